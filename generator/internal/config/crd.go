@@ -1,0 +1,4 @@
+package config
+
+// CRDs tunes the types made from CRD YAML.
+type CRDs struct{}

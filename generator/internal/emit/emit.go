@@ -1,0 +1,76 @@
+// Package emit turns templates into files in memory. Every rendering stage uses it.
+package emit
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"go/format"
+	"io/fs"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/ctrlgen/ctrlgen/templates"
+)
+
+// File is one rendered file, before it gets its header.
+type File struct {
+	// Path is relative to the project's root, with forward slashes.
+	Path    string
+	Content []byte
+	// Once marks a file that is written only if absent, and is the user's from then on.
+	Once bool
+}
+
+// Template is a parsed template. It is safe for concurrent use.
+type Template struct {
+	parsed *template.Template
+	err    error
+}
+
+// Parse reads a template, named by its path under templates/. An error surfaces when it is rendered.
+//
+// Templates can call quote (a Go string literal), yaml (a quoted YAML scalar), lower and join.
+func Parse(name string) Template {
+	text, err := fs.ReadFile(templates.FS, name)
+	if err != nil {
+		return Template{err: err}
+	}
+	parsed, err := template.New(name).Option("missingkey=error").Funcs(template.FuncMap{
+		"quote": strconv.Quote,
+		"yaml":  yamlScalar,
+		"lower": strings.ToLower,
+		"join":  strings.Join,
+	}).Parse(strings.ReplaceAll(string(text), "\r\n", "\n"))
+	return Template{parsed: parsed, err: err}
+}
+
+// Text renders the template.
+func (t Template) Text(data any) ([]byte, error) {
+	if t.err != nil {
+		return nil, t.err
+	}
+	var b bytes.Buffer
+	err := t.parsed.Execute(&b, data)
+	return b.Bytes(), err
+}
+
+// Go renders the template and formats the result as Go source.
+func (t Template) Go(data any) ([]byte, error) {
+	src, err := t.Text(data)
+	if err != nil {
+		return nil, err
+	}
+	formatted, err := format.Source(src)
+	if err != nil {
+		return nil, fmt.Errorf("%s rendered invalid Go: %w", t.parsed.Name(), err)
+	}
+	return formatted, nil
+}
+
+// yamlScalar relies on a JSON string being a YAML scalar too.
+func yamlScalar(s string) (string, error) {
+	quoted, err := json.Marshal(s)
+	return string(quoted), err
+}
