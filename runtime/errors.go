@@ -1,0 +1,47 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// TerminalError marks err as one that retrying cannot mend, such as an invalid
+// spec. The key gets its next pass when something changes. It returns nil if
+// err is nil.
+func TerminalError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return terminalError{err}
+}
+
+// IsTerminal reports whether err is or wraps a [TerminalError].
+func IsTerminal(err error) bool {
+	return errors.As(err, new(terminalError))
+}
+
+type terminalError struct{ error }
+
+func (e terminalError) Unwrap() error { return e.error }
+
+// PanicError is the error of a pass that panicked.
+type PanicError struct {
+	// Value is the argument of panic.
+	Value any
+	// Stack is the stack of the goroutine at that moment.
+	Stack []byte
+}
+
+func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v", e.Value) }
+
+// StuckError reports passes that ignored the end of their context during a
+// shutdown. Their goroutines are still running, so the process should exit.
+type StuckError struct {
+	// Keys names the passes, in sorted order.
+	Keys []string
+}
+
+func (e *StuckError) Error() string {
+	return "passes did not return after their context was cancelled: " + strings.Join(e.Keys, ", ")
+}

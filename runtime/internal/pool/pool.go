@@ -1,0 +1,153 @@
+// Package pool runs worker goroutines and drains them. Bare workers and
+// controllers share it.
+package pool
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Defaults of every kind of worker.
+const (
+	DefaultWorkers = 4
+	DefaultTimeout = 5 * time.Minute
+	DefaultGrace   = 30 * time.Second
+)
+
+// unwind is how long a cancelled pass gets to return before it counts as stuck.
+const unwind = time.Second
+
+// Config connects a Pool to a queue.
+type Config[K comparable] struct {
+	Workers int
+	Grace   time.Duration
+	Abort   <-chan struct{}
+	// Next blocks for a key that is not being processed. False ends the worker.
+	Next func() (K, bool)
+	// Process gets a context that outlives Run's by the grace period.
+	Process func(context.Context, K)
+	// Release follows Process, however that ended, and unlocks the key.
+	Release func(K)
+	// Drain is called when the grace period begins, and Halt when it ends.
+	// After Halt, Next must not block.
+	Drain, Halt func()
+}
+
+// Pool is a set of workers. The zero value is ready to run.
+type Pool[K comparable] struct {
+	mu      sync.Mutex
+	running map[K]time.Time
+}
+
+// Run returns when the workers have, or else with the keys that hold them.
+func (p *Pool[K]) Run(ctx context.Context, cfg Config[K]) (stuck []string) {
+	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	var workers sync.WaitGroup
+	for range cmp.Or(max(cfg.Workers, 0), DefaultWorkers) {
+		p.spawn(work, cfg, &workers)
+	}
+	done := make(chan struct{})
+	go func() {
+		workers.Wait()
+		close(done)
+	}()
+
+	select {
+	case <-done:
+	case <-cfg.Abort:
+	case <-ctx.Done():
+		cfg.Drain()
+		select {
+		case <-done:
+		case <-cfg.Abort:
+		case <-time.After(cmp.Or(cfg.Grace, DefaultGrace)):
+		}
+	}
+	cancel()
+	cfg.Halt()
+	select {
+	case <-done:
+		return nil
+	case <-time.After(unwind):
+		return p.OlderThan(0)
+	}
+}
+
+func (p *Pool[K]) spawn(ctx context.Context, cfg Config[K], workers *sync.WaitGroup) {
+	workers.Go(func() {
+		// A pass that calls runtime.Goexit, as t.Fatal does, takes its goroutine along.
+		lost := true
+		defer func() {
+			if lost {
+				p.spawn(ctx, cfg, workers)
+			}
+		}()
+		for key, ok := cfg.Next(); ok; key, ok = cfg.Next() {
+			p.process(ctx, cfg, key)
+		}
+		lost = false
+	})
+}
+
+func (p *Pool[K]) process(ctx context.Context, cfg Config[K], key K) {
+	start := time.Now()
+	p.mu.Lock()
+	if p.running == nil {
+		p.running = map[K]time.Time{}
+	}
+	p.running[key] = start
+	p.mu.Unlock()
+	defer func() {
+		p.mu.Lock()
+		delete(p.running, key)
+		p.mu.Unlock()
+		cfg.Release(key)
+	}()
+	cfg.Process(ctx, key)
+}
+
+// Running returns how many keys are being processed.
+func (p *Pool[K]) Running() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.running)
+}
+
+// OlderThan names the keys that have been processed for at least age, sorted.
+func (p *Pool[K]) OlderThan(age time.Duration) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var keys []string
+	for key, start := range p.running {
+		if time.Since(start) >= age {
+			keys = append(keys, fmt.Sprint(key))
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// Protect calls fn. If it panics, the stack is not nil.
+func Protect(fn func()) (value any, stack []byte) {
+	defer func() {
+		if value = recover(); value != nil {
+			stack = debug.Stack()
+		}
+	}()
+	fn()
+	return nil, nil
+}
+
+// WithTimeout is context.WithTimeout, where a negative timeout means none.
+func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout < 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, timeout)
+}

@@ -1,0 +1,139 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
+)
+
+// Options configures [Workers].
+type Options struct {
+	// Workers is how many passes may run at once. The default is 4.
+	Workers int
+	// Timeout cancels the context of a pass. The default is 5 minutes, and a
+	// negative value means none.
+	Timeout time.Duration
+	// Backoff spaces out retries, unless the queue has a rate limiter of its
+	// own. See [Backoff] for the default.
+	Backoff Backoff
+	// Grace is how long passes keep a live context once shutdown has begun.
+	// The default is 30 seconds, and a negative value means no time at all.
+	Grace time.Duration
+	// FinishBacklog goes on working through queued keys during the grace
+	// period. By default no new pass starts.
+	FinishBacklog bool
+	// Abort, once closed, stops the workers with no grace. The default is nil.
+	Abort <-chan struct{}
+}
+
+// Workers calls a function for each key of a workqueue, never twice at once
+// for one key. It retries with backoff after an error, a panic or [Waiting].
+type Workers[K comparable] struct {
+	queue workqueue.TypedInterface[K]
+	fn    func(context.Context, K) (Result, error)
+	opts  Options
+
+	pool    pool.Pool[K]
+	started atomic.Bool
+	done    chan struct{}
+	err     error
+}
+
+// NewWorkers returns workers that pass the keys of queue to fn. Any client-go
+// workqueue will do: one that cannot delay or limit is wrapped in one that can.
+func NewWorkers[K comparable](queue workqueue.TypedInterface[K], fn func(context.Context, K) (Result, error), opts Options) *Workers[K] {
+	return &Workers[K]{queue: queue, fn: fn, opts: opts, done: make(chan struct{})}
+}
+
+// Run works until ctx ends or the queue is shut down and empty. It shuts the
+// queue down, and returns once every pass has. If some do not, within a second
+// of the grace period's end, it returns a [*StuckError]. Call it once.
+func (w *Workers[K]) Run(ctx context.Context) error {
+	if w.started.Swap(true) {
+		return errors.New("workers can run only once")
+	}
+	defer close(w.done)
+
+	queue := withRetries(w.queue, w.opts.Backoff)
+	defer queue.ShutDown()
+	stuck := w.pool.Run(ctx, pool.Config[K]{
+		Workers: w.opts.Workers,
+		Grace:   w.opts.Grace,
+		Abort:   w.opts.Abort,
+		Release: queue.Done,
+		Drain:   queue.ShutDown,
+		Halt:    queue.ShutDown,
+		Next: func() (K, bool) {
+			key, shutDown := queue.Get()
+			return key, !shutDown
+		},
+		Process: func(work context.Context, key K) {
+			if work.Err() == nil && (ctx.Err() == nil || w.opts.FinishBacklog) {
+				w.pass(work, queue, key)
+			}
+		},
+	})
+	if len(stuck) > 0 {
+		w.err = &StuckError{Keys: stuck}
+	}
+	return w.err
+}
+
+// Running returns how many workers are in a pass.
+func (w *Workers[K]) Running() int { return w.pool.Running() }
+
+// Wait blocks until [Workers.Run] has returned, and returns its error.
+func (w *Workers[K]) Wait() error {
+	<-w.done
+	return w.err
+}
+
+func (w *Workers[K]) pass(ctx context.Context, queue workqueue.TypedRateLimitingInterface[K], key K) {
+	log := klog.FromContext(ctx).WithValues("key", key)
+	ctx, cancel := pool.WithTimeout(klog.NewContext(ctx, log), cmp.Or(w.opts.Timeout, pool.DefaultTimeout))
+	defer cancel()
+
+	var result Result
+	var err error
+	if value, stack := pool.Protect(func() { result, err = w.fn(ctx, key) }); stack != nil {
+		err = &PanicError{Value: value, Stack: stack}
+		log = log.WithValues("stack", string(stack))
+	}
+	switch {
+	case IsTerminal(err):
+		log.Error(err, "Pass failed, and waits for a change")
+		queue.Forget(key)
+	case err != nil:
+		log.Error(err, "Pass failed")
+		queue.AddRateLimited(key)
+	case result.delay > 0:
+		queue.Forget(key)
+		queue.AddAfter(key, result.delay)
+	case result.waiting:
+		queue.AddRateLimited(key)
+	default:
+		queue.Forget(key)
+	}
+}
+
+// withRetries adds to queue whichever of delaying and rate limiting it lacks.
+func withRetries[K comparable](queue workqueue.TypedInterface[K], backoff Backoff) workqueue.TypedRateLimitingInterface[K] {
+	if limited, ok := queue.(workqueue.TypedRateLimitingInterface[K]); ok {
+		return limited
+	}
+	delaying, ok := queue.(workqueue.TypedDelayingInterface[K])
+	if !ok {
+		delaying = workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[K]{Queue: queue})
+	}
+	const manyFailures = 64
+	return workqueue.NewTypedRateLimitingQueueWithConfig(
+		workqueue.NewTypedItemExponentialFailureRateLimiter[K](backoff.Delay(1), backoff.Delay(manyFailures)),
+		workqueue.TypedRateLimitingQueueConfig[K]{DelayingQueue: delaying})
+}
