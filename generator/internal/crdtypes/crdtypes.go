@@ -1,0 +1,97 @@
+// Package crdtypes turns CustomResourceDefinitions into Go API packages in memory. The packages carry the markers
+// of hand-written ones, so the later stages treat both alike.
+//
+// Each schema becomes a tree of shapes, the shapes that need a declaration get their names, and templates render them.
+package crdtypes
+
+import (
+	"cmp"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+)
+
+// The files of a package. JSONFile exists only where a type has its own JSON methods.
+const (
+	TypesFile = "zz_generated.types.go"
+	JSONFile  = "zz_generated.json.go"
+)
+
+// Options says where the packages go and how they are tuned.
+type Options struct {
+	// Dir is the folder above the groups, relative to the project's root, with forward slashes. The default is "api".
+	Dir string
+	// Config is the crds section of ctrlgen.yaml.
+	Config config.CRDs
+}
+
+// Package is the Go for one version of one group.
+type Package struct {
+	// Dir is relative to the project's root, with forward slashes.
+	Dir            string
+	Group, Version string
+	Kinds          []Kind
+	// Files maps root-relative paths to formatted Go, without a header.
+	Files map[string][]byte
+}
+
+// Kind ties a Go type to its definition.
+type Kind struct {
+	// Name is the kind as the API server knows it.
+	Name   string
+	GoName string
+	Pos    diag.Position
+}
+
+// Generate returns a package for each served version, sorted by folder. It returns nil after reporting an error.
+func Generate(crds []*crdread.CRD, opts Options, diags *diag.List) []Package {
+	kinds := selectKinds(crds, opts.Config, diags)
+	overrides := resolveOverrides(crds, opts.Config.Overrides, diags)
+	packages := layOut(kinds, cmp.Or(opts.Dir, "api"), opts.Config.Groups, diags)
+	for _, p := range packages {
+		for _, k := range p.kinds {
+			k.root = (&builder{kind: k, overrides: overrides, diags: diags}).root()
+		}
+		p.declare(diags)
+	}
+	overrides.reportUnused(kinds, diags)
+	if diags.Failed() {
+		return nil
+	}
+
+	out := make([]Package, len(packages))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, p := range packages {
+		out[i] = Package{Dir: p.dir, Group: p.group, Version: p.version}
+		for _, k := range p.kinds {
+			out[i].Kinds = append(out[i].Kinds, Kind{Name: k.name(), GoName: k.root.name, Pos: k.pos()})
+		}
+		group.Go(func() (err error) {
+			out[i].Files, err = p.render()
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		diags.Errorf(diag.Position{}, "%v", err).Fix("this is a fault in ctrlgen: please report it with the CRD")
+		return nil
+	}
+	slices.SortFunc(out, func(a, b Package) int { return strings.Compare(a.Dir, b.Dir) })
+	return out
+}
+
+// apiPackage is a package on its way from schemas to source.
+type apiPackage struct {
+	dir            string
+	group, version string
+	kinds          []*kind
+}
+
+func (p *apiPackage) name() string { return path.Base(p.dir) }

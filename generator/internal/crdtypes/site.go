@@ -1,0 +1,91 @@
+package crdtypes
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+)
+
+// site is a place in the schema of a kind.
+type site struct {
+	kind *kind
+	// path is the place as ctrlgen.yaml spells it, and is empty at the root.
+	path string
+	// steps leads there through the YAML.
+	steps []string
+}
+
+func (s site) property(key string) site {
+	return site{s.kind, s.path + pathStep(key), slices.Concat(s.steps, []string{"properties", key})}
+}
+
+// element is the site of a list's items or a map's values; keyword is the key of their schema.
+func (s site) element(keyword string) site {
+	return site{s.kind, s.path + "[]", slices.Concat(s.steps, []string{keyword})}
+}
+
+func (s site) pos() diag.Position {
+	if s.path == "" {
+		return s.kind.pos()
+	}
+	return s.kind.crd.SchemaPos(s.kind.index, s.steps...)
+}
+
+func (s site) String() string { return s.kind.name() + s.path }
+
+// overrideText returns the lines of ctrlgen.yaml that apply a setting here.
+func (s site) overrideText(setting string) string {
+	text := "in " + config.FileName + ":\n  crds:\n    overrides:\n    - kind: " + qualifiedName(s.kind.crd)
+	if s.path != "" {
+		text += "\n      path: '" + strings.ReplaceAll(s.path, "'", "''") + "'"
+	}
+	return text + "\n      " + setting
+}
+
+var plainKey = regexp.MustCompile(`^[\w-]+$`)
+
+func pathStep(key string) string {
+	if plainKey.MatchString(key) {
+		return "." + key
+	}
+	return "[" + strconv.Quote(key) + "]"
+}
+
+// canonicalPath respells a path as sites do.
+func canonicalPath(text string) (string, error) {
+	if text == "." {
+		return "", nil
+	}
+	if text != "" && text[0] != '.' && text[0] != '[' {
+		text = "." + text
+	}
+	var path strings.Builder
+	for text != "" {
+		if rest, ok := strings.CutPrefix(text, "."); ok {
+			end := strings.IndexAny(rest+".", ".[")
+			if end == 0 {
+				return "", errors.New("a dot has no key after it")
+			}
+			path.WriteString(pathStep(rest[:end]))
+			text = rest[end:]
+			continue
+		}
+		step, inner := "[]", strings.TrimPrefix(text[1:], "*")
+		if quoted, err := strconv.QuotedPrefix(inner); err == nil {
+			key, _ := strconv.Unquote(quoted) // QuotedPrefix has checked it.
+			step, inner = pathStep(key), inner[len(quoted):]
+		}
+		rest, closed := strings.CutPrefix(inner, "]")
+		if text[0] != '[' || !closed {
+			return "", errors.New("brackets must be empty or hold a key in double quotes")
+		}
+		path.WriteString(step)
+		text = rest
+	}
+	return path.String(), nil
+}
