@@ -66,18 +66,13 @@ func nameFields(o *shape, diags *diag.List) {
 	}
 
 	// The converter to unstructured objects skips a field whose key is "-", but respects JSON methods.
-	if o.open || slices.ContainsFunc(o.fields, func(f *field) bool { return f.keepsNull() || f.inexact() || f.key == "-" }) {
+	if o.open || slices.ContainsFunc(o.fields, func(f *field) bool { return f.shape.nullable || f.inexact() || f.key == "-" }) {
 		o.extra = firstFree("ExtraFields", "_", func(n string) bool { return rival(n) != nil })
 	}
 }
 
 func wantedBy(fields []*field, name string) bool {
 	return slices.ContainsFunc(fields, func(f *field) bool { return exported(f.key) == name })
-}
-
-// keepsNull reports whether an explicit null has to be remembered, because the unset field is left out.
-func (f *field) keepsNull() bool {
-	return f.shape.nullable && (f.omit != "" || !f.pointer && !f.shape.nilable() && !f.shape.is(rawJSON))
 }
 
 func (f *field) inexact() bool { return f.shape.core().inexact }

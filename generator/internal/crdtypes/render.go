@@ -16,6 +16,7 @@ type (
 		Package, Group, Version string
 		Imports                 *emit.Imports
 		Types                   []typeView
+		methods                 emit.Template
 	}
 	typeView struct {
 		Name         string
@@ -31,15 +32,21 @@ type (
 		Comment         []string
 	}
 	extraView struct {
-		Field   string
-		Unknown bool
-		// Nullable and Inexact are JSON keys, as Go literals.
-		Nullable, Inexact []string
+		Type, Field                string
+		Unknown, Nullable, Inexact bool
+		template                   emit.Template
 	}
 )
 
+// Methods returns the JSON methods of the type.
+func (e *extraView) Methods() (string, error) {
+	text, err := e.template.Text(e)
+	return string(text), err
+}
+
 func (p *apiPackage) render() (map[string][]byte, error) {
 	view := &fileView{Package: p.name(), Group: p.group, Version: p.version, Imports: emit.NewImports("", nil)}
+	view.methods = emit.Parse("api/methods.go.tmpl")
 	// The template spells these two, so no other package may take their names.
 	view.Imports.AddAs("metav1", metaPackage)
 	needsJSON := slices.ContainsFunc(p.kinds, func(k *kind) bool { return usesExtra(k.root) })
@@ -85,15 +92,12 @@ func (v *fileView) add(s *shape) {
 		t.Constants = append(t.Constants, constantView{c.name, c.value})
 	}
 	if s.extra != "" {
-		t.Extra = &extraView{Field: s.extra, Unknown: s.open}
+		t.Extra = &extraView{Type: s.name, Field: s.extra, Unknown: s.open, template: v.methods}
 	}
 	for _, f := range fields {
 		t.Fields = append(t.Fields, fieldView{Name: f.name, Type: v.spell(f.shape, f.pointer), Tag: f.tag(), Comment: fieldComment(f)})
-		if f.keepsNull() {
-			t.Extra.Nullable = append(t.Extra.Nullable, strconv.Quote(f.key))
-		}
-		if f.inexact() {
-			t.Extra.Inexact = append(t.Extra.Inexact, strconv.Quote(f.key))
+		if t.Extra != nil {
+			t.Extra.Nullable, t.Extra.Inexact = t.Extra.Nullable || f.shape.nullable, t.Extra.Inexact || f.inexact()
 		}
 	}
 	v.Types = append(v.Types, t)
@@ -119,8 +123,19 @@ func (v *fileView) spell(s *shape, pointer bool) string {
 }
 
 func (f *field) tag() string {
-	if f.key == "-" && f.omit == "" {
-		return "-,"
+	name := f.key
+	if f.omit != "" || f.key == "-" {
+		name += "," + f.omit
 	}
-	return strings.TrimSuffix(f.key+","+f.omit, ",")
+	var keep []string
+	if f.shape.nullable {
+		keep = append(keep, "null")
+	}
+	if f.inexact() {
+		keep = append(keep, "inexact")
+	}
+	if len(keep) == 0 {
+		return "json:" + strconv.Quote(name)
+	}
+	return "json:" + strconv.Quote(name) + " keep:" + strconv.Quote(strings.Join(keep, ","))
 }
