@@ -1,0 +1,69 @@
+package cache
+
+import (
+	"context"
+	"net/http"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+)
+
+// Informer is one that the program has already, such as a generated one. Every
+// cache of its resource is fed from it and opens no watch. The program runs it,
+// and it must hold all that those caches are declared to, with no transform
+// that changes the type. An object that does not decode stops such an informer.
+type Informer struct {
+	Resource schema.GroupVersionResource
+	Informer toolscache.SharedInformer
+}
+
+// SetOptions configures a [Set].
+type SetOptions struct {
+	// Namespace is the default of [Options.Namespace]. The default is all.
+	Namespace string
+	// PageSize is the default of [Options.PageSize]. The default is 500.
+	PageSize int
+	// Informers are used in place of watches. The default is none.
+	Informers []Informer
+	// HTTPClient sends the requests. The default is made from the config.
+	HTTPClient *http.Client
+}
+
+// Set runs caches, and shares those that have equal sources.
+type Set mirror.Set
+
+// NewSet returns an empty set. A zero QPS in config means no limit.
+func NewSet(config *rest.Config, opts SetOptions) (*Set, error) {
+	client, err := kube.NewClient(config, opts.HTTPClient)
+	if err != nil {
+		return nil, err
+	}
+	set, err := mirror.NewSet(client, opts.Namespace, opts.PageSize)
+	if err != nil {
+		return nil, err
+	}
+	for _, informer := range opts.Informers {
+		if err := set.Borrow(informer.Resource, informer.Informer); err != nil {
+			return nil, err
+		}
+	}
+	return (*Set)(set), nil
+}
+
+// Open adds a cache to the set. Call it from one goroutine, before [Set.Run].
+func Open[K Object, V any](set *Set, source Source[K, V]) (*Reader[V], error) {
+	c, err := (*mirror.Set)(set).Open(mirror.Source(source).Spec(), mirror.Needs{})
+	return (*Reader[V])(c), err
+}
+
+// Run keeps the caches current, and logs to the logger of ctx. It returns when
+// ctx has ended and they have stopped. Call it once.
+func (s *Set) Run(ctx context.Context) error { return (*mirror.Set)(s).Run(ctx) }
+
+// Ready returns nil once every cache is synced. Otherwise it names each
+// resource that is not, with the missing permission or CRD and the remedy.
+func (s *Set) Ready() error { return (*mirror.Set)(s).Ready() }

@@ -1,0 +1,131 @@
+package fields
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Path leads from a value to strings inside it, through any lists on the way.
+type Path []segment
+
+type segment struct {
+	name string
+	// index is the struct field. It is nil for a map, where name is the key.
+	index []int
+	// all takes every value of a map.
+	all bool
+}
+
+// Compile checks a path such as .spec.refs[].name or .metadata.labels['a/b']
+// against a type.
+func Compile(t reflect.Type, text string) (Path, error) {
+	var path Path
+	for rest := text; rest != ""; {
+		var seg segment
+		var ok bool
+		if seg, rest, ok = cutSegment(rest); !ok {
+			return nil, fmt.Errorf("path %q is not of the form .spec.items[].name", text)
+		}
+		if seg.all && isList(Deref(t)) {
+			t = Deref(t).Elem()
+			continue
+		}
+		switch t = elemOf(t); {
+		case t.Kind() == reflect.Map && t.Key().Kind() == reflect.String:
+			t = t.Elem()
+		case seg.all:
+			return nil, fmt.Errorf("path %q: %v is neither a list nor a map", text, t)
+		default:
+			field, ok := Find(t, seg.name)
+			if !ok {
+				return nil, fmt.Errorf("path %q: %v has no field %q", text, t, seg.name)
+			}
+			seg.index, t = field.Index, field.Type
+		}
+		path = append(path, seg)
+	}
+	if t = elemOf(t); t.Kind() != reflect.String {
+		return nil, fmt.Errorf("path %q leads to %v, not to a string", text, t)
+	}
+	return path, nil
+}
+
+func cutSegment(text string) (seg segment, rest string, ok bool) {
+	for _, all := range []string{"[]", "[*]"} {
+		if rest, ok := strings.CutPrefix(text, all); ok {
+			return segment{all: true}, rest, true
+		}
+	}
+	if quoted, ok := strings.CutPrefix(text, "['"); ok {
+		seg.name, rest, ok = strings.Cut(quoted, "']")
+		return seg, rest, ok
+	}
+	if seg.name, ok = strings.CutPrefix(text, "."); ok {
+		if end := strings.IndexAny(seg.name, ".["); end >= 0 {
+			seg.name, rest = seg.name[:end], seg.name[end:]
+		}
+	}
+	return seg, rest, ok && seg.name != ""
+}
+
+func isList(t reflect.Type) bool { return t.Kind() == reflect.Slice || t.Kind() == reflect.Array }
+
+func elemOf(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer || isList(t) {
+		t = t.Elem()
+	}
+	return t
+}
+
+// Pairs calls yield for each string at the path names that is not empty, with
+// the string at the path namespaces that lies in the same list item. That is
+// empty if there is none, or if namespaces is nil.
+func Pairs(root any, names, namespaces Path, yield func(namespace, name string)) {
+	shared := 0
+	for shared < min(len(names), len(namespaces)) && slices.Equal(names[shared].index, namespaces[shared].index) &&
+		names[shared].name == namespaces[shared].name {
+		shared++
+	}
+	walk(reflect.ValueOf(root), names[:shared], func(parent reflect.Value) {
+		var found []string
+		if namespaces != nil {
+			walk(parent, namespaces[shared:], func(v reflect.Value) { found = append(found, v.String()) })
+		}
+		if found == nil {
+			found = []string{""}
+		}
+		walk(parent, names[shared:], func(v reflect.Value) {
+			for _, namespace := range found {
+				if v.String() != "" {
+					yield(namespace, v.String())
+				}
+			}
+		})
+	})
+}
+
+func walk(v reflect.Value, path Path, visit func(reflect.Value)) {
+	switch {
+	case !v.IsValid():
+	case v.Kind() == reflect.Pointer:
+		walk(v.Elem(), path, visit)
+	case isList(v.Type()):
+		for i := range v.Len() {
+			walk(v.Index(i), path, visit)
+		}
+	case len(path) == 0:
+		visit(v)
+	case path[0].index != nil:
+		if field, err := v.FieldByIndexErr(path[0].index); err == nil {
+			walk(field, path[1:], visit)
+		}
+	case path[0].all:
+		for _, value := range v.Seq2() {
+			walk(value, path[1:], visit)
+		}
+	default:
+		walk(v.MapIndex(reflect.ValueOf(path[0].name).Convert(v.Type().Key())), path[1:], visit)
+	}
+}

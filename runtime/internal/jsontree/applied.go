@@ -1,0 +1,86 @@
+package jsontree
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// Owns reports whether fields, a manager's FieldsV1, has every field of desired
+// and no other. The server takes a field away from its manager when anybody
+// else changes or removes it. So if the manager last applied desired, this
+// proves that nothing has drifted, whatever defaults the server filled in.
+//
+// There is one gap: an object with no fields listed is either owned as a whole
+// or has lost them all. For those, Owns compares desired with the tree that
+// live returns.
+func Owns(fields Object, desired any, live func() any) bool {
+	listed := len(fields)
+	if _, ok := fields["."]; ok {
+		listed--
+	}
+	switch desired := desired.(type) {
+	case Object:
+		if listed == 0 {
+			return len(desired) == 0 || Within(desired, live())
+		}
+		for name, value := range desired {
+			inner, ok := fields["f:"+name].(Object)
+			if !ok {
+				if list, isList := value.([]any); value == nil || isList && len(list) == 0 {
+					continue
+				}
+				return false
+			}
+			listed--
+			if !Owns(inner, value, func() any { object, _ := live().(Object); return object[name] }) {
+				return false
+			}
+		}
+	case []any:
+		if listed > 0 {
+			return ownsItems(fields, listed, desired, live)
+		}
+	}
+	return listed == 0
+}
+
+// ownsItems checks a list whose items are owned one by one: a set, named
+// "v:<value>", or a map, named "k:<key fields>".
+func ownsItems(fields Object, listed int, desired []any, live func() any) bool {
+	for name, inner := range fields {
+		kind, text, _ := strings.Cut(name, ":")
+		var id any
+		if name == "." {
+			continue
+		}
+		if json.Unmarshal([]byte(text), &id) != nil {
+			return false
+		}
+		// A key field that the item lacks, such as a port's protocol, was defaulted.
+		key, _ := id.(Object)
+		matches := func(item any) bool {
+			if kind == "v" {
+				return Equal(id, item)
+			}
+			object, ok := item.(Object)
+			for field, value := range key {
+				ok = ok && (object[field] == nil || Equal(object[field], value))
+			}
+			return ok
+		}
+		innerFields, _ := inner.(Object)
+		liveItem := func() any {
+			list, _ := live().([]any)
+			if i := slices.IndexFunc(list, func(item any) bool { return Within(id, item) }); i >= 0 {
+				return list[i]
+			}
+			return nil
+		}
+		if !slices.ContainsFunc(desired, func(item any) bool { return matches(item) && (kind == "v" || Owns(innerFields, item, liveItem)) }) {
+			return false
+		}
+	}
+	return listed == len(desired)
+}

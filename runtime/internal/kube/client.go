@@ -1,0 +1,209 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/rest"
+)
+
+// Client sends requests for any resource.
+type Client struct {
+	// Config is the caller's, with defaults filled in.
+	Config *rest.Config
+	HTTP   *http.Client
+	rest   *rest.RESTClient
+}
+
+// NewClient returns a client. A nil httpClient is made from config.
+func NewClient(config *rest.Config, httpClient *http.Client) (*Client, error) {
+	if config == nil {
+		return nil, errors.New("the rest.Config is nil")
+	}
+	config = rest.CopyConfig(config)
+	if config.QPS == 0 {
+		config.QPS = -1 // the server's priority and fairness does this better
+	}
+	if config.UserAgent == "" {
+		config.UserAgent = rest.DefaultKubernetesUserAgent()
+	}
+	var err error
+	if httpClient == nil {
+		if httpClient, err = rest.HTTPClientFor(config); err != nil {
+			return nil, err
+		}
+	}
+
+	// The REST client decodes nothing but failures.
+	failures := runtime.NewScheme()
+	failures.AddUnversionedTypes(schema.GroupVersion{Version: "v1"}, &metav1.Status{})
+	own := rest.CopyConfig(config)
+	own.APIPath = ""
+	own.ContentConfig = rest.ContentConfig{NegotiatedSerializer: serializer.NewCodecFactory(failures).WithoutConversion()}
+	client, err := rest.UnversionedRESTClientForConfigAndClient(own, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{Config: config, HTTP: httpClient, rest: client}, nil
+}
+
+func (c *Client) request(method string, res Resource, namespace string) *rest.Request {
+	root := "/apis/" + res.Group
+	if res.Group == "" {
+		root = "/api"
+	}
+	return c.rest.Verb(method).AbsPath(root, res.Version).
+		NamespaceIfScoped(namespace, res.Namespaced && (namespace != "" || method != http.MethodGet)).
+		Resource(res.Resource).SetHeader("Accept", res.accept(false))
+}
+
+func (c *Client) named(method string, res Resource, key Key) *rest.Request {
+	if res.Namespaced && key.Namespace == "" && method == http.MethodGet {
+		return c.request(method, res, "").Namespace("").Name(key.Name) // refused, with a reason
+	}
+	return c.request(method, res, key.Namespace).Name(key.Name)
+}
+
+func send(ctx context.Context, verb string, resource schema.GroupResource, req *rest.Request) ([]byte, error) {
+	result := req.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, explain(verb, resource, err)
+	}
+	return result.Raw()
+}
+
+// explain adds the remedy to a refusal by RBAC.
+func explain(verb string, resource schema.GroupResource, err error) error {
+	// Admission and quota also answer 403. Only the text tells them apart.
+	if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), " cannot ") {
+		return err
+	}
+	return fmt.Errorf("%w: %s", err, Remedy(verb, resource))
+}
+
+// Remedy says how to mend a missing permission.
+func Remedy(verb string, resource schema.GroupResource) string {
+	return fmt.Sprintf("grant verb %q on resource %q in API group %q to this account (apply config/rbac)", verb, resource.Resource, resource.Group)
+}
+
+func decode(res Resource, body []byte, err error) (*Object, error) {
+	if err != nil {
+		return nil, err
+	}
+	obj := unwrap(body).Decode(res)
+	if obj.Value.GetName() == "" {
+		return nil, fmt.Errorf("the server's reply is not a %s", res.Kind)
+	}
+	return obj, nil
+}
+
+// Get reads the live object. As everywhere, check Object.Err too.
+func (c *Client) Get(ctx context.Context, res Resource, key Key) (*Object, error) {
+	body, err := send(ctx, "get", res.GroupResource(), c.named(http.MethodGet, res, key))
+	return decode(res, body, err)
+}
+
+// GetJSON is Get with a reply that has Object.Status.
+func (c *Client) GetJSON(ctx context.Context, res Resource, key Key) (*Object, error) {
+	body, err := send(ctx, "get", res.GroupResource(), c.named(http.MethodGet, res, key).SetHeader("Accept", runtime.ContentTypeJSON))
+	return decode(res, body, err)
+}
+
+// Create sends a new object.
+func (c *Client) Create(ctx context.Context, res Resource, obj Typed, manager string) (*Object, error) {
+	return put(ctx, "create", c.request(http.MethodPost, res, obj.GetNamespace()), res, obj, manager)
+}
+
+// Update replaces an object.
+func (c *Client) Update(ctx context.Context, res Resource, obj Typed, manager string) (*Object, error) {
+	return put(ctx, "update", c.named(http.MethodPut, res, KeyOf(obj)), res, obj, manager)
+}
+
+func put(ctx context.Context, verb string, req *rest.Request, res Resource, obj Typed, manager string) (*Object, error) {
+	if obj.GetObjectKind().GroupVersionKind() != res.GroupVersionKind() {
+		obj = obj.DeepCopyObject().(Typed)
+		obj.GetObjectKind().SetGroupVersionKind(res.GroupVersionKind())
+	}
+	body, err := json.Marshal(obj)
+	if err != nil {
+		return nil, err
+	}
+	req.Param("fieldManager", manager).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
+	body, err = send(ctx, verb, res.GroupResource(), req)
+	return decode(res, body, err)
+}
+
+// Patch is a merge patch or a forced server-side apply.
+type Patch struct {
+	Apply       bool
+	Subresource string
+	Manager     string
+	Body        map[string]any
+}
+
+// Patch changes an object.
+func (c *Client) Patch(ctx context.Context, res Resource, key Key, patch Patch) (*Object, error) {
+	body, err := json.Marshal(patch.Body)
+	if err != nil {
+		return nil, err
+	}
+	req := c.named(http.MethodPatch, res, key).Param("fieldManager", patch.Manager).Body(body)
+	if patch.Apply {
+		req.SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).Param("force", "true")
+	} else {
+		req.SetHeader("Content-Type", string(types.MergePatchType))
+	}
+	resource := res.GroupResource()
+	if patch.Subresource != "" {
+		req.SubResource(patch.Subresource)
+		resource.Resource += "/" + patch.Subresource
+	}
+	body, err = send(ctx, "patch", resource, req)
+	return decode(res, body, err)
+}
+
+// Delete deletes an object, if it has the UID and version that id gives, and
+// its dependents in the background. The result is nil if the server did not
+// send the object back.
+func (c *Client) Delete(ctx context.Context, res Resource, id Identity) (*Object, error) {
+	body, err := json.Marshal(map[string]any{
+		"propagationPolicy": metav1.DeletePropagationBackground,
+		"preconditions":     metav1.Preconditions{UID: orNil(id.UID), ResourceVersion: orNil(id.Version)},
+	})
+	if err != nil {
+		return nil, err
+	}
+	req := c.named(http.MethodDelete, res, id.Key).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
+	if body, err = send(ctx, "delete", res.GroupResource(), req); err == nil && isStatus(body) {
+		return nil, nil
+	}
+	return decode(res, body, err)
+}
+
+func orNil[T ~string](value T) *T {
+	if value == "" {
+		return nil
+	}
+	return &value
+}
+
+// Refused reports whether err proves that a write did not happen and that the
+// writer's view of the object was not the cause.
+func Refused(err error) bool {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return false
+	}
+	code := status.Status().Code
+	return code >= 400 && code < 500 && code != http.StatusNotFound && code != http.StatusConflict && code != http.StatusRequestTimeout
+}

@@ -1,0 +1,87 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+)
+
+// DefaultPageSize is how many objects one LIST request asks for.
+const DefaultPageSize = 500
+
+// Scope narrows a list or a watch on the server.
+type Scope struct {
+	Namespace string
+	Labels    string
+	Fields    string
+}
+
+func (c *Client) collection(res Resource, scope Scope) *rest.Request {
+	req := c.request(http.MethodGet, res, scope.Namespace)
+	if scope.Labels != "" {
+		req.Param("labelSelector", scope.Labels)
+	}
+	if scope.Fields != "" {
+		req.Param("fieldSelector", scope.Fields)
+	}
+	return req
+}
+
+// List passes every object of one consistent snapshot to each, and returns the
+// snapshot's version. Only one page is in memory at a time.
+func (c *Client) List(ctx context.Context, res Resource, scope Scope, pageSize int, each func(Raw)) (version string, err error) {
+	for next := ""; ; {
+		req := c.collection(res, scope).SetHeader("Accept", res.accept(true)).Param("limit", strconv.Itoa(pageSize))
+		if next != "" {
+			req.Param("continue", next)
+		}
+		body, err := send(ctx, "list", res.GroupResource(), req)
+		if err != nil {
+			return "", err
+		}
+		meta, err := readPage(unwrap(body), each)
+		if err != nil {
+			return "", fmt.Errorf("the server's reply is not a list of %s: %w", res, err)
+		}
+		if next = meta.Continue; next == "" {
+			return meta.ResourceVersion, nil
+		}
+	}
+}
+
+// readPage refuses a page that was cut short, which would read as deletions.
+func readPage(page Raw, each func(Raw)) (meta metav1.ListMeta, err error) {
+	if page.proto {
+		if page.data == nil {
+			return meta, errTruncated
+		}
+		for number, item := range protoFields(page.data) {
+			if number == 2 {
+				each(Raw{data: item, proto: true})
+			}
+		}
+		err = meta.Unmarshal(protoField(page.data, 1))
+		return meta, err
+	}
+	if skipValue(page.data, skipSpace(page.data, 0)) < 0 {
+		return meta, errTruncated
+	}
+	var rawMeta []byte
+	for part := range jsonParts(page.data) {
+		switch string(part.name) {
+		case "metadata":
+			rawMeta = part.value
+		case "items":
+			for item := range jsonParts(part.value) {
+				each(Raw{data: item.value})
+			}
+		}
+	}
+	err = json.Unmarshal(rawMeta, &meta)
+	return meta, err
+}
