@@ -61,6 +61,15 @@ func (l *List) Failed() bool {
 	return slices.ContainsFunc(l.items, func(d *Diagnostic) bool { return !d.Warning })
 }
 
+// FailedAt reports whether an error was recorded on the line of pos. A later stage stays quiet about the same fault.
+func (l *List) FailedAt(pos Position) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.ContainsFunc(l.items, func(d *Diagnostic) bool {
+		return !d.Warning && d.Pos.Filename == pos.Filename && d.Pos.Line == pos.Line
+	})
+}
+
 // Show formats a position for use inside a message.
 func (l *List) Show(pos Position) string {
 	return l.relative(pos).String()

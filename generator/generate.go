@@ -1,0 +1,66 @@
+package generator
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+)
+
+// Options configure one run. Relative paths start at Dir.
+type Options struct {
+	// Dir is any folder of the project. Default: the working directory.
+	Dir string
+	// Inputs are Go package patterns, CRD files, folders of CRD files, or "-" for Stdin.
+	// Default: the inputs in ctrlgen.yaml, or else every package of the project that holds API markers.
+	Inputs []string
+	// Stdin is read for the input "-". Default: none.
+	Stdin io.Reader
+	// Output is the folder above the clientset, listers, informers and apply configurations.
+	// Default: the one in ctrlgen.yaml, or else pkg/generated.
+	Output string
+	// Header is a file whose text starts every Go file.
+	// Default: the one in ctrlgen.yaml, or else hack/boilerplate.go.txt if it exists.
+	Header string
+	// Only limits writing and pruning to some of [Outputs]. Default: all.
+	Only []string
+	// Strict turns warnings into errors. Default: false.
+	Strict bool
+	// Progress is told what the run is doing, from any goroutine. Default: nobody is told.
+	Progress func(activity string)
+}
+
+// Generate renders a project's outputs in memory and compares them with the disk.
+// If the input has faults, the error is an [*Error] with all of them.
+func Generate(ctx context.Context, opts Options) (*Plan, error) {
+	dir, err := filepath.Abs(opts.Dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if opts.Dir = dir; opts.Progress == nil {
+		opts.Progress = func(string) {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	r := &run{opts: opts, diags: &diag.List{Dir: dir}, overlay: map[string][]byte{}}
+	defer func() {
+		if cancel(); r.probe != nil {
+			r.probe.Wait()
+		}
+	}()
+	if err := r.execute(ctx); err != nil {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		r.diags.Errorf(diag.Position{}, "%v", err)
+	}
+
+	diagnostics, failed := export(r.diags.Sorted(), opts.Strict)
+	if failed {
+		return nil, &Error{Diagnostics: diagnostics}
+	}
+	return &Plan{Root: r.proj.Root, Warnings: diagnostics, NextSteps: r.nextSteps, changes: r.changes}, nil
+}

@@ -1,0 +1,231 @@
+package clients
+
+import (
+	"errors"
+	"go/token"
+	"go/types"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	applyargs "k8s.io/code-generator/cmd/applyconfiguration-gen/args"
+	applygen "k8s.io/code-generator/cmd/applyconfiguration-gen/generators"
+	"k8s.io/gengo/v2/generator"
+	"k8s.io/gengo/v2/namer"
+	gengotypes "k8s.io/gengo/v2/types"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+)
+
+func (r *run) planApplyConfigurations() error {
+	dir := r.proj.Layout.ApplyConfiguration
+	args := applyargs.New()
+	args.OutputDir, args.OutputPkg = r.proj.Abs(dir), r.proj.Import(dir)
+
+	// Upstream writes the Extract functions only if it is given a schema, and takes that only as a file. An empty one
+	// will do, since the file that would hold it is written by mergeSchema.
+	empty, err := os.CreateTemp("", "ctrlgen-*.json")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(empty.Name())
+	_, err = empty.WriteString(`{"swagger": "2.0", "info": {"title": "none", "version": "0"}, "paths": {}}`)
+	if err := errors.Join(err, empty.Close()); err != nil {
+		return err
+	}
+	args.OpenAPISchemaFilePath = empty.Name()
+
+	c := converter{run: r, universe: r.packageUniverse(), external: args.ExternalApplyConfigurations, done: map[types.Type]*gengotypes.Type{}}
+	for _, pkg := range r.served {
+		for _, decl := range pkg.Decls {
+			if decl.Obj != nil && !decl.Obj.IsAlias() && decl.Spec.TypeParams == nil {
+				c.convert(decl.Obj.Type())
+			}
+		}
+	}
+	schema := path.Join(dir, "internal", "internal.go")
+	r.add(schema, r.mergeSchema)
+	r.plan(&tool{
+		universe: c.universe,
+		namers: func() namer.NameSystems {
+			namers := applygen.NameSystems()
+			namers["private"] = avoid(namers["private"], "b", "err", "internal", "managedfields", "fieldManager", "subresource", "nil")
+			return namers
+		},
+		targets:    func(c *generator.Context) []generator.Target { return applygen.GetTargets(c, args) },
+		replaced:   schema,
+		splitFiles: true,
+	})
+	return nil
+}
+
+// converter turns go/types into gengo's types. It shows a struct as JSON sees it, and reshapes the fields for which
+// upstream's apply configuration would not compile.
+type converter struct {
+	*run
+	universe gengotypes.Universe
+	external map[gengotypes.Name]string
+	done     map[types.Type]*gengotypes.Type
+}
+
+func (c converter) convert(t types.Type) *gengotypes.Type {
+	t = types.Unalias(t)
+	if out := c.done[t]; out != nil {
+		return out
+	}
+	out := &gengotypes.Type{}
+	switch t := t.(type) {
+	case *types.Named:
+		return c.convertNamed(t)
+	case *types.Basic:
+		out.Kind, out.Name.Name = gengotypes.Builtin, t.Name()
+	case *types.Pointer:
+		out = pointerTo(c.convert(t.Elem()))
+	case *types.Slice:
+		out = sliceOf(c.convert(t.Elem()))
+	case *types.Array:
+		out.Kind, out.Elem, out.Len = gengotypes.Array, c.convert(t.Elem()), t.Len()
+		out.Name.Name = "[" + strconv.FormatInt(t.Len(), 10) + "]" + out.Elem.String()
+	case *types.Map:
+		out.Kind, out.Key, out.Elem = gengotypes.Map, c.convert(t.Key()), c.convert(t.Elem())
+		out.Name.Name = "map[" + out.Key.String() + "]" + out.Elem.String()
+	case *types.Struct:
+		out.Kind, out.Name.Name = gengotypes.Builtin, t.String() // keeps the tags, which upstream would drop
+	default:
+		out.Kind, out.Name.Name = gengotypes.Builtin, "any"
+	}
+	c.done[t] = out
+	return out
+}
+
+func pointerTo(elem *gengotypes.Type) *gengotypes.Type {
+	return &gengotypes.Type{Kind: gengotypes.Pointer, Name: gengotypes.Name{Name: "*" + elem.String()}, Elem: elem}
+}
+
+func sliceOf(elem *gengotypes.Type) *gengotypes.Type {
+	return &gengotypes.Type{Kind: gengotypes.Slice, Name: gengotypes.Name{Name: "[]" + elem.String()}, Elem: elem}
+}
+
+func (c converter) name(t *types.Named) gengotypes.Name {
+	name := gengotypes.Name{Name: t.Obj().Name()}
+	if pkg := t.Obj().Pkg(); pkg != nil {
+		name.Package = pkg.Path()
+		if shown, ok := c.shownAs[pkg.Path()]; ok {
+			name.Package = shown
+			// Only the apply configuration of an unexported struct is ever named, and that must be exported.
+			for _, isStruct := t.Underlying().(*types.Struct); isStruct && !t.Obj().Exported(); name.Name += "X" {
+				if name.Name = namer.IC(strings.TrimLeft(name.Name, "_")); pkg.Scope().Lookup(name.Name) == nil {
+					break
+				}
+			}
+		}
+	}
+	return name
+}
+
+func (c converter) convertNamed(t *types.Named) *gengotypes.Type {
+	s, isStruct := t.Underlying().(*types.Struct)
+	if t.Obj().Pkg() == nil || t.TypeArgs() != nil || !t.Obj().Exported() && !c.hasApplyConfiguration(t) {
+		c.done[t] = &gengotypes.Type{Kind: gengotypes.Builtin, Name: gengotypes.Name{Name: "any"}}
+		if !isStruct { // another package cannot name it, but can name what it is made of
+			c.done[t] = c.convert(t.Underlying())
+		}
+		return c.done[t]
+	}
+	out := c.universe.Type(c.name(t))
+	c.done[t] = out
+	if !isStruct {
+		out.Kind, out.Underlying = gengotypes.Alias, c.convert(t.Underlying())
+		return out
+	}
+	out.Kind = gengotypes.Struct
+	if decl := c.api.Program.Decl(t.Obj()); decl != nil {
+		out.CommentLines = prose(decl.Doc)
+	}
+	if kind := c.kindOf(out); kind != nil {
+		out.CommentLines = append(out.CommentLines, kind.ClientTags()...)
+	}
+	if c.hasApplyConfiguration(t) {
+		out.Members = c.members(s)
+		if c.fromCRD(t) {
+			c.makeLossless(out, s)
+		}
+	}
+	return out
+}
+
+// prose drops the markers from a comment, so that upstream sees no tag but the model's.
+func prose(lines []string) []string {
+	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "+") })
+}
+
+// hasApplyConfiguration reports whether a type is a struct with one of ours or of client-go's.
+// A type that chooses its own JSON form stands for itself, since a copy of its fields would lose that.
+func (c converter) hasApplyConfiguration(t types.Type) bool {
+	named, ok := types.Unalias(t).(*types.Named)
+	if !ok || named.TypeArgs() != nil {
+		return false
+	}
+	s, ok := named.Underlying().(*types.Struct)
+	if !ok {
+		return false
+	}
+	name := c.name(named)
+	if c.served[name.Package] == nil {
+		return c.external[name] != ""
+	}
+	return c.kindOf(&gengotypes.Type{Name: name}) != nil || (!load.Marshals(named) || c.fromCRD(named)) && len(load.FlatJSONFields(s)) > 0
+}
+
+func (c converter) members(s *types.Struct) []gengotypes.Member {
+	var members []gengotypes.Member
+	for _, f := range load.JSONFields(s) {
+		switch inner := load.Deref(f.Type()); {
+		case f.Key != "":
+			members = append(members, c.member(f, f.Embedded() && c.hasApplyConfiguration(f.Type())))
+		case c.hasApplyConfiguration(inner) && inner.Underlying() != s:
+			members = append(members, gengotypes.Member{Name: f.Name(), Embedded: true, Tags: `json:",inline"`, Type: c.convert(inner)})
+		default:
+			// Upstream's setters take the fields of an inlined struct for pointers, which they are only in an apply configuration.
+			for _, promoted := range load.FlatJSONFields(load.StructOf(inner)) {
+				if !slices.ContainsFunc(load.JSONFields(s), func(own load.JSONField) bool { return own.Key == promoted.Key }) {
+					members = append(members, c.member(promoted, false))
+				}
+			}
+		}
+	}
+
+	names, ensured := map[string]bool{}, map[string]bool{}
+	for _, m := range members {
+		names["With"+m.Name] = true
+	}
+	for i := range members {
+		m := &members[i]
+		for !m.Embedded && (names[m.Name] || !token.IsExported(m.Name)) { // a field may not share its name with a setter
+			m.Name = "Field" + m.Name
+		}
+		names[m.Name] = true
+		// Upstream names a helper after the element of a pointer to a slice, so only one field may have each.
+		if t := m.Type; t.Kind == gengotypes.Pointer && t.Elem.Kind == gengotypes.Slice && len(t.Elem.Elem.Members) > 0 {
+			if elem := t.Elem.Elem; ensured[elem.Name.Name] {
+				m.Type = pointerTo(sliceOf(&gengotypes.Type{Kind: gengotypes.Alias, Name: elem.Name, Underlying: elem}))
+			}
+			ensured[t.Elem.Elem.Name.Name] = true
+		}
+	}
+	return members
+}
+
+func (c converter) member(f load.JSONField, embedded bool) gengotypes.Member {
+	m := gengotypes.Member{Name: f.Name(), Embedded: embedded, Tags: "json:" + strconv.Quote(f.Key+",omitempty"), Type: c.convert(f.Type())}
+	if field := c.api.Program.Field(f.Var); field != nil {
+		m.CommentLines = prose(load.Lines(field.Doc))
+	}
+	// Upstream's setter dereferences the elements of a slice of pointers. It sets a pointer to that slice whole.
+	if slice, ok := types.Unalias(f.Type()).(*types.Slice); ok && m.Type.Elem.Kind == gengotypes.Pointer && !c.hasApplyConfiguration(load.Deref(slice.Elem())) {
+		m.Type = pointerTo(m.Type)
+	}
+	return m
+}

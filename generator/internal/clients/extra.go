@@ -1,0 +1,88 @@
+package clients
+
+import (
+	"bytes"
+	"go/types"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	gengotypes "k8s.io/gengo/v2/types"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/crdtypes"
+	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+)
+
+// extraKey gets upstream to write a field and a setter for the extra JSON of a type. No real key has an apostrophe.
+const extraKey = "'extra"
+
+// lossless holds what the apply configuration of a type made from CRD YAML needs to keep as much as the type does.
+type lossless struct {
+	// tags pairs each tag that upstream writes with the one to use.
+	tags [][2]string
+	// extra names the field for JSON that the other fields cannot hold, if the type has one.
+	extra string
+}
+
+// fromCRD reports whether a type was made from CRD YAML, so that its JSON methods are known to be ctrlgen's own.
+func (c converter) fromCRD(t *types.Named) bool {
+	pkg := c.served[c.name(t).Package]
+	return pkg != nil && pkg.FromCRD && filepath.Base(c.api.Program.Position(t.Obj().Pos()).Filename) == crdtypes.TypesFile
+}
+
+// makeLossless adds the extra field to a converted struct, and notes the rest for applyLossless.
+func (c converter) makeLossless(out *gengotypes.Type, s *types.Struct) {
+	var l lossless
+	for i := range s.NumFields() {
+		field, tag := s.Field(i), reflect.StructTag(s.Tag(i))
+		key, _, _ := strings.Cut(tag.Get("json"), ",")
+		want := key + ",omitempty"
+		switch field.Type().(type) {
+		case *types.Slice, *types.Map:
+			want = key + ",omitzero"
+		}
+		if tag.Get("json") == "-" {
+			l.extra, key, want = field.Name(), extraKey, "-"
+			out.Members = append(out.Members, gengotypes.Member{
+				Name: l.extra, Tags: "json:" + strconv.Quote(key), Type: c.convert(field.Type()),
+				CommentLines: []string{l.extra + " holds, by key, JSON that the other fields cannot."},
+			})
+		}
+		want = "json:" + strconv.Quote(want)
+		if keep := tag.Get("keep"); keep != "" {
+			want += " keep:" + strconv.Quote(keep)
+		}
+		l.tags = append(l.tags, [2]string{"`json:" + strconv.Quote(key+",omitempty") + "`", "`" + want + "`"})
+	}
+	c.lossless[out] = l
+
+	pkg := c.served[out.Name.Package]
+	helpers := path.Join(c.proj.Layout.ApplyConfiguration, pkg.GroupDir, pkg.VersionDir, "extra_json.go")
+	if l.extra != "" && !slices.ContainsFunc(c.jobs, func(j job) bool { return j.path == helpers }) {
+		c.add(helpers, func() ([]byte, error) {
+			return emit.Parse("api/" + crdtypes.JSONFile + ".tmpl").Go(struct{ Package string }{pkg.VersionDir})
+		})
+	}
+}
+
+// applyLossless finishes the code of an apply configuration that makeLossless prepared. Other code stays as it is.
+func (r *run) applyLossless(t *gengotypes.Type, code []byte) ([]byte, error) {
+	l, ok := r.lossless[t]
+	name := t.Name.Name + "ApplyConfiguration"
+	if !ok || !bytes.Contains(code, []byte("\ntype "+name+" struct {")) {
+		return code, nil
+	}
+	for _, tag := range l.tags {
+		if tag[0] != tag[1] {
+			code = bytes.ReplaceAll(code, []byte(tag[0]), []byte(tag[1]))
+		}
+	}
+	if l.extra == "" {
+		return code, nil
+	}
+	methods, err := emit.Parse("api/methods.go.tmpl").Text(struct{ Type, Field string }{name, l.extra})
+	return slices.Concat(code, []byte("\n"), methods), err
+}

@@ -1,0 +1,84 @@
+package crdgen
+
+import (
+	"bytes"
+	"encoding/json"
+	"path"
+	"regexp"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+)
+
+// Existing is a generated CRD that the project already holds.
+type Existing struct {
+	Path        string
+	Group, Kind string
+	// Ours is false for controller-gen's, which is generated only as long as it describes one of the project's Go kinds.
+	Ours bool
+}
+
+var (
+	crdKind       = regexp.MustCompile(`(?m)^kind: CustomResourceDefinition\s*$`)
+	controllerGen = regexp.MustCompile(`(?m)^    controller-gen\.kubebuilder\.io/version: `)
+	// The names precede the versions, which are nearly all of a file, so only the head is decoded.
+	versionsKey = regexp.MustCompile(`(?m)^  versions:`)
+	anyKind     = regexp.MustCompile(`(?m)^kind:`)
+)
+
+// FindExisting lists the files that hold one CRD, written by ctrlgen or by controller-gen.
+func FindExisting(proj *project.Project) []Existing {
+	var found []Existing
+	for _, m := range proj.Manifests {
+		head := m.Content
+		if at := versionsKey.FindIndex(head); at != nil {
+			head = head[:at[0]]
+		}
+		ours := m.Author == project.Ctrlgen
+		if !crdKind.Match(head) || !ours && (!controllerGen.Match(head) || len(anyKind.FindAllIndex(m.Content, 2)) > 1) {
+			continue
+		}
+		var def apiextensionsv1.CustomResourceDefinition
+		if yaml.Unmarshal(head, &def) == nil {
+			found = append(found, Existing{Path: m.Path, Group: def.Spec.Group, Kind: def.Spec.Names.Kind, Ours: ours})
+		}
+	}
+	return found
+}
+
+// Render returns the CRDs as YAML. One that exists is replaced where it lies.
+func Render(proj *project.Project, crds []CRD, existing []Existing) ([]emit.File, error) {
+	var files []emit.File
+	for _, def := range crds {
+		content, err := Marshal(def.CustomResourceDefinition)
+		if err != nil {
+			return nil, err
+		}
+		before := len(files)
+		for _, e := range existing {
+			if e.Group == def.Spec.Group && e.Kind == def.Spec.Names.Kind {
+				files = append(files, emit.File{Path: e.Path, Content: content})
+			}
+		}
+		if len(files) == before {
+			files = append(files, emit.File{Path: path.Join(proj.Layout.CRD, def.Spec.Group+"_"+def.Spec.Names.Plural+".yaml"), Content: content})
+		}
+	}
+	return files, nil
+}
+
+// Marshal writes a CRD as controller-gen does, without its empty status.
+func Marshal(def *apiextensionsv1.CustomResourceDefinition) ([]byte, error) {
+	encoded, err := json.Marshal(struct {
+		*apiextensionsv1.CustomResourceDefinition
+		Status *struct{} `json:"status,omitempty"`
+	}{CustomResourceDefinition: def})
+	if err != nil {
+		return nil, err
+	}
+	content, err := yaml.JSONToYAML(encoded)
+	return bytes.Join([][]byte{[]byte("---\n"), content}, nil), err
+}

@@ -1,0 +1,146 @@
+// Package gomod finds out what generated code needs of go.mod and go.sum, and prepares their new content in memory.
+package gomod
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Module is the Go module that is generated into, with the edits staged for it.
+type Module struct {
+	Dir string
+	// GoVersion is that of the go command, such as "go1.26.1".
+	GoVersion string
+	// Work is the go.work file in effect, or "".
+	Work string
+
+	goFlags string
+	staged  map[string][]byte
+	// unvendored is true once the vendor folder is known to lack a package.
+	unvendored bool
+}
+
+// Open asks the go command how it sees the module in dir.
+func Open(ctx context.Context, dir string) (*Module, error) {
+	m := &Module{Dir: dir, staged: map[string][]byte{}}
+	out, err := m.run(ctx, nil, "env", "-json", "GOVERSION", "GOWORK", "GOFLAGS")
+	if err != nil {
+		return nil, err
+	}
+	var env struct{ GOVERSION, GOWORK, GOFLAGS string }
+	if err := json.Unmarshal(out, &env); err != nil {
+		return nil, fmt.Errorf("go env: %w", err)
+	}
+	m.GoVersion, m.goFlags = env.GOVERSION, env.GOFLAGS
+	if env.GOWORK != "off" {
+		m.Work = env.GOWORK
+	}
+	return m, nil
+}
+
+// Staged returns the new content of the files that must change, by absolute name.
+func (m *Module) Staged() map[string][]byte { return maps.Clone(m.staged) }
+
+// BuildFlags make the go command read the module as staged, and never write to it.
+func (m *Module) BuildFlags() []string {
+	if m.unvendored || strings.Contains(m.goFlags, "-mod=mod") {
+		return []string{"-mod=readonly"}
+	}
+	return nil
+}
+
+// VendorCommand returns the command that brings the vendor folder up to date, or "" if it needs none.
+func (m *Module) VendorCommand() string {
+	if !m.unvendored {
+		return ""
+	}
+	return m.vendorCommand()
+}
+
+// TidyCommand returns the command line that gives the module all that its code imports.
+func (m *Module) TidyCommand() string {
+	if m.vendored() {
+		return "go mod tidy && " + m.vendorCommand()
+	}
+	return "go mod tidy"
+}
+
+func (m *Module) vendorCommand() string {
+	if m.Work != "" {
+		return "go work vendor"
+	}
+	return "go mod vendor"
+}
+
+func (m *Module) vendored() bool {
+	dir := m.Dir
+	if m.Work != "" {
+		dir = filepath.Dir(m.Work)
+	}
+	_, err := os.Stat(filepath.Join(dir, "vendor", "modules.txt"))
+	return err == nil
+}
+
+// resolve returns the imports and all that they import, or why one of them cannot be built. It lists a package that
+// exists only in an overlay, because the go command asks more of go.mod for what the module itself imports.
+func (m *Module) resolve(ctx context.Context, env, flags, imports []string) (map[string]bool, error) {
+	scratch, err := os.MkdirTemp("", "ctrlgen-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	const importer = "./ctrlgen-imports"
+	source, overlay := filepath.Join(scratch, "imports.go"), filepath.Join(scratch, "overlay.json")
+	content := []byte("package imports\n")
+	for _, path := range imports {
+		if !strings.Contains(path, "...") {
+			content = fmt.Appendf(content, "import _ %q\n", path)
+		}
+	}
+	replace, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(m.Dir, importer, "imports.go"): source}})
+	if err := errors.Join(err, os.WriteFile(source, content, 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
+		return nil, err
+	}
+	out, err := m.run(ctx, env, slices.Concat(
+		[]string{"list", "-e", "-deps", "-buildvcs=false", "-pgo=off", "-json=ImportPath,Error", "-overlay=" + overlay}, flags, []string{importer})...)
+	if err != nil {
+		return nil, err
+	}
+	resolved := map[string]bool{}
+	for stream := json.NewDecoder(bytes.NewReader(out)); stream.More(); {
+		var pkg struct {
+			ImportPath string
+			Error      *struct{ Err string }
+		}
+		if err := stream.Decode(&pkg); err != nil {
+			return nil, err
+		}
+		if pkg.Error != nil {
+			return nil, errors.New(pkg.Error.Err)
+		}
+		resolved[pkg.ImportPath] = true
+	}
+	return resolved, nil
+}
+
+func (m *Module) run(ctx context.Context, env []string, args ...string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Dir = m.Dir
+	cmd.Env = append(cmd.Environ(), env...)
+	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+		return nil, errors.New(strings.TrimSpace(string(exit.Stderr)))
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot run the go command, which ctrlgen needs on PATH: %w", err)
+	}
+	return out, nil
+}

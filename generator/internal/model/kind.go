@@ -1,0 +1,264 @@
+package model
+
+import (
+	"cmp"
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/gobuffalo/flect"
+	"k8s.io/apimachinery/pkg/util/validation"
+	clientutil "k8s.io/code-generator/cmd/client-gen/generators/util"
+	"k8s.io/gengo/v2/namer"
+	gengotypes "k8s.io/gengo/v2/types"
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+	"sigs.k8s.io/controller-tools/pkg/markers"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+)
+
+// isKind reports whether markers of either dialect make the type a resource.
+func (b builder) isKind(decl *load.TypeDecl) bool {
+	if decl.Markers.On("genclient", "ctrlgen:controller") {
+		return true
+	}
+	return usesKubebuilder(decl) && Field(decl, "ObjectMeta") != nil && !decl.Package.Markers.On("kubebuilder:skip")
+}
+
+func usesKubebuilder(decl *load.TypeDecl) bool {
+	return decl.Markers.On("kubebuilder:object:root") || len(decl.Markers.Under("kubebuilder:resource", "kubebuilder:subresource")) > 0
+}
+
+func isObject(decl *load.TypeDecl) bool {
+	return decl.Markers.On("kubebuilder:object:root") || slices.Contains(DeepCopyInterfaces(decl), RuntimeObject)
+}
+
+// RuntimeObject is the interface of everything that a scheme holds.
+const RuntimeObject = "k8s.io/apimachinery/pkg/runtime.Object"
+
+// DeepCopyInterfaces returns the interfaces, as "import/path.Name", that markers ask a DeepCopy<Name> method for.
+func DeepCopyInterfaces(decl *load.TypeDecl) []string {
+	var names []string
+	for _, m := range decl.Markers.Named("k8s:deepcopy-gen:interfaces") {
+		for name := range strings.SplitSeq(m.Value(), ",") {
+			if name = strings.TrimSpace(name); strings.Contains(name, ".") {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// embedded returns the field through which a struct embeds a type of metav1, or nil.
+func embedded(decl *load.TypeDecl, name string) *load.JSONField {
+	if s, ok := decl.Obj.Type().Underlying().(*types.Struct); ok {
+		for _, f := range load.JSONFields(s) {
+			if f.Embedded() && load.Is(f.Type(), MetaV1, name) {
+				return &f
+			}
+		}
+	}
+	return nil
+}
+
+// Field returns a struct's field by its Go name, or nil.
+func Field(decl *load.TypeDecl, name string) *types.Var {
+	if s, ok := decl.Obj.Type().Underlying().(*types.Struct); ok {
+		for f := range s.Fields() {
+			if f.Name() == name {
+				return f
+			}
+		}
+	}
+	return nil
+}
+
+func (b builder) readKind(pkg *Package, decl *load.TypeDecl) *Kind {
+	kind := &Kind{Package: pkg, Name: decl.Name, Kind: decl.Name, ListKind: decl.Name + "List", Decl: decl}
+	if !b.checkShape(kind) {
+		return nil
+	}
+	if found := decl.Markers.Named("ctrlgen:controller"); len(found) > 0 && pkg.Local && decl.Markers.On("ctrlgen:controller") {
+		kind.Controller = found[0].Pos
+	}
+	tags := b.readClientTags(kind)
+	b.readWireNames(kind)
+	b.readResource(kind)
+
+	// A kind that kubebuilder's markers describe keeps the CRD that controller-gen gives it.
+	kind.StatusSubresource = decl.Markers.On("kubebuilder:subresource:status")
+	if len(kind.clientTags) > 0 && !usesKubebuilder(decl) {
+		kind.StatusSubresource = Field(decl, "Status") != nil && !tags.NoStatus
+	}
+	b.readList(kind, tags)
+	return kind
+}
+
+func (b builder) checkShape(kind *Kind) bool {
+	meta := embedded(kind.Decl, "ObjectMeta")
+	switch {
+	case len(kind.Decl.Errors)+len(kind.Decl.Missing) > 0 && (meta == nil || embedded(kind.Decl, "TypeMeta") == nil):
+		b.reportTypeErrors(kind.Decl)
+	case !kind.Decl.Obj.Exported():
+		b.errorf(kind.Pos(), "the kind %s is not exported", kind.Name).Fix("start its name with a capital letter")
+	case embedded(kind.Decl, "TypeMeta") == nil:
+		b.errorf(kind.Pos(), "the kind %s does not embed metav1.TypeMeta", kind.Name).
+			Fix("add the field metav1.TypeMeta `json:\",inline\"`")
+	case meta == nil:
+		b.errorf(kind.Pos(), "the kind %s does not embed metav1.ObjectMeta", kind.Name).
+			Fix("add the field metav1.ObjectMeta `json:\"metadata,omitempty\"`")
+	case meta.Key != "metadata":
+		b.errorf(meta.Pos(), "the ObjectMeta of %s is not stored as metadata", kind.Name).
+			Fix("give it the tag `json:\"metadata,omitempty\"`")
+	default:
+		return true
+	}
+	return false
+}
+
+// readClientTags keeps the +genclient markers that upstream can parse: it panics on the others.
+func (b builder) readClientTags(kind *Kind) clientutil.Tags {
+	for _, m := range kind.Decl.Markers.Under("genclient") {
+		tags, err := clientutil.ParseClientGenTags([]string{m.Text})
+		if err != nil {
+			b.errorf(m.Pos, "%s: %v", m.Text, err).Fix("`ctrlgen markers genclient` lists the markers and their arguments")
+			continue
+		}
+		if tags.NonNamespaced {
+			b.agree("the scope of "+kind.Name, &kind.scope, fact{"Cluster", m.Pos})
+		} else {
+			kind.clientTags = append(kind.clientTags, m.Text)
+		}
+	}
+	tags, _ := clientutil.ParseClientGenTags(kind.clientTags) // each was parsed above
+	return tags
+}
+
+// KindMarker holds the arguments of +ctrlgen:kind, for a kind whose name cannot be that of its Go type.
+type KindMarker struct {
+	Name string
+	List string `marker:",optional"`
+}
+
+func (b builder) readWireNames(kind *Kind) {
+	for _, m := range kind.Decl.Markers.Under("ctrlgen:kind") {
+		parsed, err := markers.Must(markers.MakeDefinition("ctrlgen:kind", markers.DescribesType, KindMarker{})).Parse(m.Text)
+		if err != nil {
+			b.errorf(m.Pos, "%s: %s", m.Text, strings.Trim(err.Error(), "[]")).Fix("its arguments are name and list")
+			continue
+		}
+		names := parsed.(KindMarker)
+		names.List = cmp.Or(names.List, names.Name+"List")
+		if len(validation.IsDNS1035Label(strings.ToLower(names.Name))) > 0 || len(validation.IsDNS1035Label(strings.ToLower(names.List))) > 0 {
+			b.errorf(m.Pos, "%q with the list %q is not a valid kind", names.Name, names.List).Fix("use letters, digits and dashes")
+			continue
+		}
+		kind.Kind, kind.ListKind = names.Name, names.List
+	}
+}
+
+func (b builder) readResource(kind *Kind) {
+	definition := markers.Must(markers.MakeDefinition("kubebuilder:resource", markers.DescribesType, crdmarkers.Resource{}))
+	declarePlural := func(plural fact) {
+		if len(validation.IsDNS1035Label(plural.value)) > 0 {
+			b.errorf(plural.pos, "%q is not a valid plural", plural.value).Fix("use lower-case letters, digits and dashes")
+			return
+		}
+		b.agree("the plural of "+kind.Name, &kind.plural, plural)
+	}
+	for _, m := range kind.Decl.Markers.Named("resourceName") {
+		declarePlural(fact{m.Value(), m.Pos})
+	}
+	for _, m := range kind.Decl.Markers.Under("kubebuilder:resource") {
+		parsed, err := definition.Parse(m.Text)
+		if err != nil {
+			b.errorf(m.Pos, "%s: %s", m.Text, strings.Trim(err.Error(), "[]")).
+				Fix("its arguments are path, singular, shortName, categories and scope")
+			continue
+		}
+		resource := parsed.(crdmarkers.Resource)
+		if resource.Path != "" {
+			declarePlural(fact{resource.Path, m.Pos})
+		}
+		switch resource.Scope {
+		case "":
+		case "Cluster", "Namespaced":
+			b.agree("the scope of "+kind.Name, &kind.scope, fact{resource.Scope, m.Pos})
+		default:
+			b.errorf(m.Pos, "unknown scope %q", resource.Scope).Fix("use scope=Namespaced or scope=Cluster")
+		}
+	}
+}
+
+func (b builder) readList(kind *Kind, tags clientutil.Tags) {
+	list := kind.Package.Decl(kind.Name + "List")
+	if list == nil || list.Obj == nil || load.StructOf(list.Obj.Type()) == nil {
+		if tags.HasVerb("list") && !tags.NoVerbs {
+			b.errorf(kind.Pos(), "the kind %s has no list type", kind.Name).Fix("add this beside it:\n"+
+				"type %[1]sList struct {\n\tmetav1.TypeMeta `json:\",inline\"`\n\tmetav1.ListMeta `json:\"metadata,omitempty\"`\n"+
+				"\tItems           []%[1]s `json:\"items\"`\n}", kind.Name)
+		}
+		return
+	}
+	if items := Field(list, "Items"); items != nil && embedded(list, "TypeMeta") != nil && Field(list, "ListMeta") != nil {
+		if slice, ok := items.Type().Underlying().(*types.Slice); ok && types.Identical(load.Deref(slice.Elem()), kind.Decl.Obj.Type()) {
+			_, kind.PointerItems = types.Unalias(slice.Elem()).(*types.Pointer)
+			kind.List = list
+			return
+		}
+	}
+	if len(list.Errors)+len(list.Missing) > 0 {
+		b.reportTypeErrors(list)
+	} else if tags.HasVerb("list") && !tags.NoVerbs {
+		b.errorf(list.Spec.Name.Pos(), "%s is not a list of %s", list.Name, kind.Name).
+			Fix("it must embed metav1.TypeMeta and metav1.ListMeta, and have the field Items []%s", kind.Name)
+	}
+}
+
+// reconcileVersions gives all versions of a kind one plural and one scope, whichever of them declares it.
+func (b builder) reconcileVersions(pkgs []*Package) {
+	byKind := map[string][]*Kind{}
+	for _, pkg := range pkgs {
+		for _, kind := range pkg.Kinds {
+			key := pkg.Group + "/" + kind.Kind
+			byKind[key] = append(byKind[key], kind)
+		}
+	}
+	for _, versions := range byKind {
+		var plural, scope fact
+		for _, kind := range versions {
+			b.agree("the plural of "+kind.Name, &plural, kind.plural)
+			b.agree("the scope of "+kind.Name, &scope, kind.scope)
+		}
+		if !plural.pos.IsValid() {
+			plural.value = b.guessPlural(versions)
+		}
+		for _, kind := range versions {
+			kind.Plural, kind.Namespaced = plural.value, scope.value != "Cluster"
+		}
+	}
+}
+
+// guessPlural follows the tool whose dialect the kind uses. Where it uses both, controller-gen's guess is the one that
+// clusters have installed.
+func (b builder) guessPlural(versions []*Kind) string {
+	name := versions[0].Kind
+	clientGen := namer.NewAllLowercasePluralNamer(PluralExceptions()).Name(&gengotypes.Type{Name: gengotypes.Name{Name: name}})
+	controllerGen := strings.ToLower(flect.Pluralize(name))
+	for _, kind := range versions {
+		if len(kind.clientTags) > 0 && !usesKubebuilder(kind.Decl) {
+			continue
+		}
+		if len(kind.clientTags) > 0 && clientGen != controllerGen && kind.Package.Local {
+			b.diags.Warnf(b.program.Position(kind.Pos()), "the plural of %s is taken to be %q, where client-gen would guess %q", name, controllerGen, clientGen).
+				Fix("declare it with `// +kubebuilder:resource:path=%s`", controllerGen)
+		}
+		return controllerGen
+	}
+	return clientGen
+}
+
+// PluralExceptions are the plurals that upstream's generators are told of.
+func PluralExceptions() map[string]string {
+	return map[string]string{"Endpoints": "Endpoints"}
+}

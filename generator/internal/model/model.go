@@ -1,0 +1,155 @@
+// Package model holds the facts about each kind, read from either marker dialect.
+// Every output reads them here, so a CRD and its client cannot disagree.
+package model
+
+import (
+	"go/token"
+	"slices"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+)
+
+// MetaV1 is the import path of TypeMeta and ObjectMeta.
+const MetaV1 = "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// API is everything that the inputs declare.
+type API struct {
+	Program *load.Program
+	// Packages are the inputs, sorted by import path.
+	Packages []*Package
+	// Referenced are the other packages whose kinds controllers use. Nothing is generated for them.
+	Referenced []*Package
+}
+
+// Package is one version of an API group, or a package of types that such versions share.
+type Package struct {
+	*load.Package
+	// Versioned is false for a package of shared types, which has no group, version or kinds.
+	Versioned      bool
+	Group, Version string
+	// GroupDir and VersionDir name the package's folders in the client outputs. GroupGoName starts its Go names there,
+	// as in ShopV1. They are upstream's choice wherever that compiles.
+	GroupDir, VersionDir, GroupGoName string
+	// FromCRD is true if ctrlgen made the types from CRD YAML.
+	FromCRD bool
+	// Kinds are sorted by name.
+	Kinds []*Kind
+	// Objects are the types that implement runtime.Object: the kinds, their lists, and others so marked.
+	Objects []*load.TypeDecl
+
+	groupPos token.Pos
+}
+
+// Kind is a resource that the API server stores.
+type Kind struct {
+	Package *Package
+	// Name is that of the Go type.
+	Name string
+	// Kind and ListKind are the names on the wire. They differ from the Go names only by +ctrlgen:kind.
+	Kind, ListKind string
+	Decl           *load.TypeDecl
+	// List is nil only if the kind cannot be listed.
+	List       *load.TypeDecl
+	Plural     string
+	Namespaced bool
+	// StatusSubresource is true if status is written through its own endpoint.
+	StatusSubresource bool
+	// PointerItems is true if the list holds pointers.
+	PointerItems bool
+	// Controller is the position of +ctrlgen:controller, if the kind has it.
+	Controller token.Pos
+
+	// clientTags are the kind's own +genclient markers.
+	clientTags    []string
+	plural, scope fact
+}
+
+// fact is a value that a marker declares. Its position is zero if none does.
+type fact struct {
+	value string
+	pos   token.Pos
+}
+
+// Build reads the model, and reports what is missing or contradictory.
+func Build(program *load.Program, diags *diag.List) *API {
+	b := builder{program: program, diags: diags}
+	api := &API{Program: program}
+	for _, pkg := range program.Inputs {
+		api.Packages = append(api.Packages, b.readPackage(pkg))
+	}
+	for _, pkg := range program.Referenced {
+		api.Referenced = append(api.Referenced, b.readPackage(pkg))
+	}
+	b.reconcileVersions(api.Packages)
+	b.reconcileVersions(api.Referenced)
+	b.checkUnique(api.Packages)
+	b.name(api.Served())
+	b.checkTypes(api.Packages)
+	return api
+}
+
+// Served returns the input packages that have kinds.
+func (api *API) Served() []*Package {
+	return slices.DeleteFunc(slices.Clone(api.Packages), func(p *Package) bool { return len(p.Kinds) == 0 })
+}
+
+// Kinds returns the kinds of all inputs.
+func (api *API) Kinds() []*Kind {
+	var kinds []*Kind
+	for _, pkg := range api.Packages {
+		kinds = append(kinds, pkg.Kinds...)
+	}
+	return kinds
+}
+
+// APIVersion returns the value of an object's apiVersion field.
+func (p *Package) APIVersion() string {
+	if p.Group == "" {
+		return p.Version
+	}
+	return p.Group + "/" + p.Version
+}
+
+// Pos returns the position of the kind's name.
+func (k *Kind) Pos() token.Pos { return k.Decl.Spec.Name.Pos() }
+
+// HasCRD reports whether ctrlgen writes this version of the kind into a CRD.
+func (k *Kind) HasCRD() bool {
+	return k.Package.Local && !k.Package.FromCRD && !k.Decl.Markers.On("kubebuilder:skipversion") && !k.Package.Markers.On("kubebuilder:skip")
+}
+
+// ClientTags returns the model's facts in the form that upstream's client generators read.
+func (k *Kind) ClientTags() []string {
+	tags := append([]string{"+resourceName=" + k.Plural}, k.clientTags...)
+	if len(k.clientTags) == 0 && !k.StatusSubresource {
+		tags = append(tags, "+genclient:noStatus")
+	}
+	if !k.Namespaced {
+		tags = append(tags, "+genclient:nonNamespaced")
+	}
+	return append(tags, "+genclient")
+}
+
+type builder struct {
+	program *load.Program
+	diags   *diag.List
+}
+
+func (b builder) errorf(pos token.Pos, format string, args ...any) *diag.Diagnostic {
+	return b.diags.Errorf(b.program.Position(pos), format, args...)
+}
+
+func (b builder) show(pos token.Pos) string { return b.diags.Show(b.program.Position(pos)) }
+
+// agree merges a second declaration of a fact into the first, and reports it if they differ.
+func (b builder) agree(what string, first *fact, second fact) {
+	switch {
+	case !second.pos.IsValid():
+	case !first.pos.IsValid():
+		*first = second
+	case first.value != second.value:
+		b.errorf(second.pos, "%s is %q here, but %q at %s", what, second.value, first.value, b.show(first.pos)).
+			Fix("make the two agree, or remove one")
+	}
+}

@@ -1,0 +1,107 @@
+package project
+
+import (
+	"go/token"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/mod/module"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+)
+
+// Layout holds the folder of each output, relative to the root, with forward slashes.
+type Layout struct {
+	// API is where types made from CRD YAML go.
+	API                                               string
+	ApplyConfiguration, Clientset, Listers, Informers string
+	CRD, RBAC                                         string
+	Controllers, Manager                              string
+}
+
+// ClientDirs returns the folders of the four outputs that upstream's generators write.
+func (l Layout) ClientDirs() []string {
+	return []string{l.ApplyConfiguration, l.Clientset, l.Listers, l.Informers}
+}
+
+func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
+	goDir := func(set config.Text, fallback string) string {
+		if set.Value == "" {
+			return fallback
+		}
+		abs := p.Abs(set.Value)
+		if moduleDir, _ := upward(abs, "go.mod"); moduleDir != p.ModuleDir {
+			diags.Errorf(set.Pos, "output folder %s is outside the module %s", set.Value, p.ModulePath).
+				Fix("choose a folder inside the module")
+			return fallback
+		}
+		rel := p.Rel(abs)
+		if err := module.CheckImportPath(p.Import(rel)); err != nil {
+			diags.Errorf(set.Pos, "Go cannot import from output folder %s: %v", set.Value, err).
+				Fix("name it with letters, digits, dots, dashes and underscores")
+			return fallback
+		}
+		return rel
+	}
+	// The last element of these folders becomes a package's name.
+	packageDir := func(set config.Text, fallback string) string {
+		dir := goDir(set, fallback)
+		if name := path.Base(dir); !token.IsIdentifier(name) {
+			diags.Errorf(set.Pos, "%q cannot be the name of a Go package", name).Fix("end the folder with an identifier, as in %s", fallback)
+			return fallback
+		}
+		return dir
+	}
+	yamlDir := func(set config.Text, fallback string) string {
+		if set.Value == "" {
+			return fallback
+		}
+		rel := p.Rel(p.Abs(set.Value))
+		if !filepath.IsLocal(rel) {
+			diags.Errorf(set.Pos, "output folder %s is outside the project", set.Value).Fix("choose a folder below %s", config.FileName)
+			return fallback
+		}
+		return rel
+	}
+
+	outputSetting := p.Config.Output
+	if outputFlag != "" {
+		outputSetting = config.Text{Value: outputFlag}
+	}
+	output, paths := goDir(outputSetting, "pkg/generated"), p.Config.Paths
+	l := Layout{
+		API:                goDir(paths.API, "api"),
+		ApplyConfiguration: packageDir(paths.ApplyConfiguration, path.Join(output, "applyconfiguration")),
+		Clientset:          packageDir(paths.Clientset, path.Join(output, "clientset/versioned")),
+		Listers:            goDir(paths.Listers, path.Join(output, "listers")),
+		Informers:          packageDir(paths.Informers, path.Join(output, "informers/externalversions")),
+		CRD:                yamlDir(paths.CRD, ""),
+		RBAC:               yamlDir(paths.RBAC, "config/rbac"),
+		Controllers:        goDir(paths.Controllers, "internal/controller"),
+		Manager:            goDir(paths.Manager, "cmd/manager"),
+	}
+	if l.CRD == "" {
+		l.CRD = "config/crd"
+		if holds(p.Root, "PROJECT") || isDir(p.Abs("config/crd/bases")) {
+			l.CRD = "config/crd/bases" // kubebuilder's place
+		}
+	}
+
+	// Each of these folders is pruned on its own, so none may hold another.
+	dirs := l.ClientDirs()
+	for i, set := range []config.Text{paths.ApplyConfiguration, paths.Clientset, paths.Listers, paths.Informers} {
+		for j, other := range dirs {
+			if i != j && set.Value != "" && (Within(other, dirs[i]) || Within(dirs[i], other)) {
+				diags.Errorf(set.Pos, "output folders %s and %s overlap", dirs[i], other).Fix("give each output a folder of its own")
+			}
+		}
+	}
+	return l
+}
+
+// Within reports whether the relative path name is dir, or lies below it.
+func Within(name, dir string) bool {
+	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+}

@@ -1,0 +1,147 @@
+// Package project finds a project's root, reads its configuration, and lists what is already in it.
+package project
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+)
+
+// Overrides are the command line's settings, which win over ctrlgen.yaml. Paths are absolute.
+type Overrides struct {
+	Output, Header string
+}
+
+// Project is a folder that ctrlgen generates into.
+type Project struct {
+	// Root is the nearest folder upward with a ctrlgen.yaml or a go.mod.
+	Root string
+	// ImportPath is Root's Go import path.
+	ImportPath string
+	// ModuleDir and ModulePath describe the module that holds Root.
+	ModuleDir, ModulePath string
+	Config                config.Config
+	Layout                Layout
+	// Licence is the comment that starts every Go file, or "".
+	Licence string
+	// Sources are the project's Go files, but for tests and the four client outputs.
+	Sources []Source
+	// Manifests are the YAML files under config/ and in the CRD and RBAC folders.
+	Manifests []Manifest
+}
+
+// Open reads the project that holds dir. It returns nil if there is none.
+func Open(dir string, overrides Overrides, diags *diag.List) *Project {
+	root, _ := upward(dir, config.FileName, "go.mod")
+	moduleDir, modulePath, err := findModule(cmp.Or(root, dir))
+	if err != nil {
+		diags.Errorf(diag.Position{}, "%v", err).
+			Fix("run ctrlgen inside a Go module, or start one with `ctrlgen init` or `go mod init`")
+		return nil
+	}
+	p := &Project{Root: root, ModuleDir: moduleDir, ModulePath: modulePath, ImportPath: importPath(moduleDir, modulePath, root)}
+
+	file := filepath.Join(root, config.FileName)
+	if data, err := os.ReadFile(file); err == nil {
+		p.Config = config.Parse(file, data, diags)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		diags.Errorf(diag.Position{Filename: file}, "%v", err)
+	}
+	p.Layout = p.layout(overrides.Output, diags)
+	p.scan(diags)
+	p.Licence = p.licence(overrides.Header, diags)
+	return p
+}
+
+// Abs returns the absolute name of a path that is relative to the root.
+func (p *Project) Abs(rel string) string {
+	if filepath.IsAbs(rel) {
+		return rel
+	}
+	return filepath.Join(p.Root, filepath.FromSlash(rel))
+}
+
+// Rel is the inverse of Abs.
+func (p *Project) Rel(abs string) string {
+	rel, err := filepath.Rel(p.Root, abs)
+	if err != nil {
+		return abs
+	}
+	return filepath.ToSlash(rel)
+}
+
+// Import returns the import path of a folder that is relative to the root.
+func (p *Project) Import(rel string) string {
+	return path.Join(p.ImportPath, rel)
+}
+
+// Owns reports whether dir belongs to the project, rather than to a dependency or a nested project.
+func (p *Project) Owns(dir string) bool {
+	if root, _ := upward(dir, config.FileName, "go.mod"); root != p.Root {
+		return false
+	}
+	return !strings.HasPrefix(p.Rel(dir)+"/", "vendor/")
+}
+
+// ImportPathOf returns the import path of any folder inside a Go module.
+func ImportPathOf(dir string) (string, error) {
+	moduleDir, modulePath, err := findModule(dir)
+	if err != nil {
+		return "", err
+	}
+	return importPath(moduleDir, modulePath, dir), nil
+}
+
+func importPath(moduleDir, modulePath, dir string) string {
+	rel, _ := filepath.Rel(moduleDir, dir) // dir is below moduleDir
+	return path.Join(modulePath, filepath.ToSlash(rel))
+}
+
+func findModule(from string) (dir, modulePath string, err error) {
+	dir, ok := upward(from, "go.mod")
+	if !ok {
+		return "", "", fmt.Errorf("no go.mod in %s or above it", from)
+	}
+	file := filepath.Join(dir, "go.mod")
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return "", "", err
+	}
+	if modulePath = modfile.ModulePath(data); modulePath == "" {
+		return "", "", fmt.Errorf("%s has no module line", file)
+	}
+	return dir, modulePath, nil
+}
+
+// upward returns the nearest folder, from dir upward, that holds one of the named files.
+func upward(dir string, names ...string) (string, bool) {
+	for {
+		if holds(dir, names...) {
+			return dir, true
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return "", false
+		}
+		dir = parent
+	}
+}
+
+func holds(dir string, names ...string) bool {
+	for _, name := range names {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,44 @@
+package generator
+
+import (
+	"io"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/plan"
+)
+
+// Plan is the difference between a project's files and what its input yields.
+type Plan struct {
+	// Root is the project's folder.
+	Root string
+	// Warnings are sorted by position.
+	Warnings []Diagnostic
+	// NextSteps say what the user must do after Apply before the project builds. Mostly there are none.
+	NextSteps []string
+
+	changes []plan.Change
+}
+
+// Change is one file that a plan creates, rewrites or removes.
+type Change struct {
+	// Path is relative to the project's root, with forward slashes.
+	Path string
+	// Old is nil if the file is absent, and New is nil if it is to go.
+	Old, New []byte
+	// Once is true for a file that is written only this once, and is then the user's.
+	Once bool
+}
+
+// Changes returns the files that differ, sorted by path. It is empty if the project is up to date.
+func (p *Plan) Changes() []Change {
+	changes := make([]Change, len(p.changes))
+	for i, c := range p.changes {
+		changes[i] = Change(c)
+	}
+	return changes
+}
+
+// Diff writes the changes as a unified diff.
+func (p *Plan) Diff(w io.Writer) error { return plan.Diff(w, p.changes) }
+
+// Apply makes the changes. If one fails, it takes back the others.
+func (p *Plan) Apply() error { return plan.Apply(p.Root, p.changes) }
