@@ -3,7 +3,6 @@ package crdtypes
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -16,6 +15,7 @@ type builder struct {
 	kind      *kind
 	overrides overrides
 	diags     *diag.List
+	mapped    []Mapped
 }
 
 func (b *builder) root() *shape {
@@ -55,6 +55,7 @@ func (b *builder) shape(s *schema, at site, preserved bool, outer *override) *sh
 	if o := b.overrides.at(at); o != nil && o.Type.Value != "" {
 		out = existingType(o.Type.Value)
 		out.site, out.schema, out.nullable = at, s, s.Nullable
+		b.mapped = append(b.mapped, Mapped{Package: out.core().pkg, Name: out.core().name, Setting: o.Type})
 		return out
 	} else if o != nil && (o.Name.Value != "" || len(o.Constants) > 0) {
 		out.pin = o
@@ -126,7 +127,8 @@ func (b *builder) fill(o *shape) {
 		} else {
 			f.shape = b.shape(property, at, false, nil)
 		}
-		f.represent(f.required)
+		// An object that was stored before a part became required lacks it, and must not gain a whole empty one.
+		f.represent(f.required && !f.shape.isStruct())
 		if o.site.path == "" && (key == "spec" || key == "status") {
 			f.representAsValue()
 		}
@@ -163,15 +165,21 @@ func (f *field) represent(present bool) {
 	}
 }
 
-// representAsValue makes the top-level spec or status a value that is left out when it is zero.
+// representAsValue makes the top-level spec or status a value. An optional one is left out when it is zero.
 func (f *field) representAsValue() {
 	s := f.shape
-	if f.required || s.form != object && !s.is(rawJSON) && (f.pin == nil || f.pin.Type.Value == "") {
+	if mapped := f.pin != nil && f.pin.Type.Value != ""; s.nilable() || s.form != object && !s.is(rawJSON) && !mapped {
 		return
 	}
-	f.pointer, f.omit = false, "omitzero"
-	// Only an empty one may be left out. So if {"count": 0} is valid, count has to be a pointer.
-	if !neverZero(s) {
+	switch {
+	case f.required && s.nullable:
+	case neverZero(s):
+		f.pointer, f.omit = false, "omitzero"
+	case f.required:
+		f.pointer, f.omit = false, ""
+	default:
+		// Only an empty one may be left out. So if {"count": 0} is valid, count has to be a pointer.
+		f.pointer, f.omit = false, "omitzero"
 		for _, inner := range s.fields {
 			inner.represent(false)
 		}
@@ -180,18 +188,10 @@ func (f *field) representAsValue() {
 
 // neverZero reports whether every valid value decodes to something other than the Go zero value.
 func neverZero(s *shape) bool {
-	switch v := s.schema; {
-	case s.nilable(), s.is(rawJSON):
-		return true
-	case s.form == object:
-		return slices.ContainsFunc(s.fields, func(f *field) bool { return f.required && !f.shape.nullable && neverZero(f.shape) })
-	case s.form == enum:
+	if s.form == enum {
 		return !slices.ContainsFunc(s.constants, func(c *constant) bool { return c.value == "" })
-	case v.Type == "string":
-		matchesEmpty, err := regexp.MatchString(v.Pattern, "")
-		return v.MinLength != nil && *v.MinLength > 0 || err == nil && !matchesEmpty
-	case v.Type == "integer" || v.Type == "number":
-		return v.Minimum != nil && *v.Minimum > 0
 	}
-	return false
+	return s.nilable() || s.is(rawJSON) || slices.ContainsFunc(s.fields, func(f *field) bool {
+		return f.required && !f.shape.nullable && (f.pointer || neverZero(f.shape))
+	})
 }

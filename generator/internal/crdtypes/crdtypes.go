@@ -37,17 +37,16 @@ type Package struct {
 	// Dir is relative to the project's root, with forward slashes.
 	Dir            string
 	Group, Version string
-	Kinds          []Kind
+	// Mapped are the existing types that ctrlgen.yaml asks for. Only loading the package shows whether they exist.
+	Mapped []Mapped
 	// Files maps root-relative paths to formatted Go, without a header.
 	Files map[string][]byte
 }
 
-// Kind ties a Go type to its definition.
-type Kind struct {
-	// Name is the kind as the API server knows it.
-	Name   string
-	GoName string
-	Pos    diag.Position
+// Mapped is an existing Go type with the setting that names it.
+type Mapped struct {
+	Package, Name string
+	Setting       config.Text
 }
 
 // Generate returns a package for each served version, sorted by folder. It returns nil after reporting an error.
@@ -57,7 +56,9 @@ func Generate(crds []*crdread.CRD, opts Options, diags *diag.List) []Package {
 	packages := layOut(kinds, cmp.Or(opts.Dir, "api"), opts.Config.Groups, diags)
 	for _, p := range packages {
 		for _, k := range p.kinds {
-			k.root = (&builder{kind: k, overrides: overrides, diags: diags}).root()
+			b := builder{kind: k, overrides: overrides, diags: diags}
+			k.root = b.root()
+			p.mapped = append(p.mapped, b.mapped...)
 		}
 		p.declare(diags)
 	}
@@ -70,10 +71,7 @@ func Generate(crds []*crdread.CRD, opts Options, diags *diag.List) []Package {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, p := range packages {
-		out[i] = Package{Dir: p.dir, Group: p.group, Version: p.version}
-		for _, k := range p.kinds {
-			out[i].Kinds = append(out[i].Kinds, Kind{Name: k.name(), GoName: k.root.name, Pos: k.pos()})
-		}
+		out[i] = Package{Dir: p.dir, Group: p.group, Version: p.version, Mapped: p.mapped}
 		group.Go(func() (err error) {
 			out[i].Files, err = p.render()
 			return err
@@ -92,6 +90,7 @@ type apiPackage struct {
 	dir            string
 	group, version string
 	kinds          []*kind
+	mapped         []Mapped
 }
 
 func (p *apiPackage) name() string { return path.Base(p.dir) }

@@ -101,8 +101,8 @@ func TestGenerate(t *testing.T) {
 		},
 		"an optional spec that may be all zero has pointers": {
 			yaml: crd("A", "a.io", "spec: {type: object, required: [count], properties: {count: {type: integer}}}") +
-				crd("B", "a.io", "spec: {type: object, required: [size], properties: {size: {type: integer, minimum: 1}}}"),
-			code: []string{"Spec ASpec `json:\"spec,omitzero\"`", "Count *int64", "Size int64 `json:\"size\"`"},
+				crd("B", "a.io", "spec: {type: object, required: [size, to], properties: {size: {type: integer}, to: "+reference+"}}"),
+			code: []string{"Spec ASpec `json:\"spec,omitzero\"`", "Count *int64", "Size int64 `json:\"size\"`", "To *BSpecTo"},
 		},
 		"merge markers": {
 			yaml: widget(`l: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a.b], items: {type: object,

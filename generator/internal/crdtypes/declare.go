@@ -9,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/gengo/v2/namer"
+	gengotypes "k8s.io/gengo/v2/types"
+
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 )
@@ -33,15 +36,15 @@ type scope struct {
 	clients map[string]string
 }
 
-// declare names the types and constants. Pinned names go first, then kinds, then each level of the schemas in turn,
-// and constants last. So a new field can take a name only from something that is at least as deep.
+// declare names the types and constants. Pinned names go first, then kinds from the shortest, then each level of the schemas
+// in turn, and constants last. So a new field can take a name only from something that is at least as deep.
 func (p *apiPackage) declare(diags *diag.List) {
 	sc := &scope{diags: diags, types: map[string]string{}, exact: map[string]string{}, clients: map[string]string{}}
 	for _, name := range reservedNames {
 		sc.types[strings.ToLower(name)], sc.exact[name] = "generated code", "generated code"
 	}
 	kinds := slices.Clone(p.kinds)
-	slices.SortFunc(kinds, func(a, b *kind) int { return byPlainness(a.name(), b.name()) })
+	slices.SortFunc(kinds, func(a, b *kind) int { return cmp.Or(len(a.name())-len(b.name()), byPlainness(a.name(), b.name())) })
 
 	pins := map[string]*shape{}
 	var level []*shape
@@ -79,12 +82,14 @@ func (s *shape) symbols(name string) []string {
 	return []string{name, name + "ApplyConfiguration"}
 }
 
-// clientSymbols returns the stems of a kind's lister and informer: Pool has a PoolNamespaceLister, as PoolNamespace would.
+// clientSymbols returns the stems of a kind's client, lister and informer, which other kinds must keep clear of:
+// Pool has a PoolNamespaceLister as PoolNamespace would, and Bus has Buses as Buse would.
 func (s *shape) clientSymbols(name string) []string {
 	if s.site.path != "" {
 		return nil
 	}
-	return []string{name, name + "Namespace", name + "Index", "Filtered" + name, "Typed" + name}
+	plural := namer.NewPublicPluralNamer(map[string]string{"Endpoints": "Endpoints"}).Name(&gengotypes.Type{Name: gengotypes.Name{Name: name}})
+	return []string{name, name + "Namespace", name + "Index", "Filtered" + name, "Typed" + name, plural + "Getter"}
 }
 
 // owner says who is in the way of a name for a type, or returns "".

@@ -62,6 +62,11 @@ func (s *shape) nilable() bool { return s.form == list || s.form == dictionary }
 
 func (s *shape) is(t knownType) bool { return s.form == leaf && s.pkg == t.pkg && s.name == t.name }
 
+// isStruct reports whether the shape is a JSON object with fields.
+func (s *shape) isStruct() bool {
+	return s.form == object || s.is(condition) || s.is(labelSelector) || s.is(objectMeta)
+}
+
 // core returns the shape inside any lists and maps.
 func (s *shape) core() *shape {
 	for s.elem != nil {

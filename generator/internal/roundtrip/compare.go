@@ -1,0 +1,102 @@
+package roundtrip
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// absent stands for a key that an object lacks, which differs from null.
+type absent struct{}
+
+// Changes lists the differences between the case and got, except those that docs/crd-input.md allows.
+func (c Case) Changes(got map[string]any) []string {
+	var changes []string
+	compare(&changes, "", c.schema, nil, c.Object, got)
+	return changes
+}
+
+func compare(changes *[]string, path string, s, parent *structuralschema.Structural, want, got any) {
+	if s == nil {
+		s = &structuralschema.Structural{}
+	}
+	wantObject, isObject := want.(map[string]any)
+	if gotObject, ok := got.(map[string]any); ok && isObject {
+		keys := slices.AppendSeq(slices.Collect(maps.Keys(wantObject)), maps.Keys(gotObject))
+		slices.Sort(keys)
+		for _, key := range slices.Compact(keys) {
+			compare(changes, path+"."+key, property(s, key), s, member(wantObject, key), member(gotObject, key))
+		}
+		return
+	}
+	wantList, isList := want.([]any)
+	if gotList, ok := got.([]any); ok && isList && len(wantList) == len(gotList) {
+		for i := range wantList {
+			compare(changes, path+"["+strconv.Itoa(i)+"]", s.Items, s, wantList[i], gotList[i])
+		}
+		return
+	}
+	if show(want) != show(got) && !allowed(path, s, parent, want, got) {
+		*changes = append(*changes, fmt.Sprintf("%s was %.200s and became %.200s", path, show(want), show(got)))
+	}
+}
+
+func property(s *structuralschema.Structural, key string) *structuralschema.Structural {
+	if p, ok := s.Properties[key]; ok {
+		return &p
+	}
+	if s.AdditionalProperties != nil {
+		return s.AdditionalProperties.Structural
+	}
+	return nil
+}
+
+func member(object map[string]any, key string) any {
+	if value, ok := object[key]; ok {
+		return value
+	}
+	return absent{}
+}
+
+func show(value any) string {
+	if isAbsent(value) {
+		return "absent"
+	}
+	text, _ := json.Marshal(value) // It came from JSON.
+	return string(text)
+}
+
+func isAbsent(value any) bool { return reflect.TypeOf(value) == reflect.TypeFor[absent]() }
+
+func allowed(path string, s, parent *structuralschema.Structural, want, got any) bool {
+	has := func(keys ...string) bool {
+		return parent != nil && slices.Equal(slices.Sorted(maps.Keys(parent.Properties)), keys)
+	}
+	dropped := isAbsent(got) && slices.Contains([]string{"{}", "[]", "0"}, show(want))
+	switch {
+	case path == ".spec" || path == ".status":
+		return min(show(want), show(got)) == "absent" && max(show(want), show(got)) == "{}"
+	case isQuantity(s):
+		a, errA := resource.ParseQuantity(strings.Trim(show(want), `"`))
+		b, errB := resource.ParseQuantity(strings.Trim(show(got), `"`))
+		return errA == nil && errB == nil && a.Cmp(b) == 0
+	case has("lastTransitionTime", "message", "observedGeneration", "reason", "status", "type"):
+		if t, err := time.Parse(`"`+time.RFC3339+`"`, show(want)); err == nil {
+			return got == t.UTC().Format(time.RFC3339)
+		}
+		return dropped
+	}
+	return dropped && (has("matchExpressions", "matchLabels") || has("key", "operator", "values") && strings.Contains(path, ".matchExpressions["))
+}
+
+func isQuantity(s *structuralschema.Structural) bool {
+	return s.XIntOrString && s.ValueValidation != nil && strings.Contains(s.ValueValidation.Pattern, "[KMGTPE]i")
+}

@@ -1,0 +1,154 @@
+// Package roundtrip checks that generated code keeps whatever an API server would store. It serves the tests and
+// `make corpus`; the generator does not link it.
+package roundtrip
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+)
+
+// Kind is one served version of a CRD.
+type Kind struct {
+	CRD, APIVersion, Kind, ListKind, Plural string
+	Schema                                  *structuralschema.Structural
+}
+
+// Kinds returns the served versions of the CRDs in the sources.
+func Kinds(sources ...crdread.Source) ([]Kind, error) {
+	var diags diag.List
+	var kinds []Kind
+	for _, crd := range crdread.Read(sources, &diags) {
+		versions, err := servedVersions(crd)
+		if err != nil {
+			return nil, err
+		}
+		kinds = append(kinds, versions...)
+	}
+	if diags.Failed() {
+		return nil, fmt.Errorf("%v", diags.Sorted())
+	}
+	return kinds, nil
+}
+
+func servedVersions(crd *crdread.CRD) ([]Kind, error) {
+	var kinds []Kind
+	for _, version := range crd.Spec.Versions {
+		if !version.Served {
+			continue
+		}
+		var internal apiextensions.JSONSchemaProps
+		if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &internal, nil); err != nil {
+			return nil, err
+		}
+		schema, err := structuralschema.NewStructural(&internal)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", crd.Name, err)
+		}
+		names := crd.Spec.Names
+		kinds = append(kinds, Kind{crd.Name, crd.Spec.Group + "/" + version.Name, names.Kind, names.ListKind, names.Plural, schema})
+	}
+	return kinds, nil
+}
+
+// Case is an object as the API server would store it.
+type Case struct {
+	Name             string
+	ListKind, Plural string
+	Object           map[string]any
+
+	schema *structuralschema.Structural
+}
+
+// Case prunes an object with the API server's own code. Defaults are not applied, so that absent fields stay absent.
+func (k Kind) Case(name string, object map[string]any) (Case, error) {
+	pruning.Prune(object, k.Schema, true)
+	defaulting.PruneNonNullableNullsWithoutDefaults(object, k.Schema)
+	if err := objectmeta.Coerce(nil, object, k.Schema, true, true); err != nil {
+		return Case{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return Case{Name: name, ListKind: k.ListKind, Plural: k.Plural, Object: object, schema: k.Schema}, nil
+}
+
+// Mistyped returns the API server's complaint if a value has the wrong JSON type, so that it would never be stored.
+// Other faults do not count: an object can be older than the rule that it breaks.
+func (c Case) Mistyped() error {
+	for _, err := range validation.ValidateCustomResource(nil, c.Object, validation.NewSchemaValidatorFromOpenAPI(c.schema.ToKubeOpenAPI())) {
+		if err.Type == field.ErrorTypeTypeInvalid {
+			return err
+		}
+	}
+	return nil
+}
+
+//go:embed probe.go.txt
+var probe string
+
+// Check builds a program in a module from NewModule that holds generated code, and sends each case through the
+// codec, a list, the unstructured converter, the apply configuration and the fake clientset.
+// It returns a line for each change that the documentation does not allow.
+func Check(ctx context.Context, dir string, cases []Case) ([]string, error) {
+	if err := os.MkdirAll(filepath.Join(dir, "probe"), 0o777); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "probe", "main.go"), []byte(strings.ReplaceAll(probe, "PROJECT", modulePath)), 0o666); err != nil {
+		return nil, err
+	}
+	input, err := json.Marshal(cases)
+	if err != nil {
+		return nil, err
+	}
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "go", "run", "./probe")
+	cmd.Dir, cmd.Stdin, cmd.Stderr = dir, bytes.NewReader(input), &stderr
+	output, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("go run ./probe: %w\n%s", err, &stderr)
+	}
+	var results []map[string]struct {
+		Object map[string]any
+		Error  string
+	}
+	if err := utiljson.Unmarshal(output, &results); err != nil {
+		return nil, err
+	}
+	if len(results) != len(cases) {
+		return nil, fmt.Errorf("the probe answered %d of %d cases", len(results), len(cases))
+	}
+
+	var faults []string
+	for i, c := range cases {
+		for _, route := range slices.Sorted(maps.Keys(results[i])) {
+			result := results[i][route]
+			changes := []string{result.Error}
+			if result.Error == "" {
+				changes = c.Changes(result.Object)
+			}
+			for _, change := range changes {
+				faults = append(faults, fmt.Sprintf("%s, through %s: %s", c.Name, route, change))
+			}
+		}
+	}
+	return faults, nil
+}
