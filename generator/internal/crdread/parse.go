@@ -57,10 +57,25 @@ func (r *reader) parse(text []byte) ([]*yaml.Node, bool) {
 	case errors.As(jsonErr, &syntax):
 		r.errorf(r.offsetPos(text, max(int(syntax.Offset)-1, 0)), "invalid JSON: %v", syntax).Fix("mend the syntax")
 	default:
-		r.errorf(pos, "invalid YAML: %s", yamlErrorPrefix.ReplaceAllString(err.Error(), "")).
-			Fix("mend the syntax on or just after this line; indent with spaces only")
+		pos, remedy := r.syntaxRemedy(text, pos)
+		r.errorf(pos, "invalid YAML: %s", yamlErrorPrefix.ReplaceAllString(err.Error(), "")).Fix("%s", remedy)
 	}
 	return nil, false
+}
+
+// syntaxRemedy looks for what editors, web pages and merges leave in a file, which the parser's messages do not name.
+func (r *reader) syntaxRemedy(text []byte, pos diag.Position) (diag.Position, string) {
+	for _, cause := range [][2]string{
+		{"(?m)^(```)", "remove the Markdown fences around the YAML"},
+		{`(?m)^(<<<<<<<) `, "resolve the merge conflict"},
+		{`(?m)^ *(\t)[ \t]*(?:- |[\w-]+:)`, "indent with spaces, not tabs"},
+		{`(?m)^ *(?:- )?(?:[\w-]+:)?(\x{A0})`, "replace the no-break spaces with ordinary ones"},
+	} {
+		if found := regexp.MustCompile(cause[0]).FindSubmatchIndex(text); found != nil {
+			return r.offsetPos(text, found[2]), cause[1]
+		}
+	}
+	return pos, "mend the syntax on or just after this line"
 }
 
 func (r *reader) template(pos diag.Position) {

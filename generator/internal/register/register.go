@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/token"
 	"path"
+	"slices"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
@@ -100,8 +101,9 @@ func render(pkg *model.Package, v view) ([]byte, error) {
 		wire := map[*load.TypeDecl][]string{}
 		for _, kind := range pkg.Kinds {
 			wire[kind.Decl], wire[kind.List] = []string{kind.Kind}, []string{kind.ListKind}
-			if kind.ListKind != kind.Kind+"List" { // the name that the fake clientset looks up
-				wire[kind.List] = append(wire[kind.List], kind.Kind+"List")
+			alias := kind.Kind + "List" // the name that the fake clientset looks up
+			if !slices.ContainsFunc(pkg.Kinds, func(k *model.Kind) bool { return k.Kind == alias || k.ListKind == alias }) {
+				wire[kind.List] = append(wire[kind.List], alias)
 			}
 		}
 		for _, decl := range pkg.Objects {
