@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -119,14 +118,9 @@ func (x *Index[V]) Get(value string) ([]V, error) {
 	return valuesOf[V](index.Items(value)), nil
 }
 
-// valuesOf sorts, so that what a pass derives from a list does not change from
-// one pass to the next.
 func valuesOf[V any](items []*mirror.Item) []V {
-	slices.SortFunc(items, func(a, b *mirror.Item) int {
-		return cmp.Or(cmp.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name))
-	})
 	values := make([]V, 0, len(items))
-	for _, item := range items {
+	for _, item := range mirror.Sorted(items) {
 		if item.Value != nil {
 			values = append(values, item.Value.(V))
 		}

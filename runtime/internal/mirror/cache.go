@@ -90,6 +90,9 @@ func (c *Cache) Client() *kube.Client { return c.set.client }
 // Namespace returns the one namespace that the cache is narrowed to, if it is.
 func (c *Cache) Namespace() string { return c.scope.Namespace }
 
+// Optional reports whether every user of the cache can do without its CRD.
+func (c *Cache) Optional() bool { return c.spec.Optional }
+
 // Whole reports whether values are whole objects.
 func (c *Cache) Whole() bool { return !c.spec.MetadataOnly && !c.Projected() }
 

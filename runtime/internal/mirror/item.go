@@ -2,11 +2,13 @@ package mirror
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/maphash"
 	"maps"
 	"reflect"
+	"slices"
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -70,6 +72,15 @@ func (i *Item) Verified(digest string) bool {
 // SetVerified remembers that this version is as the desired state with that
 // digest wants it. The note goes away with the version.
 func (i *Item) SetVerified(digest string) { i.detail.verified.Store(&digest) }
+
+// Sorted sorts items by namespace and name, so that what a pass derives from a
+// list does not change from one pass to the next.
+func Sorted(items []*Item) []*Item {
+	slices.SortFunc(items, func(a, b *Item) int {
+		return cmp.Or(cmp.Compare(a.Key.Namespace, b.Key.Namespace), cmp.Compare(a.Key.Name, b.Key.Name))
+	})
+	return items
+}
 
 // lastApplied holds a copy of the whole object, a Secret's data included.
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"

@@ -1,0 +1,156 @@
+package controller
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/ctrlgen/ctrlgen/runtime/cache"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+)
+
+// GroupOptions holds what the controllers of a process have in common.
+type GroupOptions struct {
+	// Namespace narrows every cache that names no namespace of its own. The default is all.
+	Namespace string
+	// Selector is a label selector that narrows the reconciled kinds, in addition
+	// to their own. The default is none.
+	Selector string
+	// Workers and Resync are the defaults of [Options].
+	Workers int
+	Resync  time.Duration
+	// PageSize is the default of [cache.Options].
+	PageSize int
+	// StuckAfter is how long a pass may outlast its timeout before
+	// [Group.Healthy] fails. The default is 1 minute.
+	StuckAfter time.Duration
+	// Informers are used in place of watches. The default is none.
+	Informers []cache.Informer
+	// HTTPClient sends the requests. The default is made from the config.
+	HTTPClient *http.Client
+	// Instance names this process in events. The default is the host's name.
+	Instance string
+	Observer Observer
+}
+
+// Group is the controllers of one process, and the caches that they share.
+// Declare them all, from one goroutine, and then call Run.
+type Group struct {
+	opts    GroupOptions
+	caches  *mirror.Set
+	events  *eventSink
+	started atomic.Bool
+
+	// written holds the resources that any controller writes.
+	written     map[schema.GroupResource]bool
+	permissions []Permission
+
+	mu       sync.Mutex
+	handles  map[string]*Handle
+	rejected []*Handle // declared under a name that was taken, or too late
+}
+
+// NewGroup returns an empty group. A zero QPS in config means no limit.
+func NewGroup(config *rest.Config, opts GroupOptions) (*Group, error) {
+	if _, err := labels.Parse(opts.Selector); err != nil {
+		return nil, fmt.Errorf("selector %q: %w", opts.Selector, err)
+	}
+	set, err := cache.NewSet(config, cache.SetOptions{
+		Namespace: opts.Namespace, PageSize: opts.PageSize, Informers: opts.Informers, HTTPClient: opts.HTTPClient,
+	})
+	if err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname() // there is a fallback
+	caches := (*mirror.Set)(set)
+	return &Group{
+		opts:    opts,
+		caches:  caches,
+		events:  newEventSink(caches.Client(), cmp.Or(opts.Instance, host, "unknown")),
+		written: map[schema.GroupResource]bool{},
+		handles: map[string]*Handle{},
+	}, nil
+}
+
+// Config returns a copy of the group's config, for building clientsets.
+func (g *Group) Config() *rest.Config { return rest.CopyConfig(g.caches.Client().Config) }
+
+// HTTPClient returns the client whose connections clientsets should share.
+func (g *Group) HTTPClient() *http.Client { return g.caches.Client().HTTP }
+
+// Handle returns the handle of a controller, which may be declared later. If it
+// never is, Run fails. A name that is first asked for after Run has begun gives
+// a handle that does nothing.
+func (g *Group) Handle(name string) *Handle {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	h := g.handles[name]
+	if h == nil {
+		if h = newHandle(g, name); !g.started.Load() {
+			g.handles[name] = h
+		}
+	}
+	return h
+}
+
+// all returns the handles, declared or not, in the order of their names.
+func (g *Group) all() []*Handle {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.SortedFunc(maps.Values(g.handles), func(a, b *Handle) int { return cmp.Compare(a.name, b.name) })
+}
+
+// Controllers returns the names of the controllers, sorted.
+func (g *Group) Controllers() []string {
+	var names []string
+	for _, h := range g.all() {
+		if h.declared() {
+			names = append(names, h.name)
+		}
+	}
+	return names
+}
+
+// check returns every fault of the declarations.
+func (g *Group) check() error {
+	var faults []error
+	for _, h := range append(g.all(), g.rejected...) {
+		if !h.declared() {
+			faults = append(faults, fmt.Errorf("controller %q is referred to but not declared; there are: %s", h.name, strings.Join(g.Controllers(), ", ")))
+		}
+		faults = append(faults, h.faults...)
+	}
+	return errors.Join(faults...)
+}
+
+// Ready returns nil once every cache is synced, on a standby too. Otherwise it
+// names each missing permission or CRD, with the remedy.
+func (g *Group) Ready() error { return g.caches.Ready() }
+
+// Healthy returns an error that names the passes that have outlasted their
+// timeout by [GroupOptions.StuckAfter].
+func (g *Group) Healthy() error {
+	var stuck []error
+	for _, h := range g.all() {
+		if h.opts.Timeout <= 0 {
+			continue
+		}
+		limit := h.opts.Timeout + cmp.Or(g.opts.StuckAfter, defaultStuckAfter)
+		if keys := h.pool.OlderThan(limit); len(keys) > 0 {
+			stuck = append(stuck, fmt.Errorf("controller %s is stuck: the pass for %s has run for over %v, and ignores its context", h.name, strings.Join(keys, ", "), limit))
+		}
+	}
+	return errors.Join(stuck...)
+}

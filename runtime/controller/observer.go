@@ -1,0 +1,41 @@
+package controller
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+
+	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+)
+
+// Observer lets metrics and tracing follow a group. Any field may be nil.
+type Observer struct {
+	// Started is called for each controller when [Group.Run] begins, on a standby too.
+	Started func(controller string, workers int)
+	// Pass is called before each pass, which gets the context that it returns.
+	// The function that it returns is called afterwards.
+	Pass func(context.Context, Pass) (context.Context, func(Outcome))
+	// Queue makes the metrics of each controller's queue, under the controller's name.
+	Queue workqueue.MetricsProvider
+}
+
+// Pass describes a pass that is about to start.
+type Pass struct {
+	Controller string
+	Key        ctrl.Key
+	// Why is for people to read: "created", "resync", "ConfigMap shop/a updated".
+	Why string
+}
+
+// Outcome is how a pass ended.
+type Outcome struct {
+	Result ctrl.Result
+	Err    error
+	// Conflict is set if Err is only a write that lost a race. Such a pass is
+	// repeated with no log line, event or change of the ready condition.
+	Conflict bool
+	Panicked bool
+	TimedOut bool
+	Duration time.Duration
+}

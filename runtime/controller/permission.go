@@ -1,0 +1,50 @@
+package controller
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+)
+
+// Permission is one thing that the server must allow.
+type Permission struct {
+	Group string
+	// Resource includes the subresource, as in "widgets/status".
+	Resource string
+	Verb     string
+	// Namespace is empty for all namespaces, and for a cluster-scoped resource.
+	Namespace string
+	// Optional is set if the kind is.
+	Optional bool
+}
+
+// Permissions returns what the declarations need, sorted and each once.
+func (g *Group) Permissions() []Permission {
+	compare := func(a, b Permission) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Resource, b.Resource),
+			cmp.Compare(a.Verb, b.Verb), cmp.Compare(a.Namespace, b.Namespace))
+	}
+	var unique []Permission
+	for _, p := range slices.SortedFunc(slices.Values(g.permissions), compare) {
+		if last := len(unique) - 1; last >= 0 && compare(unique[last], p) == 0 {
+			unique[last].Optional = unique[last].Optional && p.Optional
+		} else {
+			unique = append(unique, p)
+		}
+	}
+	return unique
+}
+
+// need records verbs on the resource of c, or on a subresource such as "/status".
+func (g *Group) need(c *mirror.Cache, subresource string, verbs ...string) {
+	res := c.Resource()
+	for _, verb := range verbs {
+		g.permissions = append(g.permissions, Permission{
+			Group: res.Group, Resource: res.Resource + subresource, Verb: verb, Namespace: c.Namespace(), Optional: c.Optional(),
+		})
+		if verb != "get" && verb != "list" && verb != "watch" && subresource != "/finalizers" {
+			g.written[res.GroupResource()] = true
+		}
+	}
+}
