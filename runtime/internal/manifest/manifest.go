@@ -46,7 +46,7 @@ func Read(paths ...string) ([]Object, error) {
 			if err != nil || entry.IsDir() {
 				return err
 			}
-			if path != root && !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+			if path != root && !HasExtension(path) {
 				return nil
 			}
 			objects, err = appendFile(objects, path)
@@ -57,6 +57,11 @@ func Read(paths ...string) ([]Object, error) {
 		}
 	}
 	return objects, nil
+}
+
+// HasExtension reports whether a file is named like a manifest.
+func HasExtension(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
 func appendFile(objects []Object, path string) ([]Object, error) {
