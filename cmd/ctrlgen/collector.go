@@ -12,6 +12,6 @@ func tuneCollector() (restore func()) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return func() {}
 	}
-	ballast := make([]byte, 128<<20)
+	ballast := make([]byte, 64<<20)
 	return func() { runtime.KeepAlive(ballast) }
 }
