@@ -85,7 +85,7 @@ func (e *Elector) period() time.Duration { return e.duration * 2 / 15 }
 func (e *Elector) Acquire(ctx context.Context) (*Term, error) {
 	log := klog.FromContext(ctx).WithValues("lease", e.leases.String())
 	ctx = klog.NewContext(ctx, log)
-	log.Info("waiting for the lease", "identity", e.identity)
+	log.Info("Waiting for the lease", "identity", e.identity)
 	var seen sighting
 	for ctx.Err() == nil {
 		term, err := e.try(ctx, &seen)
@@ -94,7 +94,7 @@ func (e *Elector) Acquire(ctx context.Context) (*Term, error) {
 		}
 		e.report(ctx, err)
 		if term != nil {
-			log.Info("acquired the lease")
+			log.Info("Acquired the lease")
 			return term, nil
 		}
 		if err != nil || !e.follow(ctx, &seen) {
@@ -157,7 +157,7 @@ func (e *Elector) follow(ctx context.Context, seen *sighting) bool {
 	defer expiry.Stop()
 	events, err := e.leases.watch(ctx)
 	if err != nil {
-		klog.FromContext(ctx).V(1).Info("cannot watch the lease; polling it", "err", err)
+		klog.FromContext(ctx).V(1).Info("Cannot watch the lease; polling it", "err", err)
 		return ctx.Err() != nil
 	}
 	defer events.Stop()
@@ -198,7 +198,7 @@ func (e *Elector) report(ctx context.Context, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if err != nil && (e.problem == nil || e.problem.Error() != err.Error()) {
-		klog.FromContext(ctx).Error(err, "cannot read or write the lease; retrying")
+		klog.FromContext(ctx).Error(err, "Cannot read or write the lease; retrying")
 	}
 	e.problem = err
 }

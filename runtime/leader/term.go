@@ -98,7 +98,7 @@ func (t *Term) Release(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("releasing lease %s: %w", t.elector.leases, err)
 	}
-	klog.FromContext(t.ctx).Info("released the lease")
+	klog.FromContext(t.ctx).Info("Released the lease")
 	return nil
 }
 

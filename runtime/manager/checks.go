@@ -1,0 +1,95 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// AddReadyCheck makes /readyz fail while check does. It is also served alone, as
+// /readyz/name.
+func (m *Manager) AddReadyCheck(name string, check func(context.Context) error) {
+	m.readiness.add(name, check)
+}
+
+// AddHealthCheck makes /healthz fail while check does, which gets a Pod restarted.
+// It is also served alone, as /healthz/name.
+func (m *Manager) AddHealthCheck(name string, check func(context.Context) error) {
+	m.liveness.add(name, check)
+}
+
+// Ready returns what /readyz says: nil once the caches are synced and no permission
+// is missing, on a standby too.
+func (m *Manager) Ready(ctx context.Context) error { return joinFailures(ctx, m.readiness.all()) }
+
+// Healthy returns what /healthz says: nil unless a worker is stuck or an added check fails.
+func (m *Manager) Healthy(ctx context.Context) error { return joinFailures(ctx, m.liveness.all()) }
+
+type check struct {
+	name string
+	run  func(context.Context) error
+}
+
+// checks are those of one probe.
+type checks struct {
+	mu   sync.Mutex
+	list []check
+}
+
+func (c *checks) add(name string, run func(context.Context) error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.list = append(c.list, check{name, run})
+}
+
+func (c *checks) all() []check {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.list)
+}
+
+func joinFailures(ctx context.Context, list []check) error {
+	var errs []error
+	for _, c := range list {
+		if err := c.run(ctx); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", c.name, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// ServeHTTP answers in the manner of the API server's own probes, with their
+// parameters verbose and exclude.
+func (c *checks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	only, query := r.PathValue("name"), r.URL.Query()
+	list := slices.DeleteFunc(c.all(), func(c check) bool {
+		return only != "" && c.name != only || slices.Contains(query["exclude"], c.name)
+	})
+	if only != "" && len(list) == 0 {
+		http.NotFound(w, r)
+		return
+	}
+	var report strings.Builder
+	failed := false
+	for _, c := range list {
+		if err := c.run(r.Context()); err != nil {
+			failed = true
+			fmt.Fprintf(&report, "[-]%s failed: %v\n", c.name, err)
+		} else {
+			fmt.Fprintf(&report, "[+]%s ok\n", c.name)
+		}
+	}
+	if failed {
+		http.Error(w, strings.TrimSpace(report.String()), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	if query.Has("verbose") {
+		fmt.Fprint(w, report.String())
+	}
+	fmt.Fprint(w, "ok")
+}

@@ -1,0 +1,7 @@
+// Package manager runs controllers as a production process: flags, logs, probes,
+// metrics, leader election and an orderly shutdown.
+//
+// A program that is only a manager calls [Main]. A program that does more embeds
+// one with [New] and [Manager.Run], which touch no global flag, registry or logger
+// and open no port unless asked to.
+package manager

@@ -1,0 +1,102 @@
+package manager
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ctrlgen/ctrlgen/runtime/leader"
+)
+
+// BindFlags defines a flag in fs for each option that has one, with o's present
+// values as defaults. Where fs has the name already, that flag sets the option too.
+func (o *Options) BindFlags(fs *flag.FlagSet) {
+	own := flag.NewFlagSet("", flag.ContinueOnError)
+	own.StringVar(&o.Namespace, "namespace", o.Namespace, "watch only this `namespace` (default all)")
+	own.StringVar(&o.Selector, "selector", o.Selector, "reconcile only objects that match this label `selector` (default all)")
+	own.IntVar(&o.Workers, "workers", cmp.Or(o.Workers, defaultWorkers), "passes at once, in each controller that sets no number of its own")
+	o.Resync = cmp.Or(o.Resync, defaultResync)
+	own.Var(zeroableDuration{&o.Resync, -1}, "resync", "`period` after which an unchanged object gets a pass; 0 is never")
+	own.IntVar(&o.PageSize, "page-size", cmp.Or(o.PageSize, defaultPageSize), "objects in each LIST request")
+	own.DurationVar(&o.StuckAfter, "stuck-after", cmp.Or(o.StuckAfter, time.Minute), "how long a pass may outlive its timeout before /healthz fails")
+	o.ShutdownGrace = cmp.Or(o.ShutdownGrace, defaultGrace)
+	own.Var(zeroableDuration{&o.ShutdownGrace, 1}, "shutdown-grace", "`duration` that running passes have to end after a signal")
+
+	own.BoolVar(&o.LeaderElect, "leader-elect", o.LeaderElect, "reconcile only while holding the lease")
+	own.StringVar(&o.LeaseNamespace, "leader-election-namespace", o.LeaseNamespace, "`namespace` of the lease (default the Pod's, or the context's)")
+	own.StringVar(&o.LeaseName, "leader-election-id", o.leaseName(), "`name` of the lease")
+	own.DurationVar(&o.LeaseDuration, "leader-election-lease-duration", cmp.Or(o.LeaseDuration, leader.DefaultDuration), "how long a standby waits for a silent leader")
+
+	own.StringVar(&o.MetricsAddress, "metrics-bind-address", cmp.Or(o.MetricsAddress, ":8080"), "`address` of /metrics; 0 is off")
+	own.StringVar(&o.ProbeAddress, "health-probe-bind-address", cmp.Or(o.ProbeAddress, ":8081"), "`address` of /healthz and /readyz; 0 is off")
+	own.StringVar(&o.PprofAddress, "pprof-bind-address", o.PprofAddress, "`address` of /debug/pprof/ (default off)")
+
+	own.Float64Var(&o.QPS, "kube-api-qps", o.QPS, "most requests a second to the API server (default no limit)")
+	own.IntVar(&o.Burst, "kube-api-burst", o.Burst, "requests that may exceed that rate at once (default twice the rate)")
+	merge(fs, own)
+}
+
+// merge adds own's flags to fs. Libraries define some of these names, such as
+// kubeconfig, on import, and defining a name twice would panic.
+func merge(fs, own *flag.FlagSet) {
+	own.VisitAll(func(f *flag.Flag) {
+		if taken := fs.Lookup(f.Name); taken != nil {
+			taken.Value = sharedFlag{taken.Value, f.Value}
+		} else {
+			fs.Var(f.Value, f.Name, f.Usage)
+		}
+	})
+}
+
+// sharedFlag passes a value to two flags of one name.
+type sharedFlag struct{ first, second flag.Value }
+
+func (f sharedFlag) Set(s string) error { return errors.Join(f.first.Set(s), f.second.Set(s)) }
+
+func (f sharedFlag) String() string {
+	if f.first == nil { // The flag package asks zero values.
+		return ""
+	}
+	return f.first.String()
+}
+
+func (f sharedFlag) IsBoolFlag() bool {
+	b, ok := f.first.(interface{ IsBoolFlag() bool })
+	return ok && b.IsBoolFlag()
+}
+
+// zeroableDuration is the flag of an option whose zero value means its default: a 0
+// on the command line is stored as zero, which says "none" to that option.
+type zeroableDuration struct {
+	value *time.Duration
+	zero  time.Duration
+}
+
+func (f zeroableDuration) Set(s string) error {
+	d, err := time.ParseDuration(s)
+	if err != nil || d < 0 {
+		return errors.New("must be 0 or a duration such as 30s or 10m")
+	}
+	*f.value = cmp.Or(d, f.zero)
+	return nil
+}
+
+func (f zeroableDuration) String() string {
+	if f.value == nil || *f.value == f.zero {
+		return "0"
+	}
+	return f.value.String()
+}
+
+// printUsage lists the flags with the two dashes that Kubernetes programs have.
+func printUsage(fs *flag.FlagSet, name string) {
+	var defaults strings.Builder
+	out := fs.Output()
+	fs.SetOutput(&defaults)
+	fs.PrintDefaults()
+	fs.SetOutput(out)
+	fmt.Fprintf(out, "Runs the controllers of %s.\n\nFlags:%s", name, strings.ReplaceAll("\n"+defaults.String(), "\n  -", "\n  --"))
+}

@@ -1,0 +1,103 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"sync"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/klog/v2"
+
+	"github.com/ctrlgen/ctrlgen/runtime/controller"
+	"github.com/ctrlgen/ctrlgen/runtime/leader"
+)
+
+// ErrAborted is what Run returns, for errors.Is, after Abort.
+var ErrAborted = errors.New("the shutdown was forced")
+
+// Manager runs a group of controllers, and what a deployed process needs around
+// them. Declare controllers and add tasks before Run; its other methods can be
+// called at any time, from any goroutine.
+type Manager struct {
+	options Options
+	log     logr.Logger
+	group   *controller.Group
+	metrics *metrics
+	elector *leader.Elector // nil without leader election
+	access  accessReview
+
+	readiness, liveness checks
+
+	elected chan struct{}
+	aborted context.Context // its cause is ErrAborted, or wraps leader.ErrLost
+	abort   context.CancelCauseFunc
+
+	mu      sync.Mutex
+	tasks   []*task
+	started bool
+}
+
+// New returns a manager with no controllers yet. It sends no request and does not
+// change cfg.
+func New(cfg *rest.Config, o Options) (*Manager, error) {
+	if err := o.validate(); err != nil {
+		return nil, err
+	}
+	m := &Manager{options: o, log: o.Logger, metrics: newMetrics(), elected: make(chan struct{})}
+	if m.log.IsZero() {
+		m.log = klog.Background()
+	}
+	m.aborted, m.abort = context.WithCancelCause(context.Background())
+
+	cfg = rest.CopyConfig(cfg)
+	cfg.UserAgent = cmp.Or(cfg.UserAgent, o.name()+" (ctrlgen)")
+	cfg.Wrap(m.metrics.instrument)
+	if o.QPS > 0 {
+		// One limiter, or each client made from cfg would have the whole rate.
+		cfg.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(float32(o.QPS), cmp.Or(o.Burst, int(math.Ceil(2*o.QPS))))
+	}
+	var err error
+	m.group, err = controller.NewGroup(cfg, controller.GroupOptions{
+		Namespace: o.Namespace, Selector: o.Selector, Workers: o.Workers, Resync: o.Resync,
+		PageSize: o.PageSize, StuckAfter: o.StuckAfter, Informers: o.Informers, Observer: m.metrics.observer(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.AddHealthCheck("workers", func(context.Context) error { return m.group.Healthy() })
+	m.AddReadyCheck("caches", func(context.Context) error { return m.group.Ready() })
+	m.AddReadyCheck("permissions", func(context.Context) error { return m.access.err() })
+	if o.LeaderElect {
+		m.elector, err = leader.New(cfg, leader.Options{Namespace: o.leaseNamespace(), Name: o.leaseName(), Duration: o.LeaseDuration})
+		if err != nil {
+			return nil, err
+		}
+		m.AddReadyCheck("lease", func(context.Context) error { return m.elector.Err() })
+	}
+	return m, nil
+}
+
+// Group is where controllers are declared. Clients made from its Config share the
+// manager's rate limit and metrics.
+func (m *Manager) Group() *controller.Group { return m.group }
+
+// Logger returns the manager's logger.
+func (m *Manager) Logger() logr.Logger { return m.log }
+
+// Metrics returns the manager's own registry, to add collectors to. It lacks the
+// Go and process collectors that /metrics adds, so a program can register it as a
+// collector in a registry that has them.
+func (m *Manager) Metrics() *prometheus.Registry { return m.metrics.registry }
+
+// Elected is closed when this replica becomes the leader, and without leader
+// election when Run starts.
+func (m *Manager) Elected() <-chan struct{} { return m.elected }
+
+// Abort shuts down without a grace period: it cancels every running pass and task,
+// and Run returns within about a second.
+func (m *Manager) Abort() { m.abort(ErrAborted) }
