@@ -1,0 +1,109 @@
+package ctrltest
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	"github.com/ctrlgen/ctrlgen/runtime/controller"
+)
+
+// stopGrace is short, because a test that ends has no use for a pass that is blocked.
+const stopGrace = 5 * time.Second
+
+// run is a running group of controllers.
+type run struct {
+	cancel context.CancelFunc
+	ended  chan struct{}
+	err    error // set before ended is closed
+}
+
+// Restart stops the controller if it runs, and starts it with empty caches and
+// queues, like a new process. The reconciler's own fields keep their values.
+func (e *Env) Restart() {
+	e.t.Helper()
+	e.needServer("Restart")
+	e.Stop()
+	group := e.newGroup()
+	ctx, cancel := context.WithCancel(klog.NewContext(context.Background(), e.log.logger()))
+	r := &run{cancel: cancel, ended: make(chan struct{})}
+	e.running = r
+	go func() {
+		defer close(r.ended)
+		r.err = group.Run(ctx, controller.RunOptions{Grace: stopGrace})
+	}()
+	e.wait("the caches to sync", nil, func(context.Context) error { return synced(group) })
+}
+
+// synced also waits for the controllers to notice their caches, as they ignore
+// events until then.
+func synced(group *controller.Group) error {
+	if err := group.Ready(); err != nil {
+		return err
+	}
+	for _, name := range group.Controllers() {
+		select {
+		case <-group.Handle(name).Synced():
+		default:
+			return errors.New("controller " + name + " has not started")
+		}
+	}
+	return nil
+}
+
+// Stop drains and stops the controller, so that a test can make changes that it misses.
+func (e *Env) Stop() {
+	e.t.Helper()
+	e.check(e.stop(), "stopping the controller")
+}
+
+func (e *Env) stop() error {
+	r := e.running
+	if r == nil {
+		return nil
+	}
+	e.running = nil
+	r.cancel()
+	<-r.ended
+	return r.err
+}
+
+func (e *Env) newGroup() *controller.Group {
+	e.t.Helper()
+	if e.setup == nil {
+		e.t.Fatal("ctrltest: this test has no controller: use ctrltest.Start, not StartServer")
+	}
+	o := controller.GroupOptions{Selector: e.options.selector, Resync: e.options.resync}
+	if !e.options.allNamespaces {
+		o.Namespace = e.Namespace
+	}
+	var err error
+	e.group, err = controller.NewGroup(e.user, o)
+	if err == nil {
+		err = e.setup(e.group)
+	}
+	e.check(err, "setting up the controller")
+	return e.group
+}
+
+// broken returns why waiting for the controller is pointless, or nil.
+func (e *Env) broken() error {
+	if r := e.running; r != nil {
+		select {
+		case <-r.ended:
+			e.running = nil
+			return errors.Join(errors.New("the controller has stopped"), r.err)
+		default:
+		}
+	}
+	return e.traffic.refusal()
+}
+
+// Writes returns the controller's requests that could change something, in order,
+// as in "patch widgets/status a". Events are left out, and an apply is a patch.
+func (e *Env) Writes() []string { return e.traffic.writes() }
+
+// Log returns the controller's log so far, at debug level.
+func (e *Env) Log() string { return e.log.String() }

@@ -1,0 +1,57 @@
+package ctrltest
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// An Option changes what a test gets.
+type Option func(*options)
+
+type options struct {
+	project           string
+	crds              []string
+	schemes           runtime.SchemeBuilder
+	garbageCollection bool
+	ownServer         bool
+	allNamespaces     bool
+	selector          string
+	resync            time.Duration
+	timeout           time.Duration
+}
+
+// WithGarbageCollection deletes objects whose owners are gone, as a cluster does.
+// Such tests share a second server. Default: off.
+func WithGarbageCollection() Option { return func(o *options) { o.garbageCollection = true } }
+
+// WithOwnServer starts a server for this test alone, which takes some seconds. It is
+// for a test that restarts the server or changes CRDs. Default: a shared one.
+func WithOwnServer() Option { return func(o *options) { o.ownServer = true } }
+
+// WithAllNamespaces lets the controller see every namespace, so the test must not be
+// parallel. Default: only the test's.
+func WithAllNamespaces() Option { return func(o *options) { o.allNamespaces = true } }
+
+// WithSelector is the manager's --selector. Default: none.
+func WithSelector(selector string) Option { return func(o *options) { o.selector = selector } }
+
+// WithResync is the manager's --resync. Default: 10 minutes.
+func WithResync(period time.Duration) Option { return func(o *options) { o.resync = period } }
+
+// WithTimeout bounds each wait and request. Default: 1 minute.
+func WithTimeout(d time.Duration) Option { return func(o *options) { o.timeout = d } }
+
+// WithCRDs installs the CRDs in more files or folders, such as a dependency's. Paths
+// are relative to the test's package. Default: only the project's.
+func WithCRDs(paths ...string) Option { return func(o *options) { o.crds = append(o.crds, paths...) } }
+
+// WithScheme names the kinds of Go types. Default: built-in types are known, and any
+// other is matched to a CRD by the names of the type and its package.
+func WithScheme(addToScheme func(*runtime.Scheme) error) Option {
+	return func(o *options) { o.schemes.Register(addToScheme) }
+}
+
+// WithProject sets the folder that holds config/. Default: the nearest one above the
+// test's package that has a ctrlgen.yaml or a go.mod.
+func WithProject(dir string) Option { return func(o *options) { o.project = dir } }

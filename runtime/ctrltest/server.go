@@ -1,0 +1,112 @@
+package ctrltest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/ctrlgen/ctrlgen/runtime/controlplane"
+)
+
+// controllerUser is the name under which the controller runs.
+const controllerUser = "controller"
+
+// servers holds a *server for each serverKey. Sharing between the tests of a
+// package without a TestMain takes this one global.
+var servers sync.Map
+
+type serverKey struct {
+	root              string
+	garbageCollection bool
+}
+
+// A server is a control plane that is set up for a project.
+type server struct {
+	mu        sync.Mutex
+	err       error // of the start, which is not tried again for each test
+	plane     *controlplane.Server
+	user      *rest.Config
+	grants    []grant
+	installed map[string]bool
+}
+
+func sharedServer(key serverKey) *server {
+	s, _ := servers.LoadOrStore(key, new(server))
+	return s.(*server)
+}
+
+// prepare starts the server if this is its first test, and adds what o asks for.
+func (s *server) prepare(ctx context.Context, p project, o options) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.plane == nil && s.err == nil {
+		s.err = s.start(ctx, p)
+	}
+	if s.err != nil {
+		return s.err
+	}
+	for _, path := range o.crds {
+		if !s.installed[path] {
+			if err := s.plane.InstallCRDs(ctx, path); err != nil {
+				return err
+			}
+			s.installed[path] = true
+		}
+	}
+	if o.garbageCollection {
+		return s.plane.StartGarbageCollector(ctx)
+	}
+	return nil
+}
+
+func (s *server) start(ctx context.Context, p project) (err error) {
+	if s.grants, err = p.grants(); err != nil {
+		return err
+	}
+	if s.plane, err = controlplane.Start(ctx, controlplane.Options{CRDs: p.crds, Progress: os.Stderr}); err != nil {
+		return err
+	}
+	s.installed = map[string]bool{}
+	for _, g := range s.grants {
+		switch {
+		case g.everywhere:
+			err = s.plane.Grant(ctx, controllerUser, metav1.NamespaceAll, g.rules...)
+		case g.namespace != "":
+			if err = s.createNamespace(ctx, g.namespace); err == nil || apierrors.IsAlreadyExists(err) {
+				err = s.plane.Grant(ctx, controllerUser, g.namespace, g.rules...)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", p.rbac, err)
+		}
+	}
+	s.user, err = s.plane.User(ctx, controllerUser)
+	return err
+}
+
+func (s *server) createNamespace(ctx context.Context, name string) error {
+	client, err := corev1client.NewForConfig(s.plane.Config())
+	if err == nil {
+		_, err = client.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	}
+	return err
+}
+
+// grantLocalRoles makes namespace stand for the one that the manager is deployed in.
+func (s *server) grantLocalRoles(ctx context.Context, namespace string) error {
+	for _, g := range s.grants {
+		if !g.everywhere {
+			if err := s.plane.Grant(ctx, controllerUser, namespace, g.rules...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

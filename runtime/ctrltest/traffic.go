@@ -1,0 +1,97 @@
+package ctrltest
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
+)
+
+// rbacRefusal tells the authorizer's 403 from those of quotas and admission.
+var rbacRefusal = regexp.MustCompile(`cannot \w+ resource \S+ in API group \S+ (in the namespace \S+"|at the cluster scope)`)
+
+// traffic is what the harness notes of the controller's requests.
+type traffic struct {
+	mu      sync.Mutex
+	written []string
+	created []ref
+	refused string
+}
+
+func (t *traffic) record(next http.RoundTripper) http.RoundTripper { return recorder{t, next} }
+
+type recorder struct {
+	*traffic
+	next http.RoundTripper
+}
+
+func (t recorder) RoundTrip(r *http.Request) (*http.Response, error) {
+	reply, err := t.next.RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	var body []byte
+	if reply.StatusCode == http.StatusCreated || reply.StatusCode == http.StatusForbidden {
+		body, err = io.ReadAll(reply.Body)
+		reply.Body.Close()
+		if err != nil {
+			return nil, err
+		}
+		reply.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	t.note(r, reply, body)
+	return reply, nil
+}
+
+func (t *traffic) note(r *http.Request, reply *http.Response, body []byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if reply.StatusCode == http.StatusForbidden && t.refused == "" {
+		t.refused = rbacRefusal.FindString(strings.ReplaceAll(string(body), `\"`, `"`))
+	}
+	target, ok := memserver.ParsePath(r.URL.Path)
+	verb := map[string]string{http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete"}[r.Method]
+	if !ok || verb == "" || target.Resource.Resource == "events" {
+		return
+	}
+	if reply.StatusCode == http.StatusCreated && target.Subresource == "" {
+		if object, err := memserver.Decode(reply.Header.Get("Content-Type"), body); err == nil && object.GetName() != "" {
+			target.Name = object.GetName()
+			t.created = append(t.created, ref{resource: target.Resource, namespace: target.Namespace, name: target.Name})
+		}
+	}
+	if r.URL.Query().Get("dryRun") != metav1.DryRunAll {
+		t.written = append(t.written, strings.TrimSpace(verb+" "+path.Join(target.Resource.Resource, target.Subresource)+" "+target.Name))
+	}
+}
+
+func (t *traffic) writes() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.written)
+}
+
+func (t *traffic) creations() []ref {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.created)
+}
+
+func (t *traffic) refusal() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.refused == "" {
+		return nil
+	}
+	return fmt.Errorf("under the rules of config/rbac the controller %s:\n"+
+		"declare it on the reconciler or add a +kubebuilder:rbac marker, and run ctrlgen generate", t.refused)
+}

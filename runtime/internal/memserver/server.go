@@ -1,0 +1,182 @@
+// Package memserver imitates an API server in memory, well enough for single passes
+// of a controller. It keeps resource versions, generations, finalizers, status
+// subresources and managed fields. It does not default, validate, convert or watch.
+package memserver
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+type object = unstructured.Unstructured
+
+// Server is an http.RoundTripper that answers by itself.
+type Server struct {
+	custom []Kind
+
+	mu      sync.Mutex
+	version int64
+	objects map[key]*object
+}
+
+type key struct {
+	resource        schema.GroupResource
+	namespace, name string
+}
+
+// New returns a server of the built-in kinds and the given ones, with no objects.
+func New(custom []Kind) *Server {
+	// Version 1 is never given out: the runtime uses it to mean "absent".
+	return &Server{custom: custom, version: 1, objects: map[key]*object{}}
+}
+
+// request is a parsed request for a known kind.
+type request struct {
+	*http.Request
+	Target
+	kind Kind
+	body []byte
+}
+
+func (r request) key() key { return key{r.Resource.GroupResource(), r.Namespace, r.Name} }
+
+// RoundTrip answers in JSON.
+func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
+	var body []byte
+	if r.Body != nil {
+		defer r.Body.Close()
+		var err error
+		if body, err = io.ReadAll(r.Body); err != nil {
+			return nil, err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	code, reply, err := s.serve(r, body)
+	if err != nil {
+		var failure *apierrors.StatusError
+		if !errors.As(err, &failure) {
+			failure = apierrors.NewBadRequest(err.Error())
+		}
+		status := failure.Status()
+		status.APIVersion, status.Kind = "v1", "Status"
+		code, reply = int(status.Code), status
+	}
+	data, err := json.Marshal(reply)
+	if err != nil {
+		return nil, err
+	}
+	return &http.Response{
+		StatusCode: code, Status: strconv.Itoa(code) + " " + http.StatusText(code), Request: r,
+		Header: http.Header{"Content-Type": {runtime.ContentTypeJSON}},
+		Body:   io.NopCloser(bytes.NewReader(data)), ContentLength: int64(len(data)),
+	}, nil
+}
+
+func (s *Server) serve(raw *http.Request, body []byte) (code int, reply any, err error) {
+	target, _ := ParsePath(raw.URL.Path)
+	kinds := slices.Concat(s.custom, BuiltIn(target.Resource.GroupVersion()))
+	i := slices.IndexFunc(kinds, func(k Kind) bool { return k.GVR() == target.Resource })
+	if i < 0 || target.Subresource != "" && (target.Subresource != "status" || !kinds[i].StatusSubresource) {
+		return 0, nil, apierrors.NewGenericServerResponse(http.StatusNotFound, raw.Method, schema.GroupResource{}, "", "", 0, false)
+	}
+	r := request{raw, target, kinds[i], body}
+	live := s.objects[r.key()]
+	collection := r.Name == ""
+	switch {
+	case collection && r.Method == http.MethodGet && !r.URL.Query().Has("watch"):
+		reply, err = s.list(r)
+		return http.StatusOK, reply, err
+	case collection && r.Method == http.MethodPost:
+		reply, err = s.create(r)
+		return http.StatusCreated, reply, err
+	case collection:
+		return 0, nil, apierrors.NewMethodNotSupported(r.key().resource, "a watch or a deletion of many, offline,")
+	case live == nil && r.isApply() && r.Subresource == "":
+		reply, err = s.apply(r, nil)
+		return http.StatusCreated, reply, err
+	case live == nil:
+		return 0, nil, apierrors.NewNotFound(r.key().resource, r.Name)
+	}
+	live = r.view(live)
+	switch {
+	case r.Method == http.MethodGet:
+		reply = live
+	case r.Method == http.MethodDelete:
+		reply, err = s.delete(r, live)
+	case r.isApply():
+		reply, err = s.apply(r, live)
+	default:
+		reply, err = s.update(r, live)
+	}
+	return http.StatusOK, reply, err
+}
+
+// view returns a copy of a stored object in the version that r asks for.
+func (r request) view(stored *object) *object {
+	o := stored.DeepCopy()
+	o.SetGroupVersionKind(r.kind.GVK)
+	return o
+}
+
+func (s *Server) list(r request) (any, error) {
+	byLabel, err := labels.Parse(r.URL.Query().Get("labelSelector"))
+	if err != nil {
+		return nil, err
+	}
+	byField, err := fields.ParseSelector(r.URL.Query().Get("fieldSelector"))
+	if err != nil {
+		return nil, err
+	}
+	items := []*object{}
+	for k, o := range s.objects {
+		if k.resource == r.key().resource && (r.Namespace == "" || r.Namespace == k.namespace) &&
+			byLabel.Matches(labels.Set(o.GetLabels())) && byField.Matches(fieldsOf(o, byField)) {
+			items = append(items, r.view(o))
+		}
+	}
+	slices.SortFunc(items, func(a, b *object) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return struct {
+		metav1.TypeMeta
+		Metadata metav1.ListMeta `json:"metadata"`
+		Items    []*object       `json:"items"`
+	}{
+		metav1.TypeMeta{APIVersion: r.kind.GVK.GroupVersion().String(), Kind: r.kind.GVK.Kind + "List"},
+		metav1.ListMeta{ResourceVersion: strconv.FormatInt(s.version, 10)},
+		items,
+	}, nil
+}
+
+// fieldsOf returns the fields of o that selector asks about.
+func fieldsOf(o *object, selector fields.Selector) fields.Set {
+	set := fields.Set{}
+	for _, requirement := range selector.Requirements() {
+		switch value, _, _ := unstructured.NestedFieldNoCopy(o.Object, strings.Split(requirement.Field, ".")...); value := value.(type) {
+		case string:
+			set[requirement.Field] = value
+		case bool:
+			set[requirement.Field] = strconv.FormatBool(value)
+		case int64:
+			set[requirement.Field] = strconv.FormatInt(value, 10)
+		}
+	}
+	return set
+}
