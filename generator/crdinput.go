@@ -1,6 +1,7 @@
 package generator
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -116,15 +117,26 @@ func (r *run) spareCRDInputs() {
 	r.output.Prunable = slices.DeleteFunc(r.output.Prunable, func(name string) bool { return slices.Contains(r.yaml.files, name) })
 }
 
-// checkMappedTypes reports, in ctrlgen.yaml, the existing types that do not exist. The model would point into a
-// file that has not been written.
-func (r *run) checkMappedTypes(context.Context) error {
+// checkYAMLPackages reports where the types made from YAML do not fit the project's own Go. The model would point
+// into a file that has not been written.
+func (r *run) checkYAMLPackages(context.Context) error {
 	for _, pkg := range r.yaml.packages {
+		r.checkSharedFolder(pkg)
 		i := slices.IndexFunc(r.program.Inputs, func(p *load.Package) bool { return p.PkgPath == r.proj.Import(pkg.Dir) })
 		if i < 0 {
 			continue
 		}
+		first := map[string]diag.Position{}
 		for _, decl := range r.program.Inputs[i].Decls {
+			pos := r.program.Position(decl.Spec.Pos())
+			if other, repeated := first[decl.Name]; repeated && isTypesFile(pos) != isTypesFile(other) {
+				if isTypesFile(pos) {
+					pos = other
+				}
+				r.diags.Errorf(pos, "the type %s is also made from the CRD YAML of %s/%s", decl.Name, pkg.Group, pkg.Version).
+					Fix("delete or rename it, or use crds.kinds or crds.overrides in %s to leave out or rename the generated one", config.FileName)
+			}
+			first[decl.Name] = pos
 			for _, mapped := range pkg.Mapped {
 				if reason := whyUnusable(decl, mapped); reason != "" {
 					r.diags.Errorf(mapped.Setting.Pos, "cannot use the type %s: %s", mapped.Setting.Value, reason).
@@ -134,6 +146,21 @@ func (r *run) checkMappedTypes(context.Context) error {
 		}
 	}
 	return nil
+}
+
+func isTypesFile(pos diag.Position) bool { return filepath.Base(pos.Filename) == crdtypes.TypesFile }
+
+func (r *run) checkSharedFolder(pkg crdtypes.Package) {
+	for _, s := range r.proj.Sources {
+		if s.Dir() != pkg.Dir || s.IsTypes() {
+			continue
+		}
+		if m := groupName.FindSubmatchIndex(s.Content); m != nil && string(s.Content[m[2]:m[3]]) != pkg.Group {
+			pos := diag.Position{Filename: r.proj.Abs(s.Path), Line: 1 + bytes.Count(s.Content[:m[0]], []byte("\n")), Column: 1}
+			r.diags.Errorf(pos, "this package is of the group %s, but the types of %s would go here too", s.Content[m[2]:m[3]], pkg.Group).
+				Fix("give them another folder in %s:\n  crds:\n    groups:\n      %s: FOLDER", config.FileName, pkg.Group)
+		}
+	}
 }
 
 func whyUnusable(decl *load.TypeDecl, mapped crdtypes.Mapped) string {

@@ -54,7 +54,7 @@ func (r *run) execute(ctx context.Context) (err error) {
 		r.open,
 		r.typesFromCRDs,
 		r.load,
-		r.checkMappedTypes,
+		r.checkYAMLPackages,
 		r.render,
 		r.provideModules,
 		r.compare,

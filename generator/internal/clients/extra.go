@@ -29,8 +29,7 @@ type lossless struct {
 
 // fromCRD reports whether a type was made from CRD YAML, so that its JSON methods are known to be ctrlgen's own.
 func (c converter) fromCRD(t *types.Named) bool {
-	pkg := c.served[c.name(t).Package]
-	return pkg != nil && pkg.FromCRD && filepath.Base(c.api.Program.Position(t.Obj().Pos()).Filename) == crdtypes.TypesFile
+	return c.served[c.name(t).Package] != nil && filepath.Base(c.api.Program.Position(t.Obj().Pos()).Filename) == crdtypes.TypesFile
 }
 
 // makeLossless adds the extra field to a converted struct, and notes the rest for applyLossless.

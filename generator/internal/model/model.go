@@ -31,7 +31,7 @@ type Package struct {
 	// GroupDir and VersionDir name the package's folders in the client outputs. GroupGoName starts its Go names there,
 	// as in ShopV1. They are upstream's choice wherever that compiles.
 	GroupDir, VersionDir, GroupGoName string
-	// FromCRD is true if ctrlgen made the types from CRD YAML.
+	// FromCRD is true if ctrlgen made any of the kinds from CRD YAML.
 	FromCRD bool
 	// Kinds are sorted by name.
 	Kinds []*Kind
@@ -55,6 +55,8 @@ type Kind struct {
 	Namespaced bool
 	// StatusSubresource is true if status is written through its own endpoint.
 	StatusSubresource bool
+	// FromCRD is true if ctrlgen made the type from CRD YAML. Its package may hold hand-written kinds too.
+	FromCRD bool
 	// PointerItems is true if the list holds pointers.
 	PointerItems bool
 	// Controller is the position of +ctrlgen:controller, if the kind has it.
@@ -116,7 +118,7 @@ func (k *Kind) Pos() token.Pos { return k.Decl.Spec.Name.Pos() }
 
 // HasCRD reports whether ctrlgen writes this version of the kind into a CRD.
 func (k *Kind) HasCRD() bool {
-	return k.Package.Local && !k.Package.FromCRD && !k.Decl.Markers.On("kubebuilder:skipversion") && !k.Package.Markers.On("kubebuilder:skip")
+	return k.Package.Local && !k.FromCRD && !k.Decl.Markers.On("kubebuilder:skipversion") && !k.Package.Markers.On("kubebuilder:skip")
 }
 
 // ClientTags returns the model's facts in the form that upstream's client generators read.

@@ -19,8 +19,9 @@ func (b builder) readPackage(loaded *load.Package) *Package {
 			continue
 		}
 		if b.isKind(decl) {
-			pkg.FromCRD = pkg.FromCRD || filepath.Base(b.program.Position(decl.Spec.Pos()).Filename) == project.TypesFile
 			if kind := b.readKind(pkg, decl); kind != nil {
+				kind.FromCRD = filepath.Base(b.program.Position(decl.Spec.Pos()).Filename) == project.TypesFile
+				pkg.FromCRD = pkg.FromCRD || kind.FromCRD
 				pkg.Kinds = append(pkg.Kinds, kind)
 				pkg.Objects = append(pkg.Objects, decl)
 				if kind.List != nil {
