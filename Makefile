@@ -1,9 +1,32 @@
+# The packages that test, race and lint work on.
 PKGS ?= ./...
+# The folder of real CRDs that `make corpus` reads.
+CORPUS ?= ../shared/corpus
 
-.PHONY: test lint
+.PHONY: build demo test race lint generate bench corpus
 
+build:
+	go build -o bin/ ./cmd/ctrlgen
+
+demo:
+	go generate ./examples/template/...
+	go run ./internal/cmd/demo
+
+# One package at a time: most start an API server or the compiler, and keep two cores busy by themselves.
 test:
-	go test -timeout 60m $(PKGS)
+	go test -p 1 -timeout 60m $(PKGS)
+
+race:
+	go test -p 1 -timeout 60m -race $(PKGS)
 
 lint:
 	"$$(go -C hack tool -n golangci-lint)" run $(PKGS)
+
+generate:
+	go generate ./...
+
+bench:
+	go -C bench run ./generate
+
+corpus:
+	go run ./generator/internal/cmd/corpus $(CORPUS)
