@@ -28,7 +28,7 @@ func (h *Handle) process(ctx context.Context, key ctrl.Key, debtsOnly bool) {
 	exists := h.primary.Item(key) != nil
 	switch {
 	case outcome.Err != nil && !ctrl.IsTerminal(outcome.Err):
-		record.Next = queue.Retry
+		record.Next, record.Delay = queue.Retry, retryLimit(outcome.Err)
 	case h.debts.owed(key), !exists && h.debts.exist(key):
 		record.Next = queue.Retry
 	case !exists:
@@ -43,6 +43,19 @@ func (h *Handle) process(ctx context.Context, key ctrl.Key, debtsOnly bool) {
 		record.Next = queue.Forget
 	default:
 		record.Next = queue.Retry
+	}
+}
+
+// retryLimit caps the backoff for failures that somebody will mend with no
+// event to say so. It is zero for others.
+func retryLimit(err error) time.Duration {
+	switch {
+	case kube.Denied(err):
+		return 5 * time.Second
+	case errors.As(err, new(*NotOursError)):
+		return 30 * time.Second
+	default:
+		return 0
 	}
 }
 

@@ -82,18 +82,18 @@ func send(ctx context.Context, verb string, resource schema.GroupResource, req *
 	return result.Raw()
 }
 
-// explain adds the remedy to a refusal by RBAC.
-func explain(verb string, resource schema.GroupResource, err error) error {
-	// Admission and quota also answer 403. Only the text tells them apart.
-	if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), " cannot ") {
-		return err
-	}
-	return fmt.Errorf("%w: %s", err, Remedy(verb, resource))
+// Denied reports whether err is a refusal by RBAC. Admission and quota also
+// answer 403, and only the text tells them apart.
+func Denied(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), `" cannot `)
 }
 
-// Remedy says how to mend a missing permission.
-func Remedy(verb string, resource schema.GroupResource) string {
-	return fmt.Sprintf("grant verb %q on resource %q in API group %q to this account (apply config/rbac)", verb, resource.Resource, resource.Group)
+// explain adds the remedy to a refusal by RBAC.
+func explain(verb string, resource schema.GroupResource, err error) error {
+	if !Denied(err) {
+		return err
+	}
+	return fmt.Errorf("%w: grant verb %q on resource %q in API group %q to this account (apply config/rbac)", err, verb, resource.Resource, resource.Group)
 }
 
 func decode(res Resource, body []byte, err error) (*Object, error) {

@@ -225,3 +225,10 @@ func (c *Cache) forget(key kube.Key, uid types.UID) {
 		c.store(key, nil)
 	}
 }
+
+// Pending returns the number of keys that are being written or are ahead of the watch.
+func (c *Cache) Pending() int {
+	c.order.Lock()
+	defer c.order.Unlock()
+	return len(c.ahead) + len(c.claims)
+}

@@ -67,7 +67,7 @@ type Pass struct {
 type Next int
 
 const (
-	// Retry queues the key again after its backoff.
+	// Retry queues the key again after its backoff, or after Delay if that is set and shorter.
 	Retry Next = iota
 	// Forget resets the backoff.
 	Forget
@@ -199,6 +199,9 @@ func (q *Queue[K]) Done(key K) {
 		q.schedule(e, e.pass.Delay, "requeue")
 	default:
 		delay := q.backoff(e.failures)
+		if e.pass.Delay > 0 {
+			delay = min(delay, e.pass.Delay)
+		}
 		q.schedule(e, delay, "retry")
 		e.retryAt = time.Now().Add(delay)
 	}
