@@ -27,6 +27,10 @@ type Options struct {
 	Only []string
 	// Strict turns warnings into errors. Default: false.
 	Strict bool
+	// AddAPI also writes the Go types of a new kind, which are then the user's. Default: none.
+	AddAPI *NewKind
+	// AddControllers also writes a reconciler and its test for each of these kinds, named as in a marker. Default: none.
+	AddControllers []string
 	// Progress is told what the run is doing, from any goroutine. Default: nobody is told.
 	Progress func(activity string)
 }
@@ -62,5 +66,8 @@ func Generate(ctx context.Context, opts Options) (*Plan, error) {
 	if failed {
 		return nil, &Error{Diagnostics: diagnostics}
 	}
-	return &Plan{Root: r.proj.Root, Warnings: diagnostics, NextSteps: r.nextSteps, changes: r.changes}, nil
+	return &Plan{
+		Root: r.proj.Root, Manager: r.managerDir(), CRDs: r.crdPaths(),
+		Warnings: diagnostics, NextSteps: r.nextSteps, changes: r.changes,
+	}, nil
 }

@@ -2,36 +2,69 @@ package generator
 
 import (
 	"context"
-	"go/parser"
-	"go/token"
+	"fmt"
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/gomod"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/internal/release"
 )
 
 // provideModules adds to go.mod and go.sum what the rendered files import, or names the command that does.
 func (r *run) provideModules(ctx context.Context) error {
 	r.opts.Progress("checking go.mod")
-	if imports := r.foreignImports(); len(r.module.Staged()) > 0 || !r.probe.Resolves(ctx, imports) {
-		if err := r.module.Provide(ctx, imports); err != nil {
-			reason, _, _ := strings.Cut(err.Error(), "\n")
-			r.nextSteps = append(r.nextSteps, "run `"+r.module.TidyCommand()+"`: the generated code needs modules that ctrlgen could not add ("+reason+")")
-			return ctx.Err()
-		}
+	imports := r.foreignImports()
+	var err error
+	if len(r.module.Staged()) > 0 || !r.probe.Resolves(ctx, imports) {
+		err = r.module.Provide(ctx, imports)
 	}
-	for name, content := range r.module.Staged() {
-		r.output.Verbatim = append(r.output.Verbatim, emit.File{Path: r.proj.Rel(name), Content: content})
-	}
-	if command := r.module.VendorCommand(); command != "" {
+	if err != nil {
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		r.nextSteps = append(r.nextSteps, "run `"+r.module.TidyCommand()+"`: the generated code needs modules that ctrlgen could not add ("+reason+")")
+	} else if command := r.module.VendorCommand(); command != "" {
 		r.nextSteps = append(r.nextSteps, "run `"+command+"`: the generated code imports packages that are not vendored")
 	}
-	return nil
+	// The runtime's copy belongs to the controller output. For the others it is enough that the loader has seen it.
+	copied, withRuntime := r.module.Copy(), r.selected.has(outputController)
+	for name, content := range r.module.Staged() {
+		if withRuntime || copied.Changed[name] == nil {
+			r.output.Verbatim = append(r.output.Verbatim, emit.File{Path: r.proj.Rel(name), Content: content})
+		}
+	}
+	if withRuntime {
+		r.reviewRuntime(copied)
+	}
+	return ctx.Err()
+}
+
+// reviewRuntime prunes the runtime's copy, and reports what would keep the module from building with the runtime.
+func (r *run) reviewRuntime(copied gomod.Copy) {
+	for _, name := range copied.Stale {
+		r.output.Prunable = append(r.output.Prunable, r.proj.Rel(name))
+	}
+	for _, name := range copied.InTheWay {
+		r.diags.Errorf(diag.Position{Filename: name, Line: 1, Column: 1}, "ctrlgen keeps its runtime here, but no generator wrote this file").
+			Fix("delete it; to change the runtime, copy %s elsewhere and point the replace line of go.mod there", gomod.CopyDir)
+	}
+	if copied.Added {
+		dockerfile, _ := os.ReadFile(r.proj.Abs("Dockerfile")) // there may be none
+		if before, _, found := strings.Cut(string(dockerfile), "go mod download"); found && !strings.Contains(before, "third_party") && !strings.Contains(before, "COPY . ") {
+			r.nextSteps = append(r.nextSteps, fmt.Sprintf("add `COPY %[1]s/ %[1]s/` above `go mod download` in Dockerfile, and keep that folder out of .dockerignore: it holds the runtime", gomod.CopyDir))
+		}
+	}
+	if running := release.Current(); running.Downloaded() {
+		if pinned := r.module.Pinned(); pinned != "" && pinned != running.Version {
+			r.diags.Warnf(diag.Position{Filename: filepath.Join(r.module.Dir, "go.mod")}, "this is ctrlgen %s, but the module uses the runtime of %s", running.Version, pinned).
+				Fix("run `go tool ctrlgen`, or move the module to this version with `go get -tool %s/cmd/ctrlgen@%s`", gomod.RuntimeModule, running.Version)
+		}
+	}
 }
 
 // foreignImports returns what the rendered files import from other modules, sorted.
@@ -39,7 +72,7 @@ func (r *run) foreignImports() []string {
 	imports := map[string]bool{}
 	for _, file := range r.output.Files {
 		if path.Ext(file.Path) == ".go" && (!file.Once || !exists(r.proj.Abs(file.Path))) {
-			for _, importPath := range importsOf(file.Content) {
+			for _, importPath := range gomod.ImportsOf(file.Content) {
 				imports[importPath] = true
 			}
 		}
@@ -70,21 +103,8 @@ func (r *run) inputImports() []string {
 			if !ok {
 				content, _ = os.ReadFile(name) // the loader reports a file that it cannot read
 			}
-			queue = append(queue, slices.DeleteFunc(importsOf(content), func(p string) bool { return slices.Contains(queue, p) })...)
+			queue = append(queue, slices.DeleteFunc(gomod.ImportsOf(content), func(p string) bool { return slices.Contains(queue, p) })...)
 		}
 	}
 	return queue[len(r.inputs.dirs):]
-}
-
-func importsOf(src []byte) []string {
-	parsed, err := parser.ParseFile(token.NewFileSet(), "", src, parser.ImportsOnly|parser.SkipObjectResolution)
-	if err != nil {
-		return nil
-	}
-	var paths []string
-	for _, spec := range parsed.Imports {
-		importPath, _ := strconv.Unquote(spec.Path.Value) // the parser has checked it
-		paths = append(paths, importPath)
-	}
-	return paths
 }

@@ -10,6 +10,10 @@ import (
 type Plan struct {
 	// Root is the project's folder.
 	Root string
+	// Manager is the folder of the manager's main package after Apply, or "" if there is none. [Init] leaves it empty.
+	Manager string
+	// CRDs are the files and folders that hold the project's CRDs after Apply. [Init] leaves it empty.
+	CRDs []string
 	// Warnings are sorted by position.
 	Warnings []Diagnostic
 	// NextSteps say what the user must do after Apply before the project builds. Mostly there are none.

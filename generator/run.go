@@ -52,12 +52,14 @@ func (r *run) execute(ctx context.Context) (err error) {
 	defer recovered(&err)
 	for _, stage := range []func(context.Context) error{
 		r.open,
+		r.addAPI,
 		r.typesFromCRDs,
 		r.load,
 		r.checkYAMLPackages,
 		r.render,
 		r.provideModules,
 		r.compare,
+		r.refuseLosses,
 	} {
 		if err := stage(ctx); err != nil || r.diags.Failed() {
 			return err

@@ -49,7 +49,7 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "ctrlgen",
 		Short:         "Write a Kubernetes controller's clients, manifests and wiring from its API types or CRDs",
-		Example:       "  ctrlgen generate",
+		Example:       "  ctrlgen init example.com/shop shop --kind Widget --group shop.example.com\n  ctrlgen generate",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -57,5 +57,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w\n\t`%s --help` lists the flags", err, cmd.CommandPath())
 	})
 	root.AddCommand(generateCommand())
+	root.AddCommand(initCommand(), addCommand(), devCommand(), versionCommand())
+	addBuiltins(root)
 	return root
 }

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -25,6 +26,7 @@ type Module struct {
 
 	goFlags string
 	staged  map[string][]byte
+	copy    Copy
 	// unvendored is true once the vendor folder is known to lack a package.
 	unvendored bool
 }
@@ -44,11 +46,15 @@ func Open(ctx context.Context, dir string) (*Module, error) {
 	if env.GOWORK != "off" {
 		m.Work = env.GOWORK
 	}
-	return m, nil
+	return m, m.reviewCopy()
 }
 
 // Staged returns the new content of the files that must change, by absolute name.
-func (m *Module) Staged() map[string][]byte { return maps.Clone(m.staged) }
+func (m *Module) Staged() map[string][]byte {
+	staged := maps.Clone(m.staged)
+	maps.Copy(staged, m.copy.Changed)
+	return staged
+}
 
 // BuildFlags make the go command read the module as staged, and never write to it.
 func (m *Module) BuildFlags() []string {
@@ -92,26 +98,27 @@ func (m *Module) vendored() bool {
 
 // resolve returns the imports and all that they import, or why one of them cannot be built. It lists a package that
 // exists only in an overlay, because the go command asks more of go.mod for what the module itself imports.
-func (m *Module) resolve(ctx context.Context, env, flags, imports []string) (map[string]bool, error) {
+func (m *Module) resolve(ctx context.Context, env, args, imports []string, files map[string][]byte) (map[string]bool, error) {
 	scratch, err := os.MkdirTemp("", "ctrlgen-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
 	const importer = "./ctrlgen-imports"
-	source, overlay := filepath.Join(scratch, "imports.go"), filepath.Join(scratch, "overlay.json")
 	content := []byte("package imports\n")
 	for _, path := range imports {
 		if !strings.Contains(path, "...") {
 			content = fmt.Appendf(content, "import _ %q\n", path)
 		}
 	}
-	replace, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(m.Dir, importer, "imports.go"): source}})
-	if err := errors.Join(err, os.WriteFile(source, content, 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
+	overlaid := map[string][]byte{filepath.Join(m.Dir, importer, "imports.go"): content}
+	maps.Copy(overlaid, files)
+	overlay, err := writeOverlay(scratch, overlaid)
+	if err != nil {
 		return nil, err
 	}
 	out, err := m.run(ctx, env, slices.Concat(
-		[]string{"list", "-e", "-deps", "-buildvcs=false", "-pgo=off", "-json=ImportPath,Error", "-overlay=" + overlay}, flags, []string{importer})...)
+		[]string{"list", "-e", "-deps", "-buildvcs=false", "-pgo=off", "-json=ImportPath,Error", "-overlay=" + overlay}, args, []string{importer})...)
 	if err != nil {
 		return nil, err
 	}
@@ -130,6 +137,20 @@ func (m *Module) resolve(ctx context.Context, env, flags, imports []string) (map
 		resolved[pkg.ImportPath] = true
 	}
 	return resolved, nil
+}
+
+// writeOverlay stores files in dir, and returns the value of the go command's -overlay flag.
+func writeOverlay(dir string, files map[string][]byte) (string, error) {
+	replace := map[string]string{}
+	for name, content := range files {
+		replace[name] = filepath.Join(dir, strconv.Itoa(len(replace))+filepath.Ext(name))
+		if err := os.WriteFile(replace[name], content, 0o600); err != nil {
+			return "", err
+		}
+	}
+	index, err := json.Marshal(map[string]map[string]string{"Replace": replace})
+	name := filepath.Join(dir, "overlay.json")
+	return name, errors.Join(err, os.WriteFile(name, index, 0o600))
 }
 
 func (m *Module) run(ctx context.Context, env []string, args ...string) ([]byte, error) {

@@ -36,6 +36,6 @@ func (p *Probe) resolve(ctx context.Context, imports []string) map[string]bool {
 	if len(imports) == 0 {
 		return nil
 	}
-	sound, _ := p.module.resolve(ctx, nil, p.flags, imports) // Provide meets the error again, and reports it
+	sound, _ := p.module.resolve(ctx, nil, p.flags, imports, nil) // Provide meets the error again, and reports it
 	return sound
 }

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ctrlgen/ctrlgen/generator"
+)
+
+func addCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "add",
+		Short: "Add a kind or a controller to a project",
+		Long: `Add writes the files of a new kind or controller, and generates the project with them.
+It overwrites no file of yours, and a run that fails changes nothing.`,
+		Example: `  ctrlgen add api Gadget
+  ctrlgen add controller Gadget`,
+	}
+	cmd.AddCommand(addAPICommand(), addControllerCommand())
+	requireSubcommand(cmd)
+	return cmd
+}
+
+func addAPICommand() *cobra.Command {
+	var kind generator.NewKind
+	cmd := &cobra.Command{
+		Use:   "api KIND",
+		Short: "Write the Go types of a new kind, or of a new version of one",
+		Example: `  ctrlgen add api Gadget
+  ctrlgen add api Site --group fleet.example.com --version v1 --cluster`,
+		Args:              oneKind,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			kind.Name = args[0]
+			if err := extend(cmd, generator.Options{AddAPI: &kind}); err != nil {
+				return err
+			}
+			sayNext(cmd,
+				[2]string{"ctrlgen generate", "after giving " + kind.Name + "Spec your fields"},
+				[2]string{"ctrlgen add controller " + kind.Name, "to reconcile it"})
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&kind.Group, "group", "", "the API `group` (default: the project's only one)")
+	flags.StringVar(&kind.Version, "version", "", "the API `version` (default: the group's most mature one, or v1alpha1)")
+	flags.BoolVar(&kind.Cluster, "cluster", false, "make the kind cluster-scoped")
+	completeNothing(cmd, "group", "version")
+	return cmd
+}
+
+func addControllerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "controller KIND",
+		Short: "Write a reconciler and its test, for a kind of the project, a built-in one or a dependency's",
+		Long: `Add controller writes a reconciler and its test, and wires it into the manager.
+
+KIND is a kind of the project (Widget, or shop/v1.Widget), a built-in one
+(core/v1.Pod), or one of a module that go.mod requires, by import path.`,
+		Example: `  ctrlgen add controller Gadget
+  ctrlgen add controller apps/v1.Deployment
+  ctrlgen add controller sigs.k8s.io/gateway-api/apis/v1.Gateway`,
+		Args:              oneKind,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := extend(cmd, generator.Options{AddControllers: args}); err != nil {
+				return err
+			}
+			sayNext(cmd,
+				[2]string{"go test ./...", "after putting your logic in Reconcile"},
+				[2]string{"ctrlgen dev", "to run it on a local API server"})
+			return nil
+		},
+	}
+}
+
+func oneKind(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return usageError(cmd, fmt.Sprintf("`%s` takes one kind", cmd.CommandPath()))
+	}
+	return nil
+}
+
+func extend(cmd *cobra.Command, opts generator.Options) error {
+	return carryOut(cmd, func(progress func(string)) (*generator.Plan, error) {
+		opts.Progress = progress
+		return generator.Generate(cmd.Context(), opts)
+	})
+}
+
+// carryOut makes a plan while it shows progress, applies it, and says what has changed.
+func carryOut(cmd *cobra.Command, makePlan func(progress func(string)) (*generator.Plan, error)) error {
+	defer tuneCollector()()
+	progress := startProgress(cmd.ErrOrStderr())
+	plan, err := makePlan(progress.set)
+	progress.stop()
+	if err != nil {
+		return err
+	}
+	for _, warning := range plan.Warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), warning)
+	}
+	if err := plan.Apply(); err != nil {
+		return err
+	}
+	summarize(cmd.ErrOrStderr(), plan)
+	return nil
+}
+
+// sayNext lists commands, each with what it is for.
+func sayNext(cmd *cobra.Command, steps ...[2]string) {
+	var table strings.Builder
+	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	for _, step := range steps {
+		if fmt.Fprint(w, "  ", step[0]); step[1] != "" {
+			fmt.Fprint(w, "\t# ", step[1])
+		}
+		fmt.Fprintln(w)
+	}
+	_ = w.Flush() // it writes to memory
+	fmt.Fprintf(cmd.OutOrStdout(), "\nNext:\n%s", &table)
+}
+
+// completeNothing keeps the shell from offering file names for flags.
+func completeNothing(cmd *cobra.Command, flags ...string) {
+	for _, flag := range flags {
+		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.NoFileCompletions))
+	}
+}

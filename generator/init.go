@@ -1,0 +1,152 @@
+package generator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/gomod"
+	"github.com/ctrlgen/ctrlgen/generator/internal/plan"
+	"github.com/ctrlgen/ctrlgen/generator/internal/scaffold"
+)
+
+// InitOptions describe a new project. It starts from either Kind or CRDs.
+type InitOptions struct {
+	// Module is the path of the new Go module.
+	Module string
+	// Dir is the project's folder, which must be absent or empty. Default: the working directory.
+	Dir string
+	// Kind is the first kind. Its Group is required.
+	Kind *NewKind
+	// CRDs are files and folders of CRD YAML, which are copied into the project. The first kind gets a controller.
+	CRDs []string
+	// Progress is told what the run is doing, from any goroutine. Default: nobody is told.
+	Progress func(activity string)
+}
+
+// Init plans a whole project: generated, tidy, and with a tested controller. It builds it in a temporary folder, so
+// nothing in Dir changes until [Plan.Apply]. If the options or the CRDs have faults, the error is an [*Error].
+func Init(ctx context.Context, opts InitOptions) (*Plan, error) {
+	workDir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	abs := func(name string) string {
+		if filepath.IsAbs(name) {
+			return filepath.Clean(name)
+		}
+		return filepath.Join(workDir, name)
+	}
+	opts.Dir, opts.CRDs = abs(opts.Dir), slices.Clone(opts.CRDs)
+	for i, name := range opts.CRDs {
+		opts.CRDs[i] = abs(name)
+	}
+	if opts.Progress == nil {
+		opts.Progress = func(string) {}
+	}
+
+	diags := &diag.List{Dir: workDir}
+	files, origins, err := draftProject(opts, diags)
+	if diagnostics, failed := export(diags.Sorted(), false); failed {
+		return nil, &Error{Diagnostics: diagnostics}
+	} else if err != nil {
+		return nil, err
+	}
+	result, err := buildProject(ctx, opts, files)
+	if failure, ok := errors.AsType[*Error](err); ok {
+		// The copies will never exist, so faults are shown in the originals.
+		for i, d := range failure.Diagnostics {
+			if origin, ok := origins[filepath.ToSlash(d.Pos.Filename)]; ok {
+				failure.Diagnostics[i].Pos.Filename = diags.Show(diag.Position{Filename: origin})
+			}
+		}
+	}
+	return result, err
+}
+
+// draftProject returns the files that do not come from the generator, and the original of each copied CRD file.
+func draftProject(opts InitOptions, diags *diag.List) (files []emit.File, origins map[string]string, err error) {
+	if scaffold.CheckModule(opts.Module, diags); !diags.Failed() {
+		scaffold.CheckFolder(opts.Dir, opts.Module, opts.CRDs, diags)
+	}
+	switch {
+	case (opts.Kind == nil) == (len(opts.CRDs) == 0):
+		diags.Errorf(diag.Position{}, "a project starts from either a new kind or CRD YAML").Fix("give --kind and --group, or else --crd")
+	case opts.Kind != nil:
+		kind := scaffold.Kind(*opts.Kind)
+		if kind.Check(diags); kind.Group == "" {
+			diags.Errorf(diag.Position{}, "the kind needs an API group").Fix("name one with --group, such as shop.example.com")
+		}
+		if kind.Version = cmp.Or(kind.Version, scaffold.DefaultVersion); !diags.Failed() {
+			files, err = scaffold.FromKind(opts.Module, kind)
+		}
+	default:
+		if crds := scaffold.ReadCRDs(opts.CRDs, diags); crds != nil {
+			files, err = scaffold.FromCRDs(opts.Module, crds)
+			origins = crds.Origins
+		}
+	}
+	return files, origins, err
+}
+
+// buildProject generates and tidies the drafted files in a temporary folder, and plans to copy the outcome.
+func buildProject(ctx context.Context, opts InitOptions, files []emit.File) (*Plan, error) {
+	scratch, err := os.MkdirTemp("", "ctrlgen-init-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	var drafts []plan.Change
+	for _, file := range files {
+		drafts = append(drafts, plan.Change{Path: file.Path, New: file.Content, Once: true})
+	}
+	if err := plan.Apply(scratch, drafts); err != nil {
+		return nil, err
+	}
+	result, err := Generate(ctx, Options{Dir: scratch, Progress: opts.Progress})
+	if err != nil {
+		return nil, err
+	}
+	if err := result.Apply(); err != nil {
+		return nil, err
+	}
+
+	opts.Progress("tidying go.mod")
+	result.Root, result.NextSteps, result.Manager, result.CRDs = opts.Dir, nil, "", nil
+	if err := gomod.Tidy(ctx, scratch); ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		result.NextSteps = append(result.NextSteps, "run `go mod tidy`, which failed here: "+lastLine(err.Error()))
+	}
+	if work := scaffold.WorkspaceAbove(opts.Dir); work != "" {
+		result.NextSteps = append(result.NextSteps, "run `go work use .` in the project, or set GOWORK=off: it lies in the workspace of "+work)
+	}
+	result.changes, err = planCopy(scratch, opts.Dir, slices.Concat(drafts, result.changes))
+	return result, err
+}
+
+// planCopy plans to copy the files in from to a folder where they are absent. Those that written says are the user's stay so.
+func planCopy(from, to string, written []plan.Change) (changes []plan.Change, err error) {
+	err = fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || name[0] == '.' && exists(filepath.Join(to, name)) { // the user's hidden files stay
+			return err
+		}
+		content, err := os.ReadFile(filepath.Join(from, name))
+		once := slices.ContainsFunc(written, func(c plan.Change) bool { return c.Once && c.Path == name })
+		changes = append(changes, plan.Change{Path: name, New: content, Once: once})
+		return err
+	})
+	slices.SortFunc(changes, func(a, b plan.Change) int { return strings.Compare(a.Path, b.Path) })
+	return changes, err
+}
+
+func lastLine(text string) string {
+	return strings.TrimSpace(text[strings.LastIndex(text, "\n")+1:])
+}
