@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -217,13 +218,24 @@ func (e *Env) removeCreated() {
 	all := append(slices.Clone(e.created), e.traffic.creations()...)
 	for _, at := range slices.Backward(all) {
 		ctx, cancel := e.context()
-		err := e.delete(ctx, at)
-		if err == nil {
-			_, err = e.resource(at).Patch(ctx, at.name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
-		}
+		err := e.remove(ctx, at)
 		cancel()
 		if err != nil && !apierrors.IsNotFound(err) {
 			e.t.Logf("ctrltest: %s stays on the server: %v", at, err)
 		}
 	}
+}
+
+func (e *Env) remove(ctx context.Context, at ref) error {
+	if err := e.delete(ctx, at); err != nil {
+		return err
+	}
+	live, err := e.resource(at).Patch(ctx, at.name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+	if err == nil && at.resource.GroupResource() == corev1.Resource("namespaces") {
+		// A namespace has a second list of finalizers.
+		live.SetResourceVersion("")
+		unstructured.RemoveNestedField(live.Object, "spec", "finalizers")
+		_, err = e.resource(at).Update(ctx, live, metav1.UpdateOptions{}, "finalize")
+	}
+	return err
 }

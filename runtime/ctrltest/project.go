@@ -101,7 +101,7 @@ type grant struct {
 func (p project) grants() ([]grant, error) {
 	objects, err := manifest.Read(p.rbac)
 	if err != nil {
-		return nil, fmt.Errorf("reading the controller's RBAC rules: %w; run ctrlgen generate", err)
+		return nil, fmt.Errorf("reading the controller's rules in %s: %w; run ctrlgen generate", p.rbac, err)
 	}
 	roles := map[[2]string][]rbacv1.Role{}
 	var bindings []rbacv1.RoleBinding

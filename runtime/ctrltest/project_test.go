@@ -1,0 +1,65 @@
+package ctrltest
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"testing/fstest"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
+)
+
+func TestTheProjectIsFoundFromAnyPackage(t *testing.T) {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = os.CopyFS(root, fstest.MapFS{
+		"go.mod": {},
+		"nested/ctrlgen.yaml": {Data: []byte(
+			"inputs: [./api/v1, ./api/..., k8s.io/api/core/v1, crds, one.yml]\npaths: {crd: deploy/crds, rbac: deploy/rbac}\nheader: h.txt\n")},
+		"nested/api/v1/types.go":     {},
+		"nested/crds/a.yaml":         {},
+		"nested/one.yml":             {},
+		"nested/deploy/crds/b.yaml":  {},
+		"nested/internal/widget/doc": {},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(filepath.Join(root, "nested/internal/widget"))
+	p, err := loadProject("")
+	in := func(path string) string { return filepath.Join(root, "nested", path) }
+	if err != nil || p.rbac != in("deploy/rbac") || !slices.Equal(p.crds, []string{in("crds"), in("one.yml"), in("deploy/crds")}) {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
+func TestGoTypesAreMatchedToKinds(t *testing.T) {
+	var kinds []memserver.Kind
+	for _, name := range []string{"Policy.v1.policy.a.io", "Policy.v1.policy.b.io", "Policy.v1.shop.io", "Policy.v2.shop.io", "my-kind.v1.shop.io"} {
+		gvk, _ := schema.ParseKindArg(name)
+		kinds = append(kinds, memserver.Kind{GVK: *gvk})
+	}
+	for _, test := range []struct {
+		pkg, name string
+		want      []int
+	}{
+		{"m/api/shop/v2", "Policy", []int{3}},
+		{"m/api/policy.b.io/v1", "Policy", []int{1}},
+		{"m/api/policy/v1", "Policy", []int{0, 1}},
+		{"m/types", "MyKind", []int{4}},
+		{"m/api/shop/v1", "Other", nil},
+	} {
+		var want []schema.GroupVersionKind
+		for _, i := range test.want {
+			want = append(want, kinds[i].GVK)
+		}
+		if got := match(test.pkg, test.name, kinds); !slices.Equal(got, want) {
+			t.Errorf("%s.%s: got %v, want %v", test.pkg, test.name, got, want)
+		}
+	}
+}
