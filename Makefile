@@ -2,11 +2,19 @@
 PKGS ?= ./...
 # The folder of real CRDs that `make corpus` reads.
 CORPUS ?= ../shared/corpus
+# What `make dist` builds for.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build demo test race lint generate bench corpus
+.PHONY: build dist demo test race lint generate bench corpus
 
 build:
 	go build -o bin/ ./cmd/ctrlgen
+
+dist:
+	for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o "dist/$$os-$$arch/" ./cmd/ctrlgen || exit; \
+	done
 
 demo:
 	go generate ./examples/template/...
