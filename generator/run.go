@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/clash"
 	"github.com/ctrlgen/ctrlgen/generator/internal/clients"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdgen"
 	"github.com/ctrlgen/ctrlgen/generator/internal/deepcopy"
@@ -37,6 +38,7 @@ type run struct {
 	overlay map[string][]byte
 	// referenced are the import paths of packages whose kinds controllers name.
 	referenced []string
+	markers    *markerCheck
 	module     *gomod.Module
 	probe      *gomod.Probe
 	program    *load.Program
@@ -50,10 +52,14 @@ type run struct {
 // execute runs the stages in order. A stage reports the user's faults to r.diags, which ends the run after it.
 func (r *run) execute(ctx context.Context) (err error) {
 	defer recovered(&err)
+	defer r.finishMarkerCheck()
 	for _, stage := range []func(context.Context) error{
 		r.open,
 		r.addAPI,
+		r.startMarkerCheck,
 		r.typesFromCRDs,
+		r.referenceKinds,
+		r.openModule,
 		r.load,
 		r.checkYAMLPackages,
 		r.render,
@@ -105,7 +111,9 @@ func (r *run) abs(name string) string {
 
 // render builds the model and every output. It goes on after a fault wherever more of them can be found.
 func (r *run) render(ctx context.Context) error {
+	r.finishMarkerCheck()
 	r.api = model.Build(r.program, r.diags)
+	brokenAPI := r.diags.Failed()
 	r.requireKinds()
 
 	var copies, registrations, clientFiles, crdFiles []emit.File
@@ -128,7 +136,7 @@ func (r *run) render(ctx context.Context) error {
 		}
 	}
 	concurrently(r.selected.has(outputCRD), func() (err error) {
-		if r.crds, err = crdgen.Build(r.api, r.diags); err == nil {
+		if r.crds, err = crdgen.Build(r.proj, r.api, r.diags); err == nil {
 			crdFiles, err = crdgen.Render(r.proj, r.crds, existing)
 		}
 		return err
@@ -146,6 +154,9 @@ func (r *run) render(ctx context.Context) error {
 			WithoutApply:       r.selected.skipped[outputApplyConfiguration],
 			Progress:           func(done, total int) { r.opts.Progress(fmt.Sprintf("rendering clients: %d of %d files", done, total)) },
 		})
+		if err == nil {
+			clash.Check(r.api, clientFiles, r.diags)
+		}
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -155,7 +166,10 @@ func (r *run) render(ctx context.Context) error {
 	r.takeOverCRDs(existing)
 	r.spareCRDInputs()
 	r.keepLicence()
-	return r.findPrunable()
+	if err := r.findPrunable(); err != nil {
+		return err
+	}
+	return r.renderControllers(brokenAPI)
 }
 
 func (r *run) compare(context.Context) error {

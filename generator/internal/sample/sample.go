@@ -1,0 +1,307 @@
+// Package sample makes a small object that a CRD's schema accepts.
+//
+// It builds each value from its own constraints, and asks the API server's validation about it. Where a rule spans
+// several fields, it changes one field at a time for as long as that mends something.
+package sample
+
+import (
+	"context"
+	"go/types"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/runtime"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+)
+
+type props = apiextensions.JSONSchemaProps
+
+// Sample is an object of one kind.
+type Sample struct {
+	// Manifest is YAML. It is the nearest that was found if Valid is false.
+	Manifest []byte
+	Valid    bool
+}
+
+// Make returns an object of one version of a CRD. It also sets the fields that goType always encodes, so that the
+// object stays valid when a typed client sends it.
+func Make(crd *apiextensionsv1.CustomResourceDefinition, version *apiextensionsv1.CustomResourceDefinitionVersion, goType types.Type) Sample {
+	root := schemaOf(version)
+	if root.Properties = maps.Clone(root.Properties); root.Properties == nil {
+		root.Properties = map[string]props{}
+	}
+	if version.Subresources != nil && version.Subresources.Status != nil {
+		delete(root.Properties, "status") // the server drops it from a new object
+	}
+	root.XEmbeddedResource = true
+	b := &builder{budget: 4000}
+	names := []string{strings.ToLower(crd.Spec.Names.Kind) + "-sample"}
+	if name, ok := root.Properties["metadata"].Properties["name"]; ok {
+		names = append(names, texts(&name, nil)...)
+	}
+	head := map[string]any{"apiVersion": crd.Spec.Group + "/" + version.Name, "kind": crd.Spec.Names.Kind}
+	var best map[string]any
+	faults, check := -1, b.checker(root)
+	for _, name := range append(names, literals(root)...) {
+		if head["metadata"] = map[string]any{"name": name}; !isObjectName(name) {
+			continue
+		}
+		if object := b.object(root, goType, head); faults < 0 || check(object) < faults {
+			best, faults = object, check(object)
+		}
+		if faults == 0 {
+			break
+		}
+	}
+	if _, ok := best["spec"]; !ok && root.Properties["spec"].Type == "object" {
+		spec := root.Properties["spec"]
+		if richer := with(best, "spec", b.values(&spec, fieldType(goType, "spec"), nil)[0]); check(richer) <= faults {
+			best = richer
+		}
+	}
+	manifest, err := yaml.Marshal(best)
+	return Sample{Manifest: manifest, Valid: faults == 0 && err == nil}
+}
+
+// TakesCondition reports whether a status that holds nothing but a standard condition is valid, whatever its outcome.
+func TakesCondition(version *apiextensionsv1.CustomResourceDefinitionVersion, conditionType string) bool {
+	status := schemaOf(version).Properties["status"]
+	check := (&builder{budget: 2}).checker(&status)
+	return !slices.ContainsFunc([][2]string{{"True", "Reconciled"}, {"False", "SomeReason"}}, func(outcome [2]string) bool {
+		return check(map[string]any{"observedGeneration": int64(1), "conditions": []any{map[string]any{
+			"type": conditionType, "status": outcome[0], "reason": outcome[1], "message": "",
+			"observedGeneration": int64(1), "lastTransitionTime": someTime,
+		}}}) > 0
+	})
+}
+
+func schemaOf(version *apiextensionsv1.CustomResourceDefinitionVersion) *props {
+	root := &props{Type: "object"}
+	if version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
+		// It fails only on a default that is not JSON, which the CRD's own validation reports.
+		_ = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, root, nil)
+	}
+	return root
+}
+
+type builder struct {
+	// budget is how many more alternatives may be tried, which bounds the time on a schema that nothing satisfies.
+	budget int
+}
+
+// checker returns a function that counts what the server would find wrong with a value.
+func (b *builder) checker(s *props) func(value any) int {
+	validator, _, err := validation.NewSchemaValidator(s)
+	structural, structuralErr := schema.NewStructural(s)
+	if err != nil || structuralErr != nil {
+		return func(any) int { return 1 }
+	}
+	compiled := map[string]*cel.Validator{}
+	return func(value any) int {
+		b.budget--
+		value = runtime.DeepCopyJSONValue(value)
+		defaulting.Default(value, structural)
+		faults := len(validator.Validate(value).Errors)
+		key := ""
+		if object, ok := value.(map[string]any); ok {
+			faults += len(listtype.ValidateListSetsAndMaps(nil, structural, object))
+			key = strings.Join(slices.Sorted(maps.Keys(object)), "\x00")
+		}
+		rules, ok := compiled[key]
+		if !ok {
+			rules = cel.NewValidator(rulesFor(structural, value), s.XEmbeddedResource, celconfig.PerCallLimit)
+			compiled[key] = rules
+		}
+		broken, _ := rules.Validate(context.Background(), nil, structural, value, nil, celconfig.RuntimeCELCostBudget)
+		return faults + len(broken)
+	}
+}
+
+// rulesFor drops the rules of the properties that an object lacks. Compiling them is most of the work on a large CRD.
+func rulesFor(s *schema.Structural, value any) *schema.Structural {
+	object, _ := value.(map[string]any)
+	out := *s
+	out.Properties = maps.Clone(s.Properties)
+	for name, property := range s.Properties {
+		if _, present := object[name]; !present {
+			bare := property.DeepCopy()
+			(&schema.Visitor{Structural: func(s *schema.Structural) bool { s.XValidations = nil; return true }}).Visit(bare)
+			out.Properties[name] = *bare
+		}
+	}
+	return &out
+}
+
+// values returns at least one value, and only valid ones if it finds any. hints are words from the rules around it.
+func (b *builder) values(s *props, goType types.Type, hints []string) []any {
+	var all []any
+	switch hints = append(literals(s), hints...); {
+	case s.Type == "object" && len(s.Enum) == 0:
+		return []any{b.object(s, goType, nil)}
+	case s.Type == "array" && len(s.Enum) == 0:
+		all = b.lists(s, goType, hints)
+	default:
+		all = scalars(s, hints)
+	}
+	check := b.checker(s)
+	if valid := slices.DeleteFunc(slices.Clone(all), func(value any) bool { return check(value) > 0 }); len(valid) > 0 {
+		return valid
+	}
+	return all[:1]
+}
+
+func (b *builder) lists(s *props, goType types.Type, hints []string) []any {
+	if s.Items == nil || s.Items.Schema == nil {
+		return []any{[]any{}}
+	}
+	item := s.Items.Schema
+	items := b.values(item, elementType(goType), hints)
+	for _, key := range s.XListMapKeys { // the items must differ in a key
+		property := item.Properties[key]
+		if first, ok := items[0].(map[string]any); ok && len(items) == 1 && count(s.MinItems) > 1 {
+			items = nil
+			for _, value := range b.values(&property, nil, hints) {
+				items = append(items, with(first, key, value))
+			}
+		}
+	}
+	var lists []any
+	for start := range items {
+		list := make([]any, max(count(s.MinItems), 1))
+		for i := range list {
+			list[i] = items[(start+i)%len(items)]
+		}
+		lists = append(lists, list)
+	}
+	return append(lists, []any{})
+}
+
+// object starts from fixed, whose keys it leaves alone.
+func (b *builder) object(s *props, goType types.Type, fixed map[string]any) map[string]any {
+	if fixed == nil && s.XEmbeddedResource {
+		fixed = map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": word}}
+	}
+	object, hints, known := map[string]any{}, literals(s), map[string][]any{}
+	maps.Copy(object, fixed)
+	valuesOf := func(name string) []any {
+		if known[name] == nil {
+			property, ok := s.Properties[name]
+			if !ok && s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil {
+				property = *s.AdditionalProperties.Schema
+			}
+			known[name] = b.values(&property, fieldType(goType, name), hints)
+		}
+		return known[name]
+	}
+	names := slices.Sorted(maps.Keys(s.Properties))
+	needed := slices.Concat(s.Required, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !alwaysEncoded(goType, name) }))
+	if s.AdditionalProperties != nil || len(names) == 0 && s.XPreserveUnknownFields != nil {
+		names = slices.Concat(numbered("key", max(count(s.MinProperties), 1)), hints)
+		needed = append(needed, names[:max(count(s.MinProperties), 1)]...)
+	}
+	for _, name := range needed {
+		if object[name] == nil {
+			object[name] = valuesOf(name)[0]
+		}
+	}
+	if len(s.XValidations)+len(s.OneOf)+len(s.AnyOf)+len(s.AllOf) == 0 && s.Not == nil && s.MinProperties == nil {
+		return object
+	}
+	return b.mend(s, object, slices.DeleteFunc(names, func(name string) bool { return fixed[name] != nil }), valuesOf)
+}
+
+// mend searches for a change of one field, or else of two, that leaves fewer faults, until there are none.
+func (b *builder) mend(s *props, object map[string]any, names []string, valuesOf func(string) []any) map[string]any {
+	check := b.checker(s)
+	for len(object) < count(s.MinProperties) {
+		i := slices.IndexFunc(names, func(name string) bool { return object[name] == nil })
+		if i < 0 {
+			break
+		}
+		object[names[i]] = valuesOf(names[i])[0]
+	}
+	var improve func(from map[string]any, names []string, depth, faults int) map[string]any
+	improve = func(from map[string]any, names []string, depth, faults int) map[string]any {
+		for i, name := range names {
+			if b.budget <= 0 {
+				break
+			}
+			for _, value := range valuesOf(name) {
+				changed := with(from, name, value)
+				if depth > 1 {
+					changed = improve(changed, names[i+1:], depth-1, faults)
+				}
+				if changed != nil && (depth > 1 || check(changed) < faults) {
+					return changed
+				}
+			}
+		}
+		return nil
+	}
+	for faults, depth := check(object), 1; faults > 0 && depth <= 2; depth++ {
+		if better := improve(object, names, depth, faults); better != nil {
+			object, faults, depth = better, check(better), 0
+		}
+	}
+	return object
+}
+
+func with(object map[string]any, name string, value any) map[string]any {
+	object = maps.Clone(object)
+	object[name] = value
+	return object
+}
+
+func fieldOf(t types.Type, key string) *load.JSONField {
+	if t != nil && load.StructOf(t) != nil {
+		for _, f := range load.FlatJSONFields(load.StructOf(t)) {
+			if f.Key == key {
+				return &f
+			}
+		}
+	}
+	return nil
+}
+
+// fieldType returns the type of a struct's field or of a map's values. Like its argument, the result may be nil.
+func fieldType(t types.Type, key string) types.Type {
+	if f := fieldOf(t, key); f != nil {
+		return f.Type()
+	}
+	return elementType(t)
+}
+
+func elementType(t types.Type) types.Type {
+	if t != nil {
+		if container, ok := load.Deref(t).Underlying().(interface{ Elem() types.Type }); ok {
+			return container.Elem()
+		}
+	}
+	return nil
+}
+
+// alwaysEncoded reports whether a field's zero value is sent as something other than null, which the server drops.
+func alwaysEncoded(t types.Type, key string) bool {
+	f := fieldOf(t, key)
+	if f == nil || slices.Contains(strings.Split(f.Tag.Get("json"), ",")[1:], "omitzero") {
+		return false
+	}
+	switch f.Type().Underlying().(type) {
+	case *types.Struct, *types.Array:
+		return !load.Is(f.Type(), "k8s.io/apimachinery/pkg/apis/meta/v1", "Time") && !load.Is(f.Type(), "k8s.io/apimachinery/pkg/runtime", "RawExtension")
+	case *types.Basic:
+		return !f.OmitEmpty
+	}
+	return false
+}
