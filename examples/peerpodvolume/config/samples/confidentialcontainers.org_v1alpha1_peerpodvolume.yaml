@@ -1,0 +1,5 @@
+apiVersion: confidentialcontainers.org/v1alpha1
+kind: PeerpodVolume
+metadata:
+  name: peerpodvolume-sample
+spec: {}

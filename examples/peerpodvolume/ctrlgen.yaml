@@ -1,0 +1,3 @@
+inputs: [config/crd/peerpodvolumes.yaml]
+crds:
+  controllers: [PeerpodVolume]

@@ -1,0 +1,6 @@
+apiVersion: registration.example.com/v1alpha1
+kind: Extension
+metadata:
+  name: extension-sample
+spec:
+  version: example

@@ -1,0 +1,6 @@
+apiVersion: registration.example.com/v1alpha1
+kind: Site
+metadata:
+  name: site-sample
+spec:
+  region: example
