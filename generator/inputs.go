@@ -122,14 +122,8 @@ func exists(name string) bool {
 // requireKinds refuses a run that would succeed and leave nothing.
 func (r *run) requireKinds() {
 	needsKinds := r.selected.has(outputApplyConfiguration, outputClientset, outputListers, outputInformers, outputCRD, outputController)
-	if !needsKinds || len(r.api.Served()) > 0 || len(r.referenced) > 0 || r.diags.Failed() {
+	if !needsKinds || len(r.api.Served()) > 0 || len(r.referenced) > 0 {
 		return
 	}
-	var pos diag.Position
-	if len(r.api.Packages) > 0 && len(r.api.Packages[0].Syntax) > 0 {
-		pos = r.program.Position(r.api.Packages[0].Syntax[0].Package)
-	}
-	r.diags.Errorf(pos, "no kind found").
-		Fix("put `// +kubebuilder:object:root=true` or `// +genclient` above a type that embeds TypeMeta and ObjectMeta,\n" +
-			"or name a package or a CRD file as input")
+	r.reportNoKind()
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/clients"
-	"github.com/ctrlgen/ctrlgen/generator/internal/gomod"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 )
@@ -16,9 +15,6 @@ const hidden = "//go:build ignore\n\npackage hidden\n"
 
 func (r *run) load(ctx context.Context) (err error) {
 	r.opts.Progress("loading packages")
-	if r.module, err = gomod.Open(ctx, r.proj.ModuleDir); err != nil {
-		return err
-	}
 	var patterns, expected []string
 	for _, dependency := range r.inputs.dependencies {
 		patterns = append(patterns, dependency.Value)
@@ -85,7 +81,7 @@ func (r *run) reportUnloadable() {
 	}
 	for _, pkg := range r.program.Inputs {
 		for _, e := range pkg.SyntaxErrors {
-			r.diags.Errorf(e.Pos, "%s", e.Message)
+			r.diags.Errorf(e.Pos, "%s", e.Message).Fix("mend the Go syntax")
 		}
 	}
 }

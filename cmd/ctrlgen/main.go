@@ -57,7 +57,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w\n\t`%s --help` lists the flags", err, cmd.CommandPath())
 	})
 	root.AddCommand(generateCommand())
-	root.AddCommand(initCommand(), addCommand(), devCommand(), versionCommand())
+	root.AddCommand(initCommand(), addCommand(), devCommand(), markersCommand(), versionCommand())
 	addBuiltins(root)
 	return root
 }

@@ -26,6 +26,7 @@ func Parse(filename string, data []byte, diags *diag.List) Config {
 		err := stream.Decode(&doc)
 		switch {
 		case errors.Is(err, io.EOF):
+			cfg.validate(diags)
 			return cfg
 		case err != nil:
 			pos := diag.Position{Filename: filename, Line: 1}
@@ -133,7 +134,33 @@ func (d decoder) mapping(n *yaml.Node, into reflect.Value) {
 		} else if field, ok := fields[key.Value]; ok {
 			d.decode(value, field, key.Value)
 		} else {
-			d.diags.Errorf(d.pos(key), "unknown key %q", key.Value).Fix("%s", diag.Choose(key.Value, names))
+			d.diags.Errorf(d.pos(key), "unknown key %q", key.Value).Fix("%s", keyRemedy(key.Value, names))
 		}
 	}
+}
+
+// keyRemedy also finds a key that is spelt well but stands at the wrong level.
+func keyRemedy(key string, siblings []string) string {
+	if near := diag.Closest(key, siblings); near == "" || diag.Distance(key, near) > 1 {
+		if path := findKey(reflect.TypeFor[Config](), key); path == key {
+			return "it belongs at the top level: remove its indentation"
+		} else if path != "" {
+			return "did you mean " + path + "?"
+		}
+	}
+	return diag.Choose(key, siblings)
+}
+
+// findKey returns the path of a key, at the top level or one below, or "".
+func findKey(t reflect.Type, key string) (path string) {
+	for field := range t.Fields() {
+		name := field.Tag.Get("yaml")
+		if name == key {
+			return name
+		}
+		if name != "" && path == "" && field.Type.Kind() == reflect.Struct && findKey(field.Type, key) != "" {
+			path = name + "." + key
+		}
+	}
+	return path
 }

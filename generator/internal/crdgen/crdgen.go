@@ -1,25 +1,31 @@
-// Package crdgen builds the CRDs of the project's Go kinds. Schemas come from controller-tools; names, scope and
-// subresources come from the model.
+// Package crdgen builds the CRDs of the project's Go kinds, and has the API server's own code validate them.
+//
+// Markers are parsed, applied and merged by controller-tools, and a test holds the schemas equal to controller-gen's.
+// The walk over the Go types is our own: theirs follows syntax, so it fails on most aliases, cuts a cycle without a word,
+// and cannot say which of the user's fields led to a fault. Names, scope and subresources come from the model.
 package crdgen
 
 import (
-	"go/ast"
+	"fmt"
+	"go/token"
+	"go/types"
 	"maps"
-	"regexp"
+	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
-	"golang.org/x/tools/go/packages"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
-	"sigs.k8s.io/controller-tools/pkg/loader"
-	"sigs.k8s.io/controller-tools/pkg/markers"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // CRD is a definition with the Go kinds that it was built from.
@@ -27,143 +33,192 @@ type CRD struct {
 	*apiextensionsv1.CustomResourceDefinition
 	// Kinds holds the kind of each of Spec.Versions.
 	Kinds []*model.Kind
+
+	// encoded is the definition in JSON.
+	encoded []byte
+	// broken is true if a field was left out of the schema for a fault.
+	broken bool
 }
 
-// Build returns the CRDs, sorted by name, and reports what controller-tools finds wrong.
-func Build(api *model.API, diags *diag.List) ([]CRD, error) {
+// mostNodes is more than a CRD that etcd can store has. A few types that each hold the next twice would pass any limit.
+const mostNodes = 100_000
+
+// Build returns the CRDs, sorted by name, and reports all that would keep one from installing or from storing its kind.
+func Build(proj *project.Project, api *model.API, diags *diag.List) ([]CRD, error) {
 	versions := map[string][]*model.Kind{}
 	for _, kind := range api.Kinds() {
 		if kind.HasCRD() {
-			name := kind.Plural + "." + kind.Package.Group
+			name := kind.Plural + "." + kind.Package.Group + "/" + kind.Kind
 			versions[name] = append(versions[name], kind)
 		}
 	}
-	if len(versions) == 0 {
-		return nil, nil
-	}
-	registry := &markers.Registry{}
-	if err := crdmarkers.Register(registry); err != nil {
-		return nil, err
-	}
-	b := builder{api: api, diags: diags, parser: &crd.Parser{
-		Collector: &markers.Collector{Registry: registry},
-		// Everything is type-checked already, so the checker is to follow nothing.
-		Checker:                    &loader.TypeChecker{NodeFilters: []loader.NodeFilter{func(ast.Node) bool { return false }}},
-		AllowDangerousTypes:        true,
-		IgnoreUnexportedFields:     true,
-		GenerateEmbeddedObjectMeta: true,
-	}}
-	crd.AddKnownTypes(b.parser)
-
+	b := &builder{proj: proj, program: api.Program, diags: diags, describers: map[string]*describer{}, typesFailed: api.TypesFailed}
 	var crds []CRD
+	var checks errgroup.Group
+	checks.SetLimit(runtime.GOMAXPROCS(0))
 	for _, name := range slices.Sorted(maps.Keys(versions)) {
-		if built, ok := b.build(name, versions[name]); ok {
+		kinds := versions[name]
+		slices.SortFunc(kinds, func(a, b *model.Kind) int { return strings.Compare(a.Package.Version, b.Package.Version) })
+		if len(slices.CompactFunc(slices.Clone(kinds), func(a, b *model.Kind) bool { return a.Package.Version == b.Package.Version })) < len(kinds) {
+			continue // the model has reported the two packages
+		}
+		if built, ok := b.buildToSize(kinds); ok {
 			crds = append(crds, built)
+			checks.Go(guarded(func() error { return b.validate(built) }))
+			b.warnOfVersions(built)
 		}
 	}
-	b.reportPackageErrors()
-	return crds, nil
+	b.checkNames(crds)
+	return crds, checks.Wait()
+}
+
+// guarded keeps a library's panic on another goroutine from ending the process.
+func guarded(work func() error) func() error {
+	return func() (err error) {
+		defer func() {
+			if p := recover(); p != nil {
+				err = fmt.Errorf("internal error: %v\nthis is a fault of ctrlgen; please report it with the input", p)
+			}
+		}()
+		return work()
+	}
 }
 
 type builder struct {
-	api    *model.API
-	diags  *diag.List
-	parser *crd.Parser
+	proj        *project.Project
+	program     *load.Program
+	diags       *diag.List
+	typesFailed bool
+	// describers has one for each choice of descriptions that was needed.
+	describers map[string]*describer
 }
 
-func (b builder) errorf(kind *model.Kind, format string, args ...any) *diag.Diagnostic {
-	return b.diags.Errorf(b.api.Program.Position(kind.Pos()), format, args...)
+func (b *builder) errorf(pos token.Pos, format string, args ...any) *diag.Diagnostic {
+	return b.diags.Errorf(b.program.Position(pos), format, args...)
+}
+
+func (b *builder) warnf(pos token.Pos, format string, args ...any) *diag.Diagnostic {
+	return b.diags.Warnf(b.program.Position(pos), format, args...)
+}
+
+func (b *builder) show(pos token.Pos) string { return b.diags.Show(b.program.Position(pos)) }
+
+func (b *builder) describe(kind *model.Kind, descriptions string) described {
+	if b.describers[descriptions] == nil {
+		b.describers[descriptions] = &describer{
+			program: b.program, diags: b.diags, descriptions: descriptions, typesFailed: b.typesFailed,
+			done: map[types.Type]*described{}, optionalByDefault: map[*load.Package]bool{},
+		}
+	}
+	d := b.describers[descriptions]
+	use := d.use(kind.Decl.Obj.Type())
+	if use.fault != nil {
+		d.report(use, subject{decl: kind.Decl}, use.fault)
+	}
+	return *use.ref
 }
 
 // build does the work of controller-tools' NeedCRDFor, whose result depends on the order of two maps.
-func (b builder) build(name string, kinds []*model.Kind) (CRD, bool) {
-	slices.SortFunc(kinds, func(a, b *model.Kind) int { return strings.Compare(a.Package.Version, b.Package.Version) })
+func (b *builder) build(kinds []*model.Kind, descriptions string) (CRD, bool) {
 	first := kinds[0]
-	def := &apiextensionsv1.CustomResourceDefinition{
+	def := CRD{Kinds: kinds, CustomResourceDefinition: &apiextensionsv1.CustomResourceDefinition{
 		TypeMeta:   metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition"},
-		ObjectMeta: metav1.ObjectMeta{Name: name},
+		ObjectMeta: metav1.ObjectMeta{Name: first.Plural + "." + first.Package.Group},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: first.Package.Group,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: first.Kind, ListKind: first.ListKind, Singular: strings.ToLower(first.Kind)},
+			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: first.Kind, ListKind: first.ListKind, Plural: first.Plural, Singular: first.Singular},
+			Scope: apiextensionsv1.ClusterScoped,
 		},
-	}
-	for _, kind := range kinds {
-		if !b.addVersion(def, kind) {
-			return CRD{}, false
-		}
-	}
-	def.Spec.Names.Plural, def.Spec.Scope = first.Plural, apiextensionsv1.ClusterScoped
+	}}
 	if first.Namespaced {
 		def.Spec.Scope = apiextensionsv1.NamespaceScoped
 	}
-	crd.FixTopLevelMetadata(*def)
-
-	if len(kinds) == 1 {
-		def.Spec.Versions[0].Storage = true
-	}
-	var stored []*model.Kind
-	for i, version := range def.Spec.Versions {
-		if version.Storage {
-			stored = append(stored, kinds[i])
+	for _, kind := range kinds {
+		root := b.describe(kind, descriptions)
+		if root.nodes >= mostNodes {
+			b.errorf(kind.Pos(), "the schema of %s has more than %d fields, which no API server stores", kind.Name, mostNodes).
+				Fix("a type is spelt out wherever it is used: refer to large parts by name, or\n%s", cutRemedy)
+			return def, false
+		} else if root.fault != nil {
+			return def, false
 		}
+		def.broken = def.broken || root.broken
+		b.addVersion(def.CustomResourceDefinition, kind, crd.FlattenEmbedded(&root.schema, discard{}))
 	}
-	switch {
-	case len(stored) == 0:
-		b.errorf(first, "%s has %d versions, and none is the storage version", first.Kind, len(kinds)).
-			Fix("add `// +kubebuilder:storageversion` above one of them")
-	case len(stored) > 1:
-		b.errorf(stored[1], "%s is the storage version here and at %s", first.Kind, b.diags.Show(b.api.Program.Position(stored[0].Pos()))).
-			Fix("keep `// +kubebuilder:storageversion` on one version only")
+	crd.FixTopLevelMetadata(*def.CustomResourceDefinition)
+	b.chooseStorage(def)
+	b.askApproval(def)
+	var err error
+	if def.encoded, err = encode(def.CustomResourceDefinition); err != nil {
+		b.errorf(first.Pos(), "the CRD of %s cannot be written: %v", first.Name, err).Fix("use finite numbers in its markers")
 	}
-	return CRD{CustomResourceDefinition: def, Kinds: kinds}, len(stored) == 1
+	return def, err == nil
 }
 
-func (b builder) addVersion(def *apiextensionsv1.CustomResourceDefinition, kind *model.Kind) (ok bool) {
-	defer func() {
-		if p := recover(); p != nil {
-			b.errorf(kind, "controller-tools cannot describe %s: %v", kind.Name, p).
-				Fix("look for a field of a type that JSON cannot hold, or mark it +kubebuilder:validation:Schemaless")
-		}
-	}()
-	ident := crd.TypeIdent{Package: kind.Package.Package.Package, Name: kind.Name}
-	b.parser.NeedPackage(ident.Package)
-	info := b.parser.Types[ident]
-	if info == nil { // a marker does not parse, and the package holds the error
-		return false
-	}
-	b.parser.NeedFlattenedSchemaFor(ident)
-	schema := b.parser.FlattenedSchemata[ident]
+func (b *builder) addVersion(def *apiextensionsv1.CustomResourceDefinition, kind *model.Kind, schema *props) {
 	version := apiextensionsv1.CustomResourceDefinitionVersion{
 		Name:   kind.Package.Version,
 		Served: true,
-		Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: schema.DeepCopy()},
+		Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: schema},
 	}
 	if kind.StatusSubresource {
 		version.Subresources = &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}}
 	}
 	def.Spec.Versions = append(def.Spec.Versions, version)
 
-	for _, marker := range slices.Sorted(maps.Keys(info.Markers)) {
-		for _, value := range info.Markers[marker] {
-			var err error
-			switch value := value.(type) {
-			case crdmarkers.Resource: // a second marker, or another version's, adds to the first
-				names := &def.Spec.Names
-				names.ShortNames, names.Categories = union(names.ShortNames, value.ShortName), union(names.Categories, value.Categories)
-				if value.Singular != "" {
-					names.Singular = value.Singular
-				}
-			case crd.SpecMarker:
-				err = value.ApplyToCRD(&def.Spec, version.Name)
-			case crd.Marker:
+	for _, m := range kind.Decl.Markers {
+		entry := marker.Lookup(m.Text)
+		if entry == nil || !entry.Targets.Has(marker.Kind) {
+			continue
+		}
+		var err error
+		switch value, _ := entry.Parse(m.Text); value := value.(type) { // the check of all markers reports a fault
+		case crdmarkers.Resource: // a second marker, or another version's, adds to the first
+			names := &def.Spec.Names
+			names.ShortNames, names.Categories = union(names.ShortNames, value.ShortName), union(names.Categories, value.Categories)
+		case crd.SpecMarker:
+			err = value.ApplyToCRD(&def.Spec, version.Name)
+		case crdmarkers.Metadata:
+			if i := slices.IndexFunc(value.Labels, func(label string) bool { return !strings.Contains(label, "=") }); i >= 0 {
+				err = fmt.Errorf("the label %s has no value", value.Labels[i]) // the library would panic
+			} else {
 				err = value.ApplyToCRD(def, version.Name)
 			}
-			if err != nil {
-				b.errorf(kind, "+%s: %v", marker, err).Fix("`ctrlgen markers %s` shows how it is used", marker)
-			}
+		}
+		if err != nil {
+			b.errorf(m.Pos, "bad marker +%s: %v", entry.Name, err).Fix("write it as in %s", entry.Usage())
 		}
 	}
-	return true
+}
+
+// chooseStorage leaves exactly one storage version, so that the rest of a faulty CRD can be validated.
+func (b *builder) chooseStorage(def CRD) {
+	var stored *model.Kind
+	for i, kind := range def.Kinds {
+		if version := &def.Spec.Versions[i]; version.Storage && stored == nil {
+			stored = kind
+		} else if version.Storage {
+			version.Storage = false
+			b.errorf(kind.Pos(), "%s is the storage version here and at %s", kind.Kind, b.show(stored.Pos())).
+				Fix("keep `// +kubebuilder:storageversion` on one version only")
+		}
+	}
+	if first := def.Kinds[0]; stored == nil {
+		if def.Spec.Versions[0].Storage = true; len(def.Kinds) > 1 {
+			b.errorf(first.Pos(), "%s has %d versions, and none is the storage version", first.Kind, len(def.Kinds)).
+				Fix("add `// +kubebuilder:storageversion` above one of them")
+		}
+	}
+}
+
+// askApproval adds the annotation without which a group of the Kubernetes project does not install.
+func (b *builder) askApproval(def CRD) {
+	const key = apiextensionsv1.KubeAPIApprovedAnnotation
+	if apihelpers.IsProtectedCommunityGroup(def.Spec.Group) && def.Annotations[key] == "" {
+		metav1.SetMetaDataAnnotation(&def.ObjectMeta, key, "unapproved")
+		b.warnf(def.Kinds[0].Pos(), "the group %s belongs to the Kubernetes project, so the CRD of %s is marked as unapproved", def.Spec.Group, def.Spec.Names.Kind).
+			Fix("use a domain of your own, or add `// +kubebuilder:metadata:annotations=\"%s=URL\"` with the approval's URL, or \"unapproved\"", key)
+	}
 }
 
 func union(list, more []string) []string {
@@ -173,28 +228,4 @@ func union(list, more []string) []string {
 		}
 	}
 	return list
-}
-
-var positionText = regexp.MustCompile(`^(.*?):(\d+)(?::(\d+))?$`)
-
-// reportPackageErrors collects what controller-tools has noted on the packages. The go command's own errors are the loader's.
-func (b builder) reportPackageErrors() {
-	for _, pkg := range b.api.Program.Packages() {
-		for _, e := range pkg.Errors {
-			if e.Kind != packages.UnknownError || e.Msg == "no such package located" {
-				continue
-			}
-			var pos diag.Position
-			if m := positionText.FindStringSubmatch(e.Pos); m != nil {
-				pos.Filename = m[1]
-				pos.Line, _ = strconv.Atoi(m[2])
-				pos.Column, _ = strconv.Atoi(m[3]) // zero if absent
-			} else if len(pkg.Syntax) > 0 {
-				pos = b.api.Program.Position(pkg.Syntax[0].Package)
-			}
-			if !b.diags.FailedAt(pos) {
-				b.diags.Errorf(pos, "%s", e.Msg)
-			}
-		}
-	}
 }

@@ -1,11 +1,13 @@
 package crdgen
 
 import (
-	"bytes"
 	"encoding/json"
 	"path"
 	"regexp"
+	"runtime"
+	"slices"
 
+	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 
@@ -51,34 +53,35 @@ func FindExisting(proj *project.Project) []Existing {
 
 // Render returns the CRDs as YAML. One that exists is replaced where it lies.
 func Render(proj *project.Project, crds []CRD, existing []Existing) ([]emit.File, error) {
-	var files []emit.File
-	for _, def := range crds {
-		content, err := Marshal(def.CustomResourceDefinition)
-		if err != nil {
-			return nil, err
-		}
-		before := len(files)
-		for _, e := range existing {
-			if e.Group == def.Spec.Group && e.Kind == def.Spec.Names.Kind {
-				files = append(files, emit.File{Path: e.Path, Content: content})
-			}
-		}
-		if len(files) == before {
-			files = append(files, emit.File{Path: path.Join(proj.Layout.CRD, def.Spec.Group+"_"+def.Spec.Names.Plural+".yaml"), Content: content})
-		}
+	paths := map[[2]string][]string{}
+	for _, e := range existing {
+		key := [2]string{e.Group, e.Kind}
+		paths[key] = append(paths[key], e.Path)
 	}
-	return files, nil
+	files := make([][]emit.File, len(crds))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, def := range crds {
+		group.Go(guarded(func() error {
+			content, err := yaml.JSONToYAML(def.encoded)
+			names := paths[[2]string{def.Spec.Group, def.Spec.Names.Kind}]
+			if len(names) == 0 {
+				names = []string{path.Join(proj.Layout.CRD, def.Spec.Group+"_"+def.Spec.Names.Plural+".yaml")}
+			}
+			for _, name := range names {
+				files[i] = append(files[i], emit.File{Path: name, Content: append([]byte("---\n"), content...)})
+			}
+			return err
+		}))
+	}
+	err := group.Wait()
+	return slices.Concat(files...), err
 }
 
-// Marshal writes a CRD as controller-gen does, without its empty status.
-func Marshal(def *apiextensionsv1.CustomResourceDefinition) ([]byte, error) {
-	encoded, err := json.Marshal(struct {
+// encode writes a CRD as controller-gen does, without its empty status.
+func encode(def *apiextensionsv1.CustomResourceDefinition) ([]byte, error) {
+	return json.Marshal(struct {
 		*apiextensionsv1.CustomResourceDefinition
 		Status *struct{} `json:"status,omitempty"`
 	}{CustomResourceDefinition: def})
-	if err != nil {
-		return nil, err
-	}
-	content, err := yaml.JSONToYAML(encoded)
-	return bytes.Join([][]byte{[]byte("---\n"), content}, nil), err
 }

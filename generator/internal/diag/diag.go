@@ -54,6 +54,19 @@ func (l *List) add(d *Diagnostic) *Diagnostic {
 	return d
 }
 
+// Take moves the diagnostics of another list into this one, if keep is true of them.
+func (l *List) Take(from *List, keep func(*Diagnostic) bool) {
+	from.mu.Lock()
+	items := from.items
+	from.items = nil
+	from.mu.Unlock()
+	for _, d := range items {
+		if keep(d) {
+			l.add(d)
+		}
+	}
+}
+
 // Failed reports whether an error was recorded.
 func (l *List) Failed() bool {
 	l.mu.Lock()

@@ -9,7 +9,7 @@ import (
 func Closest(word string, candidates []string) string {
 	best, bestDistance := "", min(max(len(word)/3, 1), 3)+1
 	for _, c := range slices.Sorted(slices.Values(candidates)) {
-		if d := distance(strings.ToLower(word), strings.ToLower(c)); d < bestDistance {
+		if d := Distance(word, c); d < bestDistance {
 			best, bestDistance = c, d
 		}
 	}
@@ -23,6 +23,9 @@ func Choose(word string, candidates []string) string {
 	}
 	return "use one of: " + strings.Join(candidates, ", ")
 }
+
+// Distance is the number of typing errors between two words, whatever their case.
+func Distance(a, b string) int { return distance(strings.ToLower(a), strings.ToLower(b)) }
 
 // distance counts the insertions, deletions, substitutions and swaps of neighbours that turn a into b.
 func distance(a, b string) int {

@@ -19,20 +19,16 @@ func (p *Program) need(decl *TypeDecl) {
 	decl.needed = true
 	pkg := decl.Package
 	// The insides of a dependency's type are of no interest if it copies itself. This keeps out math/big and the like.
-	opaque := !pkg.Local && slices.ContainsFunc(pkg.methods[decl.Name], func(m *ast.FuncDecl) bool { return m.Name.Name == "DeepCopyInto" })
+	opaque := !pkg.Local && decl.Method("DeepCopyInto") != nil
 
 	var visit func(ast.Node) bool
 	visit = func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.FuncType:
 			return false
+		case *ast.StructType:
+			p.indexFields(decl, n.Fields)
 		case *ast.Field:
-			for _, name := range n.Names {
-				p.fields[name.Pos()] = n
-			}
-			if len(n.Names) == 0 {
-				p.fields[embeddedName(n.Type).Pos()] = n
-			}
 			if !opaque || len(n.Names) == 0 || slices.ContainsFunc(n.Names, (*ast.Ident).IsExported) {
 				ast.Inspect(n.Type, visit)
 			}
@@ -50,6 +46,20 @@ func (p *Program) need(decl *TypeDecl) {
 		return true
 	}
 	ast.Inspect(decl.Spec, visit)
+}
+
+func (p *Program) indexFields(decl *TypeDecl, list *ast.FieldList) {
+	after := list.Opening
+	for _, field := range list.List {
+		syntax := fieldSyntax{Field: field, decl: decl, file: decl.File, after: after}
+		for _, name := range field.Names {
+			p.fields[name.Pos()] = syntax
+		}
+		if len(field.Names) == 0 {
+			p.fields[embeddedName(field.Type).Pos()] = syntax
+		}
+		after = field.End()
+	}
 }
 
 func embeddedName(expr ast.Expr) ast.Expr {

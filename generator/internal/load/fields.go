@@ -12,7 +12,8 @@ type JSONField struct {
 	*types.Var
 	Tag reflect.StructTag
 	// Key is the field's name in JSON. It is empty for an embedded struct whose fields are inlined.
-	Key       string
+	Key string
+	// OmitEmpty is true with omitempty or omitzero.
 	OmitEmpty bool
 }
 
@@ -23,7 +24,7 @@ func JSONFields(s *types.Struct) []JSONField {
 		f := JSONField{Var: s.Field(i), Tag: reflect.StructTag(s.Tag(i))}
 		tag := f.Tag.Get("json")
 		parts := strings.Split(tag, ",")
-		f.Key, f.OmitEmpty = parts[0], slices.Contains(parts[1:], "omitempty")
+		f.Key, f.OmitEmpty = parts[0], slices.Contains(parts[1:], "omitempty") || slices.Contains(parts[1:], "omitzero")
 		embedsStruct := f.Embedded() && StructOf(f.Type()) != nil
 		if tag == "-" || !f.Exported() && !embedsStruct {
 			continue

@@ -46,7 +46,15 @@ type Program struct {
 	request  Request
 	packages map[*loader.Package]*Package
 	decls    map[*types.TypeName]*TypeDecl
-	fields   map[token.Pos]*ast.Field
+	fields   map[token.Pos]fieldSyntax
+}
+
+type fieldSyntax struct {
+	*ast.Field
+	decl *TypeDecl
+	file *ast.File
+	// after is the end of what precedes the field.
+	after token.Pos
 }
 
 // Missing is a package that cannot be loaded.
@@ -86,6 +94,8 @@ type TypeDecl struct {
 	Obj     *types.TypeName
 	// Doc is the text of the doc comment, line by line.
 	Doc []string
+	// Comment is the doc comment itself, or nil.
+	Comment *ast.CommentGroup
 	// Markers are those of the doc comment and of the comment block above that.
 	Markers Markers
 	// Errors are the type errors inside the declaration.
@@ -103,7 +113,7 @@ func Load(ctx context.Context, request Request) (*Program, error) {
 		request:  request,
 		packages: map[*loader.Package]*Package{},
 		decls:    map[*types.TypeName]*TypeDecl{},
-		fields:   map[token.Pos]*ast.Field{},
+		fields:   map[token.Pos]fieldSyntax{},
 	}
 	roots, err := loader.LoadRootsWithConfig(&packages.Config{
 		Context: ctx,
@@ -153,7 +163,10 @@ func (p *Program) Position(pos token.Pos) diag.Position { return p.Fset.Position
 func (p *Program) Decl(obj *types.TypeName) *TypeDecl { return p.decls[obj] }
 
 // Field returns the syntax of a struct's field, or nil.
-func (p *Program) Field(v *types.Var) *ast.Field { return p.fields[v.Origin().Pos()] }
+func (p *Program) Field(v *types.Var) *ast.Field { return p.fields[v.Origin().Pos()].Field }
+
+// Owner returns the declaration that holds a struct's field, or nil.
+func (p *Program) Owner(v *types.Var) *TypeDecl { return p.fields[v.Origin().Pos()].decl }
 
 // Packages returns every package that was parsed, sorted by import path.
 func (p *Program) Packages() []*Package {
@@ -169,6 +182,16 @@ func (p *Program) Packages() []*Package {
 
 // Decl returns the named type's declaration, or nil.
 func (pkg *Package) Decl(name string) *TypeDecl { return pkg.byName[name] }
+
+// Method returns the syntax of a method that the type declares itself, or nil.
+func (d *TypeDecl) Method(name string) *ast.FuncDecl {
+	for _, method := range d.Package.methods[d.Name] {
+		if method.Name.Name == name {
+			return method
+		}
+	}
+	return nil
+}
 
 // Describe names the field of the declaration that holds pos, or else the type.
 func (d *TypeDecl) Describe(pos token.Pos) string {

@@ -4,32 +4,28 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 )
 
 // Marker is a comment line that starts with "+".
 type Marker struct {
 	// Text is the line from the "+" on.
 	Text string
-	// Pos is that of the comment.
+	// Pos is that of the comment, or of the line in a block comment.
 	Pos token.Pos
 }
 
 // Name returns what stands between the "+" and the first "=".
 func (m Marker) Name() string {
 	name, _, _ := strings.Cut(m.Text[1:], "=")
-	return strings.TrimSpace(name)
+	return strings.TrimSuffix(strings.TrimSpace(name), ":")
 }
 
 // Value returns what follows the first "=", without quotes around it.
-func (m Marker) Value() string {
-	_, value, _ := strings.Cut(m.Text, "=")
-	value = strings.TrimSpace(value)
-	if n := len(value); n >= 2 && value[0] == value[n-1] && (value[0] == '"' || value[0] == '`') {
-		return value[1 : n-1]
-	}
-	return value
-}
+func (m Marker) Value() string { return marker.Value(m.Text) }
 
 // Markers are in source order.
 type Markers []Marker
@@ -71,12 +67,47 @@ func (ms Markers) filter(wanted []string, match func(have, want string) bool) Ma
 	return found
 }
 
-// FieldMarkers returns the markers in a field's doc comment.
+// FieldMarkers returns the markers in a field's doc comment and in the block above that.
 func (p *Program) FieldMarkers(v *types.Var) Markers {
-	if field := p.Field(v); field != nil && field.Doc != nil {
-		return markersOf(field.Doc)
+	field, ok := p.fields[v.Origin().Pos()]
+	if !ok {
+		return nil
 	}
-	return nil
+	return MarkersOf(Above(p.Fset, field.file, field.after, field.Field, field.Doc)...)
+}
+
+// Above returns the comments that describe a type or a field, as upstream's tools see it: the doc comment, and the one
+// block above that. What precedes the node ends at after, and a comment on that line belongs to it.
+func Above(fset *token.FileSet, file *ast.File, after token.Pos, node ast.Node, doc *ast.CommentGroup) []*ast.CommentGroup {
+	index := func(pos token.Pos) int {
+		i, _ := slices.BinarySearchFunc(file.Comments, pos, func(g *ast.CommentGroup, pos token.Pos) int { return int(g.Pos() - pos) })
+		return i
+	}
+	groups, own := file.Comments[index(after):index(node.Pos())], 1
+	if doc != nil {
+		own = 2
+	}
+	if len(groups) > 0 && groups[0] != doc && SameLine(fset, after, groups[0].Pos()) {
+		groups = groups[1:]
+	}
+	return groups[max(len(groups)-own, 0):]
+}
+
+// SameLine reports whether two positions of one file are on one line.
+func SameLine(fset *token.FileSet, a, b token.Pos) bool {
+	return fset.PositionFor(a, false).Line == fset.PositionFor(b, false).Line
+}
+
+// OfPackage reports whether a marker that stands above a type describes the package all the same.
+func (m Marker) OfPackage(inDoc bool) bool {
+	entry := marker.Lookup(m.Text)
+	switch {
+	case entry == nil:
+		return false
+	case entry.Name == "k8s:deepcopy-gen":
+		return !inDoc && strings.HasPrefix(m.Value(), "package")
+	}
+	return entry.Targets == marker.Package || !inDoc && entry.Targets == marker.Package|marker.Field
 }
 
 // Lines returns a comment's text, line by line.
@@ -87,7 +118,8 @@ func Lines(doc *ast.CommentGroup) []string {
 	return nil
 }
 
-func markersOf(groups ...*ast.CommentGroup) Markers {
+// MarkersOf returns the markers in comments.
+func MarkersOf(groups ...*ast.CommentGroup) Markers {
 	var found Markers
 	for _, group := range groups {
 		for _, c := range group.List {
@@ -95,10 +127,13 @@ func markersOf(groups ...*ast.CommentGroup) Markers {
 			if c.Text[1] == '*' {
 				text = strings.TrimSuffix(text, "*/")
 			}
+			pos, next := c.Pos(), c.Pos()+2
 			for line := range strings.Lines(text) {
-				if line = strings.TrimSpace(line); len(line) > 1 && line[0] == '+' {
-					found = append(found, Marker{Text: line, Pos: c.Pos()})
+				if trimmed := strings.TrimSpace(line); len(trimmed) > 1 && trimmed[0] == '+' {
+					found = append(found, Marker{Text: trimmed, Pos: pos})
 				}
+				next += token.Pos(len(line))
+				pos = next
 			}
 		}
 	}

@@ -75,18 +75,18 @@ func (p *Program) parseFile(name string, local bool) (*ast.File, error) {
 // index records a file's declarations, and gives each marker to a type or to the package.
 func (p *Program) index(pkg *Package, file *ast.File) {
 	comments := commentCursor{fset: p.Fset, groups: file.Comments}
-	pkg.Markers = append(pkg.Markers, markersOf(comments.before(file.Name.End())...)...)
+	pkg.Markers = append(pkg.Markers, MarkersOf(comments.before(file.Name.End())...)...)
 	for _, decl := range file.Decls {
 		above := comments.before(decl.Pos())
 		gen, _ := decl.(*ast.GenDecl)
 		switch {
 		case gen == nil || gen.Tok != token.TYPE:
-			pkg.Markers = append(pkg.Markers, markersOf(above...)...)
+			pkg.Markers = append(pkg.Markers, MarkersOf(above...)...)
 			pkg.indexSymbols(file, decl)
 		case !gen.Lparen.IsValid():
 			pkg.indexType(file, gen.Specs[0].(*ast.TypeSpec), gen.Doc, above)
 		default:
-			pkg.Markers = append(pkg.Markers, markersOf(above...)...)
+			pkg.Markers = append(pkg.Markers, MarkersOf(above...)...)
 			for _, spec := range gen.Specs {
 				spec := spec.(*ast.TypeSpec)
 				pkg.indexType(file, spec, spec.Doc, comments.before(spec.Pos()))
@@ -95,7 +95,7 @@ func (p *Program) index(pkg *Package, file *ast.File) {
 		}
 		comments.skip(decl.End())
 	}
-	pkg.Markers = append(pkg.Markers, markersOf(comments.groups...)...)
+	pkg.Markers = append(pkg.Markers, MarkersOf(comments.groups...)...)
 }
 
 // indexType gives the type the markers of its doc comment and of the block above that, as upstream's tools do.
@@ -105,10 +105,10 @@ func (pkg *Package) indexType(file *ast.File, spec *ast.TypeSpec, doc *ast.Comme
 		own = 2
 	}
 	split := max(len(above)-own, 0)
-	pkg.Markers = append(pkg.Markers, markersOf(above[:split]...)...)
-	decl := &TypeDecl{Name: spec.Name.Name, Package: pkg, File: file, Spec: spec, Doc: Lines(doc)}
-	for _, m := range markersOf(above[split:]...) {
-		if name := m.Name(); name == "groupName" || name == "versionName" || name == "groupGoName" {
+	pkg.Markers = append(pkg.Markers, MarkersOf(above[:split]...)...)
+	decl := &TypeDecl{Name: spec.Name.Name, Package: pkg, File: file, Spec: spec, Doc: Lines(doc), Comment: doc}
+	for _, m := range MarkersOf(above[split:]...) {
+		if m.OfPackage(doc != nil && m.Pos >= doc.Pos()) {
 			pkg.Markers = append(pkg.Markers, m)
 		} else {
 			decl.Markers = append(decl.Markers, m)

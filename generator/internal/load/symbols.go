@@ -32,7 +32,7 @@ func (pkg *Package) indexSymbols(file *ast.File, decl ast.Decl) {
 		name := decl.Name.Name
 		if decl.Recv == nil {
 			pkg.symbols[name] = Symbol{Kind: token.FUNC, Pos: decl.Name.Pos(), Func: decl.Type, file: file}
-		} else if len(decl.Recv.List) == 1 && shapesData(name) {
+		} else if len(decl.Recv.List) == 1 {
 			receiver := receiverName(decl.Recv.List[0].Type)
 			pkg.methods[receiver] = append(pkg.methods[receiver], decl)
 		}

@@ -12,9 +12,10 @@ import (
 	"k8s.io/gengo/v2/namer"
 	gengotypes "k8s.io/gengo/v2/types"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
-	"sigs.k8s.io/controller-tools/pkg/markers"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 )
 
 // isKind reports whether markers of either dialect make the type a resource.
@@ -107,6 +108,9 @@ func (b builder) checkShape(kind *Kind) bool {
 	case meta == nil:
 		b.errorf(kind.Pos(), "the kind %s does not embed metav1.ObjectMeta", kind.Name).
 			Fix("add the field metav1.ObjectMeta `json:\"metadata,omitempty\"`")
+	case embedded(kind.Decl, "TypeMeta").Key != "" && kind.Decl.Package.Local:
+		b.errorf(embedded(kind.Decl, "TypeMeta").Pos(), "the TypeMeta of %s is not inline, so its objects would have no kind", kind.Name).
+			Fix("give it the tag `json:\",inline\"`")
 	case meta.Key != "metadata":
 		b.errorf(meta.Pos(), "the ObjectMeta of %s is not stored as metadata", kind.Name).
 			Fix("give it the tag `json:\"metadata,omitempty\"`")
@@ -116,38 +120,27 @@ func (b builder) checkShape(kind *Kind) bool {
 	return false
 }
 
-// readClientTags keeps the +genclient markers that upstream can parse: it panics on the others.
-func (b builder) readClientTags(kind *Kind) clientutil.Tags {
-	for _, m := range kind.Decl.Markers.Under("genclient") {
-		tags, err := clientutil.ParseClientGenTags([]string{m.Text})
-		if err != nil {
-			b.errorf(m.Pos, "%s: %v", m.Text, err).Fix("`ctrlgen markers genclient` lists the markers and their arguments")
-			continue
-		}
-		if tags.NonNamespaced {
-			b.agree("the scope of "+kind.Name, &kind.scope, fact{"Cluster", m.Pos})
-		} else {
-			kind.clientTags = append(kind.clientTags, m.Text)
-		}
+// parse returns a marker's value, and false if the marker is unknown or bad. The check of all markers reports a bad one
+// in the same words, but only in the project's files.
+func (b builder) parse(decl *load.TypeDecl, m load.Marker) (any, bool) {
+	entry := marker.Lookup(m.Text)
+	if entry == nil {
+		return nil, false
 	}
-	tags, _ := clientutil.ParseClientGenTags(kind.clientTags) // each was parsed above
-	return tags
-}
-
-// KindMarker holds the arguments of +ctrlgen:kind, for a kind whose name cannot be that of its Go type.
-type KindMarker struct {
-	Name string
-	List string `marker:",optional"`
+	parsed, fault := entry.Parse(m.Text)
+	if fault != nil && decl.Package.Local {
+		b.errorf(m.Pos, "%s", fault.Message).Fix("%s", fault.Remedy)
+	}
+	return parsed, fault == nil
 }
 
 func (b builder) readWireNames(kind *Kind) {
 	for _, m := range kind.Decl.Markers.Under("ctrlgen:kind") {
-		parsed, err := markers.Must(markers.MakeDefinition("ctrlgen:kind", markers.DescribesType, KindMarker{})).Parse(m.Text)
-		if err != nil {
-			b.errorf(m.Pos, "%s: %s", m.Text, strings.Trim(err.Error(), "[]")).Fix("its arguments are name and list")
+		parsed, ok := b.parse(kind.Decl, m)
+		if !ok {
 			continue
 		}
-		names := parsed.(KindMarker)
+		names := parsed.(marker.KindNames)
 		names.List = cmp.Or(names.List, names.Name+"List")
 		if len(validation.IsDNS1035Label(strings.ToLower(names.Name))) > 0 || len(validation.IsDNS1035Label(strings.ToLower(names.List))) > 0 {
 			b.errorf(m.Pos, "%q with the list %q is not a valid kind", names.Name, names.List).Fix("use letters, digits and dashes")
@@ -158,7 +151,6 @@ func (b builder) readWireNames(kind *Kind) {
 }
 
 func (b builder) readResource(kind *Kind) {
-	definition := markers.Must(markers.MakeDefinition("kubebuilder:resource", markers.DescribesType, crdmarkers.Resource{}))
 	declarePlural := func(plural fact) {
 		if len(validation.IsDNS1035Label(plural.value)) > 0 {
 			b.errorf(plural.pos, "%q is not a valid plural", plural.value).Fix("use lower-case letters, digits and dashes")
@@ -170,22 +162,27 @@ func (b builder) readResource(kind *Kind) {
 		declarePlural(fact{m.Value(), m.Pos})
 	}
 	for _, m := range kind.Decl.Markers.Under("kubebuilder:resource") {
-		parsed, err := definition.Parse(m.Text)
-		if err != nil {
-			b.errorf(m.Pos, "%s: %s", m.Text, strings.Trim(err.Error(), "[]")).
-				Fix("its arguments are path, singular, shortName, categories and scope")
+		parsed, ok := b.parse(kind.Decl, m)
+		if !ok {
 			continue
 		}
 		resource := parsed.(crdmarkers.Resource)
 		if resource.Path != "" {
 			declarePlural(fact{resource.Path, m.Pos})
 		}
+		if resource.Singular != "" {
+			b.agree("the singular of "+kind.Name, &kind.singular, fact{resource.Singular, m.Pos})
+		}
 		switch resource.Scope {
 		case "":
 		case "Cluster", "Namespaced":
 			b.agree("the scope of "+kind.Name, &kind.scope, fact{resource.Scope, m.Pos})
 		default:
-			b.errorf(m.Pos, "unknown scope %q", resource.Scope).Fix("use scope=Namespaced or scope=Cluster")
+			if kind.Package.Local {
+				b.errorf(m.Pos, "unknown scope %q", resource.Scope).Fix("%s", diag.Choose(resource.Scope, []string{"Namespaced", "Cluster"}))
+			} else if strings.EqualFold(resource.Scope, "Cluster") {
+				kind.scope = fact{"Cluster", m.Pos}
+			}
 		}
 	}
 }
@@ -204,6 +201,7 @@ func (b builder) readList(kind *Kind, tags clientutil.Tags) {
 		if slice, ok := items.Type().Underlying().(*types.Slice); ok && types.Identical(load.Deref(slice.Elem()), kind.Decl.Obj.Type()) {
 			_, kind.PointerItems = types.Unalias(slice.Elem()).(*types.Pointer)
 			kind.List = list
+			b.checkListKeys(list)
 			return
 		}
 	}
@@ -212,6 +210,20 @@ func (b builder) readList(kind *Kind, tags clientutil.Tags) {
 	} else if tags.HasVerb("list") && !tags.NoVerbs {
 		b.errorf(list.Spec.Name.Pos(), "%s is not a list of %s", list.Name, kind.Name).
 			Fix("it must embed metav1.TypeMeta and metav1.ListMeta, and have the field Items []%s", kind.Name)
+	}
+}
+
+// checkListKeys reports a list that would come back from the server empty, or without its resourceVersion.
+func (b builder) checkListKeys(list *load.TypeDecl) {
+	keys := map[string]string{}
+	for _, f := range load.JSONFields(load.StructOf(list.Obj.Type())) {
+		keys[f.Name()] = f.Key
+	}
+	for _, want := range [][2]string{{"ListMeta", "metadata"}, {"Items", "items"}} {
+		if name, key := want[0], want[1]; keys[name] != key && list.Package.Local && !load.Marshals(list.Obj.Type()) {
+			b.errorf(Field(list, name).Pos(), "field %s.%s is not stored as %s, so a list from the server would lack it", list.Name, name, key).
+				Fix("give it the tag `json:%q`", key)
+		}
 	}
 }
 
@@ -225,9 +237,10 @@ func (b builder) reconcileVersions(pkgs []*Package) {
 		}
 	}
 	for _, versions := range byKind {
-		var plural, scope fact
+		var plural, singular, scope fact
 		for _, kind := range versions {
 			b.agree("the plural of "+kind.Name, &plural, kind.plural)
+			b.agree("the singular of "+kind.Name, &singular, kind.singular)
 			b.agree("the scope of "+kind.Name, &scope, kind.scope)
 		}
 		if !plural.pos.IsValid() {
@@ -235,6 +248,7 @@ func (b builder) reconcileVersions(pkgs []*Package) {
 		}
 		for _, kind := range versions {
 			kind.Plural, kind.Namespaced = plural.value, scope.value != "Cluster"
+			kind.Singular = cmp.Or(singular.value, strings.ToLower(kind.Kind))
 		}
 	}
 }

@@ -20,6 +20,10 @@ type API struct {
 	Packages []*Package
 	// Referenced are the other packages whose kinds controllers use. Nothing is generated for them.
 	Referenced []*Package
+	// TypesFailed is true if a type error has been reported.
+	TypesFailed bool
+	// NearMiss is a type that only lacks a marker, if there is no kind at all.
+	NearMiss *load.TypeDecl
 }
 
 // Package is one version of an API group, or a package of types that such versions share.
@@ -38,7 +42,10 @@ type Package struct {
 	// Objects are the types that implement runtime.Object: the kinds, their lists, and others so marked.
 	Objects []*load.TypeDecl
 
-	groupPos token.Pos
+	// GroupPos is where the group is declared.
+	GroupPos token.Pos
+	// Faulty is true if the group or the version has been reported.
+	Faulty bool
 }
 
 // Kind is a resource that the API server stores.
@@ -50,9 +57,9 @@ type Kind struct {
 	Kind, ListKind string
 	Decl           *load.TypeDecl
 	// List is nil only if the kind cannot be listed.
-	List       *load.TypeDecl
-	Plural     string
-	Namespaced bool
+	List             *load.TypeDecl
+	Plural, Singular string
+	Namespaced       bool
 	// StatusSubresource is true if status is written through its own endpoint.
 	StatusSubresource bool
 	// FromCRD is true if ctrlgen made the type from CRD YAML. Its package may hold hand-written kinds too.
@@ -63,8 +70,8 @@ type Kind struct {
 	Controller token.Pos
 
 	// clientTags are the kind's own +genclient markers.
-	clientTags    []string
-	plural, scope fact
+	clientTags              []string
+	plural, singular, scope fact
 }
 
 // fact is a value that a marker declares. Its position is zero if none does.
@@ -87,7 +94,8 @@ func Build(program *load.Program, diags *diag.List) *API {
 	b.reconcileVersions(api.Referenced)
 	b.checkUnique(api.Packages)
 	b.name(api.Served())
-	b.checkTypes(api.Packages)
+	api.TypesFailed = b.checkTypes(api.Packages)
+	b.checkNearMisses(api)
 	return api
 }
 

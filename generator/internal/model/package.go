@@ -69,7 +69,7 @@ func (b builder) readGroupVersion(pkg *Package) {
 			version.value = dir
 		}
 	}
-	pkg.Versioned, pkg.Group, pkg.Version, pkg.groupPos = true, group.value, version.value, group.pos
+	pkg.Versioned, pkg.Group, pkg.Version, pkg.GroupPos = true, group.value, version.value, group.pos
 	if len(pkg.Kinds) == 0 {
 		return
 	}
@@ -77,16 +77,18 @@ func (b builder) readGroupVersion(pkg *Package) {
 	clause := pkg.Kinds[0].Decl.File.Package
 	switch {
 	case !group.pos.IsValid() && !pkg.Local:
-		pkg.Group, pkg.groupPos = path.Base(path.Dir(pkg.PkgPath)), clause // upstream's guess
+		pkg.Group, pkg.GroupPos = path.Base(path.Dir(pkg.PkgPath)), clause // upstream's guess
 	case !group.pos.IsValid():
+		pkg.Faulty = true
 		b.errorf(clause, "package %s has the kind %s but no API group", pkg.Name, pkg.Kinds[0].Name).
 			Fix("add `// +groupName=example.com`, with your group, above the package clause")
 	case pkg.Local && len(validation.IsDNS1123Subdomain(pkg.Group)) > 0:
+		pkg.Faulty = true
 		b.errorf(group.pos, "%q is not a valid API group", pkg.Group).
 			Fix("use a domain name in lower case, such as shop.example.com")
 	}
 	if len(validation.IsDNS1035Label(pkg.Version)) > 0 {
-		if version.pos.IsValid() {
+		if pkg.Faulty = true; version.pos.IsValid() {
 			clause = version.pos
 		}
 		b.errorf(clause, "%q is not a valid API version", pkg.Version).
@@ -102,11 +104,11 @@ func looksLikeVersion(name string) bool {
 func (b builder) checkUnique(pkgs []*Package) {
 	versions, resources := map[string]*Package{}, map[string]*Kind{}
 	for _, pkg := range pkgs {
-		if len(pkg.Kinds) == 0 || !pkg.groupPos.IsValid() {
+		if len(pkg.Kinds) == 0 || !pkg.GroupPos.IsValid() {
 			continue
 		}
 		if other := versions[pkg.APIVersion()]; other != nil {
-			b.errorf(pkg.groupPos, "%s is also declared by package %s at %s", pkg.APIVersion(), other.PkgPath, b.show(other.groupPos)).
+			b.errorf(pkg.GroupPos, "%s is also declared by package %s at %s", pkg.APIVersion(), other.PkgPath, b.show(other.GroupPos)).
 				Fix("keep the kinds of one group and version in one package, or leave one of the two out of the inputs")
 		}
 		versions[pkg.APIVersion()] = pkg

@@ -46,7 +46,7 @@ func Reachable(program *load.Program, roots []*load.TypeDecl) []*load.TypeDecl {
 }
 
 // checkTypes reports the type errors in whatever the API is built from. Helper types may be as broken as they like.
-func (b builder) checkTypes(pkgs []*Package) {
+func (b builder) checkTypes(pkgs []*Package) (failed bool) {
 	var roots []*load.TypeDecl
 	for _, pkg := range pkgs {
 		roots = append(roots, pkg.Objects...)
@@ -59,12 +59,14 @@ func (b builder) checkTypes(pkgs []*Package) {
 	}
 	for _, decl := range Reachable(b.program, roots) {
 		b.reportTypeErrors(decl)
+		failed = failed || len(decl.Errors)+len(decl.Missing) > 0
 	}
+	return failed
 }
 
 func (b builder) reportTypeErrors(decl *load.TypeDecl) {
 	for _, missing := range decl.Missing {
-		b.diags.Errorf(missing.Pos, "cannot load %s: %s", missing.Path, missing.Reason)
+		b.diags.Errorf(missing.Pos, "cannot load %s: %s", missing.Path, missing.Reason).Fix("mend the import path, or add its module with `go get`")
 	}
 	for _, e := range decl.Errors {
 		first, _, _ := strings.Cut(e.Msg, "\n")

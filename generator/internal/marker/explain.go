@@ -1,0 +1,33 @@
+package marker
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+)
+
+// Find returns the entries that a name stands for: itself and those below it, or else all that contain it.
+// The name may be written as in source, with its plus sign and arguments.
+func Find(name string, entries []*Entry) ([]*Entry, error) {
+	name = strings.TrimPrefix(strings.TrimLeft(name, "/ "), "+")
+	head, _, _ := strings.Cut(name, "=")
+	wanted := strings.ToLower(strings.TrimSuffix(head, ":"))
+	for _, matches := range []func(have string) bool{
+		func(have string) bool { return have == wanted || strings.HasPrefix(have, wanted+":") },
+		func(have string) bool { return head != name && strings.HasPrefix(wanted, have+":") },
+		func(have string) bool { return strings.Contains(have, wanted) },
+	} {
+		if found := slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool { return !matches(strings.ToLower(e.Name)) }); len(found) > 0 {
+			return found, nil
+		}
+	}
+	remedy := "`ctrlgen markers` lists them all"
+	if guess, _ := Misspelt("+"+name, entries); guess.Meant != nil {
+		remedy = "did you mean +" + guess.Meant.Name + "?"
+	} else if e := nearest([]string{"kubebuilder", "validation", head}, entries, true); e != nil && diag.Distance(head, e.Name[strings.LastIndexByte(e.Name, ':')+1:]) <= 2 {
+		remedy = "did you mean +" + e.Name + "?"
+	}
+	return nil, fmt.Errorf("unknown marker +%s\n\t%s", head, remedy)
+}

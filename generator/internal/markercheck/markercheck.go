@@ -1,0 +1,163 @@
+// Package markercheck finds the markers in the project's own files that would silently do nothing: misspelt ones,
+// misplaced ones and those with bad arguments. It needs syntax alone, so it can run while packages load.
+package markercheck
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"slices"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+)
+
+// Check reads the files that hold markers. The entries are the catalog, with the markers of later stages.
+// It returns the first marker that was meant to make a kind and does not, if there is one.
+func Check(proj *project.Project, entries []*marker.Entry, diags *diag.List) (nearMiss diag.Position) {
+	c := &checker{entries: entries, ignored: proj.Config.IgnoreMarkers, diags: diags, fset: token.NewFileSet(), guesses: map[string]*marker.Guess{}}
+	apiDirs := proj.APIDirs()
+	for _, s := range proj.Sources {
+		if s.Content == nil || s.Author != project.User {
+			continue
+		}
+		// A file that does not parse is the loader's to report, if it matters.
+		if file, err := parser.ParseFile(c.fset, proj.Abs(s.Path), s.Content, parser.ParseComments|parser.SkipObjectResolution); err == nil {
+			_, c.inAPI = slices.BinarySearch(apiDirs, s.Dir())
+			c.checkFile(file)
+		}
+	}
+	return c.nearMiss
+}
+
+type checker struct {
+	entries []*marker.Entry
+	ignored []config.Text
+	diags   *diag.List
+	fset    *token.FileSet
+	// guesses spares a search of the catalog for each use of another tool's marker, which is nil here.
+	guesses map[string]*marker.Guess
+
+	inAPI    bool
+	nearMiss diag.Position
+}
+
+func (c *checker) checkFile(file *ast.File) {
+	sites := newSites(c.fset, file)
+	for _, group := range file.Comments {
+		if markers := load.MarkersOf(group); len(markers) > 0 && !disablesCode(group) {
+			at := sites.of(group)
+			for _, m := range markers {
+				c.checkMarker(m, at)
+			}
+		}
+		if c.inAPI {
+			c.checkPlusSigns(group)
+		}
+	}
+}
+
+func (c *checker) isIgnored(text string) bool {
+	return slices.ContainsFunc(c.ignored, func(ignored config.Text) bool {
+		rest, found := strings.CutPrefix(text[1:], strings.TrimPrefix(ignored.Value, "+"))
+		return found && (rest == "" || strings.ContainsAny(rest[:1], ":= "))
+	})
+}
+
+func (c *checker) checkMarker(m load.Marker, at site) {
+	entry := marker.Lookup(m.Text)
+	switch {
+	case c.isIgnored(m.Text):
+	case entry == nil:
+		c.checkSpelling(m, at)
+	case entry.Delegated || !c.concerns(entry, at):
+	case c.checkPlace(m, entry, at):
+		if _, fault := entry.Parse(m.Text); fault != nil {
+			c.errorf(m, entry, "%s", fault.Message).Fix("%s", fault.Remedy)
+		}
+	}
+}
+
+// concerns reports whether a marker is meant for one of the three dialects. Outside the API, a name such as +optional
+// or +default may be any tool's.
+func (c *checker) concerns(entry *marker.Entry, at site) bool {
+	return c.inAPI || entry.Namespaced() || entry.Name == "groupName" || at.storedField() && entry.Targets.Has(marker.Field) && !entry.Shared
+}
+
+func (c *checker) checkSpelling(m load.Marker, at site) {
+	if strings.HasPrefix(m.Text, "+ctrlgen:") { // the stage that reads reconcilers reports these
+		if diag.Distance(m.Name(), "ctrlgen:controller") <= 2 && !c.nearMiss.IsValid() {
+			c.nearMiss = c.fset.Position(m.Pos)
+		}
+		return
+	}
+	guess, known := c.guesses[m.Text]
+	if !known {
+		if g, ok := marker.Misspelt(m.Text, c.entries); ok {
+			guess = &g
+		}
+		c.guesses[m.Text] = guess
+	}
+	switch {
+	case guess == nil:
+	case guess.Meant == nil:
+		c.errorf(m, nil, "unknown marker +%s", guess.Name).
+			Fix("`ctrlgen markers` lists them all; if another tool reads it, add it to ignoreMarkers in %s", config.FileName)
+	case c.concerns(guess.Meant, at) && (guess.Meant.Namespaced() || at.fits(guess.Meant, m)):
+		c.errorf(m, guess.Meant, "unknown marker +%s", guess.Name).Fix("did you mean %s?", guess.Spelling)
+	}
+}
+
+// checkPlusSigns warns of a line that would be a marker if it started with "+". Some turn a marker off that way.
+func (c *checker) checkPlusSigns(group *ast.CommentGroup) {
+	for _, comment := range group.List {
+		text := "+" + strings.TrimSpace(comment.Text[2:])
+		if !strings.HasPrefix(text, "+kubebuilder:") && !strings.HasPrefix(text, "+ctrlgen:") || c.isIgnored(text) {
+			continue
+		}
+		if entry := marker.Lookup(text); entry != nil {
+			c.diags.Warnf(c.fset.Position(comment.Pos()), "%s lacks its plus sign, so it is only a comment", entry.Name).
+				Fix("did you mean +%s?", entry.Name)
+		}
+	}
+}
+
+func (c *checker) errorf(m load.Marker, meant *marker.Entry, format string, args ...any) *diag.Diagnostic {
+	pos := c.fset.Position(m.Pos)
+	if meant != nil && !c.nearMiss.IsValid() && slices.Contains([]string{"genclient", "kubebuilder:object:root", "ctrlgen:controller"}, meant.Name) {
+		c.nearMiss = pos
+	}
+	return c.diags.Errorf(pos, format, args...)
+}
+
+// checkPlace reports a marker that has no effect where it stands, and returns true for one that has.
+func (c *checker) checkPlace(m load.Marker, entry *marker.Entry, at site) bool {
+	if at.fits(entry, m) {
+		return true
+	}
+	if entry.Shared && at.spec != nil {
+		return false
+	}
+	remedy := "put it directly above " + strings.Replace(entry.Targets.String(), "a package", "the package clause", 1)
+	switch {
+	case at.trails != "" && entry.Targets.Has(at.meant):
+		remedy = "put it on a line of its own above " + at.trails
+	case at.below != "" && entry.Targets.Has(at.meant):
+		remedy = "move it down to " + at.below + ": only the doc comment and the one block above that count"
+	case at.spec != nil && entry.Targets.Has(marker.Field):
+		remedy = "put it above each field of that type"
+	}
+	c.errorf(m, entry, "+%s has no effect %s", entry.Name, at.where).Fix("%s", remedy)
+	return false
+}
+
+// disablesCode reports whether a comment holds a field or a type that was commented out, along with its markers.
+func disablesCode(group *ast.CommentGroup) bool {
+	last := strings.TrimSpace(group.List[len(group.List)-1].Text[2:])
+	return last == "}" || strings.Contains(last, " `json:\"") || strings.HasPrefix(last, "type ") && len(strings.Fields(last)) == 3 ||
+		strings.HasSuffix(last, "*/") && (strings.Contains(last, " `json:\"") || strings.Contains(last, " struct {"))
+}
