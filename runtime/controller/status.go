@@ -86,10 +86,13 @@ type savedStatus struct{ typed, stored jsontree.Object }
 
 // statusChange is what a pass did to the status of one object.
 type statusChange struct {
-	uid      types.UID
-	from     jsontree.Object
-	to       savedStatus
-	attempts int
+	uid  types.UID
+	from jsontree.Object
+	to   savedStatus
+	// seen is the object that the pass acted on, at generation.
+	seen       any
+	generation int64
+	attempts   int
 }
 
 // saveStatus sends the changes to obj's status, and the ready condition if
@@ -124,10 +127,10 @@ func (p *pass) statusChange(ready *readiness) (*statusChange, error) {
 	} else if base.typed, err = shape.tree(p.statusOrigin.Value); err != nil {
 		return nil, err
 	}
+	p.mu.Lock()
+	generation := p.generation
+	p.mu.Unlock()
 	if ready != nil {
-		p.mu.Lock()
-		generation := p.generation
-		p.mu.Unlock()
 		mine = shape.withReady(mine, base.typed, p.handle.ready, ready, generation)
 	}
 	if jsontree.Equal(base.typed, mine) {
@@ -142,6 +145,7 @@ func (p *pass) statusChange(ready *readiness) (*statusChange, error) {
 		uid:  p.statusOrigin.UID,
 		from: base.stored,
 		to:   savedStatus{typed: mine, stored: jsontree.Overlay(base.typed, mine, base.stored)},
+		seen: p.base, generation: generation,
 	}, nil
 }
 
@@ -223,7 +227,11 @@ func (p *pass) sendStatusOn(ctx context.Context, item *mirror.Item, change *stat
 	if err != nil {
 		return err
 	}
-	next := jsontree.Rebase(change.from, change.to.stored, theirs)
+	want := change.to.stored
+	if !res.StatusSubresource && item.Generation != change.generation && sameSpec(change.seen, item) {
+		want = withGeneration(want, change.generation, item.Generation)
+	}
+	next := jsontree.Rebase(change.from, want, theirs)
 	if !exact && jsontree.ReplacesItems(theirs, jsontree.MergePatch(theirs, next)) {
 		// The items may have fields that only the server's JSON shows.
 		live, err := w.cache.Client().GetJSON(ctx, res, p.key)
@@ -236,7 +244,7 @@ func (p *pass) sendStatusOn(ctx context.Context, item *mirror.Item, change *stat
 		if theirs, err = jsontree.Parse(live.Status); err != nil {
 			return err
 		}
-		next = jsontree.Rebase(change.from, change.to.stored, theirs)
+		next = jsontree.Rebase(change.from, want, theirs)
 	}
 	if jsontree.Equal(theirs, next) {
 		return nil
@@ -246,33 +254,44 @@ func (p *pass) sendStatusOn(ctx context.Context, item *mirror.Item, change *stat
 	subresource := "status"
 	if !res.StatusSubresource {
 		subresource = ""
-		next = withNextGeneration(next, item.Generation)
+		next = withGeneration(next, item.Generation, item.Generation+1)
 	}
 	_, _, err = w.patch(ctx, item.Identity, subresource, jsontree.Object{"status": jsontree.MergePatch(theirs, next)})
 	return err
 }
 
-// withNextGeneration allows for a status write that raises the generation, as
-// one does without a subresource. What had observed the old generation has
-// observed the new one, for the spec is the same. Otherwise every pass would
-// find something to write.
-func withNextGeneration(status jsontree.Object, generation int64) jsontree.Object {
+// sameSpec reports whether two versions differ only in metadata and status.
+func sameSpec(seen any, item *mirror.Item) bool {
+	a, errA := jsontree.Of(seen)
+	b, errB := jsontree.Of(item.Value)
+	for _, name := range []string{"apiVersion", "kind", "metadata", "status"} {
+		delete(a, name)
+		delete(b, name)
+	}
+	return errors.Join(item.Err(), errA, errB) == nil && jsontree.Equal(a, b)
+}
+
+// withGeneration allows for status writes that raise the generation, as they do
+// without a subresource. What has observed the old generation has observed the
+// new one, for the spec is the same. Otherwise every pass would find something
+// to write, and two controllers would never stop waking each other.
+func withGeneration(status jsontree.Object, old, raised int64) jsontree.Object {
 	raise := func(object jsontree.Object) jsontree.Object {
 		object = maps.Clone(object)
-		if generation > 0 && object["observedGeneration"] == generation {
-			object["observedGeneration"] = generation + 1
+		if old > 0 && object["observedGeneration"] == old {
+			object["observedGeneration"] = raised
 		}
 		return object
 	}
 	status = raise(status)
 	if conditions, ok := status["conditions"].([]any); ok {
-		raised := make([]any, len(conditions))
+		list := make([]any, len(conditions))
 		for i, condition := range conditions {
-			if raised[i] = condition; isObject(condition) {
-				raised[i] = raise(condition.(jsontree.Object))
+			if list[i] = condition; isObject(condition) {
+				list[i] = raise(condition.(jsontree.Object))
 			}
 		}
-		status["conditions"] = raised
+		status["conditions"] = list
 	}
 	return status
 }
