@@ -4,8 +4,10 @@ PKGS ?= ./...
 CORPUS ?= ../shared/corpus
 # What `make dist` builds for.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+# The soak's flags, such as -seed 7.
+SOAK ?=
 
-.PHONY: build dist demo test race lint generate bench corpus
+.PHONY: build dist demo test race lint generate bench soak corpus
 
 build:
 	go build -o bin/ ./cmd/ctrlgen
@@ -32,9 +34,15 @@ lint:
 
 generate:
 	go generate ./...
+	go -C bench generate ./...
 
 bench:
 	go -C bench run ./generate
+	go -C bench run ./controllers
+	go -C bench run ./chart
+
+soak:
+	go -C bench run ./soak $(SOAK)
 
 corpus:
 	go run ./generator/internal/cmd/corpus $(CORPUS)

@@ -118,11 +118,11 @@ func (b *bench) compare(ctx context.Context, w work, into *report.Report) error 
 		return err
 	}
 	into.Add(report.Figure{
-		Work: w.name + ", time", Unit: "s", Ours: ours.seconds, Peer: upstream.seconds,
+		Work: w.name + ", time", Unit: "s", Ours: ours.seconds, Peer: &upstream.seconds,
 		Target: fmt.Sprintf("%g times faster", w.faster), Met: ours.seconds*w.faster <= upstream.seconds,
 	})
 	into.Add(report.Figure{
-		Work: w.name + ", peak memory", Unit: "MB", Ours: ours.megabytes, Peer: upstream.megabytes,
+		Work: w.name + ", peak memory", Unit: "MB", Ours: ours.megabytes, Peer: &upstream.megabytes,
 		Target: "under 400 MB", Met: ours.megabytes < 400,
 	})
 	return nil
@@ -139,7 +139,7 @@ func (b *bench) grow(ctx context.Context, large, small work, into *report.Report
 		return err
 	}
 	const target = "at most 10 times"
-	into.Add(report.Figure{Work: large.name + ", time", Unit: "s", Ours: whole.seconds, Peer: tenth.seconds, Target: target, Met: whole.seconds <= 10*tenth.seconds})
-	into.Add(report.Figure{Work: large.name + ", peak memory", Unit: "MB", Ours: whole.megabytes, Peer: tenth.megabytes, Target: target, Met: whole.megabytes <= 10*tenth.megabytes})
+	into.Add(report.Figure{Work: large.name + ", time", Unit: "s", Ours: whole.seconds, Peer: &tenth.seconds, Target: target, Met: whole.seconds <= 10*tenth.seconds})
+	into.Add(report.Figure{Work: large.name + ", peak memory", Unit: "MB", Ours: whole.megabytes, Peer: &tenth.megabytes, Target: target, Met: whole.megabytes <= 10*tenth.megabytes})
 	return nil
 }

@@ -1,0 +1,5 @@
+apiVersion: shop.example.com/v1
+kind: Widget
+metadata:
+  name: widget-sample
+spec: {}

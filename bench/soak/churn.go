@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	soakv1 "github.com/ctrlgen/ctrlgen/bench/soak/orders/api/soak/v1"
+)
+
+const (
+	slots       = 60
+	maxParts    = 3
+	churnPeriod = 25 * time.Millisecond
+)
+
+// churn plays the users. Each slot holds at most one live order. An even slot uses its name again and again,
+// and an odd one takes a new name each time, so that whatever the runtime keeps for a key piles up.
+type churn struct {
+	*world
+	random *rand.Rand
+	epochs [slots]int
+}
+
+// run makes changes until stop ends. A request that is under way is finished, so that none lands during an audit.
+func (c *churn) run(ctx, stop context.Context) {
+	for sleep(stop, churnPeriod) {
+		// Requests fail while the server restarts, and the audit goes by what the server holds.
+		if what, err := c.step(ctx); err == nil {
+			c.count(what)
+		}
+	}
+}
+
+func (c *churn) step(ctx context.Context) (what string, err error) {
+	slot, action := c.random.IntN(slots), c.random.IntN(10)
+	name := fmt.Sprintf("order-%d-%d", slot, c.epochs[slot])
+	part := fmt.Sprintf("%s.%d", name, c.random.IntN(maxParts))
+	spec := soakv1.OrderSpec{Parts: 1 + c.random.Int32N(maxParts), Text: fmt.Sprint(c.random.Uint32())}
+	configMaps := c.kube.CoreV1().ConfigMaps(namespace)
+	switch action {
+	case 0, 1:
+		err = c.orders.Delete(ctx, name, metav1.DeleteOptions{})
+		if err == nil && slot%2 == 1 {
+			c.epochs[slot]++
+		}
+		return countDeleted, err
+	case 2:
+		return countTampered, configMaps.Delete(ctx, part, metav1.DeleteOptions{})
+	case 3:
+		_, err = configMaps.Patch(ctx, part, types.MergePatchType, []byte(`{"data":{"text":"drift"}}`), metav1.PatchOptions{})
+		return countTampered, err
+	}
+	patch := fmt.Appendf(nil, `{"spec":{"parts":%d,"text":%q}}`, spec.Parts, spec.Text)
+	if _, err = c.orders.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}); !apierrors.IsNotFound(err) {
+		return countEdited, err
+	}
+	_, err = c.orders.Create(ctx, &soakv1.Order{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})
+	return countCreated, err
+}
+
+func (c *churn) deleteAll(ctx context.Context) error {
+	return c.orders.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
+}

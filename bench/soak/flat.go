@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/ctrlgen/ctrlgen/bench/internal/replica"
+)
+
+// What a replica may gain and still be flat. Connections and their buffers come and go, and maps keep their largest size.
+const (
+	spareGoroutines = 4
+	spareHeapBytes  = 512 << 10
+)
+
+// footprint is the size of one process while no order exists.
+type footprint struct {
+	replica.Footprint
+	process *process
+}
+
+// footprints takes the least of a few samples.
+func (w *world) footprints(ctx context.Context) ([]footprint, error) {
+	all := make([]footprint, len(w.pods))
+	for i, p := range w.pods {
+		if !until(ctx, func() bool { all[i].process = p.ready(); return all[i].process != nil }) {
+			return nil, context.Cause(ctx)
+		}
+		for sample := range 3 {
+			sleep(ctx, 300*time.Millisecond)
+			f, err := all[i].process.Footprint(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if sample == 0 {
+				all[i].Footprint = f
+			}
+			all[i].HeapBytes, all[i].Goroutines = min(all[i].HeapBytes, f.HeapBytes), min(all[i].Goroutines, f.Goroutines)
+		}
+	}
+	return all, nil
+}
+
+func (w *world) checkFlat(ctx context.Context, before []footprint) error {
+	var after []footprint
+	err := w.eventually(ctx, func() (err error) {
+		if after, err = w.footprints(ctx); err != nil {
+			return err
+		}
+		for i, p := range w.pods {
+			if growth := grown(before[i], after[i]); growth != nil {
+				err = errors.Join(err, fmt.Errorf("replica %s: %w", p.name, growth))
+			}
+		}
+		return err
+	})
+	for i, f := range after {
+		name := w.pods[i].name
+		w.say("replica %s: %.0f goroutines, then %.0f; %.0f kB of heap, then %.0f",
+			name, before[i].Goroutines, f.Goroutines, before[i].HeapBytes/1e3, f.HeapBytes/1e3)
+		if err != nil {
+			err = errors.Join(err, f.saveProfiles(ctx, filepath.Join(w.dir, name)))
+		}
+	}
+	return err
+}
+
+func grown(before, after footprint) error {
+	switch {
+	case before.process != after.process:
+		return errors.New("it was restarted, so there is nothing to compare")
+	case after.Goroutines > before.Goroutines+spareGoroutines:
+		return fmt.Errorf("its goroutines grew from %.0f to %.0f", before.Goroutines, after.Goroutines)
+	case after.HeapBytes > before.HeapBytes+spareHeapBytes:
+		return fmt.Errorf("its heap grew from %.0f to %.0f bytes", before.HeapBytes, after.HeapBytes)
+	}
+	return nil
+}
+
+func (f footprint) saveProfiles(ctx context.Context, prefix string) error {
+	for _, name := range []string{"heap", "goroutine"} {
+		profile, err := f.process.Profile(ctx, name)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(prefix+"."+name+".prof", profile, 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
+}
