@@ -70,7 +70,7 @@ func (r *run) survey(ctx context.Context) (*model.API, error) {
 			s.probe.Wait()
 		}
 	}()
-	for _, stage := range []func(context.Context) error{s.typesFromCRDs, s.load} {
+	for _, stage := range []func(context.Context) error{s.typesFromCRDs, s.openModule, s.load} {
 		if err := stage(ctx); err != nil || r.diags.Failed() {
 			return nil, err
 		}

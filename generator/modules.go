@@ -22,7 +22,7 @@ func (r *run) provideModules(ctx context.Context) error {
 	r.opts.Progress("checking go.mod")
 	imports := r.foreignImports()
 	var err error
-	if len(r.module.Staged()) > 0 || !r.probe.Resolves(ctx, imports) {
+	if len(r.module.Staged()) > 0 || r.module.LacksRuntime(imports) || !r.probe.Resolves(ctx, imports) {
 		err = r.module.Provide(ctx, imports)
 	}
 	if err != nil {

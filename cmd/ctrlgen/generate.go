@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io"
+	"path"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -80,7 +82,7 @@ func summarize(w io.Writer, plan *generator.Plan) {
 			fmt.Fprintf(w, "created %s, which is yours to edit\n", change.Path)
 		case change.New == nil:
 			removed++
-		case strings.HasSuffix("/"+change.Path, "/go.mod"):
+		case isSettings(change):
 			fmt.Fprintf(w, "updated %s\n", change.Path)
 		default:
 			written++
@@ -92,4 +94,10 @@ func summarize(w io.Writer, plan *generator.Plan) {
 	for _, step := range plan.NextSteps {
 		fmt.Fprintln(w, "next,", step)
 	}
+}
+
+// isSettings reports whether a change is to the user's go.mod or ctrlgen.yaml.
+func isSettings(change generator.Change) bool {
+	name := path.Base(change.Path)
+	return (name == "go.mod" || name == "ctrlgen.yaml") && !bytes.HasPrefix(change.New, []byte("// Code generated"))
 }

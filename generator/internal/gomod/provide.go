@@ -27,7 +27,7 @@ func (m *Module) Provide(ctx context.Context, imports []string) error {
 	defer os.RemoveAll(scratch)
 
 	var tools []string
-	if importsFrom(imports, RuntimeModule) {
+	if m.LacksRuntime(imports) {
 		if tools, err = m.requireRuntime(file); err != nil {
 			return err
 		}

@@ -114,18 +114,25 @@ func leftovers(dir string, wanted map[string][]byte) (names []string) {
 	return names
 }
 
-// requireRuntime gives ctrlgen to a module that does not have it. It returns the tools that it adds.
-// It stages go.mod at once: should the other requirements fail to resolve, `go mod tidy` can then finish the work.
-func (m *Module) requireRuntime(file *modfile.File) (tools []string, err error) {
-	_, others, err := m.workspace()
-	if err != nil {
-		return nil, err
+// LacksRuntime reports whether the imports need the runtime, and neither the module nor go.work says where it is.
+// In a workspace they may resolve all the same, through another module, but the module would not build by itself.
+func (m *Module) LacksRuntime(imports []string) bool {
+	if !importsFrom(imports, RuntimeModule) {
+		return false
+	}
+	file, fileErr := m.File()
+	work, others, err := m.workspace()
+	if fileErr != nil || err != nil {
+		return false // the go command reports it better
 	}
 	isRuntime := func(other member) bool { return other.file.Module.Mod.Path == RuntimeModule }
-	if version(file, RuntimeModule) != "" || replacement(file.Replace) != nil || slices.ContainsFunc(append(others, member{m.Dir, file}), isRuntime) {
-		return nil, nil
-	}
+	return version(file, RuntimeModule) == "" && replacement(slices.Concat(file.Replace, work.Replace)) == nil &&
+		!slices.ContainsFunc(append(others, member{m.Dir, file}), isRuntime)
+}
 
+// requireRuntime gives ctrlgen to a module that lacks it, and returns the tools that it adds.
+// It stages go.mod at once: should the other requirements fail to resolve, `go mod tidy` can then finish the work.
+func (m *Module) requireRuntime(file *modfile.File) (tools []string, err error) {
 	// The modules of a workspace must agree on where the runtime comes from.
 	source, err := m.workspaceRuntime()
 	switch running := release.Current(); {

@@ -51,9 +51,13 @@ func (m *Module) workspace() (work *modfile.WorkFile, others []member, err error
 // borrowWorkspace points go.mod at the workspace's other modules, which may be published nowhere, and returns their paths.
 // The go command edits go.mod only outside a workspace.
 func (m *Module) borrowWorkspace(file *modfile.File) (borrowed []string, err error) {
-	_, others, err := m.workspace()
+	work, others, err := m.workspace()
 	if err != nil {
 		return nil, err
+	}
+	if r := replacement(work.Replace); r != nil && r.New.Version == "" {
+		runtime := &modfile.File{Module: &modfile.Module{Mod: r.Old}}
+		others = append(others, member{resolveDir(filepath.Dir(m.Work), r.New.Path), runtime})
 	}
 	for _, other := range others {
 		path := other.file.Module.Mod.Path

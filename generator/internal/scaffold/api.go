@@ -3,7 +3,6 @@ package scaffold
 import (
 	"cmp"
 	"go/ast"
-	"go/token"
 	"go/types"
 	"path"
 	"slices"
@@ -40,9 +39,7 @@ type typesView struct {
 
 // AddAPI places a kind among the project's packages and drafts its files. It returns nil after reporting a fault.
 func AddAPI(proj *project.Project, existing *model.API, kind Kind, diags *diag.List) (*API, error) {
-	local := slices.DeleteFunc(slices.Clone(existing.Packages), func(p *model.Package) bool { return !p.Local || !p.Versioned })
-	// The most mature version of a group comes first.
-	slices.SortStableFunc(local, func(a, b *model.Package) int { return version.CompareKubeAwareVersionStrings(b.Version, a.Version) })
+	local := ownVersions(existing)
 	if kind.Group == "" {
 		if kind.Group = onlyGroup(local, diags); kind.Group == "" {
 			return nil, nil
@@ -83,6 +80,21 @@ func (v typesView) render(dir string, newPackage bool) ([]emit.File, error) {
 		files[path.Join(dir, "doc.go")] = "api/doc.go"
 	}
 	return render(files, v)
+}
+
+// ownVersions returns the project's packages that are a version of a group, with the most mature versions first.
+func ownVersions(existing *model.API) (local []*model.Package) {
+	for _, pkg := range existing.Packages {
+		// The model gives no group to a package that has no kind yet.
+		if groups := pkg.Markers.Named("groupName"); !pkg.Versioned && len(groups) > 0 && versionSyntax.MatchString(pkg.Name) {
+			pkg = &model.Package{Package: pkg.Package, Versioned: true, Group: groups[0].Value(), Version: pkg.Name}
+		}
+		if pkg.Local && pkg.Versioned {
+			local = append(local, pkg)
+		}
+	}
+	slices.SortStableFunc(local, func(a, b *model.Package) int { return version.CompareKubeAwareVersionStrings(b.Version, a.Version) })
+	return local
 }
 
 // onlyGroup returns the group of the project's own Go types, if they have just one.
@@ -149,16 +161,20 @@ func (v *typesView) joinPackage(existing *model.API, pkg *model.Package, diags *
 		}
 	}
 	v.Package = pkg.Name
-	if _, own := pkg.Symbol("AddToScheme"); !own {
+	addToScheme, own := pkg.Symbol("AddToScheme")
+	if !own {
 		return true
 	}
-	for _, name := range []string{"SchemeBuilder", "schemeBuilder"} {
-		if symbol, ok := pkg.Symbol(name); ok && symbol.Kind == token.VAR {
-			v.Builder, v.BuilderTakesFuncs = name, !isObjectBuilder(symbol.Value)
-			return true
-		}
+	// AddToScheme is mostly a builder's method, and sees what is registered with the builder later.
+	method, ok := addToScheme.Value.(*ast.SelectorExpr)
+	if !ok {
+		return false
 	}
-	return false
+	builder, ok := pkg.Symbol(types.ExprString(method.X))
+	if ok {
+		v.Builder, v.BuilderTakesFuncs = types.ExprString(method.X), !isObjectBuilder(builder.Value)
+	}
+	return ok
 }
 
 // isObjectBuilder tells controller-runtime's scheme.Builder from apimachinery's SchemeBuilder.

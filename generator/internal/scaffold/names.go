@@ -86,17 +86,17 @@ func CheckModule(modulePath string, diags *diag.List) {
 	}
 }
 
-// BaseName returns the last element of a module's path, not counting a major version.
-func BaseName(modulePath string) string {
+// baseName returns the last element of a module's path, not counting a major version.
+func baseName(modulePath string) string {
 	prefix, _, _ := module.SplitPathVersion(modulePath)
 	return path.Base(prefix)
 }
 
-// packageName makes a name fit for both a Go package and its folder. Where need be it puts the filler in front.
-func packageName(name, filler string) string {
+// packageName makes a name fit for both a Go package and its folder.
+func packageName(name string) string {
 	name = strings.ToLower(strings.Join(word.FindAllString(name, -1), ""))
 	if !token.IsIdentifier(name) || types.Universe.Lookup(name) != nil || specialName.MatchString(name) {
-		return filler + name
+		return "x" + name
 	}
 	return name
 }
@@ -108,7 +108,7 @@ func groupFolder(group string, taken func(folder string) bool) string {
 		if n > len(labels) {
 			labels = append(labels, "x")
 		}
-		if folder := packageName(strings.Join(labels[:n], ""), "x"); !taken(folder) {
+		if folder := packageName(strings.Join(labels[:n], "")); !taken(folder) {
 			return folder
 		}
 	}

@@ -4,10 +4,13 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/gomod"
+	"github.com/ctrlgen/ctrlgen/generator/internal/manifests"
+	"github.com/ctrlgen/ctrlgen/generator/internal/wiring"
 	"github.com/ctrlgen/ctrlgen/internal/release"
 )
 
@@ -24,7 +27,7 @@ type projectView struct {
 	CRDDir, Controller    string
 }
 
-// controllerView is the data of the first reconciler's templates.
+// controllerView is the data of the templates of the first reconciler and its sample.
 type controllerView struct {
 	Kind
 	Package, API, APIPath string
@@ -41,7 +44,7 @@ func FromKind(modulePath string, kind Kind) ([]emit.File, error) {
 		return nil, err
 	}
 
-	view := controllerView{Kind: kind, Package: packageName(kind.Name, "x"), API: group + kind.Version, APIPath: path.Join(modulePath, apiDir), Children: "ConfigMaps"}
+	view := controllerView{Kind: kind, Package: wiring.PackageName(kind.Name), API: group + kind.Version, APIPath: path.Join(modulePath, apiDir), Children: "ConfigMaps"}
 	if view.API == "corev1" || view.API == "metav1" || view.API == "corev1ac" {
 		view.API = "api" + kind.Version
 	}
@@ -49,9 +52,11 @@ func FromKind(modulePath string, kind Kind) ([]emit.File, error) {
 		view.Children = "Published"
 	}
 	dir := path.Join(controllersDir, view.Package)
+	sample := path.Join("config/samples", kind.Group+"_"+kind.Version+"_"+strings.ToLower(kind.Name)+".yaml")
 	controller, err := render(map[string]string{
 		path.Join(dir, "reconciler.go"):      "controller/reconciler.go",
 		path.Join(dir, "reconciler_test.go"): "controller/reconciler_test.go",
+		sample:                               "sample.yaml",
 	}, view)
 	if err != nil {
 		return nil, err
@@ -69,7 +74,7 @@ func FromCRDs(modulePath string, crds *CRDs) ([]emit.File, error) {
 }
 
 func rootFiles(modulePath string, view projectView, more ...string) ([]emit.File, error) {
-	view.Name, view.Package = BaseName(modulePath), packageName(BaseName(modulePath), "x")
+	view.Name, view.Package = manifests.Name(modulePath), packageName(baseName(modulePath))
 	if view.Command = "go tool ctrlgen"; !release.Current().Downloaded() {
 		view.Command, view.RuntimeDir = "ctrlgen", gomod.CopyDir
 	}
