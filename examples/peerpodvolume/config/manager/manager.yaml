@@ -37,6 +37,9 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      volumes:
+      - name: state
+        emptyDir: {}
       containers:
       - name: manager
         image: peerpodvolume
@@ -44,6 +47,11 @@ spec:
         args:
         - --leader-elect
         - --shutdown-grace=30s
+        - --namespace=default
+        - --state-dir=/state
+        volumeMounts:
+        - name: state
+          mountPath: /state
         ports:
         - name: metrics
           containerPort: 8080

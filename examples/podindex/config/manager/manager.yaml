@@ -20,7 +20,7 @@ metadata:
   labels:
     app.kubernetes.io/name: podindex
 spec:
-  # A second replica stands by with warm caches.
+  # Each replica keeps an index of its own.
   replicas: 1
   selector:
     matchLabels:
@@ -42,7 +42,6 @@ spec:
         image: podindex
         imagePullPolicy: IfNotPresent
         args:
-        - --leader-elect
         - --shutdown-grace=30s
         ports:
         - name: metrics

@@ -3,4 +3,4 @@ kind: Extension
 metadata:
   name: extension-sample
 spec:
-  version: example
+  version: 1.4.0

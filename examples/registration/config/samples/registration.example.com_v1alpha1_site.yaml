@@ -3,4 +3,4 @@ kind: Site
 metadata:
   name: site-sample
 spec:
-  region: example
+  region: north

@@ -1,0 +1,2 @@
+// Package examples holds the example projects, and the tests that concern them all.
+package examples
