@@ -70,8 +70,10 @@ func newChildren(h *Handle, spec mirror.Spec, name string, byLabel bool, trigger
 func (c *children) link(owner metav1.Object) (string, error) {
 	res := c.handle.primary.Resource()
 	switch t := reflect.TypeOf(owner); {
-	case t != res.Type && t != c.handle.valueType || reflect.ValueOf(owner).IsNil():
-		return "", fmt.Errorf("the owner must be a %s, not %T(%[2]p)", res.Kind, owner)
+	case t != res.Type && t != c.handle.valueType:
+		return "", fmt.Errorf("the owner must be a %s, not a %T", res.Kind, owner)
+	case reflect.ValueOf(owner).IsNil():
+		return "", fmt.Errorf("the owner is a nil %s", res.Kind)
 	case c.byLabel:
 		return res.String() + "/" + kube.Name(c.handle.normal(ctrl.KeyOf(owner))), nil
 	case owner.GetUID() == "":

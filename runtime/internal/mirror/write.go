@@ -28,8 +28,8 @@ type reaction struct {
 	fn      func()
 }
 
-// causes returns the writes that made, or may have made, the change from old
-// to next and nothing else.
+// causes returns the writes that made the change from old to next and nothing
+// else, followed by those that may have.
 func (c *Cache) causes(old, next *Item) (causes []*claim) {
 	if next == nil {
 		return nil
@@ -38,16 +38,16 @@ func (c *Cache) causes(old, next *Item) (causes []*claim) {
 	if old != nil {
 		base = old.Version
 	}
-	for _, pending := range c.claims[next.Key] {
-		if pending.base == base {
-			causes = append(causes, pending)
-		}
-	}
 	if a := c.ahead[next.Key]; a != nil {
 		for _, echo := range a.echoes {
 			if echo.base == base && echo.version == next.Version {
 				causes = append(causes, echo)
 			}
+		}
+	}
+	for _, pending := range c.claims[next.Key] {
+		if pending.base == base {
+			causes = append(causes, pending)
 		}
 	}
 	return causes
