@@ -195,6 +195,9 @@ func (r *run) exampleOf(kind *model.Kind) wiring.Example {
 			}
 		}
 	}
-	made := sample.Make(crd, version, kind.Decl.Obj.Type())
-	return wiring.Example{Manifest: made.Manifest, Valid: made.Valid, TakesReady: sample.TakesCondition(version, "Ready"), CRD: file}
+	example := wiring.Example{Served: true, TakesReady: sample.TakesCondition(version, "Ready"), CRD: file}
+	if made := sample.Make(crd, version, kind.Decl.Obj.Type()); !made.Doubtful {
+		example.Manifest, example.Valid = made.Manifest, made.Valid
+	}
+	return example
 }

@@ -85,7 +85,7 @@ func (r *reader) checkOptions(o Options, place Place) {
 			r.diags.Errorf(place.At(name), "%s cannot be %s", name, text).Fix("write a length of time above zero, such as 500ms, 30s or 1h")
 		}
 	}
-	if base, limit := Duration(o.Backoff), Duration(o.MaxBackoff); limit > 0 && base > limit {
+	if base, limit := Duration(o.Backoff), Duration(o.MaxBackoff); limit > 0 && base > limit && (place.Has("backoff") || place.Has("maxBackoff")) {
 		r.diags.Errorf(place.At("maxBackoff"), "maxBackoff is shorter than backoff").Fix("raise it to %s or more", o.Backoff)
 	}
 	const longestFieldManager = 128

@@ -65,11 +65,16 @@ func exists(proj *project.Project, names ...string) bool {
 // kubebuilderRole is the name that kubebuilder's Makefile gives the role.
 const kubebuilderRole = "manager-role"
 
-// keptByKubebuilder reports whether config/ is kubebuilder's scaffold, in which all but the role and the CRDs is kept by hand.
-func (w *writer) keptByKubebuilder() bool {
+// userBinds reports whether a binding that ctrlgen did not write refers to a role.
+func (w *writer) userBinds(role string) bool {
 	bindings := slices.Concat(w.existing.in(w.rbacDir, "ClusterRoleBinding"), w.existing.in(w.rbacDir, "RoleBinding")).byUser()
+	return slices.ContainsFunc(bindings, func(o object) bool { return o.RoleRef.Name == role })
+}
+
+// isKubebuilder reports whether the project shows a sign of kubebuilder, whose role.yaml is generated but has no header.
+func (w *writer) isKubebuilder() bool {
 	return exists(w.proj, "PROJECT", "config/crd/bases", "config/default/kustomization.yaml") ||
-		slices.ContainsFunc(bindings, func(o object) bool { return o.RoleRef.Name == kubebuilderRole }) ||
+		w.userBinds(kubebuilderRole) ||
 		slices.ContainsFunc(w.existing.in(w.roleFile(), "ClusterRole"), func(o object) bool { return o.Metadata.Name == kubebuilderRole })
 }
 

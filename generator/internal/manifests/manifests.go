@@ -107,16 +107,20 @@ func Render(proj *project.Project, request Request) (Output, error) {
 	}
 	w.existing = readObjects(proj)
 	rules := slices.Concat(declaredRules(w.Controllers), w.Rules)
+	name, kubebuilder := Name(proj.ImportPath)+"-manager", w.isKubebuilder()
+	if kubebuilder {
+		name, w.out.Adopted = w.keptRoleName(), []string{w.roleFile()}
+	}
 	switch {
-	case w.keptByKubebuilder():
-		w.replaceRole(rules)
+	case kubebuilder && (!w.Managed || w.userKeeps(w.rbacDir) || w.userBinds(name)):
+		w.replaceRole(rules, name)
 	case w.Managed:
 		v := w.view()
-		w.renderRBAC(v, rules)
+		w.renderRBAC(v, rules, name)
 		w.renderCRDList(v)
 		w.renderOnce(v)
 	case len(rules) > 0 && len(w.existing.in(w.rbacDir, "ClusterRole").byUser())+len(w.existing.in(w.rbacDir, "Role").byUser()) == 0:
-		w.addRoles(w.roleFile(), rules, Name(proj.ImportPath)+"-manager")
+		w.addRoles(w.roleFile(), rules, name)
 	}
 	return w.out, w.err
 }
@@ -139,15 +143,15 @@ func (w *writer) addRoles(file string, rules []string, name string) []role {
 	return roles
 }
 
-func (w *writer) replaceRole(rules []string) {
+// replaceRole is for kubebuilder's scaffold, in which all but the role and the CRDs is kept by hand.
+func (w *writer) replaceRole(rules []string, name string) {
 	grantsLeases := func(m project.Manifest) bool {
 		return m.Author == project.User && m.Path != w.roleFile() && project.Within(m.Path, w.rbacDir) && bytes.Contains(m.Content, []byte("leases"))
 	}
 	if w.Managed && !slices.ContainsFunc(w.proj.Manifests, grantsLeases) {
 		rules = append(rules, leaseRule())
 	}
-	w.addRoles(w.roleFile(), rules, w.keptRoleName())
-	w.out.Adopted = append(w.out.Adopted, w.roleFile())
+	w.addRoles(w.roleFile(), rules, name)
 }
 
 func (w *writer) view() view {
@@ -160,9 +164,9 @@ func (w *writer) view() view {
 	return v
 }
 
-func (w *writer) renderRBAC(v view, rules []string) {
+func (w *writer) renderRBAC(v view, rules []string, roleName string) {
 	const template = "config/rbac/" + bindingFile
-	v.Roles = w.addRoles(w.roleFile(), rules, v.Name+"-manager")
+	v.Roles = w.addRoles(w.roleFile(), rules, roleName)
 	w.add(path.Join(w.rbacDir, bindingFile), false, template, v)
 	v.Roles = w.addRoles(path.Join(w.rbacDir, leaseRoleFile), []string{leaseRule() + ",namespace=" + strconv.Quote(v.Account.Namespace)}, v.Name+"-leader-election")
 	w.add(path.Join(w.rbacDir, leaseBindingFile), false, template, v)

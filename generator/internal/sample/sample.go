@@ -8,6 +8,7 @@ import (
 	"context"
 	"go/types"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 )
 
 type props = apiextensions.JSONSchemaProps
@@ -32,6 +34,8 @@ type Sample struct {
 	// Manifest is YAML. It is the nearest that was found if Valid is false.
 	Manifest []byte
 	Valid    bool
+	// Doubtful is true if the Go type may not carry the object: it omits a value, or parses a string by rules of its own.
+	Doubtful bool
 }
 
 // Make returns an object of one version of a CRD. It also sets the fields that goType always encodes, so that the
@@ -71,7 +75,7 @@ func Make(crd *apiextensionsv1.CustomResourceDefinition, version *apiextensionsv
 		}
 	}
 	manifest, err := yaml.Marshal(best)
-	return Sample{Manifest: manifest, Valid: faults == 0 && err == nil}
+	return Sample{Manifest: manifest, Valid: faults == 0 && err == nil, Doubtful: b.doubtful}
 }
 
 // TakesCondition reports whether a status that holds nothing but a standard condition is valid, whatever its outcome.
@@ -97,7 +101,8 @@ func schemaOf(version *apiextensionsv1.CustomResourceDefinitionVersion) *props {
 
 type builder struct {
 	// budget is how many more alternatives may be tried, which bounds the time on a schema that nothing satisfies.
-	budget int
+	budget   int
+	doubtful bool
 }
 
 // checker returns a function that counts what the server would find wrong with a value.
@@ -151,7 +156,11 @@ func (b *builder) values(s *props, goType types.Type, hints []string) []any {
 		return []any{b.object(s, goType, nil)}
 	case s.Type == "array" && len(s.Enum) == 0:
 		all = b.lists(s, goType, hints)
+	case goType != nil && load.Is(load.Deref(goType), model.MetaV1, "Duration"):
+		all = append([]any{"1m", "1h", "1s"}, scalars(s, hints)...)
 	default:
+		described := len(s.Enum) > 0 || s.Pattern != "" || s.Format != "" || s.Default != nil || s.Example != nil
+		b.doubtful = b.doubtful || s.Type == "string" && !described && goType != nil && load.Marshals(load.Deref(goType))
 		all = scalars(s, hints)
 	}
 	check := b.checker(s)
@@ -200,7 +209,7 @@ func (b *builder) object(s *props, goType types.Type, fixed map[string]any) map[
 			if !ok && s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil {
 				property = *s.AdditionalProperties.Schema
 			}
-			known[name] = b.values(&property, fieldType(goType, name), hints)
+			known[name] = b.sendable(b.values(&property, fieldType(goType, name), hints), fieldOf(goType, name))
 		}
 		return known[name]
 	}
@@ -219,6 +228,22 @@ func (b *builder) object(s *props, goType types.Type, fixed map[string]any) map[
 		return object
 	}
 	return b.mend(s, object, slices.DeleteFunc(names, func(name string) bool { return fixed[name] != nil }), valuesOf)
+}
+
+// sendable drops the values that a field's omitempty would lose, unless there are no others.
+func (b *builder) sendable(values []any, field *load.JSONField) []any {
+	if field == nil || !field.OmitEmpty || !types.Identical(load.Deref(field.Type()), field.Type()) {
+		return values
+	}
+	kept := slices.DeleteFunc(slices.Clone(values), func(value any) bool {
+		list, isList := value.([]any)
+		return isList && len(list) == 0 || reflect.ValueOf(value).IsZero()
+	})
+	if len(kept) == 0 {
+		b.doubtful = true
+		return values
+	}
+	return kept
 }
 
 // mend searches for a change of one field, or else of two, that leaves fewer faults, until there are none.
@@ -299,7 +324,7 @@ func alwaysEncoded(t types.Type, key string) bool {
 	}
 	switch f.Type().Underlying().(type) {
 	case *types.Struct, *types.Array:
-		return !load.Is(f.Type(), "k8s.io/apimachinery/pkg/apis/meta/v1", "Time") && !load.Is(f.Type(), "k8s.io/apimachinery/pkg/runtime", "RawExtension")
+		return !load.Is(f.Type(), model.MetaV1, "Time") && !load.Is(f.Type(), "k8s.io/apimachinery/pkg/runtime", "RawExtension")
 	case *types.Basic:
 		return !f.OmitEmpty
 	}

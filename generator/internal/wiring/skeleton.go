@@ -17,7 +17,9 @@ import (
 
 // Example is what a skeleton's test knows about its kind's CRD. It is the zero value if the test cannot find one.
 type Example struct {
-	// Manifest is an object of the kind. Valid is true if the server accepts it.
+	// Served is true if there is one.
+	Served bool
+	// Manifest is an object of the kind, or nil. Valid is true if the server accepts it.
 	Manifest []byte
 	Valid    bool
 	// TakesReady is true if the server accepts a status that holds only the runtime's condition.
@@ -130,8 +132,8 @@ func (r *Resolver) skeletonView(kind *model.Kind, example Example, dir string) *
 		// The status of a built-in kind or a dependency's is another controller's to write.
 		Status:  kind.Package.Local && statusOf(kind) != nil,
 		Ready:   example.TakesReady && hasConditions(kind),
-		Offline: builtin || example.Manifest != nil,
-		Server:  builtin && len(kind.Package.Version) == len("v1") || example.Manifest != nil,
+		Offline: builtin || example.Served,
+		Server:  builtin && len(kind.Package.Version) == len("v1") || example.Served,
 		Creates: example.Valid,
 	}
 	if example.CRD != "" {
