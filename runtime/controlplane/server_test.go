@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -163,8 +164,14 @@ func TestServersEndWithAParentThatIsKilled(t *testing.T) {
 	if os.Getenv(role) != "" {
 		s, err := Start(t.Context(), Options{})
 		must(t, err)
-		defer s.Stop()
-		fmt.Println(s.dir)
+		// Nor may they end earlier, because the Server is no longer referred to.
+		dir, cfg := s.dir, s.Config()
+		for range 3 {
+			runtime.GC()
+			_, err = kubernetes.NewForConfigOrDie(cfg).Discovery().ServerVersion()
+			must(t, err)
+		}
+		fmt.Println(dir)
 		_, _ = io.ReadAll(os.Stdin)
 		return
 	}

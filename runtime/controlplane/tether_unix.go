@@ -41,22 +41,25 @@ func newTether(dir, name, binary string, ownsDir bool) (*tether, error) {
 		leftovers = dir
 	}
 	script := fmt.Sprintf(supervisor, shellQuote(binary), shellQuote(t.log), shellQuote(leftovers))
-	// A child forked meanwhile would hold the script open for writing, and then it
-	// could not be executed.
+	// A child forked meanwhile would inherit the pipe, or hold the script open for
+	// writing, and then it could not be executed.
 	syscall.ForkLock.RLock()
-	err := os.WriteFile(t.path, []byte(script), 0o700)
-	syscall.ForkLock.RUnlock()
-	if err != nil {
+	defer syscall.ForkLock.RUnlock()
+	if err := os.WriteFile(t.path, []byte(script), 0o700); err != nil {
 		return nil, err
 	}
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, err
+	// The writing end is no os.File, which the garbage collector could close.
+	var pipe [2]int
+	if err := syscall.Pipe(pipe[:]); err != nil {
+		return nil, os.NewSyscallError("pipe", err)
 	}
-	t.stdout = r
+	syscall.CloseOnExec(pipe[0])
+	syscall.CloseOnExec(pipe[1])
+	lifeline := os.NewFile(uintptr(pipe[0]), "lifeline")
+	t.stdout = lifeline
 	t.cut = sync.OnceFunc(func() {
-		w.Close()
-		r.Close()
+		_ = syscall.Close(pipe[1])
+		lifeline.Close()
 	})
 	return t, nil
 }

@@ -22,6 +22,9 @@ import (
 // DefaultDuration is the default of Options.Duration.
 const DefaultDuration = 15 * time.Second
 
+// maxRequestTime keeps a long lease from making a hung request hold up a shutdown.
+const maxRequestTime = 10 * time.Second
+
 // Options configure an Elector.
 type Options struct {
 	// Namespace and Name say which Lease to compete for. Both are required.
@@ -55,7 +58,7 @@ func New(cfg *rest.Config, o Options) (*Elector, error) {
 	if duration < time.Second {
 		return nil, fmt.Errorf("lease duration %v: must be at least 1s", duration)
 	}
-	leases, err := newLeases(cfg, o.Namespace, o.Name, duration/3)
+	leases, err := newLeases(cfg, o.Namespace, o.Name, min(duration/3, maxRequestTime))
 	if err != nil {
 		return nil, err
 	}
