@@ -117,8 +117,8 @@ func settle(ctx context.Context, r *replica.Replica, atLeast int) (passes float6
 	return passes, err
 }
 
-// requests are counted by the server, and include those that it refused.
-type requests struct{ writes, conflicts float64 }
+// requests are counted by the server, and include those that it refused. cpu is its CPU time in seconds.
+type requests struct{ writes, conflicts, cpu float64 }
 
 func (c *cluster) requests(ctx context.Context) (requests, error) {
 	text, err := c.kube.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
@@ -131,7 +131,7 @@ func (c *cluster) requests(ctx context.Context) (requests, error) {
 			!slices.Contains([]string{"GET", "LIST", "WATCH"}, labels["verb"])
 	}
 	conflict := func(labels map[string]string) bool { return write(labels) && labels["code"] == "409" }
-	return requests{m.SumOf("apiserver_request_total", write), m.SumOf("apiserver_request_total", conflict)}, err
+	return requests{m.SumOf("apiserver_request_total", write), m.SumOf("apiserver_request_total", conflict), m.Sum("process_cpu_seconds_total")}, err
 }
 
 // saveProfile does nothing unless profiles were asked for.

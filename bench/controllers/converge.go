@@ -16,7 +16,7 @@ import (
 )
 
 // outcome is what it took to converge. The counts are for each object.
-type outcome struct{ passes, writes, conflicts, seconds, cpu float64 }
+type outcome struct{ passes, writes, conflicts, seconds, cpu, serverCPU float64 }
 
 func median(runs []outcome, field func(outcome) float64) float64 {
 	var values []float64
@@ -46,7 +46,7 @@ func (b *bench) convergeOnce(ctx context.Context, s side, n int) (o outcome, err
 		if _, err := p.waitForCount(ctx, r, 1); err != nil {
 			return err
 		}
-		if err := b.saveProfile(ctx, r, "profile?seconds=5", s.name+".cpu"); err != nil {
+		if err := b.saveProfile(ctx, r, "profile?seconds=10", s.name+".cpu"); err != nil {
 			return err
 		}
 		done, err := p.waitForCount(ctx, r, n)
@@ -65,9 +65,9 @@ func (b *bench) convergeOnce(ctx context.Context, s side, n int) (o outcome, err
 		each := 1 / float64(n)
 		o = outcome{
 			passes: passes * each, writes: (after.writes - before.writes) * each, conflicts: (after.conflicts - before.conflicts) * each,
-			seconds: done.Sub(r.Started).Seconds(), cpu: (state.UserTime() + state.SystemTime()).Seconds(),
+			seconds: done.Sub(r.Started).Seconds(), cpu: (state.UserTime() + state.SystemTime()).Seconds(), serverCPU: after.cpu - before.cpu,
 		}
-		log.Printf("%s, %d objects: %.2f s, %.2f s of CPU", s.name, n, o.seconds, o.cpu)
+		log.Printf("%s, %d objects: %.2f s, %.2f s of CPU, and %.2f s of the server's", s.name, n, o.seconds, o.cpu, o.serverCPU)
 		return c.checkChildren(ctx, n)
 	})
 	return o, err
@@ -114,6 +114,7 @@ func (b *bench) converge(ctx context.Context, into *report.Report) error {
 	add("conflicts for each object", "", func(o outcome) float64 { return o.conflicts }, "0", func(ours, _ float64) bool { return ours == 0 })
 	add(fmt.Sprintf("time to converge %d objects", b.objects), "s", secondsOf, "no longer", func(ours, peer float64) bool { return ours <= peer })
 	add("the controller's CPU time", "s", cpuOf, "0.7", func(ours, peer float64) bool { return ours <= 0.7*peer })
+	add("the API server's CPU time", "s", func(o outcome) float64 { return o.serverCPU }, "", func(_, _ float64) bool { return true })
 	return nil
 }
 

@@ -40,7 +40,7 @@ func main() {
 	flag.IntVar(&b.pods, "pods", 5000, "how many Pods there are")
 	flag.IntVar(&b.runs, "runs", 3, "how often each side converges; the median counts")
 	flag.StringVar(&b.etcd, "etcd", "", "`path` of an etcd; with 3.6 the server streams lists (default the installed one)")
-	flag.StringVar(&b.profiles, "profiles", "", "a `folder` for heap profiles, and CPU profiles of five seconds of converging; this spoils the figures")
+	flag.StringVar(&b.profiles, "profiles", "", "a `folder` for heap profiles, and CPU profiles of ten seconds of converging; this spoils the figures")
 	only := flag.String("only", "", "run only the parts that match this `expression`: converge, scale, backlog, memory, operating")
 	out := flag.String("out", "results", "the `folder` for the figures")
 	flag.Parse()

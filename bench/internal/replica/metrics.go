@@ -57,20 +57,30 @@ func (r *Replica) Profile(ctx context.Context, name string) ([]byte, error) {
 // Footprint is what a process holds on to.
 type Footprint struct{ HeapBytes, Goroutines float64 }
 
-// Footprint collects the process's garbage and measures the rest.
-func (r *Replica) Footprint(ctx context.Context) (Footprint, error) {
+// Footprint collects the process's garbage and measures the rest. The metrics would not do:
+// a collection during a scrape counts the scrape's own buffers as live.
+func (r *Replica) Footprint(ctx context.Context) (f Footprint, err error) {
 	// Twice, for a sync.Pool keeps its content through one collection.
 	for range 2 {
-		if _, err := r.Profile(ctx, "heap?gc=1"); err != nil {
-			return Footprint{}, err
+		if f.HeapBytes, err = r.number(ctx, "heap?gc=1&debug=1", "# HeapAlloc = "); err != nil {
+			return f, err
 		}
 	}
-	m, err := r.Metrics(ctx)
-	f := Footprint{HeapBytes: m.Sum("go_gc_heap_live_bytes"), Goroutines: m.Sum("go_goroutines")}
-	if err == nil && (f.HeapBytes == 0 || f.Goroutines == 0) {
-		err = fmt.Errorf("%s does not report its heap and goroutines", r.cmd.Path)
-	}
+	f.Goroutines, err = r.number(ctx, "goroutine?debug=1", "goroutine profile: total ")
 	return f, err
+}
+
+// number returns what follows label in a profile in text form.
+func (r *Replica) number(ctx context.Context, profile, label string) (n float64, err error) {
+	text, err := r.Profile(ctx, profile)
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := bytes.Cut(text, []byte(label))
+	if _, err := fmt.Sscan(string(rest), &n); err != nil {
+		return 0, fmt.Errorf("reading %q in the profile %s: %w", label, profile, err)
+	}
+	return n, nil
 }
 
 func fetch(ctx context.Context, address string) ([]byte, error) {
