@@ -11,11 +11,13 @@ import (
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/crdgen"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdtypes"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
@@ -110,6 +112,20 @@ func (r *run) warnOfUnreadCRDs() {
 			"these types come from CRD YAML that this run does not read, so they stay as they are").
 			Fix("name the YAML in %s, as in `inputs: [crds]`", config.FileName)
 	}
+}
+
+// checkCRDInputs has the API server's own code look at the CRDs that types are made from.
+func (r *run) checkCRDInputs() error {
+	kinds := r.api.Kinds()
+	for _, crd := range r.yaml.crds {
+		if !slices.ContainsFunc(kinds, func(k *model.Kind) bool { return k.Plural+"."+k.Package.Group == crd.Name }) {
+			continue
+		}
+		if err := crdgen.CheckInput(crd, r.diags); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // spareCRDInputs keeps an input from being pruned, which a copy of another project's generated CRD would be.

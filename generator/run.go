@@ -141,6 +141,7 @@ func (r *run) render(ctx context.Context) error {
 		}
 		return err
 	})
+	concurrently(len(r.yaml.crds) > 0, r.checkCRDInputs)
 	concurrently(sound && r.selected.has(outputRegister), func() (err error) {
 		registrations, err = register.Render(r.proj, r.api)
 		return err
