@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"go/token"
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -88,6 +89,8 @@ func report(api *model.API, name, first, second string, diags *diag.List) {
 			return
 		}
 	}
+	// The longer name is the one that looks derived from the other.
+	slices.SortStableFunc(causes, func(a, b *load.TypeDecl) int { return len(a.Name) - len(b.Name) })
 	const remedy = "rename the Go type; a kind keeps its name on the wire with `// +ctrlgen:kind:name=%q`"
 	at := func(decl *load.TypeDecl) diag.Position { return api.Program.Position(decl.Spec.Name.Pos()) }
 	switch last := len(causes) - 1; {

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"errors"
 	"go/token"
 	"go/types"
@@ -93,6 +94,9 @@ func (c converter) convert(t types.Type) *gengotypes.Type {
 		out.Name.Name = "map[" + out.Key.String() + "]" + out.Elem.String()
 	case *types.Struct:
 		out.Kind, out.Name.Name = gengotypes.Builtin, t.String() // keeps the tags, which upstream would drop
+		if types.TypeString(t, func(*types.Package) string { return "" }) != t.String() {
+			out.Name.Name = "any" // it names a type that upstream would not import
+		}
 	default:
 		out.Kind, out.Name.Name = gengotypes.Builtin, "any"
 	}
@@ -197,10 +201,20 @@ func (c converter) members(s *types.Struct) []gengotypes.Member {
 		}
 	}
 
-	names, ensured := map[string]bool{}, map[string]bool{}
-	for _, m := range members {
-		names["With"+m.Name] = true
+	names, ensured := map[string]bool{"IsApplyConfiguration": true}, map[string]bool{}
+	var reserve func([]gengotypes.Member)
+	reserve = func(members []gengotypes.Member) { // the setters of embedded structs are repeated on this one
+		for _, m := range members {
+			names["With"+m.Name] = true
+			if m.Embedded {
+				reserve(cmp.Or(m.Type.Elem, m.Type).Members)
+			}
+			if m.Embedded && (m.Name == "ObjectMeta" || m.Name == "TypeMeta") {
+				names["GetName"], names["GetNamespace"], names["GetKind"], names["GetAPIVersion"] = true, true, true, true
+			}
+		}
 	}
+	reserve(members)
 	for i := range members {
 		m := &members[i]
 		for !m.Embedded && (names[m.Name] || !token.IsExported(m.Name)) { // a field may not share its name with a setter
@@ -223,9 +237,36 @@ func (c converter) member(f load.JSONField, embedded bool) gengotypes.Member {
 	if field := c.api.Program.Field(f.Var); field != nil {
 		m.CommentLines = prose(load.Lines(field.Doc))
 	}
+	if c.namesUnexported(f.Type(), true, map[types.Type]bool{}) {
+		m.Type = &gengotypes.Type{Kind: gengotypes.Builtin, Name: gengotypes.Name{Name: "any"}}
+		return m
+	}
 	// Upstream's setter dereferences the elements of a slice of pointers. It sets a pointer to that slice whole.
 	if slice, ok := types.Unalias(f.Type()).(*types.Slice); ok && m.Type.Elem.Kind == gengotypes.Pointer && !c.hasApplyConfiguration(load.Deref(slice.Elem())) {
 		m.Type = pointerTo(m.Type)
 	}
 	return m
+}
+
+// namesUnexported reports whether upstream would name an unexported struct in a field's type. It puts the apply
+// configuration in the struct's place only behind the outermost pointers, or directly inside one list or map.
+func (c converter) namesUnexported(t types.Type, outermost bool, seen map[types.Type]bool) bool {
+	if outermost {
+		if t = load.Deref(t); c.hasApplyConfiguration(t) {
+			return false
+		}
+	}
+	switch t := types.Unalias(t).(type) {
+	case *types.Named:
+		if t.Obj().Exported() || seen[t] {
+			return false
+		}
+		seen[t] = true
+		return c.hasApplyConfiguration(t) || c.namesUnexported(t.Underlying(), false, seen)
+	case *types.Array:
+		return c.namesUnexported(t.Elem(), false, seen)
+	case interface{ Elem() types.Type }:
+		return (!outermost || !c.hasApplyConfiguration(t.Elem())) && c.namesUnexported(t.Elem(), false, seen)
+	}
+	return false
 }

@@ -8,6 +8,7 @@ import (
 	"go/format"
 	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,12 +57,17 @@ func (r *run) importOf(j job, importPath string) string {
 	return importPath
 }
 
+var extractFunction = regexp.MustCompile(`\bExtract[A-Z]\w*(-\w+)+`)
+
 // mend corrects what upstream's templates get wrong and cannot be told through the universe.
 func (r *run) mend(t *gengotypes.Type, code []byte) []byte {
 	replace := func(wrong, right string) { code = bytes.ReplaceAll(code, []byte(wrong), []byte(right)) }
 	if kind := r.kindOf(t); kind != nil && kind.PointerItems {
 		replace("gentype.ToPointerSlice(list.Items)", "list.Items")
 		replace("gentype.FromPointerSlice(items)", "items")
+	}
+	if hasMethods(t) { // the name of a subresource goes into that of a function, dashes and all
+		code = extractFunction.ReplaceAllFunc(code, func(name []byte) []byte { return bytes.ReplaceAll(name, []byte("-"), nil) })
 	}
 	if pkg := r.served[t.Name.Package]; pkg != nil && pkg.VersionDir != pkg.Version {
 		replace("WithAPIVersion("+strconv.Quote(path.Join(pkg.Group, pkg.VersionDir)), "WithAPIVersion("+strconv.Quote(pkg.APIVersion()))

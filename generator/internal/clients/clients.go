@@ -136,7 +136,8 @@ func (r *run) planClientset() {
 		universe: r.kindUniverse(nil),
 		namers: func() namer.NameSystems {
 			namers := clientgen.NameSystems(model.PluralExceptions())
-			namers["private"] = avoid(namers["private"], "ctx", "opts")
+			namers["private"] = avoid(namers["private"], "ctx", "opts", "err", "result")
+			namers["private"] = avoidInMethods(namers["private"])
 			namers["privatePlural"] = avoid(namers["privatePlural"], "types", "c")
 			return namers
 		},

@@ -139,7 +139,7 @@ func (r *run) render(j job, shared *generator.Context) (content []byte, err erro
 			continue
 		}
 		var part bytes.Buffer
-		if err := g.GenerateType(&c, t, &part); err != nil {
+		if err := generateType(j.tool, g, &c, t, &part); err != nil {
 			return nil, err
 		}
 		code, err := r.applyLossless(t, r.mend(t, part.Bytes()))

@@ -4,6 +4,7 @@ import (
 	"go/token"
 	"maps"
 	"slices"
+	"strings"
 
 	clientutil "k8s.io/code-generator/cmd/client-gen/generators/util"
 	"k8s.io/gengo/v2/namer"
@@ -88,6 +89,18 @@ func avoid(inner namer.Namer, taken ...string) namer.Namer {
 	return namerFunc(func(t *gengotypes.Type) string {
 		name := inner.Name(t)
 		if token.IsKeyword(name) || slices.Contains(taken, name) {
+			return name + "Obj"
+		}
+		return name
+	})
+}
+
+// avoidInMethods keeps a namer off the names that the body of a +genclient:method uses. Only such a kind has bodies.
+func avoidInMethods(inner namer.Namer) namer.Namer {
+	return namerFunc(func(t *gengotypes.Type) string {
+		name := inner.Name(t)
+		used := []string{"apply", "c", "obj", "scheme", "testing", "fmt", "json", "types", "data", "name", "timeout", "time", "nil", "emptyResult", "metav1", "context"}
+		if hasMethods(t) && (slices.Contains(used, name) || strings.HasSuffix(t.Name.Package, "/"+name)) {
 			return name + "Obj"
 		}
 		return name

@@ -105,8 +105,10 @@ func (at location) remedy(refusal *field.Error) string {
 		return "use +listType=set for scalars, and +listType=map with +listMapKey=KEY for structs, whose key is a required scalar; else +listType=atomic"
 	case at.keyword == "default" && at.schema.Type == "string":
 		return "give a default that passes the field's own rules, in quotes if it could be read as a number or a bool"
+	case at.keyword == "default" && at.schema.Type == "object":
+		return "remove the default, or give one that has the required keys and no unknown ones, as in {size: 1}"
 	case at.keyword == "default":
-		return "give a default of the field's type that passes its own rules; that of a struct needs its required keys, as in {size: 1}"
+		return "give a default of the field's type that passes its own rules"
 	case at.keyword == "pattern":
 		return "write it in the syntax of Go's regexp package, which has no lookahead and no backreferences"
 	case at.keyword == "uniqueItems":
@@ -117,6 +119,8 @@ func (at location) remedy(refusal *field.Error) string {
 		return curlyRemedy
 	case m != nil && diag.Closest(m[1], keys) != "":
 		return "a rule names fields by their JSON keys: did you mean " + diag.Closest(m[1], keys) + "?"
+	case says("type information"):
+		return "CEL cannot read a value that has no schema: give it a Go type that is not free-form, or remove the rule"
 	case says("uncorrelatable"):
 		return "give the lists around it +listType=map, so that each item has an old value"
 	case at.keyword == celKeyword:
@@ -134,6 +138,8 @@ func (at location) remedy(refusal *field.Error) string {
 // detail is the server's own wording, without the Go values that it prints for whole schemas and rules.
 func detail(refusal *field.Error) string {
 	text := strings.TrimPrefix(strings.TrimSpace(refusal.Detail), "in body ")
+	text, _, _ = strings.Cut(text, "\nERROR: ") // CEL's further errors follow from its first
+	text = strings.Replace(text, "ERROR: <input>:", "", 1)
 	if text == "" {
 		text = strings.ToLower(refusal.Type.String())
 	}

@@ -106,6 +106,10 @@ func (b *describer) warnOfField(f load.JSONField, at subject, d *draft) {
 	if basic != nil && basic.Kind() == types.Bool && f.OmitEmpty && d.schema.Default != nil && string(d.schema.Default.Raw) == "true" {
 		b.diags.Warnf(pos, "%s can never store false: omitempty leaves false out, and the default puts true in its place", at).Fix("make it a *bool")
 	}
+	if array, ok := load.Deref(f.Type()).Underlying().(*types.Array); ok && !load.Marshals(f.Type()) && d.schema.Type == "array" {
+		b.diags.Warnf(pos, "%s is an array, which apimachinery cannot convert to or from an unstructured object", at).
+			Fix("make it a slice, with +kubebuilder:validation:MinItems=%d and MaxItems=%[1]d", array.Len())
+	}
 	basic, _ = load.Deref(f.Type()).Underlying().(*types.Basic)
 	if basic == nil || load.Marshals(f.Type()) || slices.Contains(options(f.Tag), "string") {
 		return

@@ -3,7 +3,6 @@ package crdgen
 import (
 	"fmt"
 	"go/types"
-	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -191,14 +190,11 @@ func (b *describer) useBasic(t *types.Basic) *draft {
 
 // refer uses a declared type, which is described once.
 func (b *describer) refer(t types.Type, obj *types.TypeName) *draft {
-	const deepest = 200 // a generic type can grow without ever repeating
 	ref := b.done[t]
 	if ref == nil {
-		if i := slices.IndexFunc(b.path, func(f frame) bool { return sameDeclared(f.t, t) }); i >= 0 {
+		if cycle := b.cycle(t); cycle != nil {
 			return refuse("a CRD's schema cannot refer to itself: store the items in a flat list and refer to them by name, or\n"+cutRemedy,
-				"%s contains itself: %s", obj.Name(), chain(b.path[i:], obj))
-		} else if len(b.path) > deepest {
-			return refuse(cutRemedy, "types are nested more than %d deep", deepest)
+				"%s contains itself: %s", obj.Name(), chain(cycle, obj))
 		}
 		decl := b.program.Decl(obj)
 		b.path = append(b.path, frame{t: t, decl: decl})
@@ -210,11 +206,23 @@ func (b *describer) refer(t types.Type, obj *types.TypeName) *draft {
 	return d
 }
 
-// sameDeclared tells an alias from the type that it stands for.
-func sameDeclared(a, b types.Type) bool {
-	named, ok := a.(*types.Named)
-	other, ok2 := b.(*types.Named)
-	return a == b || ok && ok2 && named.Obj() == other.Obj() && types.Identical(a, b)
+// cycle returns the end of the path from where a type last stands in it, or nil. Every cycle has a named type.
+func (b *describer) cycle(t types.Type) []frame {
+	named, ok := t.(*types.Named)
+	if !ok {
+		return nil
+	}
+	var holders []*types.Named
+	start := 0
+	for i, f := range b.path {
+		if holder, ok := f.t.(*types.Named); ok && holder.Obj() == named.Obj() {
+			holders, start = append(holders, holder), i
+		}
+	}
+	if !load.Recurs(holders, named) {
+		return nil
+	}
+	return b.path[start:]
 }
 
 func chain(frames []frame, back *types.TypeName) string {

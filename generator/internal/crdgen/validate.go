@@ -10,6 +10,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	labels "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
@@ -43,7 +44,7 @@ func (b *builder) validate(def CRD) error {
 			def.CustomResourceDefinition = def.DeepCopy()
 		}
 		var repairs []func()
-		for _, refusal := range refusals {
+		for _, refusal := range withoutTotals(refusals) {
 			first, end := 0, len(def.Kinds) // the server lifts what all versions share out of them
 			if m := versionPath.FindStringSubmatch(refusal.Field); m != nil {
 				first, _ = strconv.Atoi(m[1])
@@ -76,6 +77,21 @@ func (b *builder) validate(def CRD) error {
 		}
 	}
 	return nil
+}
+
+// withoutTotals drops what the server says about the cost of all rules together, where it says more: the total, if it names
+// the rules that add up to it, and those, if one is too costly alone.
+func withoutTotals(refusals field.ErrorList) field.ErrorList {
+	says := func(text string) func(*field.Error) bool {
+		return func(refusal *field.Error) bool { return strings.Contains(refusal.Detail, text) }
+	}
+	if slices.ContainsFunc(refusals, says("contributed to")) {
+		refusals = slices.DeleteFunc(refusals, says("cost total for entire"))
+	}
+	if slices.ContainsFunc(refusals, says("cost exceeds budget")) {
+		refusals = slices.DeleteFunc(refusals, says("contributed to"))
+	}
+	return refusals
 }
 
 // follows reports whether a refusal may be due to what was left out for another fault: a field, or a default or a list type.
@@ -132,6 +148,8 @@ func (b *builder) reportOutsideSchema(kind *model.Kind, refusal *field.Error) {
 				Fix("use a name such as shop.example.com; for an aggregated API, which needs no CRDs, put `skip: [crd]` in ctrlgen.yaml")
 		}
 		return
+	case refusal.Field != "spec.names.kind" && strings.Contains(refusal.Field, "name") && len(labels.IsDNS1035Label(strings.ToLower(kind.Kind))) > 0:
+		return // the other names come from the kind's
 	case refusal.Field == "metadata.name":
 		if kind.Package.Faulty {
 			return

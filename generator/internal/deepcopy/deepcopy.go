@@ -6,6 +6,7 @@
 package deepcopy
 
 import (
+	"cmp"
 	"go/types"
 	"path"
 	"slices"
@@ -133,8 +134,8 @@ func choose(api *model.API, diags *diag.List) map[*types.TypeName]bool {
 	for obj := range chosen {
 		for _, p := range problems(obj, chosen) {
 			pos, where := obj.Pos(), "type "+obj.Name()
-			if p.field != nil {
-				pos, where = p.field.Pos(), api.Program.Decl(obj).Describe(p.field.Pos())
+			if p.field != nil && p.field.Pkg() == obj.Pkg() {
+				pos, where = p.field.Pos(), cmp.Or(api.Program.Owner(p.field), api.Program.Decl(obj)).Describe(p.field.Pos())
 			}
 			if !p.invalid { // a type error, which the model has reported
 				diags.Errorf(api.Program.Position(pos), "%s cannot be copied: %s", where, p.what).Fix("%s", p.remedy)
@@ -163,12 +164,23 @@ func choose(api *model.API, diags *diag.List) map[*types.TypeName]bool {
 
 func problems(obj *types.TypeName, chosen map[*types.TypeName]bool) []problem {
 	named := obj.Type().(*types.Named)
+	if s, ok := named.Underlying().(*types.Struct); ok {
+		for f := range s.Fields() {
+			if name := f.Name(); name == "DeepCopy" || name == "DeepCopyInto" || name == "DeepCopyObject" && slices.ContainsFunc(load.JSONFields(s), isTypeMeta) {
+				return []problem{{field: f, what: "a generated method needs its name", remedy: "give the Go field another name, which need not change its JSON key"}}
+			}
+		}
+	}
 	if hasCopyMethod(named) {
 		return nil
 	}
 	c := copier{pkg: obj.Pkg(), chosen: chosen, spell: func(types.Type) string { return "" }}
 	c.unfold(named, "*in", "*out")
 	return c.problems
+}
+
+func isTypeMeta(f load.JSONField) bool {
+	return f.Embedded() && load.Is(f.Type(), model.MetaV1, "TypeMeta")
 }
 
 func canHaveMethods(decl *load.TypeDecl) bool {

@@ -60,8 +60,15 @@ type copier struct {
 }
 
 func (c *copier) fail(remedy, format string, args ...any) []step {
-	c.problems = append(c.problems, problem{field: c.field, what: fmt.Sprintf(format, args...), remedy: remedy})
+	if !c.failed() {
+		c.problems = append(c.problems, problem{field: c.field, what: fmt.Sprintf(format, args...), remedy: remedy})
+	}
 	return nil
+}
+
+// failed reports whether the current field has a problem. One is enough to name.
+func (c *copier) failed() bool {
+	return len(c.problems) > 0 && c.problems[len(c.problems)-1].field == c.field
 }
 
 // copy calls the type's method if it has or will get one, and else spells the copy out.
@@ -69,6 +76,8 @@ func (c *copier) copy(t types.Type, in, out string) []step {
 	named, _ := types.Unalias(t).(*types.Named)
 	var call step
 	switch {
+	case c.failed():
+		return nil
 	case c.shallow(t):
 		return []step{{Op: "assign", In: in, Out: out}}
 	case named == nil:
@@ -77,7 +86,7 @@ func (c *copier) copy(t types.Type, in, out string) []step {
 		call = step{Op: "into", In: in, Out: out}
 	case method(named, "DeepCopy") != nil:
 		call = c.byCopyMethod(named, in, out)
-	case slices.Contains(c.unfolded, named):
+	case load.Recurs(c.unfolded, named):
 		return c.fail("give it a DeepCopyInto method", "%s contains itself", describe(named))
 	default:
 		c.unfolded = append(c.unfolded, named)
@@ -106,7 +115,11 @@ func (c *copier) unfold(t types.Type, in, out string) []step {
 	case *types.Struct:
 		return c.unfoldStruct(t, u, in, out)
 	case *types.Pointer:
-		s.Op, s.Type, s.Steps = "pointer", c.name(u.Elem()), c.copy(u.Elem(), "**in", "**out")
+		from, to := "**in", "**out"
+		if types.Unalias(t) != u { // a named pointer type lacks the methods of what it points to
+			from, to = "(**in)", "(**out)"
+		}
+		s.Op, s.Type, s.Steps = "pointer", c.name(u.Elem()), c.copy(u.Elem(), from, to)
 	case *types.Slice:
 		s.Op, s.Type = "slice", c.name(t)
 		if !c.shallow(u.Elem()) {
@@ -134,7 +147,11 @@ func (c *copier) unfold(t types.Type, in, out string) []step {
 			c.problems = append(c.problems, problem{field: c.field, invalid: true})
 			return nil
 		}
-		return c.fail("an API type holds only data: move it to another type, or give this one a DeepCopyInto method", "it holds a %s", describe(t))
+		what := describe(t)
+		if _, isFunc := t.(*types.Signature); isFunc { // its parameters are not loaded
+			what = "func"
+		}
+		return c.fail("an API type holds only data: move it to another type, or give this one a DeepCopyInto method", "it holds a %s", what)
 	}
 	return []step{s}
 }

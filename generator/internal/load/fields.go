@@ -83,6 +83,21 @@ func Marshals(t types.Type) bool {
 	})
 }
 
+// Recurs reports whether a type is among those that hold it. A generic type may grow instead of repeating, so one that is
+// there several times counts too.
+func Recurs(holders []*types.Named, t *types.Named) bool {
+	const often = 4
+	times := 0
+	for _, holder := range holders {
+		if holder.Obj() == t.Obj() {
+			if times++; times == often || types.Identical(holder, t) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Is reports whether t is the named type, or an alias of it.
 func Is(t types.Type, pkgPath, name string) bool {
 	named, ok := types.Unalias(t).(*types.Named)

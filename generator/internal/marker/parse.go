@@ -77,6 +77,8 @@ func (e *Entry) explain(err error, value string) *Fault {
 		switch m := argumentFault.FindStringSubmatch(text); {
 		case m == nil && e.Name == "default":
 			return e.fault("its value is not JSON")
+		case m == nil && strings.Contains(text, "strconv."):
+			return e.fault("it needs a number")
 		case m == nil:
 			f := e.fault(text)
 			if strings.ContainsAny(value, "“”‘’") {

@@ -103,6 +103,8 @@ func nearest(segments []string, entries []*Entry, claimed bool) *Entry {
 			continue
 		case diag.Distance(segments[0], family) <= 2:
 			score += wrongSegment
+		case family == "k8s":
+			score += 2 * wrongFamily
 		default:
 			score += wrongFamily
 		}

@@ -55,7 +55,7 @@ func (c *checker) checkFile(file *ast.File) {
 				c.checkMarker(m, at)
 			}
 		}
-		if c.inAPI {
+		if c.inAPI || slices.ContainsFunc(group.List, func(c *ast.Comment) bool { return strings.Contains(c.Text, "ctrlgen:reconciles") }) {
 			c.checkPlusSigns(group)
 		}
 	}
@@ -119,7 +119,11 @@ func (c *checker) checkPlusSigns(group *ast.CommentGroup) {
 		if !strings.HasPrefix(text, "+kubebuilder:") && !strings.HasPrefix(text, "+ctrlgen:") || c.isIgnored(text) {
 			continue
 		}
-		if entry := marker.Lookup(text); entry != nil {
+		entry := marker.Lookup(text)
+		if i := slices.IndexFunc(c.entries, func(e *marker.Entry) bool { return e.Delegated && strings.HasPrefix(text, "+"+e.Name+":") }); i >= 0 {
+			entry = c.entries[i]
+		}
+		if entry != nil {
 			c.diags.Warnf(c.fset.Position(comment.Pos()), "%s lacks its plus sign, so it is only a comment", entry.Name).
 				Fix("did you mean +%s?", entry.Name)
 		}

@@ -40,7 +40,23 @@ func (b builder) readClientTags(kind *Kind) clientutil.Tags {
 		b.checkVerbs(verbs)
 		b.checkMethods(kind, methods, tags)
 	}
+
+	// Upstream's client does not compile with a verb that comes with another which is skipped.
+	skipped := tags.SkipVerbs
+	for verb, needs := range verbNeeds() {
+		if tags.HasVerb(verb) && !tags.HasVerb(needs) {
+			skipped = append(skipped, verb)
+		}
+	}
+	if len(skipped) > len(tags.SkipVerbs) {
+		kind.clientTags = slices.DeleteFunc(kind.clientTags, func(tag string) bool { return strings.Contains(tag, "Verbs=") })
+		kind.clientTags = append(kind.clientTags, "+genclient:skipVerbs="+strings.Join(slices.Sorted(slices.Values(skipped)), ","))
+	}
 	return tags
+}
+
+func verbNeeds() map[string]string {
+	return map[string]string{"deleteCollection": "list", "applyStatus": "apply"}
 }
 
 func (b builder) checkVerbs(markers load.Markers) {
@@ -50,8 +66,12 @@ func (b builder) checkVerbs(markers load.Markers) {
 				Fix("keep one of the two")
 		}
 		if _, list, found := strings.Cut(m.Text, "="); found {
-			for verb := range strings.SplitSeq(list, ",") {
+			verbs := strings.Split(list, ",")
+			for _, verb := range verbs {
 				b.checkVerb(m, verb, clientutil.SupportedVerbs)
+				if needs := verbNeeds()[verb]; needs != "" && m.Name() == "genclient:onlyVerbs" && !slices.Contains(verbs, needs) {
+					b.errorf(m.Pos, "a client cannot have %s without %s", verb, needs).Fix("add the one, or remove the other")
+				}
 			}
 		}
 	}

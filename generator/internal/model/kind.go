@@ -82,6 +82,7 @@ func (b builder) readKind(pkg *Package, decl *load.TypeDecl) *Kind {
 	if found := decl.Markers.Named("ctrlgen:controller"); len(found) > 0 && pkg.Local && decl.Markers.On("ctrlgen:controller") {
 		kind.Controller = found[0].Pos
 	}
+	b.checkHiding(kind)
 	tags := b.readClientTags(kind)
 	b.readWireNames(kind)
 	b.readResource(kind)
@@ -118,6 +119,34 @@ func (b builder) checkShape(kind *Kind) bool {
 		return true
 	}
 	return false
+}
+
+// checkHiding reports a field of a kind that hides what generated code and client-go use of its metadata.
+func (b builder) checkHiding(kind *Kind) {
+	if !kind.Package.Local {
+		return
+	}
+	s, meta := load.StructOf(kind.Decl.Obj.Type()), load.StructOf(embedded(kind.Decl, "ObjectMeta").Type())
+	fields := slices.Collect(s.Fields())
+	for f := range s.Fields() {
+		if inner := load.StructOf(f.Type()); f.Embedded() && inner != nil && inner != meta {
+			fields = slices.AppendSeq(fields, inner.Fields())
+		}
+	}
+	for i, f := range fields {
+		name := f.Name()
+		property := strings.TrimPrefix(strings.TrimPrefix(name, "Get"), "Set")
+		isAccessor := property != name && slices.ContainsFunc(slices.Collect(meta.Fields()), func(m *types.Var) bool { return m.Name() == property })
+		if name != "Name" && name != "Namespace" && name != "GetObjectKind" && !isAccessor {
+			continue
+		}
+		pos := kind.Pos()
+		if i < s.NumFields() {
+			pos = f.Pos()
+		}
+		b.errorf(pos, "the field %s of the kind %s hides that of its metadata", name, kind.Name).
+			Fix("give the Go field another name, which need not change its JSON key; or embed its struct in the spec")
+	}
 }
 
 // parse returns a marker's value, and false if the marker is unknown or bad. The check of all markers reports a bad one
