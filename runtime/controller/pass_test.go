@@ -384,6 +384,9 @@ func TestTheFloorIsOnePassAndThreeWrites(t *testing.T) {
 
 		for i := range n {
 			remove(e, widgets, fmt.Sprint("w", i))
+		}
+		p.settle() // or a child could be made again before its owner's deletion is seen
+		for i := range n {
 			remove(e, configMaps, fmt.Sprint("w", i))
 		}
 		e.until("nothing is kept for any key", func() bool { return p.Leftovers() == 0 })
