@@ -22,9 +22,9 @@ import (
 // Offline is Start with no server, for unit tests: objects are kept in memory, and
 // nothing happens until the test calls Reconcile.
 //
-// The store has resource versions, generations, finalizers, status subresources and
-// server-side apply. It has no defaulting, validation, RBAC, watches or garbage
-// collection.
+// The store has resource versions, generations, finalizers, status subresources,
+// server-side apply and the defaults of CRDs. It has no defaults for built-in kinds, and
+// no validation, RBAC, watches or garbage collection.
 func Offline[R any](t testing.TB, setup func(*controller.Group, R) error, r R, options ...Option) *Env {
 	t.Helper()
 	e := newEnv(t, options)

@@ -20,6 +20,9 @@ type Kind struct {
 	GVK                           schema.GroupVersionKind
 	Resource                      string
 	Namespaced, StatusSubresource bool
+
+	// validation is nil for a built-in kind.
+	validation *apiextensionsv1.CustomResourceValidation
 }
 
 // GVR returns the kind's resource.
@@ -35,6 +38,7 @@ func KindsOf(crd *apiextensionsv1.CustomResourceDefinition) []Kind {
 				Resource:          crd.Spec.Names.Plural,
 				Namespaced:        crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
 				StatusSubresource: v.Subresources != nil && v.Subresources.Status != nil,
+				validation:        v.Schema,
 			})
 		}
 	}

@@ -129,6 +129,11 @@ func (s *Server) save(r request, live, o *object) (*object, error) {
 	} else if r.kind.StatusSubresource {
 		copyStatus(o, live)
 	}
+	if r.kind.validation != nil {
+		if err := setDefaults(o.Object, r.kind.validation.OpenAPIV3Schema); err != nil {
+			return nil, err
+		}
+	}
 	o.SetGroupVersionKind(r.kind.GVK)
 	o.SetNamespace(r.Namespace)
 	o.SetName(r.Name)
