@@ -164,6 +164,7 @@ func (r *Resolver) check(c *Controller, b *Binding) {
 	switch {
 	case b.Role == declare.RoleReconciles:
 		r.checkStatus(b)
+		r.checkHooks(c, b)
 	case owner.Of == nil:
 	case b.Role == declare.RoleWatches:
 		r.checkRefs(owner, b)
