@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+)
+
+// The manual's Go is compiled and run in the project that the README starts.
+func TestSnippetsRun(t *testing.T) {
+	c := newTerminal(t)
+	frames, err := txtar.ParseFile("../../testdata/fixtures/snippets.txtar")
+	c.check(err)
+	pages, err := filepath.Glob("../../docs/*.md")
+	c.check(err)
+	var holes []string
+	for _, page := range append(pages, "../../README.md") {
+		page, count := strings.TrimPrefix(filepath.ToSlash(page), "../../"), 0
+		for _, b := range blocksOf(t, page) {
+			if b.language != "go" || page == "docs/tutorial.md" { // that has tests of its own
+				continue
+			}
+			count++
+			hole := fmt.Sprintf("<%s %d>", page, count)
+			if holes = append(holes, hole, b.code); !strings.Contains(string(txtar.Format(frames)), hole) {
+				t.Errorf("give this snippet a place, as %s, in testdata/fixtures/snippets.txtar:\n%s", hole, b.code)
+			}
+		}
+	}
+
+	c.run("ctrlgen", "init", "example.com/shop", "shop", "--kind", "Widget", "--group", "shop.example.com")
+	c = c.in("shop")
+	c.edit("api/shop/v1alpha1/widget_types.go", "type WidgetSpec struct {\n",
+		"type WidgetSpec struct {\nData map[string]string `json:\"data,omitempty\"`\nSecretName string `json:\"secretName,omitempty\"`\n")
+	for _, file := range frames.Files {
+		c.write(file.Name, strings.NewReplacer(holes...).Replace(string(file.Data)))
+	}
+	c.run("ctrlgen", "generate", "--strict")
+	c.run("go", "mod", "tidy")
+	c.expect(c.run("go", "test", "./cmd/...", "./internal/..."), `(?s)ok\s+example.com/shop/cmd/manager.*ok\s+example.com/shop/internal/controller/widget`)
+}
