@@ -51,7 +51,7 @@ func parse(r *http.Request, body []byte) (Request, error) {
 	}, nil
 }
 
-// Write, as a Match's verb, stands for every verb that changes something.
+// Write is the verb of a Match that stands for every verb that changes something.
 const Write = "write"
 
 // Match selects requests. An empty field matches anything.

@@ -17,7 +17,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer server.Stop()
+	defer func() { _ = server.Stop() }()
 
 	client := kubernetes.NewForConfigOrDie(server.Config())
 	ns, err := client.CoreV1().Namespaces().Get(ctx, "default", metav1.GetOptions{})

@@ -77,7 +77,7 @@ func TestServer(t *testing.T) {
 	s, err := Start(startCtx, Options{CRDs: []string{"testdata"}})
 	endStart()
 	must(t, err)
-	defer s.Stop()
+	defer func() { _ = s.Stop() }()
 	cfg, err := clientcmd.BuildConfigFromFlags("", s.Kubeconfig())
 	must(t, err)
 	cfg.QPS = -1

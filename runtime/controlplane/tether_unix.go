@@ -75,5 +75,5 @@ func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true
 // holds it. A file system without locks counts as success.
 func tryLock(f *os.File) bool {
 	err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	return err != syscall.EWOULDBLOCK && err != syscall.EINTR //nolint:errorlint // a bare errno
+	return err != syscall.EWOULDBLOCK && err != syscall.EINTR
 }

@@ -15,7 +15,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer server.Stop()
+	defer func() { _ = server.Stop() }()
 
 	elector, err := leader.New(server.Config(), leader.Options{Namespace: "default", Name: "backup"})
 	if err != nil {

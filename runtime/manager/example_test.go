@@ -28,7 +28,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer server.Stop()
+	defer func() { _ = server.Stop() }()
 
 	m, err := manager.New(server.Config(), manager.Options{Name: "shop", LeaderElect: true})
 	if err != nil {
