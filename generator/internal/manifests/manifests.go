@@ -90,7 +90,10 @@ func Name(importPath string) string {
 	const longest = 40
 	importPath, _, _ = module.SplitPathVersion(importPath)
 	name := notInName.ReplaceAllString(strings.ToLower(path.Base(importPath)), "-")
-	return cmp.Or(strings.Trim(name[:min(len(name), longest)], "-"), "operator")
+	if name = strings.Trim(name[:min(len(name), longest)], "-"); name == "kube" {
+		return "kube-operator" // else the manifests would restrict the Pods of kube-system
+	}
+	return cmp.Or(name, "operator")
 }
 
 // Render returns the manifests.
