@@ -26,13 +26,13 @@ func (m *Module) Provide(ctx context.Context, imports []string) error {
 	}
 	defer os.RemoveAll(scratch)
 
+	required := slices.Clone(file.Require)
 	var tools []string
 	if m.LacksRuntime(imports) {
 		if tools, err = m.requireRuntime(file); err != nil {
 			return err
 		}
 	}
-	required := slices.Clone(file.Require)
 	borrowed, err := m.borrowWorkspace(file)
 	if err != nil {
 		return err
@@ -104,7 +104,30 @@ func finish(name string, borrowed []string, required []*modfile.Require) ([]byte
 		}
 	}
 	file.Cleanup()
+	if err := sortNewRequirements(file, required); err != nil {
+		return nil, err
+	}
 	return file.Format()
+}
+
+// sortNewRequirements moves what is new, or has become direct, to the block where `go mod tidy` would put it.
+// The user's own lines stay where they are.
+func sortNewRequirements(file *modfile.File, before []*modfile.Require) error {
+	var all []*modfile.Require
+	for _, r := range file.Require {
+		all = append(all, &modfile.Require{Mod: r.Mod, Indirect: r.Indirect})
+	}
+	for _, r := range all {
+		if !slices.ContainsFunc(before, func(old *modfile.Require) bool { return old.Mod.Path == r.Mod.Path && old.Indirect == r.Indirect }) {
+			if err := file.DropRequire(r.Mod.Path); err != nil {
+				return err
+			}
+		}
+	}
+	file.Cleanup()
+	file.SetRequireSeparateIndirect(all)
+	file.Cleanup()
+	return nil
 }
 
 func (m *Module) read(base string) ([]byte, error) {
