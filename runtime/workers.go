@@ -31,6 +31,8 @@ type Options struct {
 	FinishBacklog bool
 	// Abort, once closed, stops the workers with no grace. The default is nil.
 	Abort <-chan struct{}
+
+	_ [0]func() // not comparable, so that a later field can be of any type
 }
 
 // Workers calls a function for each key of a workqueue, never twice at once

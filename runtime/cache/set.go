@@ -2,7 +2,6 @@ package cache
 
 import (
 	"context"
-	"net/http"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
@@ -29,8 +28,6 @@ type SetOptions struct {
 	PageSize int
 	// Informers are used in place of watches. The default is none.
 	Informers []Informer
-	// HTTPClient sends the requests. The default is made from the config.
-	HTTPClient *http.Client
 }
 
 // Set runs caches, and shares those that have equal sources.
@@ -38,7 +35,7 @@ type Set mirror.Set
 
 // NewSet returns an empty set. A zero QPS in config means no limit.
 func NewSet(config *rest.Config, opts SetOptions) (*Set, error) {
-	client, err := kube.NewClient(config, opts.HTTPClient)
+	client, err := kube.NewClient(config)
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ type Kind[K Object] struct {
 	StatusSubresource bool
 }
 
-// AllNamespaces, as [Options.Namespace], overrides the process's default.
+// AllNamespaces is the [Options.Namespace] that overrides the process's default.
 const AllNamespaces = mirror.AllNamespaces
 
 // Options narrows a cache. The server does the narrowing.
@@ -49,6 +49,8 @@ type Options struct {
 	// are in memory before they are projected. A server that streams its lists
 	// sends one at a time. The default is the process's, or else 500.
 	PageSize int
+
+	_ [0]func() // not comparable, so that a later field can be of any type
 }
 
 // Source describes a cache that holds a value of type V for each object of type K.

@@ -54,7 +54,7 @@ func (h *Handle) declare(source mirror.Spec, opts Options, trigger trigger) {
 	g := h.group
 	opts.Workers = cmp.Or(max(opts.Workers, 0), max(g.opts.Workers, 0), pool.DefaultWorkers)
 	opts.Timeout = cmp.Or(opts.Timeout, pool.DefaultTimeout)
-	opts.Resync = cmp.Or(opts.Resync, g.opts.Resync, defaultResync)
+	opts.Resync = cmp.Or(opts.Resync, g.opts.Resync, pool.DefaultResync)
 	opts.DeletedAttempts = cmp.Or(max(opts.DeletedAttempts, 0), defaultDeletedAttempts)
 	opts.FieldManager = cmp.Or(opts.FieldManager, managerPrefix+h.name)
 	h.opts = opts

@@ -19,6 +19,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
 )
 
 // GroupOptions holds what the controllers of a process have in common.
@@ -38,10 +39,7 @@ type GroupOptions struct {
 	StuckAfter time.Duration
 	// Informers are used in place of watches. The default is none.
 	Informers []cache.Informer
-	// HTTPClient sends the requests. The default is made from the config.
-	HTTPClient *http.Client
-	// Instance names this process in events. The default is the host's name.
-	Instance string
+	// Observer follows the passes. The default is none.
 	Observer Observer
 }
 
@@ -67,9 +65,7 @@ func NewGroup(config *rest.Config, opts GroupOptions) (*Group, error) {
 	if _, err := labels.Parse(opts.Selector); err != nil {
 		return nil, fmt.Errorf("selector %q: %w", opts.Selector, err)
 	}
-	set, err := cache.NewSet(config, cache.SetOptions{
-		Namespace: opts.Namespace, PageSize: opts.PageSize, Informers: opts.Informers, HTTPClient: opts.HTTPClient,
-	})
+	set, err := cache.NewSet(config, cache.SetOptions{Namespace: opts.Namespace, PageSize: opts.PageSize, Informers: opts.Informers})
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +74,7 @@ func NewGroup(config *rest.Config, opts GroupOptions) (*Group, error) {
 	return &Group{
 		opts:    opts,
 		caches:  caches,
-		events:  newEventSink(caches.Client(), cmp.Or(opts.Instance, host, "unknown")),
+		events:  newEventSink(caches.Client(), cmp.Or(host, "unknown")),
 		written: map[schema.GroupResource]bool{},
 		handles: map[string]*Handle{},
 	}, nil
@@ -147,7 +143,7 @@ func (g *Group) Healthy() error {
 		if h.opts.Timeout <= 0 {
 			continue
 		}
-		limit := h.opts.Timeout + cmp.Or(g.opts.StuckAfter, defaultStuckAfter)
+		limit := h.opts.Timeout + cmp.Or(g.opts.StuckAfter, pool.DefaultStuckAfter)
 		if keys := h.pool.OlderThan(limit); len(keys) > 0 {
 			stuck = append(stuck, fmt.Errorf("controller %s is stuck: the pass for %s has run for over %v, and ignores its context", h.name, strings.Join(keys, ", "), limit))
 		}

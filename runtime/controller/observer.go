@@ -26,6 +26,8 @@ type Pass struct {
 	Key        ctrl.Key
 	// Why is for people to read: "created", "resync", "ConfigMap shop/a updated".
 	Why string
+
+	_ [0]func() // not comparable, so that a later field can be of any type
 }
 
 // Outcome is how a pass ended.
@@ -38,4 +40,6 @@ type Outcome struct {
 	Panicked bool
 	TimedOut bool
 	Duration time.Duration
+
+	_ [0]func() // not comparable, so that a later field can be of any type
 }

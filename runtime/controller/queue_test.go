@@ -21,7 +21,7 @@ import (
 // lifecycle notes every call as "hook name size".
 func lifecycle(calls *journal[string], deleted func(*Widget) error) widgetSpec {
 	return widgetSpec{
-		Writes: controller.AllWrites,
+		Writes: controller.Create | controller.Update | controller.Patch | controller.Delete,
 		Reconcile: func(_ context.Context, w *Widget) (ctrl.Result, error) {
 			calls.add(fmt.Sprint("reconcile ", w.Name, " ", w.Spec.Size))
 			return ctrl.Done(), nil

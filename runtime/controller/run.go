@@ -26,6 +26,8 @@ type RunOptions struct {
 	// Grace is how long passes keep a live context once shutdown has begun. The
 	// default is 30 seconds, and a negative value means no time at all.
 	Grace time.Duration
+
+	_ [0]func() // not comparable, so that a later field can be of any type
 }
 
 // cacheStopLimit bounds the wait for a cache that is held up in a user's function.

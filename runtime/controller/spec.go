@@ -51,8 +51,6 @@ const (
 	Update
 	Patch
 	Delete
-
-	AllWrites = Create | Update | Patch | Delete
 )
 
 // Trigger filters updates. An update starts a pass if any field that is set
@@ -98,8 +96,4 @@ type Options struct {
 	After []string
 }
 
-const (
-	defaultResync          = 10 * time.Minute
-	defaultDeletedAttempts = 15
-	defaultStuckAfter      = time.Minute
-)
+const defaultDeletedAttempts = 15

@@ -33,6 +33,8 @@ type Options struct {
 	// renews about seven times in that span, and gives up after two thirds of it.
 	// Default: 15 seconds.
 	Duration time.Duration
+
+	_ [0]func() // not comparable, so that a later field can be of any type
 }
 
 // Elector competes for a Lease.

@@ -19,13 +19,6 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 )
 
-const (
-	defaultWorkers  = 4
-	defaultResync   = 10 * time.Minute
-	defaultPageSize = 500
-	defaultGrace    = 30 * time.Second
-)
-
 // Options configure a Manager. The zero value is usable.
 type Options struct {
 	// Name is the project's name, for the lease and the user agent.

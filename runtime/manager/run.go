@@ -11,6 +11,7 @@ import (
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
 	"github.com/ctrlgen/ctrlgen/runtime/leader"
 )
 
@@ -45,7 +46,7 @@ func (m *Manager) Run(ctx context.Context) error {
 		helpers   sync.WaitGroup
 		term      *leader.Term
 		tasksErr  error
-		grace     = cmp.Or(m.options.ShutdownGrace, defaultGrace)
+		grace     = cmp.Or(m.options.ShutdownGrace, pool.DefaultGrace)
 		able, all = m.watchCaches(ctx, &helpers)
 		reviewed  = make(chan struct{})
 		groupOpts = controller.RunOptions{Abort: m.aborted.Done(), Grace: grace}

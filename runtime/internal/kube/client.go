@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
+	"unicode/utf8"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +19,10 @@ import (
 	"k8s.io/client-go/rest"
 )
 
+// replyTimeout is twice what a server gives a request by default. A reply that
+// is later was lost on a connection that stays open, and a list has no other deadline.
+const replyTimeout = 2 * time.Minute
+
 // Client sends requests for any resource.
 type Client struct {
 	// Config is the caller's, with defaults filled in.
@@ -25,8 +31,8 @@ type Client struct {
 	rest   *rest.RESTClient
 }
 
-// NewClient returns a client. A nil httpClient is made from config.
-func NewClient(config *rest.Config, httpClient *http.Client) (*Client, error) {
+// NewClient returns a client.
+func NewClient(config *rest.Config) (*Client, error) {
 	if config == nil {
 		return nil, errors.New("the rest.Config is nil")
 	}
@@ -37,11 +43,9 @@ func NewClient(config *rest.Config, httpClient *http.Client) (*Client, error) {
 	if config.UserAgent == "" {
 		config.UserAgent = rest.DefaultKubernetesUserAgent()
 	}
-	var err error
-	if httpClient == nil {
-		if httpClient, err = rest.HTTPClientFor(config); err != nil {
-			return nil, err
-		}
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
 	}
 
 	// The REST client decodes nothing but failures.
@@ -74,7 +78,14 @@ func (c *Client) named(method string, res Resource, key Key) *rest.Request {
 	return c.request(method, res, key.Namespace).Name(key.Name)
 }
 
+// send returns a BadRequest for a request that cannot be made, as for a name
+// with a slash: like a refusal by the server, that leaves nothing in doubt.
 func send(ctx context.Context, verb string, resource schema.GroupResource, req *rest.Request) ([]byte, error) {
+	if err := req.Error(); err != nil {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("cannot %s %s: %v", verb, resource, err))
+	}
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	defer cancel()
 	result := req.Do(ctx)
 	if err := result.Error(); err != nil {
 		return nil, explain(verb, resource, err)
@@ -157,8 +168,9 @@ func (c *Client) Patch(ctx context.Context, res Resource, key Key, patch Patch) 
 	if err != nil {
 		return nil, err
 	}
-	req := c.named(http.MethodPatch, res, key).Param("fieldManager", patch.Manager).Body(body)
+	req := c.named(http.MethodPatch, res, key).Param("fieldManager", patch.Manager)
 	if patch.Apply {
+		body = escapeForYAML(body)
 		req.SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).Param("force", "true")
 	} else {
 		req.SetHeader("Content-Type", string(types.MergePatchType))
@@ -168,8 +180,23 @@ func (c *Client) Patch(ctx context.Context, res Resource, key Key, patch Patch) 
 		req.SubResource(patch.Subresource)
 		resource.Resource += "/" + patch.Subresource
 	}
-	body, err = send(ctx, "patch", resource, req)
+	body, err = send(ctx, "patch", resource, req.Body(body))
 	return decode(res, body, err)
+}
+
+// escapeForYAML makes JSON mean the same to the YAML parser that reads an apply.
+// Of the characters that JSON leaves bare, it refuses most of these, and takes
+// U+0085 for a line break.
+func escapeForYAML(body []byte) []byte {
+	escaped := make([]byte, 0, len(body))
+	for _, r := range string(body) {
+		if r >= 0x7f && r <= 0x9f || r == 0xfeff || r == 0xfffe || r == 0xffff {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
 }
 
 // Delete deletes an object, if it has the UID and version that id gives, and

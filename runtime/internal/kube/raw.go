@@ -166,7 +166,7 @@ func (r Raw) decode(obj *Object) error {
 func (r Raw) metadata() *metav1.PartialObjectMetadata {
 	var partial metav1.PartialObjectMetadata
 	if r.proto {
-		_ = partial.ObjectMeta.Unmarshal(protoField(r.data, 1)) //nolint:staticcheck // the outer Unmarshal reads another message
+		_ = partial.ObjectMeta.Unmarshal(protoField(r.data, 1))
 	} else {
 		_ = json.Unmarshal(jsonMember(r.data, "metadata").value, &partial.ObjectMeta)
 	}

@@ -14,9 +14,11 @@ import (
 
 // Defaults of every kind of worker.
 const (
-	DefaultWorkers = 4
-	DefaultTimeout = 5 * time.Minute
-	DefaultGrace   = 30 * time.Second
+	DefaultWorkers    = 4
+	DefaultTimeout    = 5 * time.Minute
+	DefaultGrace      = 30 * time.Second
+	DefaultResync     = 10 * time.Minute
+	DefaultStuckAfter = time.Minute
 )
 
 // unwind is how long a cancelled pass gets to return before it counts as stuck.
