@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/klog/v2"
+
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
@@ -90,8 +92,15 @@ func (p *pass) run(work, timed context.Context, item *mirror.Item) (ctrl.Result,
 		if h.ready != "" && !finalized && !isConflict(err) {
 			ready = readinessOf(result, err)
 		}
-		if saveErr := p.saveStatus(ctx, ready); saveErr != nil {
-			return result, errors.Join(err, saveErr)
+		switch saveErr := p.saveStatus(ctx, ready); {
+		case saveErr == nil:
+		case finalized && hopeless(saveErr):
+			klog.FromContext(ctx).Error(saveErr, "The last status is dropped, so that the finalizer can go")
+		default:
+			if err = errors.Join(err, saveErr); ready != nil && hopeless(saveErr) {
+				p.saveFailure(ctx, err)
+			}
+			return result, err
 		}
 	}
 	if finalized {

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/fields"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
@@ -180,11 +181,28 @@ func (p *pass) commitStatus(ctx context.Context, change *statusChange) error {
 	if err == nil {
 		return nil
 	}
-	hopeless := apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) || errors.Is(err, errNoSubresource)
-	if change.attempts++; !hopeless && change.attempts < statusAttempts {
+	if change.attempts++; !hopeless(err) && change.attempts < statusAttempts {
 		p.handle.debts.swapUnsaved(p.key, change)
 	}
 	return fmt.Errorf("saving the status: %w", err)
+}
+
+// hopeless reports whether a status would be refused however often it was sent.
+func hopeless(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) || errors.Is(err, errNoSubresource)
+}
+
+// saveFailure saves the ready condition alone, after the server has refused the
+// pass's status. Otherwise the object would go on saying that it is ready.
+func (p *pass) saveFailure(ctx context.Context, cause error) {
+	item := p.newest()
+	if item.Err() != nil {
+		return
+	}
+	p.mu.Lock()
+	bare := &pass{handle: p.handle, key: p.key, obj: item.Value, base: p.base, statusOrigin: item, latest: item, generation: p.generation}
+	p.mu.Unlock()
+	_ = bare.saveStatus(ctx, readinessOf(ctrl.Result{}, cause)) // the pass fails with cause either way
 }
 
 var errNoSubresource = errors.New("the server has no status subresource for this kind: install the current CRD")

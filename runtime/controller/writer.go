@@ -88,9 +88,10 @@ func (w writer) reread(ctx context.Context, key ctrl.Key) (*kube.Object, *mirror
 }
 
 // suspect has the passes that depend on an object read it afresh first, unless
-// err proves that the write to it changed nothing.
+// err proves that the write to it changed nothing. An object that no cache could
+// hold cannot be stale, and reading it may never be allowed.
 func (w writer) suspect(key ctrl.Key, err error) {
-	if kube.Refused(err) {
+	if kube.Refused(err) || !w.cache.Reaches(key.Namespace) {
 		return
 	}
 	about, h := doubt{w.cache, key}, w.handle
@@ -116,7 +117,9 @@ func (h *Handle) resolveDoubts(ctx context.Context, key ctrl.Key) (err error) {
 		case about.key.Name == "":
 			err = about.cache.Refresh(ctx, time.Now())
 		default:
-			_, _, err = about.cache.Reread(ctx, about.key)
+			if _, _, err = about.cache.Reread(ctx, about.key); apierrors.IsBadRequest(err) {
+				err = nil // no object can have that name
+			}
 		}
 		if err != nil {
 			h.debts.addDoubt(key, about)

@@ -167,6 +167,17 @@ func (s *Set) siblings(res kube.Resource) []*Cache {
 	return caches
 }
 
+// Reaches reports whether c, or another cache of its resource, can hold objects
+// of a namespace.
+func (c *Cache) Reaches(namespace string) bool {
+	if c.spec.Resource.Namespaced && namespace == "" {
+		return false
+	}
+	return slices.ContainsFunc(c.set.siblings(c.spec.Resource), func(sibling *Cache) bool {
+		return sibling.scope.Namespace == "" || sibling.scope.Namespace == namespace
+	})
+}
+
 // Spec says what a cache holds.
 type Spec struct {
 	Resource kube.Resource
