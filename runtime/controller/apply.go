@@ -220,7 +220,7 @@ func (c *children) satisfies(ctx context.Context, item *mirror.Item, d desire) b
 	if !jsontree.Owns(managedMeta, d.meta, liveMeta) || !jsontree.Owns(managed, d.body, live) {
 		return false
 	}
-	if c.holdsSecrets() && !(sameValues(d.meta, liveMeta()) && sameValues(d.body, live())) {
+	if c.holdsSecrets() && (!sameValues(d.meta, liveMeta()) || !sameValues(d.body, live())) {
 		return false
 	}
 	item.SetVerified(d.digest)

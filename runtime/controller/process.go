@@ -158,7 +158,7 @@ func protect(fn func() error) (err error) {
 }
 
 func isConflict(err error) bool {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost join matters
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, part := range joined.Unwrap() {
 			if !isConflict(part) {
 				return false
