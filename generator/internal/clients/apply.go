@@ -188,8 +188,8 @@ func (c converter) members(s *types.Struct) []gengotypes.Member {
 	for _, f := range load.JSONFields(s) {
 		switch inner := load.Deref(f.Type()); {
 		case f.Key != "":
-			members = append(members, c.member(f, f.Embedded() && c.hasApplyConfiguration(f.Type())))
-		case c.hasApplyConfiguration(inner) && inner.Underlying() != s:
+			members = append(members, c.member(f, f.Embedded() && c.hasApplyConfiguration(f.Type()) && !load.Embeds(inner, s)))
+		case c.hasApplyConfiguration(inner) && !load.Embeds(inner, s):
 			members = append(members, gengotypes.Member{Name: f.Name(), Embedded: true, Tags: `json:",inline"`, Type: c.convert(inner)})
 		default:
 			// Upstream's setters take the fields of an inlined struct for pointers, which they are only in an apply configuration.

@@ -171,7 +171,9 @@ func (b *describer) checkTags(d *draft, s *types.Struct) {
 	holders := map[string]holder{}
 	for _, f := range load.JSONFields(s) {
 		stored := []load.JSONField{f}
-		if f.Key == "" {
+		if f.Key == "" && load.Embeds(f.Type(), s) {
+			continue // a cycle, which is reported as one
+		} else if f.Key == "" {
 			stored = load.FlatJSONFields(load.StructOf(f.Type()))
 		}
 		for _, inner := range stored {
@@ -180,7 +182,7 @@ func (b *describer) checkTags(d *draft, s *types.Struct) {
 			// A struct may redeclare a field of one that it embeds, to add rules to it.
 			redeclares := taken && (first.outer == first.inner) != (f.Var == inner.Var) && first.inner.Name() == inner.Name() &&
 				types.Identical(load.Deref(first.inner.Type()), load.Deref(inner.Type()))
-			if at := (subject{b.program.Owner(f.Var), f.Var}); taken && !redeclares && at.decl != nil && load.StructOf(f.Type()) != s {
+			if at := (subject{b.program.Owner(f.Var), f.Var}); taken && !redeclares && at.decl != nil {
 				b.report(d, at, &fault{
 					what:   fmt.Sprintf("the JSON key %q is also that of %s at %s", inner.Key, first.outer.Name(), b.diags.Show(b.program.Position(first.outer.Pos()))),
 					remedy: "give each field a key of its own: JSON keeps at most one of them",

@@ -87,7 +87,7 @@ func (c *copier) copy(t types.Type, in, out string) []step {
 	case method(named, "DeepCopy") != nil:
 		call = c.byCopyMethod(named, in, out)
 	case load.Recurs(c.unfolded, named):
-		return c.fail("give it a DeepCopyInto method", "%s contains itself", describe(named))
+		return c.fail("use another type, or give the type that holds it a DeepCopyInto method", "%s contains itself", describe(named))
 	default:
 		c.unfolded = append(c.unfolded, named)
 		defer func() { c.unfolded = c.unfolded[:len(c.unfolded)-1] }()

@@ -57,6 +57,21 @@ func FlatJSONFields(s *types.Struct) []JSONField {
 	return flat
 }
 
+// Embeds reports whether a type is the struct, or embeds it at any depth.
+func Embeds(t types.Type, s *types.Struct) bool {
+	for queue, i := []*types.Struct{StructOf(t)}, 0; i < len(queue) && queue[0] != nil; i++ {
+		if queue[i] == s {
+			return true
+		}
+		for f := range queue[i].Fields() {
+			if inner := StructOf(f.Type()); f.Embedded() && inner != nil && !slices.Contains(queue, inner) {
+				queue = append(queue, inner)
+			}
+		}
+	}
+	return false
+}
+
 // Deref strips aliases and pointers.
 func Deref(t types.Type) types.Type {
 	for {

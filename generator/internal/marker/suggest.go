@@ -55,7 +55,13 @@ func Misspelt(text string, entries []*Entry) (Guess, bool) {
 	}
 
 	// The last segments may be an argument's name, or a value that a colon was put before.
-	for n := len(segments); n > 0 && guess.Meant == nil; n-- {
+	n := len(segments)
+	if n > 1 && strings.HasPrefix(rest, "=") {
+		if e := nearest(segments[:n-1], entries, claimed); e != nil && len(e.Arguments) > 0 && takes(e, segments[n-1], false) {
+			n--
+		}
+	}
+	for ; n > 0 && guess.Meant == nil; n-- {
 		if e := nearest(segments[:n], entries, claimed); e != nil && (n == len(segments) || takes(e, segments[n], claimed)) {
 			guess.Meant, guess.Spelling = e, "+"+e.Name
 			if n < len(segments) && len(e.Arguments) == 0 || rest != "" && rest[0] == ' ' {

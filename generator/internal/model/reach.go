@@ -70,6 +70,6 @@ func (b builder) reportTypeErrors(decl *load.TypeDecl) {
 	}
 	for _, e := range decl.Errors {
 		first, _, _ := strings.Cut(e.Msg, "\n")
-		b.errorf(e.Pos, "%s does not type-check: %s", decl.Describe(e.Pos), first).Fix("mend the declaration")
+		b.errorf(e.Pos, "%s does not type-check: %s", decl.Describe(e.Pos), strings.TrimSuffix(first, ":")).Fix("mend the declaration")
 	}
 }
