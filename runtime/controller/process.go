@@ -50,7 +50,7 @@ func (h *Handle) process(ctx context.Context, key ctrl.Key, debtsOnly bool) {
 // event to say so. It is zero for others.
 func retryLimit(err error) time.Duration {
 	switch {
-	case kube.Denied(err):
+	case kube.Denied(err), errors.Is(err, errNoSubresource):
 		return 5 * time.Second
 	case errors.As(err, new(*NotOursError)):
 		return 30 * time.Second

@@ -115,3 +115,17 @@ func TestG5AnInvalidStatusDoesNotHoldTheFinalizer(t *testing.T) {
 		e.equal("exists, and the refusal is logged", []bool{exists(e, widgets, "a"), e.logged("saving the status")}, []bool{false, true})
 	})
 }
+
+func TestG14GoesOnOnceTheCRDHasItsStatusSubresource(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		outdated := e.proxy.Inject(statusWrite, fault{Status: http.StatusNotFound})
+		create(e, widgets, "a", `{}`)
+		p := e.process()
+		p.widgets(widgetSpec{Ready: "Ready", Options: noRetry})
+		p.launch(controller.RunOptions{})
+		e.until("the remedy is logged", func() bool { return e.logged("install the current CRD") })
+
+		outdated.Remove()
+		e.until("it is ready", func() bool { return e.condition("a", "Ready") == "True Reconciled" })
+	})
+}

@@ -196,7 +196,7 @@ func hopeless(err error) bool {
 // pass's status. Otherwise the object would go on saying that it is ready.
 func (p *pass) saveFailure(ctx context.Context, cause error) {
 	item := p.newest()
-	if item.Err() != nil {
+	if item.Err() != nil || errors.Is(cause, errNoSubresource) {
 		return
 	}
 	p.mu.Lock()

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"testing"
 	"testing/synctest"
@@ -20,7 +19,7 @@ func (silence) RoundTrip(r *http.Request) (*http.Response, error) {
 	return nil, r.Context().Err()
 }
 
-func TestAListThatIsNeverAnsweredEnds(t *testing.T) {
+func TestARequestThatIsNeverAnsweredEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, err := NewClient(&rest.Config{Host: "http://127.0.0.1", Transport: silence{}})
 		if err != nil {
@@ -29,9 +28,14 @@ func TestAListThatIsNeverAnsweredEnds(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
 		res := Resource{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "pods"}}.Metadata()
-		_, err = client.List(ctx, res, Scope{}, DefaultPageSize, func(Raw) {})
-		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
-			t.Fatalf("got %v, with the caller's context at %v; want a deadline of the list's own", err, ctx.Err())
+
+		start := time.Now()
+		if _, err = client.List(ctx, res, Scope{}, DefaultPageSize, func(Raw) {}); err == nil || time.Since(start) != replyTimeout {
+			t.Errorf("a list ended after %v with %v, want an error after %v", time.Since(start), err, replyTimeout)
+		}
+		start = time.Now()
+		if _, err = client.Watch(ctx, res, Scope{}, ""); err == nil || time.Since(start) != replyTimeout {
+			t.Errorf("a watch ended after %v with %v, want an error after %v", time.Since(start), err, replyTimeout)
 		}
 	})
 }

@@ -46,7 +46,9 @@ func (c *Client) Watch(ctx context.Context, res Resource, scope Scope, version s
 		req.Param("resourceVersion", version)
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout+30*time.Second)
+	unanswered := time.AfterFunc(replyTimeout, cancel)
 	body, err := req.Stream(ctx)
+	unanswered.Stop()
 	if err != nil {
 		cancel()
 		return nil, explain("watch", res.GroupResource(), err)
