@@ -13,8 +13,8 @@ import (
 	"testing"
 )
 
-// UpdateVariable, when set in the environment, makes Check add new features to the record. It never removes one.
-const UpdateVariable = "UPDATE_CONTRACT"
+// updateVariable, when set in the environment, makes Check add new features to the record. It never removes one.
+const updateVariable = "UPDATE_CONTRACT"
 
 // Check compares features, one a line, with testdata/contract/<name>.txt. A recorded feature that is gone is an
 // incompatible change. A new one must be recorded, so that the next release is held to it.
@@ -33,8 +33,8 @@ func Check(t *testing.T, name string, features []string) {
 	}
 	switch {
 	case len(added) == 0:
-	case os.Getenv(UpdateVariable) == "":
-		t.Errorf("not in the record; if they are meant to stay for good, run this test with %s=1:\n%s", UpdateVariable, strings.Join(added, "\n"))
+	case os.Getenv(updateVariable) == "":
+		t.Errorf("not in the record; if they are meant to stay for good, run this test with %s=1:\n%s", updateVariable, strings.Join(added, "\n"))
 	default:
 		all := slices.Sorted(slices.Values(append(recorded, added...)))
 		if err := os.WriteFile(file, []byte(strings.Join(all, "\n")+"\n"), 0o666); err != nil {
