@@ -30,13 +30,13 @@ type crdInput struct {
 }
 
 // typesFromCRDs turns the CRD inputs into Go types, and makes their packages inputs.
-func (r *run) typesFromCRDs(context.Context) error {
+func (r *run) typesFromCRDs(ctx context.Context) error {
 	if len(r.inputs.crds) == 0 {
 		r.warnOfUnreadCRDs()
 		return nil
 	}
 	r.opts.Progress("reading CRDs")
-	r.yaml.crds = crdread.Read(r.openCRDs(), r.diags)
+	r.yaml.crds = crdread.Read(r.openCRDs(ctx), r.diags)
 	if r.diags.Failed() {
 		return nil
 	}
@@ -56,11 +56,11 @@ func (r *run) typesFromCRDs(context.Context) error {
 }
 
 // openCRDs reads each input once, also if it is named twice or lies in a folder that is named too.
-func (r *run) openCRDs() []crdread.Source {
+func (r *run) openCRDs(ctx context.Context) []crdread.Source {
 	var all []crdread.Source
 	seen := map[string]bool{}
 	for _, input := range r.inputs.crds {
-		sources, err := r.openCRD(input.Value)
+		sources, err := r.openCRD(ctx, input.Value)
 		if err != nil {
 			r.diags.Errorf(input.Pos, "%v", err).Fix("name a Go package such as ./api/..., a CRD file, or a folder of CRD files")
 		}
@@ -77,15 +77,27 @@ func (r *run) openCRDs() []crdread.Source {
 	return all
 }
 
-func (r *run) openCRD(input string) ([]crdread.Source, error) {
+func (r *run) openCRD(ctx context.Context, input string) ([]crdread.Source, error) {
 	if input != "-" {
 		return crdread.Open(input)
 	}
 	if r.opts.Stdin == nil {
 		return nil, errors.New("the input - needs a standard input")
 	}
-	source, err := crdread.FromReader("<stdin>", r.opts.Stdin)
-	return []crdread.Source{source}, err
+	// A read from a terminal cannot be interrupted, so it is left behind.
+	var source crdread.Source
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		source, err = crdread.FromReader("<stdin>", r.opts.Stdin)
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return []crdread.Source{source}, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // dropEarlierTypes hides what earlier runs made from CRDs, and lets it go unless this run makes it again.

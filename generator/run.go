@@ -1,6 +1,7 @@
 package generator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -67,7 +68,7 @@ func (r *run) execute(ctx context.Context) (err error) {
 		r.compare,
 		r.refuseLosses,
 	} {
-		if err := stage(ctx); err != nil || r.diags.Failed() {
+		if err := cmp.Or(stage(ctx), ctx.Err()); err != nil || r.diags.Failed() {
 			return err
 		}
 	}

@@ -64,6 +64,16 @@ func (m *Module) BuildFlags() []string {
 	return nil
 }
 
+// Tags returns the build tags that GOFLAGS sets.
+func (m *Module) Tags() (tags string) {
+	for flag := range strings.FieldsSeq(m.goFlags) {
+		if value, ok := strings.CutPrefix(strings.TrimLeft(flag, "-"), "tags="); ok {
+			tags = value
+		}
+	}
+	return tags
+}
+
 // VendorCommand returns the command that brings the vendor folder up to date, or "" if it needs none.
 func (m *Module) VendorCommand() string {
 	if !m.unvendored {

@@ -25,6 +25,8 @@ import (
 type Request struct {
 	Dir        string
 	BuildFlags []string
+	// Tags are the user's build tags, separated by commas.
+	Tags string
 	// Overlay replaces or adds files, by absolute name.
 	Overlay map[string][]byte
 	// Inputs are import paths, which may hold the wildcard "...".
@@ -122,7 +124,7 @@ func Load(ctx context.Context, request Request) (*Program, error) {
 		Overlay: request.Overlay,
 		// These undo two of controller-tools' choices. Its build tag would hide dependencies' deep copy methods,
 		// and listing compiled files would run cgo and hash every file of the import graph.
-		BuildFlags: append([]string{"-tags=", "-compiled=false"}, request.BuildFlags...),
+		BuildFlags: append([]string{"-tags=" + request.Tags, "-compiled=false"}, request.BuildFlags...),
 	}, slices.Concat(request.Inputs, request.Referenced)...)
 	if err != nil {
 		if _, goSays, found := strings.Cut(err.Error(), "stderr: "); found {
