@@ -171,7 +171,7 @@ func (c *children) send(ctx context.Context, w writer, d desire, base string) (*
 		meta["namespace"] = d.key.Namespace
 	}
 	_, item, err := w.write(d.key, base, func() (*kube.Object, error) {
-		return c.cache.Client().Patch(ctx, res, d.key, kube.Patch{Apply: true, Manager: c.handle.opts.FieldManager, Body: body})
+		return c.cache.Patch(ctx, d.key, kube.Patch{Apply: true, Manager: c.handle.opts.FieldManager, Body: body})
 	})
 	if err == nil {
 		item.SetVerified(d.digest)

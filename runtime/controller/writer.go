@@ -67,7 +67,7 @@ func (w writer) write(key ctrl.Key, base string, send func() (*kube.Object, erro
 func (w writer) patch(ctx context.Context, on kube.Identity, subresource string, body jsontree.Object) (*kube.Object, *mirror.Item, error) {
 	member(body, "metadata")["resourceVersion"] = on.Version
 	return w.write(on.Key, on.Version, func() (*kube.Object, error) {
-		return w.cache.Client().Patch(ctx, w.cache.Resource(), on.Key, kube.Patch{
+		return w.cache.Patch(ctx, on.Key, kube.Patch{
 			Subresource: subresource, Manager: w.handle.opts.FieldManager, Body: body,
 		})
 	})

@@ -160,6 +160,8 @@ type Patch struct {
 	Subresource string
 	Manager     string
 	Body        map[string]any
+	// Known may return the object that the reply holds, which then is not decoded.
+	Known func(Identity) *Object
 }
 
 // Patch changes an object.
@@ -172,6 +174,9 @@ func (c *Client) Patch(ctx context.Context, res Resource, key Key, patch Patch) 
 	if patch.Apply {
 		body = escapeForYAML(body)
 		req.SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).Param("force", "true")
+		// An apply refuses unknown fields whatever this says. Anything else makes the server
+		// parse the body a second time, to look for duplicate keys, which a map cannot have.
+		req.Param("fieldValidation", metav1.FieldValidationIgnore)
 	} else {
 		req.SetHeader("Content-Type", string(types.MergePatchType))
 	}
@@ -181,6 +186,11 @@ func (c *Client) Patch(ctx context.Context, res Resource, key Key, patch Patch) 
 		resource.Resource += "/" + patch.Subresource
 	}
 	body, err = send(ctx, "patch", resource, req.Body(body))
+	if err == nil && patch.Known != nil {
+		if obj := patch.Known(unwrap(body).Identity()); obj != nil {
+			return obj, nil
+		}
+	}
 	return decode(res, body, err)
 }
 

@@ -93,6 +93,25 @@ func (c *Cache) Write(key kube.Key, base string, author any, send func() (*kube.
 	return obj, nil, err
 }
 
+// Patch sends a patch, for Write. The event for it often overtakes the reply, and
+// then the object is not decoded a second time.
+func (c *Cache) Patch(ctx context.Context, key kube.Key, patch kube.Patch) (*kube.Object, error) {
+	// A sibling may need what this cache does not keep.
+	if c.Whole() && !c.Borrowed() && len(c.set.siblings(c.spec.Resource)) == 1 {
+		patch.Known = c.known
+	}
+	return c.set.client.Patch(ctx, c.spec.Resource, key, patch)
+}
+
+func (c *Cache) known(id kube.Identity) *kube.Object {
+	// Removing the last finalizer changes an object, but not its version.
+	item := c.Item(id.Key)
+	if item == nil || item.Identity != id || item.Terminating || item.Err() != nil {
+		return nil
+	}
+	return &kube.Object{Value: item.Value.(kube.Typed), Status: item.Status()}
+}
+
 // settle ends a claim. obj is nil if the write failed.
 func (c *Cache) settle(key kube.Key, cl *claim, obj *kube.Object) (item *Item) {
 	var scoped *Item
