@@ -1,4 +1,4 @@
-# The packages that test, race and lint work on.
+# The packages that test and race work on.
 PKGS ?= ./...
 # The folder of real CRDs that `make corpus` reads.
 CORPUS ?= ../shared/corpus
@@ -30,7 +30,7 @@ race:
 	go test -p 1 -timeout 60m -race $(PKGS)
 
 lint:
-	"$$(go -C hack tool -n golangci-lint)" run $(PKGS)
+	linter=$$(go -C hack tool -n golangci-lint) && "$$linter" run ./... && cd bench && "$$linter" run ./...
 
 generate:
 	go generate ./...
