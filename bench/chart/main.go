@@ -50,6 +50,7 @@ func run(results, docs string) error {
 	svg, err := draw([]panel{
 		{"The generator, against upstream's tools", []report.Report{reports["generator"]}},
 		{"The runtime, against controller-runtime, tuned", []report.Report{reports["converge"], reports["backlog"], reports["memory"], reports["operating"]}},
+		{"The runtime, against itself on a tenth of the objects", []report.Report{reports["scale"]}},
 	})
 	if err != nil {
 		return err

@@ -57,6 +57,9 @@ func (b *bench) convergeOnce(ctx context.Context, s side, n int) (o outcome, err
 		if err != nil {
 			return err
 		}
+		if err := b.saveProfile(ctx, r, "allocs", s.name+".allocs"); err != nil {
+			return err
+		}
 		state := r.Stop(syscall.SIGTERM)
 		after, err := c.requests(ctx)
 		if err != nil {
