@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -47,12 +48,12 @@ func (b *bench) emptyCluster(ctx context.Context) (*cluster, error) {
 }
 
 // withWidgets calls fn on a server that has n new Widgets.
-func (b *bench) withWidgets(ctx context.Context, n int, fn func(*cluster, *progress) error) error {
+func (b *bench) withWidgets(ctx context.Context, n int, fn func(*cluster, *progress) error) (err error) {
 	c, err := b.emptyCluster(ctx)
 	if err != nil {
 		return err
 	}
-	defer c.Stop()
+	defer func() { err = errors.Join(err, c.Stop()) }()
 	if err := c.installCRD(ctx); err != nil {
 		return err
 	}

@@ -17,12 +17,12 @@ import (
 	"github.com/ctrlgen/ctrlgen/bench/internal/report"
 )
 
-func (b *bench) memory(ctx context.Context, into *report.Report) error {
+func (b *bench) memory(ctx context.Context, into *report.Report) (err error) {
 	c, err := b.emptyCluster(ctx)
 	if err != nil {
 		return err
 	}
-	defer c.Stop()
+	defer func() { err = errors.Join(err, c.Stop()) }()
 	sides := []side{{name: "podindex", dir: "examples/podindex/cmd/manager"}, tuned().with("--pods"), defaults().with("--pods")}
 	var idle, each, peak [3]float64
 	for i, s := range sides {

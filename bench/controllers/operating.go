@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"path/filepath"
@@ -71,12 +72,12 @@ func (c *cluster) handOver(ctx context.Context, s side, p *progress) (worst floa
 }
 
 // diagnose times a manager from its start until its log names what is missing.
-func (b *bench) diagnose(ctx context.Context, into *report.Report) error {
+func (b *bench) diagnose(ctx context.Context, into *report.Report) (err error) {
 	c, err := b.emptyCluster(ctx)
 	if err != nil {
 		return err
 	}
-	defer c.Stop()
+	defer func() { err = errors.Join(err, c.Stop()) }()
 	named := func(work string, words ...string) error {
 		r, err := c.start(ctx, ours())
 		if err != nil {
