@@ -14,6 +14,9 @@ type Fault struct {
 	Before func(Request)
 	// Status, such as 429 or 500, is answered in place of asking the server.
 	Status int
+	// Body is the body of that answer, as a proxy in the server's place would write it.
+	// The default is a metav1.Status.
+	Body string
 	// After runs when the server has acted and before its reply goes on, and may block.
 	After func(Request)
 	// Delay holds the reply back.

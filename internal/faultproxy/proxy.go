@@ -113,7 +113,7 @@ func (p *Proxy) relay(w http.ResponseWriter, r *http.Request) bool {
 	}
 	if fault.Status != 0 {
 		answered(fault.Status)
-		refuse(w, r.Method, request, fault.Status)
+		refuse(w, r.Method, request, fault)
 		return true
 	}
 	if p.expires(request) {
@@ -217,7 +217,16 @@ func (p *Proxy) relayWatch(ctx context.Context, w http.ResponseWriter, events io
 
 // refuse answers with an error. It sends no Retry-After, which client-go would obey
 // by itself, hiding the fault from the code under test.
-func refuse(w http.ResponseWriter, method string, r Request, code int) {
+func refuse(w http.ResponseWriter, method string, r Request, fault Fault) {
+	code := fault.Status
+	if fault.Body != "" {
+		if json.Valid([]byte(fault.Body)) {
+			w.Header().Set("Content-Type", "application/json")
+		}
+		w.WriteHeader(code)
+		_, _ = io.WriteString(w, fault.Body)
+		return
+	}
 	resource := schema.GroupResource{Group: r.Group, Resource: r.Resource}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)

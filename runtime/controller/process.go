@@ -50,7 +50,7 @@ func (h *Handle) process(ctx context.Context, key ctrl.Key, debtsOnly bool) {
 // event to say so. It is zero for others.
 func retryLimit(err error) time.Duration {
 	switch {
-	case kube.Denied(err), errors.Is(err, errNoSubresource):
+	case kube.Denied(err), errors.Is(err, kube.ErrNotServed), errors.Is(err, errNoSubresource):
 		return 5 * time.Second
 	case errors.As(err, new(*NotOursError)):
 		return 30 * time.Second
@@ -194,7 +194,7 @@ func (p *pass) payDebts(ctx context.Context) error {
 	h := p.handle
 	if err := h.resolveDoubts(ctx, p.key); err != nil {
 		h.debts.with(p.key, func(e *debt) {
-			if e.unsaved != nil {
+			if e.unsaved != nil && p.costsAttempt(err) {
 				e.unsaved.attempts++
 			}
 		})
@@ -218,7 +218,7 @@ func (p *pass) payDebts(ctx context.Context) error {
 func (h *Handle) deliver(ctx context.Context, t *tombstone) error {
 	if t.attempts == 0 && h.primary.Selective() {
 		// The watch says the same of an object that only stopped matching.
-		live, err := h.primary.Client().Get(ctx, h.primary.Resource().Metadata(), t.last.Key)
+		live, err := h.primary.Live(ctx, h.primary.Resource().Metadata(), t.last.Key)
 		if err == nil && live.Value.GetUID() == t.last.UID {
 			return nil
 		}

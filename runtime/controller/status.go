@@ -181,10 +181,19 @@ func (p *pass) commitStatus(ctx context.Context, change *statusChange) error {
 	if err == nil {
 		return nil
 	}
-	if change.attempts++; !hopeless(err) && change.attempts < statusAttempts {
+	if p.costsAttempt(err) {
+		change.attempts++
+	}
+	if !hopeless(err) && change.attempts < statusAttempts {
 		p.handle.debts.swapUnsaved(p.key, change)
 	}
 	return fmt.Errorf("saving the status: %w", err)
+}
+
+// costsAttempt reports whether a failure counts against an unsaved status. While
+// the server is not reached, the status of an object that is still cached is kept.
+func (p *pass) costsAttempt(err error) bool {
+	return !errors.Is(err, kube.ErrNotServed) || p.handle.primary.Item(p.key) == nil
 }
 
 // hopeless reports whether a status would be refused however often it was sent.
@@ -226,6 +235,8 @@ func (p *pass) sendStatus(ctx context.Context, change *statusChange) error {
 		p.rebased = true
 		_, live, readErr := w.reread(ctx, p.key)
 		switch {
+		case readErr == nil && live == nil && !w.cache.Available():
+			return kube.ErrNotServed // the kind may be back in a moment, with the object
 		case readErr != nil || live == nil:
 			return readErr
 		case apierrors.IsNotFound(err) && live.UID == change.uid:

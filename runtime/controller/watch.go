@@ -29,7 +29,7 @@ func (v *View[K, V]) Live(ctx context.Context, key ctrl.Key) (K, error) {
 }
 
 func getLive[K cache.Object](ctx context.Context, c *mirror.Cache, key ctrl.Key) (none K, err error) {
-	obj, err := c.Client().Get(ctx, c.Resource(), key)
+	obj, err := c.Live(ctx, c.Resource(), key)
 	if err != nil {
 		return none, err
 	}

@@ -120,13 +120,13 @@ func decode(res Resource, body []byte, err error) (*Object, error) {
 
 // Get reads the live object. As everywhere, check Object.Err too.
 func (c *Client) Get(ctx context.Context, res Resource, key Key) (*Object, error) {
-	body, err := send(ctx, "get", res.GroupResource(), c.named(http.MethodGet, res, key))
+	body, err := sendFor(ctx, "get", res.GroupResource(), key, c.named(http.MethodGet, res, key))
 	return decode(res, body, err)
 }
 
 // GetJSON is Get with a reply that has Object.Status.
 func (c *Client) GetJSON(ctx context.Context, res Resource, key Key) (*Object, error) {
-	body, err := send(ctx, "get", res.GroupResource(), c.named(http.MethodGet, res, key).SetHeader("Accept", runtime.ContentTypeJSON))
+	body, err := sendFor(ctx, "get", res.GroupResource(), key, c.named(http.MethodGet, res, key).SetHeader("Accept", runtime.ContentTypeJSON))
 	return decode(res, body, err)
 }
 
@@ -150,7 +150,7 @@ func put(ctx context.Context, verb string, req *rest.Request, res Resource, obj 
 		return nil, err
 	}
 	req.Param("fieldManager", manager).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
-	body, err = send(ctx, verb, res.GroupResource(), req)
+	body, err = sendFor(ctx, verb, res.GroupResource(), KeyOf(obj), req)
 	return decode(res, body, err)
 }
 
@@ -185,7 +185,7 @@ func (c *Client) Patch(ctx context.Context, res Resource, key Key, patch Patch) 
 		req.SubResource(patch.Subresource)
 		resource.Resource += "/" + patch.Subresource
 	}
-	body, err = send(ctx, "patch", resource, req.Body(body))
+	body, err = sendFor(ctx, "patch", resource, key, req.Body(body))
 	if err == nil && patch.Known != nil {
 		if obj := patch.Known(unwrap(body).Identity()); obj != nil {
 			return obj, nil
@@ -221,7 +221,7 @@ func (c *Client) Delete(ctx context.Context, res Resource, id Identity) (*Object
 		return nil, err
 	}
 	req := c.named(http.MethodDelete, res, id.Key).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
-	if body, err = send(ctx, "delete", res.GroupResource(), req); err == nil && isStatus(body) {
+	if body, err = sendFor(ctx, "delete", res.GroupResource(), id.Key, req); err == nil && isStatus(body) {
 		return nil, nil
 	}
 	return decode(res, body, err)
@@ -237,6 +237,9 @@ func orNil[T ~string](value T) *T {
 // Refused reports whether err proves that a write did not happen and that the
 // writer's view of the object was not the cause.
 func Refused(err error) bool {
+	if errors.Is(err, ErrNotServed) {
+		return true
+	}
 	var status apierrors.APIStatus
 	if !errors.As(err, &status) {
 		return false

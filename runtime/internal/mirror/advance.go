@@ -17,20 +17,30 @@ type ahead struct {
 	// object with the UID gone. A deletion has no version of its own.
 	version string
 	gone    types.UID
+	// hearsay is set if only a 404 says that it is gone. Any later version undoes that.
+	hearsay bool
 	// replaced is set if replies have shown more than one object of this name.
 	replaced bool
-	// number orders the mark against the start of a list.
+	// number orders the mark against the start of a request.
 	number uint64
 	echoes []*claim
 }
 
 func (a *ahead) caughtUp(watched *Item, position string) bool {
-	return reached(position, a.version) && (a.gone == "" || watched == nil || watched.UID != a.gone)
+	if a.hides(watched) {
+		return a.hearsay && After(watched.Version, a.version)
+	}
+	return reached(position, a.version)
 }
 
-// Event is a change that the watch reported. Old is nil for a creation, and
-// New for a deletion or for an object that left the scope. If both are set,
-// they have the same UID.
+// hides reports whether item is the object that was taken for deleted.
+func (a *ahead) hides(item *Item) bool {
+	return a != nil && a.gone != "" && item != nil && item.UID == a.gone
+}
+
+// Event is a change that the watch reported. Old is nil for a creation, and for
+// an object that was wrongly taken for deleted. New is nil for a deletion, and
+// for an object that left the scope. If both are set, they have the same UID.
 type Event struct {
 	Old, New *Item
 	// Detached is set if the object went because its resource did.
@@ -87,6 +97,10 @@ func (c *Cache) advance(s step) {
 	} else {
 		delete(c.ahead, s.key)
 		c.store(s.key, s.item)
+		if a.hides(s.item) && (old == nil || sameObject(old, s.item)) {
+			c.announce(Event{New: s.item})
+			return
+		}
 		// An object may come and go while the watch is down.
 		if a != nil && a.last != nil && !sameObject(a.last, s.item) {
 			if !sameObject(a.last, old) {
@@ -151,9 +165,7 @@ type snapshot struct {
 }
 
 func (c *Cache) beginSnapshot() *snapshot {
-	c.order.Lock()
-	defer c.order.Unlock()
-	return &snapshot{marks: c.aheadCount}
+	return &snapshot{marks: c.set.marks.Load()}
 }
 
 // replace makes a snapshot the watch's state.
@@ -189,16 +201,18 @@ func (c *Cache) mark(key kube.Key) *ahead {
 		a = &ahead{watched: c.items[key]}
 		c.ahead[key] = a
 	}
-	c.aheadCount++
-	a.number = c.aheadCount
+	a.number = c.set.marks.Add(1)
 	return a
 }
 
 // learn shows readers what a reply said of an object, unless they know better
-// already. item is nil if the object is out of scope. The caller holds order.
-func (c *Cache) learn(id kube.Identity, item *Item) {
+// already. item is nil if the object is out of scope. marks is how many ahead
+// marks were made before the request was sent. The caller holds order.
+func (c *Cache) learn(id kube.Identity, item *Item, marks uint64) {
 	known, a := c.items[id.Key], c.ahead[id.Key]
+	revived := a.hides(item) && (a.number <= marks || a.hearsay && After(id.Version, a.version))
 	switch {
+	case revived:
 	case a != nil && (!After(id.Version, a.version) || a.gone == id.UID):
 		return
 	case known != nil && !After(id.Version, known.Version):
@@ -215,13 +229,16 @@ func (c *Cache) learn(id kube.Identity, item *Item) {
 		a.last = item
 	}
 	c.store(id.Key, item)
+	if revived {
+		c.announce(Event{New: item})
+	}
 }
 
 // forget hides an object that a reply showed to be gone. The caller holds order.
-func (c *Cache) forget(key kube.Key, uid types.UID) {
+func (c *Cache) forget(key kube.Key, uid types.UID, hearsay bool) {
 	if known := c.items[key]; known != nil && known.UID == uid {
 		a := c.mark(key)
-		a.version, a.gone = known.Version, uid
+		a.version, a.gone, a.hearsay = known.Version, uid, hearsay
 		c.store(key, nil)
 	}
 }

@@ -134,7 +134,7 @@ func TestReadersNeverGoBack(t *testing.T) {
 			case op == 3 && node != nil && sameObject(c.Item(key), &Item{Identity: kube.IdentityOf(node)}):
 				s.change(key, true)
 				s.dead[node.UID] = true
-				c.forgetAll(key, node.UID)
+				c.forgetAll(key, node.UID, false)
 			case op < 6:
 				s.change(key, node != nil && op == 5)
 			case op == 6 && relists:

@@ -41,7 +41,6 @@ type Cache struct {
 	subscribers []func(Event)
 	position    string // the version that the watch has reached
 	ahead       map[kube.Key]*ahead
-	aheadCount  uint64
 	claims      map[kube.Key][]*claim
 
 	// mu lets readers in, subscribers among them, while order is held.

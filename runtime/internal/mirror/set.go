@@ -38,6 +38,8 @@ type Set struct {
 
 	caches  []*Cache
 	started atomic.Bool
+	// marks counts the ahead marks that the caches have made.
+	marks atomic.Uint64
 }
 
 // NewSet returns a set whose caches default to namespace and pageSize.

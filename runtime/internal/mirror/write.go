@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -17,6 +18,8 @@ type claim struct {
 	author any
 	// base is the version that is written on, and empty for a creation.
 	base string
+	// marks is how many ahead marks were made before the request was sent.
+	marks uint64
 	// version is the result, once the reply is in.
 	version string
 	// held are the author's reactions to events that may turn out to be echoes.
@@ -76,7 +79,7 @@ func (c *Cache) Write(key kube.Key, base string, author any, send func() (*kube.
 	siblings := c.set.siblings(c.spec.Resource)
 	claims := make([]claim, len(siblings))
 	for i, sibling := range siblings {
-		claims[i] = claim{author: author, base: base}
+		claims[i] = claim{author: author, base: base, marks: c.set.marks.Load()}
 		sibling.order.Lock()
 		sibling.claims[key] = append(sibling.claims[key], &claims[i])
 		sibling.order.Unlock()
@@ -127,10 +130,10 @@ func (c *Cache) settle(key kube.Key, cl *claim, obj *kube.Object) (item *Item) {
 	switch {
 	case obj == nil:
 	case item.Terminating && !c.lingers(obj.Value):
-		c.forget(item.Key, item.UID) // the last finalizer went, and the object with it
+		c.forget(item.Key, item.UID, false) // the last finalizer went, and the object with it
 	default:
 		cl.version = item.Version
-		c.learn(item.Identity, scoped)
+		c.learn(item.Identity, scoped, cl.marks)
 		if a := c.ahead[item.Key]; a != nil && cl.author != nil && cl.version != cl.base {
 			a.echoes = append(a.echoes, cl)
 		}
@@ -166,42 +169,58 @@ func (c *Cache) lingers(obj kube.Typed) bool {
 // Delete deletes the object that id describes, and shows readers the result.
 // It reports whether the object is still there, waiting for its finalizers.
 func (c *Cache) Delete(ctx context.Context, id kube.Identity) (lingers bool, err error) {
+	marks := c.set.marks.Load()
 	obj, err := c.set.client.Delete(ctx, c.spec.Resource, id)
 	switch {
 	case err != nil && !apierrors.IsNotFound(err):
 		return false, err
 	case obj != nil && c.lingers(obj.Value):
-		c.learnAll(obj)
+		c.learnAll(obj, marks)
 		return true, nil
 	default:
-		c.forgetAll(id.Key, id.UID)
+		c.forgetAll(id.Key, id.UID, err != nil)
 		return false, err
 	}
+}
+
+// Live gets an object of the cache's resource from the server, in the form of res.
+func (c *Cache) Live(ctx context.Context, res kube.Resource, key kube.Key) (*kube.Object, error) {
+	obj, err := c.set.client.Get(ctx, res, key)
+	if errors.Is(err, kube.ErrNotServed) && c.uninstalled() {
+		return nil, apierrors.NewNotFound(res.GroupResource(), key.Name)
+	}
+	return obj, err
+}
+
+// uninstalled reports whether a 404 for the whole resource means that it has no
+// objects. Somebody else's informer does not say whether its CRD is there.
+func (c *Cache) uninstalled() bool {
+	return c.missing.Load() || c.spec.Optional && c.Borrowed() && c.Len() == 0
 }
 
 // Reread gets the live object and shows it to readers. The results are nil if
 // it does not exist.
 func (c *Cache) Reread(ctx context.Context, key kube.Key) (*kube.Object, *Item, error) {
 	// Only an object that was known before the request can be concluded gone.
-	known := c.Item(key)
-	obj, err := c.set.client.Get(ctx, c.spec.Resource, key)
+	known, marks := c.Item(key), c.set.marks.Load()
+	obj, err := c.Live(ctx, c.spec.Resource, key)
 	if apierrors.IsNotFound(err) {
 		if known != nil {
-			c.forgetAll(key, known.UID)
+			c.forgetAll(key, known.UID, true)
 		}
 		return nil, nil, nil
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	return obj, c.learnAll(obj), nil
+	return obj, c.learnAll(obj, marks), nil
 }
 
-func (c *Cache) learnAll(obj *kube.Object) (own *Item) {
+func (c *Cache) learnAll(obj *kube.Object, marks uint64) (own *Item) {
 	for _, sibling := range c.set.siblings(c.spec.Resource) {
 		item, scoped := sibling.itemsOf(obj)
 		sibling.order.Lock()
-		sibling.learn(item.Identity, scoped)
+		sibling.learn(item.Identity, scoped, marks)
 		sibling.order.Unlock()
 		if sibling == c {
 			own = item
@@ -210,10 +229,10 @@ func (c *Cache) learnAll(obj *kube.Object) (own *Item) {
 	return own
 }
 
-func (c *Cache) forgetAll(key kube.Key, uid types.UID) {
+func (c *Cache) forgetAll(key kube.Key, uid types.UID, hearsay bool) {
 	for _, sibling := range c.set.siblings(c.spec.Resource) {
 		sibling.order.Lock()
-		sibling.forget(key, uid)
+		sibling.forget(key, uid, hearsay)
 		sibling.order.Unlock()
 	}
 }
@@ -228,7 +247,7 @@ func (c *Cache) Refresh(ctx context.Context, since time.Time) error {
 	if c.refreshed.After(since) {
 		return nil
 	}
-	start := time.Now()
+	start, marks := time.Now(), c.set.marks.Load()
 	absent := map[kube.Key]types.UID{}
 	for _, item := range c.Items("") {
 		absent[item.Key] = item.UID
@@ -238,7 +257,7 @@ func (c *Cache) Refresh(ctx context.Context, since time.Time) error {
 		delete(absent, item.Key)
 		c.order.Lock()
 		defer c.order.Unlock()
-		c.learn(item.Identity, item)
+		c.learn(item.Identity, item, marks)
 	})
 	if err != nil {
 		return err
@@ -246,7 +265,7 @@ func (c *Cache) Refresh(ctx context.Context, since time.Time) error {
 	c.order.Lock()
 	defer c.order.Unlock()
 	for key, uid := range absent {
-		c.forget(key, uid)
+		c.forget(key, uid, false)
 	}
 	c.refreshed = start
 	return nil
@@ -259,6 +278,9 @@ func (c *Cache) CaughtUp(ctx context.Context) (bool, error) {
 		id := raw.Identity()
 		live[id.Key] = id
 	})
+	if apierrors.IsNotFound(err) && c.spec.Optional {
+		return false, nil // the watch has yet to find that the CRD is gone
+	}
 	if err != nil {
 		return false, err
 	}
@@ -280,7 +302,7 @@ func (c *Cache) CaughtUp(ctx context.Context) (bool, error) {
 // each lists the cache's scope. An optional resource that is missing is empty.
 func (c *Cache) each(ctx context.Context, fn func(kube.Raw)) error {
 	_, err := c.set.client.List(ctx, c.wire(), c.scope.Scope, c.spec.PageSize, fn)
-	if c.spec.Optional && apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) && c.uninstalled() {
 		return nil
 	}
 	return err
