@@ -1,9 +1,10 @@
 package runtime
 
 import (
-	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/retry"
 )
 
 // TerminalError marks err as one that retrying cannot mend, such as an invalid
@@ -13,17 +14,11 @@ func TerminalError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return terminalError{err}
+	return retry.Terminal(err)
 }
 
 // IsTerminal reports whether err is or wraps a [TerminalError].
-func IsTerminal(err error) bool {
-	return errors.As(err, new(terminalError))
-}
-
-type terminalError struct{ error }
-
-func (e terminalError) Unwrap() error { return e.error }
+func IsTerminal(err error) bool { return retry.IsTerminal(err) }
 
 // PanicError is the error of a pass that panicked.
 type PanicError struct {

@@ -10,7 +10,10 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/retry"
 )
 
 // Options configures [Workers].
@@ -99,28 +102,25 @@ func (w *Workers[K]) Wait() error {
 
 func (w *Workers[K]) pass(ctx context.Context, queue workqueue.TypedRateLimitingInterface[K], key K) {
 	log := klog.FromContext(ctx).WithValues("key", key)
-	ctx, cancel := pool.WithTimeout(klog.NewContext(ctx, log), cmp.Or(w.opts.Timeout, pool.DefaultTimeout))
+	ctx, cancel := guard.WithTimeout(klog.NewContext(ctx, log), cmp.Or(w.opts.Timeout, defaults.Timeout))
 	defer cancel()
 
 	var result Result
 	var err error
-	if value, stack := pool.Protect(func() { result, err = w.fn(ctx, key) }); stack != nil {
+	if value, stack := guard.Call(func() { result, err = w.fn(ctx, key) }); stack != nil {
 		err = &PanicError{Value: value, Stack: stack}
 		log = log.WithValues("stack", string(stack))
 	}
-	switch {
-	case IsTerminal(err):
-		log.Error(err, "Pass failed, and waits for a change")
-		queue.Forget(key)
-	case err != nil:
-		log.Error(err, "Pass failed")
+	if err != nil {
+		log.Error(err, "Reconcile failed", "terminal", IsTerminal(err))
+	}
+	switch next := retry.Next(result, err); next.Action {
+	case retry.Backoff:
 		queue.AddRateLimited(key)
-	case result.delay > 0:
+	case retry.After:
 		queue.Forget(key)
-		queue.AddAfter(key, result.delay)
-	case result.waiting:
-		queue.AddRateLimited(key)
-	default:
+		queue.AddAfter(key, next.Delay)
+	case retry.Forget, retry.Park: // a workqueue has no resyncs to skip
 		queue.Forget(key)
 	}
 }

@@ -19,7 +19,9 @@ var stages = []string{
 
 // coreImports is all that the core runtime package may import beside the standard library.
 var coreImports = []string{
-	module + "/runtime/internal/pool", "k8s.io/apimachinery/pkg/types", "k8s.io/client-go/util/workqueue", "k8s.io/klog/v2",
+	module + "/runtime/internal/await", module + "/runtime/internal/defaults", module + "/runtime/internal/guard",
+	module + "/runtime/internal/pool", module + "/runtime/internal/retry",
+	"k8s.io/apimachinery/pkg/types", "k8s.io/client-go/util/workqueue", "k8s.io/klog/v2",
 }
 
 func within(importPath string, trees ...string) bool {
@@ -59,7 +61,8 @@ func TestNoStageImportsALaterOne(t *testing.T) {
 }
 
 func TestCoreRuntimeStaysSmall(t *testing.T) {
-	for _, pkg := range load(t, packages.NeedImports, "./runtime", "./runtime/internal/pool") {
+	for _, pkg := range load(t, packages.NeedImports, "./runtime", "./runtime/internal/await", "./runtime/internal/defaults",
+		"./runtime/internal/guard", "./runtime/internal/pool", "./runtime/internal/retry") {
 		for importPath := range pkg.Imports {
 			if !isStandard(importPath) && !slices.Contains(coreImports, importPath) {
 				t.Errorf("%s imports %s", pkg.PkgPath, importPath)

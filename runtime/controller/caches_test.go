@@ -89,7 +89,7 @@ func TestG14StartupExplainsItself(t *testing.T) {
 		e.equal("passes so far", p.passes.len(), 0)
 
 		grant("watch")
-		e.until("a refused write is explained", func() bool { return e.logged("Pass failed", "widgets/status", "grant verb") })
+		e.until("a refused write is explained", func() bool { return e.logged("Reconcile failed", "widgets/status", "grant verb") })
 		e.must(p.Ready())
 		e.must(e.cluster.Grant(e.Context(), e.ns, "", testcluster.Rule(kind.Group, "widgets/status", "patch")))
 		e.until("it is ready", func() bool { return len(get(e, kind, "a").Status.Conditions) == 1 })

@@ -13,8 +13,8 @@ import (
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
 )
 
 // Controller reconciles objects of type K, of which it caches values of type V.
@@ -52,9 +52,9 @@ func hookOf[V any](fn func(context.Context, V) (ctrl.Result, error)) hook {
 
 func (h *Handle) declare(source mirror.Spec, opts Options, trigger trigger) {
 	g := h.group
-	opts.Workers = cmp.Or(max(opts.Workers, 0), max(g.opts.Workers, 0), pool.DefaultWorkers)
-	opts.Timeout = cmp.Or(opts.Timeout, pool.DefaultTimeout)
-	opts.Resync = cmp.Or(opts.Resync, g.opts.Resync, pool.DefaultResync)
+	opts.Workers = cmp.Or(max(opts.Workers, 0), max(g.opts.Workers, 0), defaults.Workers)
+	opts.Timeout = cmp.Or(opts.Timeout, defaults.Timeout)
+	opts.Resync = cmp.Or(opts.Resync, g.opts.Resync, defaults.Resync)
 	opts.DeletedAttempts = cmp.Or(max(opts.DeletedAttempts, 0), defaultDeletedAttempts)
 	opts.FieldManager = cmp.Or(opts.FieldManager, managerPrefix+h.name)
 	h.opts = opts
@@ -135,7 +135,7 @@ func (h *Handle) onPrimary(event mirror.Event, trigger trigger) {
 		if h.deleted != nil && !event.Detached && event.Old.Value != nil {
 			h.debts.addTombstone(event.Old)
 		}
-		h.enqueue(event.Old.Key, "deleted")
+		h.enqueue(event.Old.Key, change(event))
 		return
 	}
 	unguarded := h.finalizer != "" && event.New.Err() == nil && !event.New.Terminating && !h.guards(event.New)

@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/lru"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
@@ -144,7 +145,7 @@ func (s *eventSink) flush(ctx context.Context) {
 
 // linger gives run a moment to send what the last passes recorded.
 func (s *eventSink) linger(abort <-chan struct{}) {
-	for start := time.Now(); s.pending.Load() > 0 && !closed(abort) && time.Since(start) < eventLinger; {
+	for start := time.Now(); s.pending.Load() > 0 && !await.Closed(abort) && time.Since(start) < eventLinger; {
 		time.Sleep(5 * time.Millisecond)
 	}
 }

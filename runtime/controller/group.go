@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
 )
 
 // GroupOptions holds what the controllers of a process have in common.
@@ -143,7 +143,7 @@ func (g *Group) Healthy() error {
 		if h.opts.Timeout <= 0 {
 			continue
 		}
-		limit := h.opts.Timeout + cmp.Or(g.opts.StuckAfter, pool.DefaultStuckAfter)
+		limit := h.opts.Timeout + cmp.Or(g.opts.StuckAfter, defaults.StuckAfter)
 		if keys := h.pool.OlderThan(limit); len(keys) > 0 {
 			stuck = append(stuck, fmt.Errorf("controller %s is stuck: the pass for %s has run for over %v, and ignores its context", h.name, strings.Join(keys, ", "), limit))
 		}

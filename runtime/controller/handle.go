@@ -69,13 +69,13 @@ func (h *Handle) Name() string { return h.name }
 
 // Enqueue asks for a pass, and returns at once. Before the controller starts,
 // as on a standby, it does nothing: every object gets a pass at the start.
-func (h *Handle) Enqueue(key ctrl.Key) { h.enqueue(key, "enqueued") }
+func (h *Handle) Enqueue(key ctrl.Key) { h.enqueue(key, queue.Cause{Type: queue.Enqueued}) }
 
 // Synced returns a channel that is closed once all the controller's caches have
 // been filled, on a standby too.
 func (h *Handle) Synced() <-chan struct{} { return h.synced }
 
-func (h *Handle) enqueue(key ctrl.Key, why string) {
+func (h *Handle) enqueue(key ctrl.Key, why queue.Cause) {
 	if h.active.Load() {
 		h.queue.Add(h.normal(key), queue.Fresh, why)
 	}

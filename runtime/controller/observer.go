@@ -24,8 +24,13 @@ type Observer struct {
 type Pass struct {
 	Controller string
 	Key        ctrl.Key
-	// Why is for people to read: "created", "resync", "ConfigMap shop/a updated".
+	// Why is the first of Causes, for people to read: "created", "resync",
+	// "ConfigMap shop/a updated".
 	Why string
+	// Causes holds every reason why the key was queued since its last reconcile, each
+	// once. The first is the one that gave it its place in the queue. After the first
+	// 32, causes of one type and kind become one, which has no key. Do not change it.
+	Causes []Cause
 
 	_ [0]func() // not comparable, so that a later field can be of any type
 }

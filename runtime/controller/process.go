@@ -10,10 +10,11 @@ import (
 	"k8s.io/klog/v2"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/retry"
 )
 
 // settleDelay is how often a successor checks whether the watch has reported
@@ -23,26 +24,19 @@ const settleDelay = 200 * time.Millisecond
 // process runs the pass for a key that the queue handed out, and tells the
 // queue what follows. With debtsOnly it calls neither Reconcile nor Finalize.
 func (h *Handle) process(ctx context.Context, key ctrl.Key, debtsOnly bool) {
-	record := h.queue.Pass(key)
-	outcome, unsettled := h.runPass(ctx, key, record.Why, debtsOnly)
+	turn := h.queue.Turn(key)
+	outcome, unsettled := h.runPass(ctx, key, publicCauses(turn.Causes), debtsOnly)
 	exists := h.primary.Item(key) != nil
+	turn.Next = retry.Next(outcome.Result, outcome.Err)
 	switch {
-	case outcome.Err != nil && !ctrl.IsTerminal(outcome.Err):
-		record.Next, record.Delay = queue.Retry, retryLimit(outcome.Err)
+	case outcome.Err != nil && turn.Next.Action == retry.Backoff:
+		turn.Next.Delay = retryLimit(outcome.Err)
 	case h.debts.owed(key), !exists && h.debts.exist(key):
-		record.Next = queue.Retry
+		turn.Next = retry.Step{Action: retry.Backoff}
 	case !exists:
-		record.Next = queue.Forget
-	case outcome.Err != nil:
-		record.Next = queue.Park
-	case unsettled:
-		record.Next, record.Delay = queue.After, settleDelay
-	case outcome.Result.Delay() > 0:
-		record.Next, record.Delay = queue.After, outcome.Result.Delay()
-	case outcome.Result.IsDone():
-		record.Next = queue.Forget
-	default:
-		record.Next = queue.Retry
+		turn.Next = retry.Step{Action: retry.Forget}
+	case outcome.Err == nil && unsettled:
+		turn.Next = retry.Step{Action: retry.After, Delay: settleDelay}
 	}
 }
 
@@ -87,7 +81,7 @@ func (h *Handle) current(key ctrl.Key, debtsOnly bool) (item *mirror.Item, unset
 }
 
 // runPass does all that is due for a key. If there is nothing, it is not a pass.
-func (h *Handle) runPass(ctx context.Context, key ctrl.Key, why string, debtsOnly bool) (outcome Outcome, unsettled bool) {
+func (h *Handle) runPass(ctx context.Context, key ctrl.Key, causes []Cause, debtsOnly bool) (outcome Outcome, unsettled bool) {
 	// The object first: a deletion that it follows is among the debts by then.
 	item, unsettled := h.current(key, debtsOnly)
 	indebted := h.debts.exist(key)
@@ -95,19 +89,19 @@ func (h *Handle) runPass(ctx context.Context, key ctrl.Key, why string, debtsOnl
 		return outcome, unsettled
 	}
 
-	start := time.Now()
+	start, why := time.Now(), causes[0].String()
 	log := h.log.WithValues("key", kube.Name(key), "why", why)
 	ctx = klog.NewContext(ctx, log)
 	if observe := h.group.opts.Observer.Pass; observe != nil {
 		var done func(Outcome)
-		if ctx, done = observe(ctx, Pass{Controller: h.name, Key: key, Why: why}); done != nil {
+		if ctx, done = observe(ctx, Pass{Controller: h.name, Key: key, Why: why, Causes: causes}); done != nil {
 			defer func() { done(outcome) }()
 		}
 	}
 	p := &pass{handle: h, key: key}
 	defer p.ended.Store(true)
 	work := context.WithValue(ctx, passKey{}, p)
-	timed, cancel := pool.WithTimeout(work, h.opts.Timeout)
+	timed, cancel := guard.WithTimeout(work, h.opts.Timeout)
 	defer cancel()
 
 	// This is what the observer hears if the goroutine exits, as in t.Fatal.
@@ -135,13 +129,13 @@ func (h *Handle) runPass(ctx context.Context, key ctrl.Key, why string, debtsOnl
 	switch {
 	case err == nil:
 		outcome.Result = result
-		log.V(1).Info("Pass ended", "result", result, "took", outcome.Duration)
+		log.V(1).Info("Reconcile ended", "result", result, "took", outcome.Duration)
 	case outcome.Conflict:
-		log.V(1).Info("Pass met a conflict, and will be repeated", "conflict", err)
+		log.V(1).Info("Reconcile met a conflict, and will be repeated", "conflict", err)
 	case ctx.Err() != nil && !outcome.Panicked:
-		log.Info("Pass was cancelled by the shutdown", "cause", err)
+		log.Info("Reconcile was cancelled by the shutdown", "cause", err)
 	default:
-		log.Error(err, "Pass failed", "terminal", ctrl.IsTerminal(err))
+		log.Error(err, "Reconcile failed", "terminal", ctrl.IsTerminal(err))
 		if item != nil {
 			h.record(h.primary.Resource().GroupVersionKind(), item.Identity, eventWarning, failureReason(err), err.Error())
 		}
@@ -151,7 +145,7 @@ func (h *Handle) runPass(ctx context.Context, key ctrl.Key, why string, debtsOnl
 
 // protect turns a panic of fn into its error.
 func protect(fn func() error) (err error) {
-	if value, stack := pool.Protect(func() { err = fn() }); stack != nil {
+	if value, stack := guard.Call(func() { err = fn() }); stack != nil {
 		return &ctrl.PanicError{Value: value, Stack: stack}
 	}
 	return err
@@ -232,6 +226,6 @@ func (h *Handle) deliver(ctx context.Context, t *tombstone) error {
 		return err
 	}
 	h.debts.dropTombstone(t.last.Key)
-	h.enqueue(t.last.Key, "predecessor given up")
+	h.enqueue(t.last.Key, queue.Cause{Type: queue.GivenUp})
 	return ctrl.TerminalError(fmt.Errorf("giving up on Deleted after attempt %d: %w", t.attempts, err))
 }

@@ -10,11 +10,13 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
 )
 
@@ -182,7 +184,7 @@ func TestG9Retries(t *testing.T) {
 		e.until("a change gives it a pass", func() bool { return terminal.len() == 2 })
 
 		e.equal("logged as failures: conflict, panic with its stack",
-			[]bool{e.logged("Pass failed", "lost a race"), e.logged("Pass failed", "boom", "queue_test.go", `"controller"="widget"`, e.ns+"/flaky", `"why"="retry"`)}, []bool{false, true})
+			[]bool{e.logged("Reconcile failed", "lost a race"), e.logged("Reconcile failed", "boom", "queue_test.go", `"controller"="widget"`, e.ns+"/flaky", `"why"="retry"`)}, []bool{false, true})
 	})
 }
 
@@ -211,6 +213,38 @@ func TestG10FairOrder(t *testing.T) {
 		gate.open()
 		p.settle()
 		e.equal("order", strings.Join(order.all(), "")[:14], "o"+"nnnnnnn"+"o"+"nnnnn")
+	})
+}
+
+func TestAnObserverHearsEveryCause(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		gate := e.gate()
+		p := e.process()
+		c := p.widgets(widgetSpec{Reconcile: func(context.Context, *Widget) (ctrl.Result, error) {
+			gate.pass()
+			return ctrl.Done(), nil
+		}})
+		watched := controller.Watches(c.Handle, cache.Whole(secrets, cache.Options{}),
+			controller.WatchOptions[*corev1.Secret]{Refs: []controller.Ref{{Name: ".spec.refs[].name"}}})
+		create(e, widgets, "a", `{"spec":{"refs":[{"name":"s"}]}}`)
+		p.launch(controller.RunOptions{})
+		gate.await(e)
+
+		c.Enqueue(e.key("a"))
+		// Once a cache has moved on, the event before has been queued.
+		create(e, secrets, "s", `{}`)
+		create(e, secrets, "marker", `{}`)
+		e.until("the secrets are cached", func() bool { return watched.Len() == 2 })
+		c.Enqueue(e.key("a"))
+		gate.open()
+		p.settle()
+
+		last := p.passes.all()[1]
+		e.equal("why", last.Why, "enqueued")
+		e.equal("causes", last.Causes, []controller.Cause{
+			{Type: controller.CauseEnqueued},
+			{Type: controller.CauseCreated, Kind: "Secret", Key: e.key("s")},
+		})
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"k8s.io/klog/v2"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
 )
@@ -80,17 +81,10 @@ func (g *Group) Run(ctx context.Context, opts RunOptions) error {
 	if keys := slices.Concat(stuck...); len(keys) > 0 {
 		err = &ctrl.StuckError{Keys: keys}
 	}
-	stopped := make(chan struct{})
-	go func() {
-		helpers.Wait()
-		close(stopped)
-	}()
-	select {
-	case <-stopped:
-		return err
-	case <-time.After(cacheStopLimit):
+	if !await.Within(cacheStopLimit, await.Group(&helpers), nil) {
 		return errors.Join(err, errors.New("a cache did not stop: a projection, an index, a trigger or a mapping has not returned"))
 	}
+	return err
 }
 
 // run waits until the controller may work, and then does until ctx ends.
@@ -101,17 +95,17 @@ func (h *Handle) run(ctx context.Context, opts RunOptions, electedAt func() time
 	h.log = log
 
 	for _, c := range h.caches {
-		if !await(ctx, c.Synced()) {
+		if !await.Receive(ctx, c.Synced()) {
 			return nil
 		}
 	}
 	h.markSynced()
 	elected := opts.Elected != nil && !h.opts.NoLeaderElection
-	if elected && !await(ctx, opts.Elected) {
+	if elected && !await.Receive(ctx, opts.Elected) {
 		return nil
 	}
 	for _, other := range h.after {
-		if !await(ctx, other.synced) {
+		if !await.Receive(ctx, other.synced) {
 			return nil
 		}
 	}
@@ -122,15 +116,15 @@ func (h *Handle) run(ctx context.Context, opts RunOptions, electedAt func() time
 	if elected && !h.catchUp(ctx, electedAt()) {
 		return nil
 	}
-	h.enqueueAll("start")
+	h.enqueueAll(queue.Start)
 	h.working.Store(true)
 	log.Info("Controller started", "workers", h.opts.Workers, "objects", h.primary.Len())
 
 	var resync sync.WaitGroup
 	defer resync.Wait()
 	resync.Go(func() {
-		for tick := time.Tick(h.opts.Resync); await(ctx, tick); {
-			h.enqueueAll("resync")
+		for tick := time.Tick(h.opts.Resync); await.Receive(ctx, tick); {
+			h.enqueueAll(queue.Resync)
 		}
 	})
 	stuck = h.pool.Run(ctx, pool.Config[ctrl.Key]{
@@ -142,7 +136,7 @@ func (h *Handle) run(ctx context.Context, opts RunOptions, electedAt func() time
 		Drain:   func() { h.queue.Drain(h.opts.FinishBacklog, h.debts.owed) },
 		Halt:    h.queue.Close,
 		Process: func(work context.Context, key ctrl.Key) {
-			if work.Err() == nil && !closed(opts.Abort) {
+			if work.Err() == nil && !await.Closed(opts.Abort) {
 				h.process(work, key, ctx.Err() != nil && !h.opts.FinishBacklog)
 			}
 		},
@@ -168,7 +162,7 @@ func (h *Handle) catchUp(ctx context.Context, since time.Time) bool {
 					return
 				}
 				h.log.Error(err, "Cannot catch up with the previous leader yet", "resource", c.Resource().String())
-				await(ctx, time.After(backoff.Delay(failures)))
+				await.Receive(ctx, time.After(backoff.Delay(failures)))
 			}
 		})
 	}
@@ -176,28 +170,9 @@ func (h *Handle) catchUp(ctx context.Context, since time.Time) bool {
 	return ctx.Err() == nil
 }
 
-func (h *Handle) enqueueAll(why string) {
+func (h *Handle) enqueueAll(why queue.CauseType) {
 	for _, item := range h.primary.Items("") {
-		h.queue.Add(item.Key, queue.Backlog, why)
-	}
-}
-
-// await reports whether ch yields before ctx ends.
-func await[T any](ctx context.Context, ch <-chan T) bool {
-	select {
-	case <-ch:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func closed(ch <-chan struct{}) bool {
-	select {
-	case <-ch:
-		return true
-	default:
-		return false
+		h.queue.Add(item.Key, queue.Backlog, queue.Cause{Type: why})
 	}
 }
 
@@ -256,7 +231,7 @@ func (g *Group) RunOnce(ctx context.Context, controller string, key ctrl.Key) (c
 	if item := h.primary.Item(key); item != nil && item.Err() != nil {
 		return ctrl.Result{}, item.Err()
 	}
-	outcome, _ := h.runPass(ctx, key, "run once", false)
+	outcome, _ := h.runPass(ctx, key, []Cause{{Type: CauseRunOnce}}, false)
 	g.events.flush(ctx)
 	return outcome.Result, outcome.Err
 }

@@ -5,9 +5,10 @@ import (
 	"reflect"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
 )
 
 type trigger = Trigger[any]
@@ -35,7 +36,7 @@ func (h *Handle) passesTrigger(t trigger, event mirror.Event, byValue bool) bool
 		return true
 	case t.Func != nil:
 		passes := true
-		if cause, stack := pool.Protect(func() { passes = t.Func(old.Value, updated.Value) }); stack != nil {
+		if cause, stack := guard.Call(func() { passes = t.Func(old.Value, updated.Value) }); stack != nil {
 			h.log.Error(fmt.Errorf("panic: %v", cause), "A trigger failed, so the update counts", "object", kube.Name(updated.Key), "stack", string(stack))
 		}
 		return passes
@@ -53,24 +54,24 @@ type author struct {
 }
 
 // react starts a pass for key, unless a pass for that key caused the event.
-func (h *Handle) react(event mirror.Event, key ctrl.Key, why string) {
+func (h *Handle) react(event mirror.Event, key ctrl.Key, why queue.Cause) {
 	event.UnlessEcho(author{h, h.normal(key)}, func() { h.enqueue(key, why) })
 }
 
-func change(event mirror.Event) string {
+func change(event mirror.Event) queue.Cause {
 	switch {
 	case event.Old == nil:
-		return "created"
+		return queue.Cause{Type: queue.Created}
 	case event.New == nil:
-		return "deleted"
+		return queue.Cause{Type: queue.Deleted}
 	default:
-		return "updated"
+		return queue.Cause{Type: queue.Updated}
 	}
 }
 
 // describe says what happened to an object of another kind.
-func describe(c *mirror.Cache, event mirror.Event) string {
-	return c.Resource().Kind + " " + kube.Name(states(event)[0].Key) + " " + change(event)
+func describe(c *mirror.Cache, event mirror.Event) queue.Cause {
+	return queue.Cause{Type: change(event).Type, Kind: c.Resource().Kind, Key: states(event)[0].Key}
 }
 
 // states returns the old and the new object, as far as they exist.

@@ -8,9 +8,10 @@ import (
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/fields"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
 )
 
 // View is a cache that holds values of type V for objects of type K.
@@ -168,11 +169,11 @@ func (w *watch) onEvent(event mirror.Event) {
 		}
 		var mapped []ctrl.Key
 		var err error
-		if cause, stack := pool.Protect(func() { mapped, err = w.mapper(item.Value) }); stack != nil {
+		if cause, stack := guard.Call(func() { mapped, err = w.mapper(item.Value) }); stack != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, stack)
 		}
 		if err != nil {
-			h.log.Error(err, "A mapping failed, so every object gets a pass", "event", describe(w.cache, event))
+			h.log.Error(err, "A mapping failed, so every object gets a pass", "event", publicCauses([]queue.Cause{describe(w.cache, event)})[0].String())
 			for _, item := range h.primary.Items("") {
 				mapped = append(mapped, item.Key)
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
 )
 
 // conflictAttempts is how often a write is tried on a fresh read before the
@@ -104,7 +105,7 @@ func (w writer) suspect(key ctrl.Key, err error) {
 	if h.active.Load() && w.subject.Name != "" {
 		h.debts.addDoubt(w.subject, about)
 		if h.primary.Item(w.subject) == nil {
-			h.enqueue(w.subject, "write in doubt") // or the entry could stay for ever
+			h.enqueue(w.subject, queue.Cause{Type: queue.WriteInDoubt}) // or the entry could stay for ever
 		}
 	}
 }

@@ -217,7 +217,7 @@ func TestG14MissingPermissionsAreNamedUntilGranted(t *testing.T) {
 	grant("coordination.k8s.io", "leases", "get", "watch", "create", "update")
 	r.waitForLog("Acquired the lease")
 	w.put("x", "")
-	r.waitForLog("Pass failed", "widgets/status")
+	r.waitForLog("Reconcile failed", "widgets/status")
 	r.waitForReply("probes", "/readyz", http.StatusInternalServerError, "[+]caches", "patch widgets.sample.example.com/status")
 
 	// Events and the owner's finalizers stay forbidden, and hold nothing up.
@@ -290,7 +290,7 @@ func TestAnAPIServerRestartLosesNothing(t *testing.T) {
 
 			must(t, w.cluster.Restart(t.Context(), func() {
 				w.open()
-				r.waitForLog("Pass failed", "/in-flight")
+				r.waitForLog("Reconcile failed", "/in-flight")
 				r.waitForReply("probes", "/healthz", http.StatusOK)
 			}))
 			must(t, w.installCRD(w.group)) // Waits until it is served again.

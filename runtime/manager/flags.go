@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
 	"github.com/ctrlgen/ctrlgen/runtime/leader"
 )
 
@@ -19,12 +19,12 @@ func (o *Options) BindFlags(fs *flag.FlagSet) {
 	own := flag.NewFlagSet("", flag.ContinueOnError)
 	own.StringVar(&o.Namespace, "namespace", o.Namespace, "watch only this `namespace` (default all)")
 	own.StringVar(&o.Selector, "selector", o.Selector, "reconcile only objects that match this label `selector` (default all)")
-	own.IntVar(&o.Workers, "workers", cmp.Or(o.Workers, pool.DefaultWorkers), "passes at once, in each controller that sets no number of its own")
-	o.Resync = cmp.Or(o.Resync, pool.DefaultResync)
+	own.IntVar(&o.Workers, "workers", cmp.Or(o.Workers, defaults.Workers), "passes at once, in each controller that sets no number of its own")
+	o.Resync = cmp.Or(o.Resync, defaults.Resync)
 	own.Var(zeroableDuration{&o.Resync, -1}, "resync", "`period` after which an unchanged object gets a pass; 0 is never")
 	own.IntVar(&o.PageSize, "page-size", cmp.Or(o.PageSize, kube.DefaultPageSize), "objects in each LIST request")
-	own.DurationVar(&o.StuckAfter, "stuck-after", cmp.Or(o.StuckAfter, pool.DefaultStuckAfter), "how long a pass may outlive its timeout before /healthz fails")
-	o.ShutdownGrace = cmp.Or(o.ShutdownGrace, pool.DefaultGrace)
+	own.DurationVar(&o.StuckAfter, "stuck-after", cmp.Or(o.StuckAfter, defaults.StuckAfter), "how long a pass may outlive its timeout before /healthz fails")
+	o.ShutdownGrace = cmp.Or(o.ShutdownGrace, defaults.Grace)
 	own.Var(zeroableDuration{&o.ShutdownGrace, 1}, "shutdown-grace", "`duration` that running passes have to end after a signal")
 
 	own.BoolVar(&o.LeaderElect, "leader-elect", o.LeaderElect, "reconcile only while holding the lease")

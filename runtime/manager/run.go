@@ -11,7 +11,7 @@ import (
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
 	"github.com/ctrlgen/ctrlgen/runtime/leader"
 )
 
@@ -46,7 +46,7 @@ func (m *Manager) Run(ctx context.Context) error {
 		helpers   sync.WaitGroup
 		term      *leader.Term
 		tasksErr  error
-		grace     = cmp.Or(m.options.ShutdownGrace, pool.DefaultGrace)
+		grace     = cmp.Or(m.options.ShutdownGrace, defaults.Grace)
 		able, all = m.watchCaches(ctx, &helpers)
 		reviewed  = make(chan struct{})
 		groupOpts = controller.RunOptions{Abort: m.aborted.Done(), Grace: grace}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 )
 
 // Raw is one object as the server sent it.
@@ -124,7 +124,7 @@ func (o *Object) AppliedFields(manager string) []byte {
 func (r Raw) Decode(res Resource) *Object {
 	obj := &Object{Value: reflect.New(res.Type.Elem()).Interface().(Typed)}
 	// A type's own UnmarshalJSON is user code.
-	if value, stack := pool.Protect(func() { obj.Err = r.decode(obj) }); stack != nil {
+	if value, stack := guard.Call(func() { obj.Err = r.decode(obj) }); stack != nil {
 		obj.Err = fmt.Errorf("panic: %v", value)
 	}
 	if obj.Err != nil {

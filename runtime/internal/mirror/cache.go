@@ -12,8 +12,8 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
 )
 
 // Cache mirrors the objects of one resource within one scope.
@@ -244,7 +244,7 @@ func (x *Index) valuesOf(item *Item) (values []string) {
 	if item == nil {
 		return nil
 	}
-	if cause, stack := pool.Protect(func() { values = x.values(item) }); stack != nil {
+	if cause, stack := guard.Call(func() { values = x.values(item) }); stack != nil {
 		x.cache.log.Load().Error(fmt.Errorf("panic: %v", cause), "An index leaves an object out", "object", kube.Name(item.Key), "stack", string(stack))
 	}
 	return values

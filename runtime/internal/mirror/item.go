@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
 )
 
 // Item is one version of one object. It does not change once it is stored.
@@ -150,7 +150,7 @@ func (c *Cache) itemOf(raw kube.Raw) *Item {
 }
 
 func (c *Cache) project(obj kube.Typed, id kube.Identity) (value any, err error) {
-	if cause, stack := pool.Protect(func() { value, err = c.spec.Project(obj) }); stack != nil {
+	if cause, stack := guard.Call(func() { value, err = c.spec.Project(obj) }); stack != nil {
 		return nil, fmt.Errorf("its projection panicked: %v", cause)
 	}
 	if err != nil {
@@ -160,7 +160,7 @@ func (c *Cache) project(obj kube.Typed, id kube.Identity) (value any, err error)
 		return nil, errors.New("its projection returned nil: to leave objects out, use a selector")
 	}
 	if meta, ok := value.(metav1.Object); ok {
-		if cause, stack := pool.Protect(func() {
+		if cause, stack := guard.Call(func() {
 			meta.SetNamespace(id.Key.Namespace)
 			meta.SetName(id.Key.Name)
 			meta.SetUID(id.UID)

@@ -6,19 +6,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
-)
 
-// Defaults of every kind of worker.
-const (
-	DefaultWorkers    = 4
-	DefaultTimeout    = 5 * time.Minute
-	DefaultGrace      = 30 * time.Second
-	DefaultResync     = 10 * time.Minute
-	DefaultStuckAfter = time.Minute
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
 )
 
 // unwind is how long a cancelled pass gets to return before it counts as stuck.
@@ -51,34 +44,24 @@ func (p *Pool[K]) Run(ctx context.Context, cfg Config[K]) (stuck []string) {
 	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	var workers sync.WaitGroup
-	for range cmp.Or(max(cfg.Workers, 0), DefaultWorkers) {
+	for range cmp.Or(max(cfg.Workers, 0), defaults.Workers) {
 		p.spawn(work, cfg, &workers)
 	}
-	done := make(chan struct{})
-	go func() {
-		workers.Wait()
-		close(done)
-	}()
+	done := await.Group(&workers)
 
 	select {
 	case <-done:
 	case <-cfg.Abort:
 	case <-ctx.Done():
 		cfg.Drain()
-		select {
-		case <-done:
-		case <-cfg.Abort:
-		case <-time.After(cmp.Or(cfg.Grace, DefaultGrace)):
-		}
+		await.Within(cmp.Or(cfg.Grace, defaults.Grace), done, cfg.Abort)
 	}
 	cancel()
 	cfg.Halt()
-	select {
-	case <-done:
+	if await.Within(unwind, done, nil) {
 		return nil
-	case <-time.After(unwind):
-		return p.OlderThan(0)
 	}
+	return p.OlderThan(0)
 }
 
 func (p *Pool[K]) spawn(ctx context.Context, cfg Config[K], workers *sync.WaitGroup) {
@@ -133,23 +116,4 @@ func (p *Pool[K]) OlderThan(age time.Duration) []string {
 	}
 	slices.Sort(keys)
 	return keys
-}
-
-// Protect calls fn. If it panics, the stack is not nil.
-func Protect(fn func()) (value any, stack []byte) {
-	defer func() {
-		if value = recover(); value != nil {
-			stack = debug.Stack()
-		}
-	}()
-	fn()
-	return nil, nil
-}
-
-// WithTimeout is context.WithTimeout, where a negative timeout means none.
-func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	if timeout < 0 {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeout(ctx, timeout)
 }

@@ -1,12 +1,14 @@
 // Package queue is a controller's work queue. It differs from client-go's in
 // that it has two lanes, remembers why a key was added, keeps one timer a key
-// that a newer pass replaces, and can drain selectively.
+// that a newer reconcile replaces, and can drain selectively.
 package queue
 
 import (
 	"container/list"
 	"sync"
 	"time"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/retry"
 )
 
 // Lane is the priority of a key.
@@ -43,39 +45,26 @@ type Queue[K comparable] struct {
 type entry[K comparable] struct {
 	key      K
 	lane     Lane
-	why      string
+	causes   causes        // of the next turn
 	place    *list.Element // in its lane, while queued
 	since    time.Time     // when it was queued or handed out
 	dirty    bool          // added while running
 	parked   bool
 	failures int
 	timer    *time.Timer
+	timedBy  CauseType // why the timer is set
 	retryAt  time.Time // when the timer fires, if it is a backoff
-	pass     Pass
+	turn     Turn
 }
 
-// Pass is what the queue knows of a running key, and what is to become of it.
-type Pass struct {
-	// Why is the reason of the Add that queued the key.
-	Why string
-	// Next and Delay are for the worker to set before it calls Done.
-	Next  Next
-	Delay time.Duration
+// Turn is what the queue knows of a running key, and what is to become of it.
+type Turn struct {
+	// Causes are those of every Add since the key's last turn. The first is the
+	// one that gave the key its place in the queue.
+	Causes []Cause
+	// Next is for the worker to set before it calls Done.
+	Next retry.Step
 }
-
-// Next is what follows a pass.
-type Next int
-
-const (
-	// Retry queues the key again after its backoff, or after Delay if that is set and shorter.
-	Retry Next = iota
-	// Forget resets the backoff.
-	Forget
-	// After resets the backoff, and queues the key after Delay.
-	After
-	// Park resets the backoff, and exempts the key from resyncs until its next pass.
-	Park
-)
 
 // New returns an empty queue.
 func New[K comparable](backoff func(failures int) time.Duration) *Queue[K] {
@@ -87,7 +76,7 @@ func New[K comparable](backoff func(failures int) time.Duration) *Queue[K] {
 // Add queues key, or moves it up to the fresh lane. A running key is queued
 // when it is done. The backlog lane passes over keys that are parked or in
 // backoff.
-func (q *Queue[K]) Add(key K, lane Lane, why string) {
+func (q *Queue[K]) Add(key K, lane Lane, cause Cause) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed || q.owed != nil && !q.owed(key) {
@@ -101,17 +90,19 @@ func (q *Queue[K]) Add(key K, lane Lane, why string) {
 	if lane == Backlog && (e.parked || !e.retryAt.IsZero()) {
 		return
 	}
+	waiting := e.place != nil || e.dirty
+	promoted := waiting && lane < e.lane
+	e.causes = e.causes.add(cause, promoted)
 	switch {
+	case waiting && !promoted:
 	case q.running[key] != nil:
-		if !e.dirty || lane < e.lane {
-			e.dirty, e.lane, e.why = true, lane, why
-		}
-	case e.place == nil:
-		e.lane, e.why = lane, why
-		q.push(e)
-	case lane < e.lane:
+		e.dirty, e.lane = true, lane
+	case promoted:
 		q.lanes[e.lane].Remove(e.place)
-		e.lane, e.why, e.place = lane, why, q.lanes[lane].PushBack(e)
+		e.lane, e.place = lane, q.lanes[lane].PushBack(e)
+	default:
+		e.lane = lane
+		q.push(e)
 	}
 }
 
@@ -156,7 +147,8 @@ func (q *Queue[K]) Get() (key K, ok bool) {
 	}
 	e := q.lanes[lane].Front().Value.(*entry[K])
 	q.unqueue(e)
-	e.since, e.pass = time.Now(), Pass{Why: e.why}
+	e.since = time.Now()
+	e.turn, e.causes = Turn{Causes: e.causes}, nil
 	q.running[e.key] = e
 	q.handed++
 	return e.key, true
@@ -164,14 +156,14 @@ func (q *Queue[K]) Get() (key K, ok bool) {
 
 func (q *Queue[K]) queued() int { return q.lanes[Fresh].Len() + q.lanes[Backlog].Len() }
 
-// Pass returns the record of a running key. It is the worker's until Done.
-func (q *Queue[K]) Pass(key K) *Pass {
+// Turn returns the record of a running key. It is the worker's until Done.
+func (q *Queue[K]) Turn(key K) *Turn {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return &q.running[key].pass
+	return &q.running[key].turn
 }
 
-// Done unlocks a key, and schedules it as its Pass says. A scheduled key
+// Done unlocks a key, and schedules it as its Turn says. A scheduled key
 // returns to the lane that it came from.
 func (q *Queue[K]) Done(key K) {
 	q.mu.Lock()
@@ -180,29 +172,34 @@ func (q *Queue[K]) Done(key K) {
 	delete(q.running, key)
 	q.metrics.finished(e.since)
 
-	next := e.pass.Next
-	if next == Retry {
+	next := e.turn.Next
+	e.turn = Turn{}
+	if next.Action == retry.Backoff {
 		e.failures++
 	} else {
 		e.failures = 0
 	}
+	// A resync neither cuts a backoff short nor wakes a parked key.
+	if e.lane == Backlog && (next.Action == retry.Backoff || next.Action == retry.Park) {
+		e.dirty, e.causes = false, nil
+	}
 	switch {
 	case q.closed:
 		delete(q.entries, key)
-	case e.dirty && (e.lane == Fresh || next == Forget || next == After):
+	case e.dirty:
 		q.push(e)
-	case next == Forget, q.owed != nil && !q.owed(key):
+	case next.Action == retry.Forget, q.owed != nil && !q.owed(key):
 		delete(q.entries, key)
-	case next == Park:
+	case next.Action == retry.Park:
 		e.parked = true
-	case next == After:
-		q.schedule(e, e.pass.Delay, "requeue")
+	case next.Action == retry.After:
+		q.schedule(e, next.Delay, Requeue)
 	default:
 		delay := q.backoff(e.failures)
-		if e.pass.Delay > 0 {
-			delay = min(delay, e.pass.Delay)
+		if next.Delay > 0 {
+			delay = min(delay, next.Delay)
 		}
-		q.schedule(e, delay, "retry")
+		q.schedule(e, delay, Retry)
 		e.retryAt = time.Now().Add(delay)
 	}
 	if q.owed != nil {
@@ -210,19 +207,25 @@ func (q *Queue[K]) Done(key K) {
 	}
 }
 
-func (q *Queue[K]) schedule(e *entry[K], delay time.Duration, why string) {
+func (q *Queue[K]) schedule(e *entry[K], delay time.Duration, cause CauseType) {
 	q.metrics.retried()
 	q.timers++
-	e.why = why
+	e.timedBy = cause
 	var timer *time.Timer
 	timer = time.AfterFunc(delay, func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		if e.timer == timer {
-			q.push(e)
+			q.fire(e)
 		}
 	})
 	e.timer = timer
+}
+
+// fire queues a key that waited for its timer.
+func (q *Queue[K]) fire(e *entry[K]) {
+	e.causes = e.causes.add(Cause{Type: e.timedBy}, true)
+	q.push(e)
 }
 
 func (q *Queue[K]) stopTimer(e *entry[K]) {
@@ -245,7 +248,7 @@ func (q *Queue[K]) Drain(finish bool, owed func(K) bool) {
 		switch {
 		case owed(key):
 			if e.timer != nil {
-				q.push(e)
+				q.fire(e)
 			}
 		case q.running[key] != nil:
 			e.dirty = e.dirty && finish

@@ -3,11 +3,16 @@ package queue
 import (
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/retry"
 )
 
 func seconds(failures int) time.Duration { return time.Duration(failures) * time.Second }
@@ -37,7 +42,7 @@ func TestOrderAndExclusion(t *testing.T) {
 			switch op := random.IntN(4); {
 			case op < 2 && step < 500:
 				key, lane := random.IntN(40), Lane(random.IntN(4)/3)
-				q.Add(key, lane, "")
+				q.Add(key, lane, Cause{})
 				add(key, lane)
 			case op == 2 && len(lanes[Fresh])+len(lanes[Backlog]) > 0:
 				lane := Fresh
@@ -56,7 +61,7 @@ func TestOrderAndExclusion(t *testing.T) {
 				i := random.IntN(len(running))
 				key := running[i]
 				running = slices.Delete(running, i, i+1)
-				q.Pass(key).Next = Forget
+				q.Turn(key).Next.Action = retry.Forget
 				q.Done(key)
 				if lane, dirty := again[key]; dirty {
 					delete(again, key)
@@ -87,7 +92,7 @@ func TestG1UnderConcurrency(t *testing.T) {
 						}
 						wanted[key].Store(false)
 						time.Sleep(time.Duration(random.IntN(3)) * time.Second)
-						*q.Pass(key) = Pass{Next: Next(random.IntN(4)), Delay: time.Second}
+						q.Turn(key).Next = retry.Step{Action: retry.Action(random.IntN(4)), Delay: time.Second}
 						inside[key].Store(false)
 						q.Done(key)
 					}
@@ -99,7 +104,7 @@ func TestG1UnderConcurrency(t *testing.T) {
 				if lane == Fresh {
 					wanted[key].Store(true)
 				}
-				q.Add(key, lane, "")
+				q.Add(key, lane, Cause{})
 				time.Sleep(time.Duration(random.IntN(2)) * time.Second)
 			}
 			time.Sleep(time.Hour)
@@ -117,11 +122,11 @@ func TestG1UnderConcurrency(t *testing.T) {
 func TestG10AFreshKeyPassesALongBacklog(t *testing.T) {
 	q := New[int](seconds)
 	for key := range 20_000 {
-		q.Add(key, Backlog, "start")
+		q.Add(key, Backlog, Cause{Type: "start"})
 	}
 	for _, fresh := range []int{-1, 19_999} {
-		q.Add(fresh, Fresh, "changed")
-		if key, _ := q.Get(); key != fresh || q.Pass(key).Why != "changed" {
+		q.Add(fresh, Fresh, Cause{Type: "changed"})
+		if key, _ := q.Get(); key != fresh || q.Turn(key).Causes[0].Type != "changed" {
 			t.Errorf("got %d, want %d", key, fresh)
 		}
 	}
@@ -130,27 +135,27 @@ func TestG10AFreshKeyPassesALongBacklog(t *testing.T) {
 func TestG9Schedule(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q := New[int](seconds)
-		q.Add(1, Fresh, "")
+		q.Add(1, Fresh, Cause{})
 		q.Get()
 		for i, step := range []struct {
-			pass      Pass
+			next      retry.Step
 			meanwhile func()
 			want      time.Duration
 		}{
-			{pass: Pass{Next: Retry}, want: time.Second},
-			{pass: Pass{Next: Retry}, want: 2 * time.Second, meanwhile: func() { q.Add(1, Backlog, "a resync respects the backoff") }},
-			{pass: Pass{Next: Retry}, want: 0, meanwhile: func() { q.Add(1, Fresh, "a change does not") }},
-			{pass: Pass{Next: Retry}, want: 4 * time.Second},
-			{pass: Pass{Next: Retry, Delay: 2 * time.Second}, want: 2 * time.Second},
-			{pass: Pass{Next: After, Delay: time.Minute}, want: time.Minute},
-			{pass: Pass{Next: Retry}, want: time.Second},
-			{pass: Pass{Next: After, Delay: time.Minute}, want: 0, meanwhile: func() { q.Add(1, Fresh, "this replaces the timer") }},
-			{pass: Pass{Next: Park}, want: time.Hour, meanwhile: func() {
-				q.Add(1, Backlog, "resync")
-				time.AfterFunc(time.Hour, func() { q.Add(1, Fresh, "changed") })
+			{next: retry.Step{Action: retry.Backoff}, want: time.Second},
+			{next: retry.Step{Action: retry.Backoff}, want: 2 * time.Second, meanwhile: func() { q.Add(1, Backlog, Cause{Type: "a resync respects the backoff"}) }},
+			{next: retry.Step{Action: retry.Backoff}, want: 0, meanwhile: func() { q.Add(1, Fresh, Cause{Type: "a change does not"}) }},
+			{next: retry.Step{Action: retry.Backoff}, want: 4 * time.Second},
+			{next: retry.Step{Action: retry.Backoff, Delay: 2 * time.Second}, want: 2 * time.Second},
+			{next: retry.Step{Action: retry.After, Delay: time.Minute}, want: time.Minute},
+			{next: retry.Step{Action: retry.Backoff}, want: time.Second},
+			{next: retry.Step{Action: retry.After, Delay: time.Minute}, want: 0, meanwhile: func() { q.Add(1, Fresh, Cause{Type: "this replaces the timer"}) }},
+			{next: retry.Step{Action: retry.Park}, want: time.Hour, meanwhile: func() {
+				q.Add(1, Backlog, Cause{Type: "resync"})
+				time.AfterFunc(time.Hour, func() { q.Add(1, Fresh, Cause{Type: "changed"}) })
 			}},
 		} {
-			*q.Pass(1) = step.pass
+			q.Turn(1).Next = step.next
 			q.Done(1)
 			if step.meanwhile != nil {
 				step.meanwhile()
@@ -160,5 +165,49 @@ func TestG9Schedule(t *testing.T) {
 				t.Errorf("step %d: the key came back after %v, want %v", i, time.Since(start), step.want)
 			}
 		}
+	})
+}
+
+func TestAKeyKeepsAllItsCauses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := New[int](seconds)
+		turn := func(what string, want ...Cause) {
+			t.Helper()
+			q.Get()
+			if got := q.Turn(1).Causes; !slices.Equal(got, want) {
+				t.Errorf("%s: got %v, want %v", what, got, want)
+			}
+		}
+		resync, updated := Cause{Type: Resync}, Cause{Type: Updated}
+		child := Cause{Type: Deleted, Kind: "Pod", Key: types.NamespacedName{Name: "a"}}
+
+		q.Add(1, Backlog, resync)
+		q.Add(1, Fresh, updated)
+		q.Add(1, Fresh, child)
+		q.Add(1, Fresh, updated)
+		turn("while queued", updated, resync, child)
+
+		q.Add(1, Fresh, child)
+		q.Add(1, Backlog, resync)
+		q.Done(1)
+		turn("while running", child, resync)
+
+		q.Add(1, Backlog, resync)
+		q.Done(1)
+		turn("after a backoff", Cause{Type: Retry})
+
+		q.Done(1)
+		q.Add(1, Fresh, updated)
+		turn("ahead of a backoff", updated)
+
+		var many []Cause
+		for i := range 1000 {
+			child.Key.Name = strconv.Itoa(i)
+			many = append(many, child)
+			q.Add(1, Fresh, child)
+		}
+		q.Add(1, Fresh, updated)
+		q.Done(1)
+		turn("too many to name", append(many[:MaxNamed], Cause{Type: Deleted, Kind: "Pod"}, updated)...)
 	})
 }

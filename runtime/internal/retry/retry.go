@@ -1,0 +1,64 @@
+// Package retry decides what follows a reconcile (G9). Bare workers and
+// controllers share the decision, and each carries it out on its own queue.
+package retry
+
+import (
+	"errors"
+	"time"
+)
+
+// Action is what becomes of a key after a reconcile.
+type Action int
+
+const (
+	// Backoff requeues the key after its backoff, which grows.
+	Backoff Action = iota
+	// Forget resets the backoff.
+	Forget
+	// After resets the backoff, and requeues the key after a delay.
+	After
+	// Park resets the backoff. The key waits for a change, and resyncs skip it.
+	Park
+)
+
+// Step is an action with its delay.
+type Step struct {
+	Action Action
+	// Delay is the time to wait for After. For Backoff it caps the wait, if it is set.
+	Delay time.Duration
+}
+
+// Result is the runtime's Result, which this package cannot import.
+type Result interface {
+	IsDone() bool
+	Delay() time.Duration
+}
+
+// Next returns the step that follows a reconcile's result and error.
+func Next[R Result](result R, err error) Step {
+	switch {
+	case IsTerminal(err):
+		return Step{Action: Park}
+	case err != nil:
+		return Step{Action: Backoff}
+	case result.Delay() > 0:
+		return Step{Action: After, Delay: result.Delay()}
+	case result.IsDone():
+		return Step{Action: Forget}
+	default:
+		return Step{Action: Backoff}
+	}
+}
+
+// Terminal marks err as one that is not retried.
+func Terminal(err error) error { return terminalError{err} }
+
+// IsTerminal reports whether err is or wraps a [Terminal] error.
+func IsTerminal(err error) bool {
+	_, ok := errors.AsType[terminalError](err)
+	return ok
+}
+
+type terminalError struct{ error }
+
+func (e terminalError) Unwrap() error { return e.error }
