@@ -113,6 +113,7 @@ func (r *run) renderManifests(request manifests.Request) error {
 	r.output.Files = append(r.output.Files, out.Files...)
 	r.output.Prunable = append(r.output.Prunable, out.Prunable...)
 	r.output.Adopted = append(r.output.Adopted, out.Adopted...)
+	r.nextSteps = append(r.nextSteps, out.NextSteps...)
 	return err
 }
 

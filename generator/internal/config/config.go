@@ -62,6 +62,7 @@ type Paths struct {
 	Informers          Text `yaml:"informers"`
 	CRD                Text `yaml:"crd"`
 	RBAC               Text `yaml:"rbac"`
+	Role               Text `yaml:"role"`
 	Controllers        Text `yaml:"controllers"`
 	Manager            Text `yaml:"manager"`
 }

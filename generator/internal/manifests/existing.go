@@ -75,18 +75,21 @@ func (w *writer) userBinds(role string) bool {
 func (w *writer) isKubebuilder() bool {
 	return exists(w.proj, "PROJECT", "config/crd/bases", "config/default/kustomization.yaml") ||
 		w.userBinds(kubebuilderRole) ||
-		slices.ContainsFunc(w.existing.in(w.roleFile(), "ClusterRole"), func(o object) bool { return o.Metadata.Name == kubebuilderRole })
+		slices.ContainsFunc(w.existing.in(w.usualRoleFile(), "ClusterRole"), func(o object) bool { return o.Metadata.Name == kubebuilderRole })
 }
 
 // keptRoleName returns the name that the project's own bindings expect.
-func (w *writer) keptRoleName() string {
+func (w *writer) keptRoleName(file string) string {
 	// The role that markers name themselves is not the default one.
 	unnamed := func(o object) bool {
 		return !slices.ContainsFunc(w.Rules, func(rule string) bool { return strings.Contains(rule+",", "roleName="+o.Metadata.Name+",") })
 	}
-	roles := slices.Concat(w.existing.in(w.roleFile(), "ClusterRole"), w.existing.in(w.roleFile(), "Role"))
+	roles := slices.Concat(w.existing.in(file, "ClusterRole"), w.existing.in(file, "Role"))
 	if i := slices.IndexFunc(roles, unnamed); i >= 0 {
 		return roles[i].Metadata.Name
+	}
+	if !w.isKubebuilder() {
+		return Name(w.proj.ImportPath) + "-manager"
 	}
 	for _, binding := range w.existing.in(path.Join(w.rbacDir, bindingFile), "ClusterRoleBinding") {
 		return binding.RoleRef.Name

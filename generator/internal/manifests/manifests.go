@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -53,6 +54,7 @@ type Output struct {
 	Files []emit.File
 	// Prunable are generated files that go unless Files has them, and Adopted are generated but have no header.
 	Prunable, Adopted []string
+	NextSteps         []string
 }
 
 type writer struct {
@@ -60,6 +62,7 @@ type writer struct {
 	proj     *project.Project
 	rbacDir  string
 	existing objects
+	role     roleFile
 	out      Output
 	err      error
 }
@@ -110,25 +113,26 @@ func Render(proj *project.Project, request Request) (Output, error) {
 	}
 	w.existing = readObjects(proj)
 	rules := slices.Concat(declaredRules(w.Controllers), w.Rules)
-	name, kubebuilder := Name(proj.ImportPath)+"-manager", w.isKubebuilder()
-	if kubebuilder {
-		name, w.out.Adopted = w.keptRoleName(), []string{w.roleFile()}
+	w.role = w.chooseRoleFile(rules)
+	if w.role.adopted {
+		w.out.Adopted = []string{w.role.path}
 	}
+	userRoles := slices.Concat(w.existing.in(w.rbacDir, "ClusterRole"), w.existing.in(w.rbacDir, "Role")).byUser()
 	switch {
-	case kubebuilder && (!w.Managed || w.userKeeps(w.rbacDir) || w.userBinds(name)):
-		w.replaceRole(rules, name)
-	case w.Managed:
+	case w.Managed && !w.userDeploys(w.role.name):
 		v := w.view()
-		w.renderRBAC(v, rules, name)
+		w.renderRBAC(v, rules)
 		w.renderCRDList(v)
 		w.renderOnce(v)
-	case len(rules) > 0 && len(w.existing.in(w.rbacDir, "ClusterRole").byUser())+len(w.existing.in(w.rbacDir, "Role").byUser()) == 0:
-		w.addRoles(w.roleFile(), rules, name)
+	case w.Managed || w.isKubebuilder():
+		w.renderRoleAlone(rules)
+	case len(rules) > 0 && (len(userRoles) == 0 || proj.Layout.Role != "" || exists(proj, w.usualRoleFile(), w.role.path)):
+		w.renderRoleAlone(rules)
 	}
 	return w.out, w.err
 }
 
-func (w *writer) roleFile() string { return path.Join(w.rbacDir, "role.yaml") }
+func (w *writer) usualRoleFile() string { return path.Join(w.rbacDir, "role.yaml") }
 
 func (w *writer) add(name string, once bool, template string, v view) {
 	content, err := emit.Parse(template + ".tmpl").Text(v)
@@ -146,15 +150,25 @@ func (w *writer) addRoles(file string, rules []string, name string) []role {
 	return roles
 }
 
-// replaceRole is for kubebuilder's scaffold, in which all but the role and the CRDs is kept by hand.
-func (w *writer) replaceRole(rules []string, name string) {
+// renderRoleAlone is for a project that keeps its bindings by hand, as kubebuilder's scaffold does.
+func (w *writer) renderRoleAlone(rules []string) {
 	grantsLeases := func(m project.Manifest) bool {
-		return m.Author == project.User && m.Path != w.roleFile() && project.Within(m.Path, w.rbacDir) && bytes.Contains(m.Content, []byte("leases"))
+		return m.Author == project.User && m.Path != w.role.path && project.Within(m.Path, w.rbacDir) && bytes.Contains(m.Content, []byte("leases"))
 	}
 	if w.Managed && !slices.ContainsFunc(w.proj.Manifests, grantsLeases) {
 		rules = append(rules, leaseRule())
 	}
-	w.addRoles(w.roleFile(), rules, name)
+	w.addRoles(w.role.path, rules, w.role.name)
+	if exists(w.proj, w.role.path) || w.userBinds(w.role.name) {
+		return
+	}
+	if path.Base(w.role.path) == besideFile {
+		w.out.NextSteps = append(w.out.NextSteps, fmt.Sprintf(
+			"deploy and bind the role %s in %s: %s holds more than the markers give, so it is left alone. "+
+				"To have it replaced instead, put `paths: {role: %[3]s}` in ctrlgen.yaml", w.role.name, w.role.path, w.usualRoleFile()))
+	} else if w.Managed {
+		w.out.NextSteps = append(w.out.NextSteps, fmt.Sprintf("deploy and bind the role %s in %s", w.role.name, w.role.path))
+	}
 }
 
 func (w *writer) view() view {
@@ -167,14 +181,14 @@ func (w *writer) view() view {
 	return v
 }
 
-func (w *writer) renderRBAC(v view, rules []string, roleName string) {
+func (w *writer) renderRBAC(v view, rules []string) {
 	const template = "config/rbac/" + bindingFile
-	v.Roles = w.addRoles(w.roleFile(), rules, roleName)
+	v.Roles = w.addRoles(w.role.path, rules, w.role.name)
 	w.add(path.Join(w.rbacDir, bindingFile), false, template, v)
 	v.Roles = w.addRoles(path.Join(w.rbacDir, leaseRoleFile), []string{leaseRule() + ",namespace=" + strconv.Quote(v.Account.Namespace)}, v.Name+"-leader-election")
 	w.add(path.Join(w.rbacDir, leaseBindingFile), false, template, v)
 
-	files := []string{w.roleFile()}
+	files := []string{w.role.path}
 	for _, name := range []string{bindingFile, leaseRoleFile, leaseBindingFile} {
 		files = append(files, path.Join(w.rbacDir, name))
 	}

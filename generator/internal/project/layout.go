@@ -18,7 +18,9 @@ type Layout struct {
 	API                                               string
 	ApplyConfiguration, Clientset, Listers, Informers string
 	CRD, RBAC                                         string
-	Controllers, Manager                              string
+	// Role is the file in RBAC that ctrlgen.yaml names for the generated roles, or "".
+	Role                 string
+	Controllers, Manager string
 }
 
 // ClientDirs returns the folders of the four outputs that upstream's generators write.
@@ -81,6 +83,14 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 		RBAC:               yamlDir(paths.RBAC, "config/rbac"),
 		Controllers:        goDir(paths.Controllers, "internal/controller"),
 		Manager:            goDir(paths.Manager, "cmd/manager"),
+	}
+	if l.Role = yamlDir(paths.Role, ""); l.Role != "" {
+		if paths.RBAC.Value == "" {
+			l.RBAC = path.Dir(l.Role)
+		}
+		if ext := path.Ext(l.Role); path.Dir(l.Role) != l.RBAC || ext != ".yaml" && ext != ".yml" {
+			diags.Errorf(paths.Role.Pos, "%s is not a YAML file in the RBAC folder", paths.Role.Value).Fix("name one such as %s/role.yaml", l.RBAC)
+		}
 	}
 	if l.CRD == "" {
 		l.CRD = "config/crd"
