@@ -75,7 +75,7 @@ func (r *run) survey(ctx context.Context) (*model.API, error) {
 			return nil, err
 		}
 	}
-	if api := model.Build(s.program, r.diags); !r.diags.Failed() {
+	if api := model.Build(s.program, model.Scope{}, r.diags); !r.diags.Failed() {
 		return api, nil
 	}
 	return nil, nil

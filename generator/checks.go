@@ -14,6 +14,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/gomod"
+	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/markercheck"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
@@ -53,7 +54,18 @@ func (r *run) finishMarkerCheck() {
 	}
 	if r.program != nil {
 		for _, pkg := range r.program.Packages() {
-			delete(unused, pkg.Dir)
+			if len(r.referenced) > 0 || !slices.Contains(r.outside, pkg.PkgPath) {
+				delete(unused, pkg.Dir)
+			}
+		}
+	}
+	if r.api != nil {
+		var roots []*load.TypeDecl
+		for _, kind := range slices.Concat(r.api.Kinds(), r.api.OtherVersions) {
+			roots = append(roots, kind.Decl)
+		}
+		for _, decl := range model.Reachable(r.program, roots) {
+			delete(unused, decl.Package.Dir)
 		}
 	}
 	r.diags.Take(&r.markers.found, func(d *diag.Diagnostic) bool { return !unused[filepath.Dir(d.Pos.Filename)] })

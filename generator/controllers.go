@@ -21,6 +21,9 @@ import (
 // referenceKinds has the packages loaded whose kinds controllers name. The declarations' faults wait for
 // renderControllers, so that they do not end the run before the API's are found.
 func (r *run) referenceKinds(context.Context) error {
+	if r.selected.has(outputCRD, outputController) {
+		r.outside = r.outsidePackages()
+	}
 	if !r.selected.has(outputController) {
 		return nil
 	}
@@ -33,12 +36,8 @@ func (r *run) referenceKinds(context.Context) error {
 	if len(kinds) == 0 {
 		return nil
 	}
-	r.referenced = wiring.Packages(kinds)
-	for _, s := range r.proj.Sources { // a run for some API packages still wires every controller
-		if _, replaced := r.overlay[r.proj.Abs(s.Path)]; s.API && !replaced && !slices.Contains(r.inputs.dirs, s.Dir()) {
-			r.referenced = append(r.referenced, r.proj.Import(s.Dir()))
-		}
-	}
+	// A run for some API packages still wires every controller.
+	r.referenced = slices.Concat(wiring.Packages(kinds), r.outside)
 	slices.Sort(r.referenced)
 	r.referenced = slices.Compact(r.referenced)
 	return nil

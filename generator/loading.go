@@ -26,7 +26,7 @@ func (r *run) load(ctx context.Context) (err error) {
 	for _, dir := range r.inputs.dirs {
 		patterns = append(patterns, r.proj.Import(dir))
 	}
-	if len(patterns)+len(r.referenced) == 0 {
+	if len(patterns)+len(r.referenced)+len(r.outside) == 0 {
 		r.program = &load.Program{}
 		return nil
 	}
@@ -43,7 +43,7 @@ func (r *run) load(ctx context.Context) (err error) {
 		maps.Copy(overlay, r.overlay)
 		r.program, err = load.Load(ctx, load.Request{
 			Dir: r.proj.Root, BuildFlags: r.module.BuildFlags(), Tags: r.module.Tags(), Overlay: overlay,
-			Inputs: patterns, Referenced: r.referenced, Owns: r.proj.Owns,
+			Inputs: patterns, Referenced: slices.Concat(r.referenced, r.outside), Owns: r.proj.Owns,
 		})
 		return err
 	}
@@ -75,7 +75,7 @@ func (r *run) reportUnloadable() {
 				missing.Pos = dependency.Pos
 			}
 		}
-		if !slices.Contains(r.referenced, missing.Path) {
+		if !slices.Contains(r.referenced, missing.Path) && !slices.Contains(r.outside, missing.Path) {
 			r.diags.Errorf(missing.Pos, "cannot load %s: %s", missing.Path, missing.Reason)
 		}
 	}

@@ -73,32 +73,18 @@ func (r *run) takeOverCRDs(existing []crdgen.Existing) {
 	if !r.selected.has(outputCRD) {
 		return
 	}
-	elsewhere := r.groupsOutsideInputs()
 	for _, e := range existing {
 		if !e.Ours {
 			if slices.ContainsFunc(r.crds, func(c crdgen.CRD) bool { return c.Spec.Group == e.Group && c.Spec.Names.Kind == e.Kind }) {
 				r.output.Adopted = append(r.output.Adopted, e.Path)
 			}
-		} else if !elsewhere[e.Group] {
+		} else if !r.api.MayDeclare(e.Group) {
 			r.output.Prunable = append(r.output.Prunable, e.Path)
 		}
 	}
 }
 
 var groupName = regexp.MustCompile(`\+groupName="?([\w.-]+)`)
-
-// groupsOutsideInputs returns the groups of the project's API packages that this run was not asked about.
-func (r *run) groupsOutsideInputs() map[string]bool {
-	groups := map[string]bool{}
-	for _, s := range r.proj.Sources {
-		if s.API && !s.IsTypes() && !slices.Contains(r.inputs.dirs, s.Dir()) {
-			for _, m := range groupName.FindAllSubmatch(s.Content, -1) {
-				groups[string(m[1])] = true
-			}
-		}
-	}
-	return groups
-}
 
 // keepLicence carries over the header of the files that are taken over from upstream's generators. It goes into a file
 // of its own, so that later output depends on input and not on earlier output.

@@ -39,15 +39,17 @@ type run struct {
 	overlay map[string][]byte
 	// referenced are the import paths of packages whose kinds controllers name.
 	referenced []string
-	markers    *markerCheck
-	module     *gomod.Module
-	probe      *gomod.Probe
-	program    *load.Program
-	api        *model.API
-	crds       []crdgen.CRD
-	output     plan.Request
-	changes    []plan.Change
-	nextSteps  []string
+	// outside are the import paths of the project's API packages that are no inputs.
+	outside   []string
+	markers   *markerCheck
+	module    *gomod.Module
+	probe     *gomod.Probe
+	program   *load.Program
+	api       *model.API
+	crds      []crdgen.CRD
+	output    plan.Request
+	changes   []plan.Change
+	nextSteps []string
 }
 
 // execute runs the stages in order. A stage reports the user's faults to r.diags, which ends the run after it.
@@ -112,8 +114,9 @@ func (r *run) abs(name string) string {
 
 // render builds the model and every output. It goes on after a fault wherever more of them can be found.
 func (r *run) render(ctx context.Context) error {
+	existing := crdgen.FindExisting(r.proj)
+	r.api = model.Build(r.program, r.scope(existing), r.diags)
 	r.finishMarkerCheck()
-	r.api = model.Build(r.program, r.diags)
 	brokenAPI := r.diags.Failed()
 	r.requireKinds()
 
@@ -125,7 +128,6 @@ func (r *run) render(ctx context.Context) error {
 		}
 	}
 	sound := !r.diags.Failed()
-	existing := crdgen.FindExisting(r.proj)
 
 	var group errgroup.Group
 	concurrently := func(wanted bool, work func() error) {
@@ -165,6 +167,7 @@ func (r *run) render(ctx context.Context) error {
 		return err
 	}
 	r.output.Files = slices.Concat(r.output.Files, copies, registrations, clientFiles, crdFiles)
+	r.refuseDroppedVersions(existing)
 	r.takeOverCRDs(existing)
 	r.spareCRDInputs()
 	r.keepLicence()

@@ -46,7 +46,7 @@ const mostNodes = 100_000
 // Build returns the CRDs, sorted by name, and reports all that would keep one from installing or from storing its kind.
 func Build(proj *project.Project, api *model.API, diags *diag.List) ([]CRD, error) {
 	versions := map[string][]*model.Kind{}
-	for _, kind := range api.Kinds() {
+	for _, kind := range slices.Concat(api.Kinds(), api.OtherVersions) {
 		if kind.HasCRD() {
 			name := kind.Plural + "." + kind.Package.Group + "/" + kind.Kind
 			versions[name] = append(versions[name], kind)

@@ -21,6 +21,26 @@ type Existing struct {
 	Group, Kind string
 	// Ours is false for controller-gen's, which is generated only as long as it describes one of the project's Go kinds.
 	Ours bool
+
+	content []byte
+}
+
+// Versions returns the names of the CRD's versions.
+func (e Existing) Versions() []string {
+	var def struct {
+		Spec struct{ Versions []struct{ Name string } }
+	}
+	_ = yaml.Unmarshal(e.content, &def) // a file that does not parse has no version to lose
+	var names []string
+	for _, version := range def.Spec.Versions {
+		names = append(names, version.Name)
+	}
+	return names
+}
+
+// Of returns the CRDs of one kind.
+func Of(existing []Existing, group, kind string) []Existing {
+	return slices.DeleteFunc(slices.Clone(existing), func(e Existing) bool { return e.Group != group || e.Kind != kind })
 }
 
 var (
@@ -45,7 +65,7 @@ func FindExisting(proj *project.Project) []Existing {
 		}
 		var def apiextensionsv1.CustomResourceDefinition
 		if yaml.Unmarshal(head, &def) == nil {
-			found = append(found, Existing{Path: m.Path, Group: def.Spec.Group, Kind: def.Spec.Names.Kind, Ours: ours})
+			found = append(found, Existing{Path: m.Path, Group: def.Spec.Group, Kind: def.Spec.Names.Kind, Ours: ours, content: m.Content})
 		}
 	}
 	return found

@@ -257,13 +257,11 @@ func (b builder) checkListKeys(list *load.TypeDecl) {
 }
 
 // reconcileVersions gives all versions of a kind one plural and one scope, whichever of them declares it.
-func (b builder) reconcileVersions(pkgs []*Package) {
+func (b builder) reconcileVersions(kinds []*Kind) {
 	byKind := map[string][]*Kind{}
-	for _, pkg := range pkgs {
-		for _, kind := range pkg.Kinds {
-			key := pkg.Group + "/" + kind.Kind
-			byKind[key] = append(byKind[key], kind)
-		}
+	for _, kind := range kinds {
+		key := kind.Package.Group + "/" + kind.Kind
+		byKind[key] = append(byKind[key], kind)
 	}
 	for _, versions := range byKind {
 		var plural, singular, scope fact

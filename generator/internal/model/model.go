@@ -20,6 +20,9 @@ type API struct {
 	Packages []*Package
 	// Referenced are the other packages whose kinds controllers use. Nothing is generated for them.
 	Referenced []*Package
+	// Outside are the project's API packages that are no inputs. OtherVersions are their versions of the inputs' kinds.
+	Outside       []Outside
+	OtherVersions []*Kind
 	// TypesFailed is true if a type error has been reported.
 	TypesFailed bool
 	// NearMiss is a type that only lacks a marker, if there is no kind at all.
@@ -81,17 +84,30 @@ type fact struct {
 }
 
 // Build reads the model, and reports what is missing or contradictory.
-func Build(program *load.Program, diags *diag.List) *API {
+func Build(program *load.Program, scope Scope, diags *diag.List) *API {
 	b := builder{program: program, diags: diags}
 	api := &API{Program: program}
 	for _, pkg := range program.Inputs {
 		api.Packages = append(api.Packages, b.readPackage(pkg))
 	}
 	for _, pkg := range program.Referenced {
-		api.Referenced = append(api.Referenced, b.readPackage(pkg))
+		if slices.Contains(scope.Outside, pkg.PkgPath) {
+			b.readOutside(api, pkg, scope)
+		} else {
+			api.Referenced = append(api.Referenced, b.readPackage(pkg))
+		}
 	}
-	b.reconcileVersions(api.Packages)
-	b.reconcileVersions(api.Referenced)
+	for _, missing := range program.Missing {
+		if slices.Contains(scope.Outside, missing.Path) {
+			api.Outside = append(api.Outside, Outside{ImportPath: missing.Path, Unreadable: true})
+		}
+	}
+	var referenced []*Kind
+	for _, pkg := range api.Referenced {
+		referenced = append(referenced, pkg.Kinds...)
+	}
+	b.reconcileVersions(slices.Concat(api.Kinds(), api.OtherVersions))
+	b.reconcileVersions(slices.DeleteFunc(referenced, func(k *Kind) bool { return slices.Contains(api.OtherVersions, k) }))
 	b.checkUnique(api.Packages)
 	b.name(api.Served())
 	api.TypesFailed = b.checkTypes(api.Packages)
