@@ -48,8 +48,13 @@ func Generate(ctx context.Context, opts Options) (*Plan, error) {
 	if opts.Dir = dir; opts.Progress == nil {
 		opts.Progress = func(string) {}
 	}
+	return planUndisturbed(ctx, dir, opts.Progress, generatePlanner(opts))
+}
+
+// generate is one run of the stages. The options have an absolute Dir and a Progress.
+func generate(ctx context.Context, opts Options) (*Plan, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	r := &run{opts: opts, diags: &diag.List{Dir: dir}, overlay: map[string][]byte{}}
+	r := &run{opts: opts, diags: &diag.List{Dir: opts.Dir}, overlay: map[string][]byte{}}
 	defer func() {
 		if cancel(); r.probe != nil {
 			r.probe.Wait()

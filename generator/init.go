@@ -15,6 +15,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/gomod"
 	"github.com/ctrlgen/ctrlgen/generator/internal/plan"
 	"github.com/ctrlgen/ctrlgen/generator/internal/scaffold"
+	"github.com/ctrlgen/ctrlgen/generator/internal/scratch"
 )
 
 // InitOptions describe a new project. It starts from either Kind or CRDs.
@@ -51,7 +52,15 @@ func Init(ctx context.Context, opts InitOptions) (*Plan, error) {
 	if opts.Progress == nil {
 		opts.Progress = func(string) {}
 	}
+	return planUndisturbed(ctx, opts.Dir, opts.Progress, func(ctx context.Context, progress func(string)) (*Plan, error) {
+		opts := opts
+		opts.Progress = progress
+		return planProject(ctx, workDir, opts)
+	})
+}
 
+// planProject is one run of Init. The paths in opts are absolute, and diagnostics show them relative to workDir.
+func planProject(ctx context.Context, workDir string, opts InitOptions) (*Plan, error) {
 	diags := &diag.List{Dir: workDir}
 	files, origins, err := draftProject(opts, diags)
 	if diagnostics, failed := export(diags.Sorted(), false); failed {
@@ -98,29 +107,33 @@ func draftProject(opts InitOptions, diags *diag.List) (files []emit.File, origin
 
 // buildProject generates and tidies the drafted files in a temporary folder, and plans to copy the outcome.
 func buildProject(ctx context.Context, opts InitOptions, files []emit.File) (*Plan, error) {
-	scratch, err := os.MkdirTemp("", "ctrlgen-init-")
+	temp, err := scratch.Dir()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
+	defer os.RemoveAll(temp)
+	temp, err = filepath.EvalSymlinks(temp)
+	if err != nil {
+		return nil, err
+	}
 	var drafts []plan.Change
 	for _, file := range files {
 		drafts = append(drafts, plan.Change{Path: file.Path, New: file.Content, Once: true})
 	}
-	if err := plan.Apply(scratch, drafts); err != nil {
+	if err := plan.Apply(temp, drafts); err != nil {
 		return nil, err
 	}
-	result, err := Generate(ctx, Options{Dir: scratch, Progress: opts.Progress})
+	result, err := generate(ctx, Options{Dir: temp, Progress: opts.Progress})
 	if err != nil {
 		return nil, err
 	}
-	if err := result.Apply(); err != nil {
+	if err := plan.Apply(temp, result.changes); err != nil {
 		return nil, err
 	}
 
 	opts.Progress("tidying go.mod")
 	result.Root, result.NextSteps, result.Manager, result.CRDs = opts.Dir, nil, "", nil
-	if err := gomod.Tidy(ctx, scratch); ctx.Err() != nil {
+	if err := gomod.Tidy(ctx, temp); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	} else if err != nil {
 		result.NextSteps = append(result.NextSteps, "run `go mod tidy`, which failed here: "+lastLine(err.Error()))
@@ -128,7 +141,7 @@ func buildProject(ctx context.Context, opts InitOptions, files []emit.File) (*Pl
 	if work := scaffold.WorkspaceAbove(opts.Dir); work != "" {
 		result.NextSteps = append(result.NextSteps, "run `go work use .` in the project, or set GOWORK=off: it lies in the workspace of "+work)
 	}
-	result.changes, err = planCopy(scratch, opts.Dir, slices.Concat(drafts, result.changes))
+	result.changes, err = planCopy(temp, opts.Dir, slices.Concat(drafts, result.changes))
 	return result, err
 }
 

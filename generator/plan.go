@@ -20,6 +20,7 @@ type Plan struct {
 	NextSteps []string
 
 	changes []plan.Change
+	origin  origin
 }
 
 // Change is one file that a plan creates, rewrites or removes.
@@ -43,6 +44,3 @@ func (p *Plan) Changes() []Change {
 
 // Diff writes the changes as a unified diff.
 func (p *Plan) Diff(w io.Writer) error { return plan.Diff(w, p.changes) }
-
-// Apply makes the changes. If one fails, it takes back the others.
-func (p *Plan) Apply() error { return plan.Apply(p.Root, p.changes) }

@@ -132,7 +132,7 @@ func checkNewProject(c terminal, ctrlgen string) terminal {
 	before := c.files()
 	var own []string
 	for name, content := range before {
-		for _, place := range []string{c.dir, os.TempDir() + string(filepath.Separator) + "ctrlgen-init", filepath.Dir(ctrlgen)} {
+		for _, place := range []string{c.dir, os.TempDir() + string(filepath.Separator) + "ctrlgen-scratch", filepath.Dir(ctrlgen)} {
 			if strings.Contains(content, place) {
 				c.t.Errorf("%s holds the absolute path %s", name, place)
 			}

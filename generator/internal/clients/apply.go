@@ -2,11 +2,11 @@ package clients
 
 import (
 	"cmp"
-	"errors"
 	"go/token"
 	"go/types"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +18,7 @@ import (
 	gengotypes "k8s.io/gengo/v2/types"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+	"github.com/ctrlgen/ctrlgen/generator/internal/scratch"
 )
 
 func (r *run) planApplyConfigurations() error {
@@ -27,16 +28,16 @@ func (r *run) planApplyConfigurations() error {
 
 	// Upstream writes the Extract functions only if it is given a schema, and takes that only as a file. An empty one
 	// will do, since the file that would hold it is written by mergeSchema.
-	empty, err := os.CreateTemp("", "ctrlgen-*.json")
+	temp, err := scratch.Dir()
 	if err != nil {
 		return err
 	}
-	defer os.Remove(empty.Name())
-	_, err = empty.WriteString(`{"swagger": "2.0", "info": {"title": "none", "version": "0"}, "paths": {}}`)
-	if err := errors.Join(err, empty.Close()); err != nil {
+	defer os.RemoveAll(temp)
+	const emptySchema = `{"swagger": "2.0", "info": {"title": "none", "version": "0"}, "paths": {}}`
+	args.OpenAPISchemaFilePath = filepath.Join(temp, "openapi.json")
+	if err := os.WriteFile(args.OpenAPISchemaFilePath, []byte(emptySchema), 0o600); err != nil {
 		return err
 	}
-	args.OpenAPISchemaFilePath = empty.Name()
 
 	c := converter{run: r, universe: r.packageUniverse(), external: args.ExternalApplyConfigurations, done: map[types.Type]*gengotypes.Type{}}
 	for _, pkg := range r.served {

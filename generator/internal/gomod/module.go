@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/scratch"
 )
 
 // Module is the Go module that is generated into, with the edits staged for it.
@@ -109,11 +111,11 @@ func (m *Module) vendored() bool {
 // resolve returns the imports and all that they import, or why one of them cannot be built. It lists a package that
 // exists only in an overlay, because the go command asks more of go.mod for what the module itself imports.
 func (m *Module) resolve(ctx context.Context, env, args, imports []string, files map[string][]byte) (map[string]bool, error) {
-	scratch, err := os.MkdirTemp("", "ctrlgen-")
+	temp, err := scratch.Dir()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
+	defer os.RemoveAll(temp)
 	const importer = "./ctrlgen-imports"
 	content := []byte("package imports\n")
 	for _, path := range imports {
@@ -123,7 +125,7 @@ func (m *Module) resolve(ctx context.Context, env, args, imports []string, files
 	}
 	overlaid := map[string][]byte{filepath.Join(m.Dir, importer, "imports.go"): content}
 	maps.Copy(overlaid, files)
-	overlay, err := writeOverlay(scratch, overlaid)
+	overlay, err := writeOverlay(temp, overlaid)
 	if err != nil {
 		return nil, err
 	}

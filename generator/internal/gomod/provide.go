@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/scratch"
 )
 
 // Provide stages the requirements and checksums that the imports need, the runtime included. It removes no requirement.
@@ -20,11 +22,11 @@ func (m *Module) Provide(ctx context.Context, imports []string) error {
 		return err
 	}
 	// The go command edits a copy, so that a failed run changes nothing.
-	scratch, err := os.MkdirTemp("", "ctrlgen-")
+	temp, err := scratch.Dir()
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer os.RemoveAll(temp)
 
 	required := slices.Clone(file.Require)
 	var tools []string
@@ -41,10 +43,10 @@ func (m *Module) Provide(ctx context.Context, imports []string) error {
 		imports = append(slices.Clip(imports), harnessPackage) // the user's tests need a new runtime's requirements too
 	}
 	requireKubernetes(file, imports)
-	if err := m.requireTested(ctx, file, imports, filepath.Join(scratch, "ctrlgen")); err != nil {
+	if err := m.requireTested(ctx, file, imports, filepath.Join(temp, "ctrlgen")); err != nil {
 		return err
 	}
-	modCopy, sumCopy := filepath.Join(scratch, "go.mod"), filepath.Join(scratch, "go.sum")
+	modCopy, sumCopy := filepath.Join(temp, "go.mod"), filepath.Join(temp, "go.sum")
 	gomod, modErr := file.Format()
 	gosum, sumErr := m.read("go.sum")
 	if err := errors.Join(modErr, sumErr, os.WriteFile(modCopy, gomod, 0o600), os.WriteFile(sumCopy, gosum, 0o600)); err != nil {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -28,6 +29,17 @@ func Diff(w io.Writer, changes []Change) error {
 		}
 	}
 	return nil
+}
+
+// FirstEdited returns the path of a file that is no longer as its change found it, or "" if there is none.
+func FirstEdited(root string, changes []Change) string {
+	for _, c := range changes {
+		content, err := os.ReadFile(filepath.Join(root, c.Path))
+		if (err == nil) != (c.Old != nil) || !bytes.Equal(content, c.Old) {
+			return c.Path
+		}
+	}
+	return ""
 }
 
 // Apply makes the changes below root. If one fails, it takes back the others.
@@ -77,7 +89,8 @@ func (w *writer) set(name string, old, content []byte) error {
 		return err
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		_ = os.Remove(name) // the write's error is the one to report
 	}
 	return err
@@ -90,11 +103,13 @@ func (w *writer) mkdir(dir string) error {
 	if err := w.mkdir(filepath.Dir(dir)); err != nil {
 		return err
 	}
-	if err := os.Mkdir(dir, 0o777); err != nil {
-		return err
+	err := os.Mkdir(dir, 0o777)
+	if err == nil {
+		w.made = append(w.made, dir)
+	} else if info, statErr := os.Stat(dir); statErr == nil && info.IsDir() {
+		return nil // a run for another project has just made this parent of both
 	}
-	w.made = append(w.made, dir)
-	return nil
+	return err
 }
 
 // replace swaps in the new content whole, so that a killed run leaves no half of a file. It keeps links and the mode.
@@ -107,12 +122,13 @@ func replace(name string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(name), ".ctrlgen-*")
+	temp, err := os.CreateTemp(filepath.Dir(name), tempPrefix)
 	if err != nil {
 		return err
 	}
 	_, err = temp.Write(content)
-	if err = errors.Join(err, temp.Chmod(info.Mode()), temp.Close()); err == nil {
+	err = errors.Join(err, temp.Chmod(info.Mode()), temp.Close())
+	if err == nil {
 		err = os.Rename(temp.Name(), name)
 	}
 	if err != nil {
@@ -121,8 +137,10 @@ func replace(name string, content []byte) error {
 	return err
 }
 
+// removeEmptyDirs removes dir and its parents while they are empty, but not root or a folder above it.
 func removeEmptyDirs(root, dir string) {
-	for ; !strings.HasPrefix(root+string(filepath.Separator), dir+string(filepath.Separator)); dir = filepath.Dir(dir) {
+	const separator = string(filepath.Separator)
+	for ; !strings.HasPrefix(root+separator, dir+separator); dir = filepath.Dir(dir) {
 		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || os.Remove(dir) != nil {
 			return
 		}

@@ -63,3 +63,19 @@ func contents(t *testing.T, fsys fs.FS) map[string]string {
 	}
 	return all
 }
+
+func TestLeftoversAboveTheRootGoToo(t *testing.T) {
+	module := t.TempDir()
+	files := fstest.MapFS{"go.mod": {Data: []byte("old")}, ".ctrlgen-7": {}, "project/ctrlgen.yaml": {}}
+	if err := os.CopyFS(module, files); err != nil {
+		t.Fatal(err)
+	}
+	changes := []Change{{Path: "../go.mod", Old: []byte("old"), New: []byte("new")}}
+	if err := RemoveLeftovers(filepath.Join(module, "project"), changes); err != nil {
+		t.Fatal(err)
+	}
+	delete(files, ".ctrlgen-7")
+	if diff := cmp.Diff(contents(t, files), contents(t, os.DirFS(module))); diff != "" {
+		t.Error(diff)
+	}
+}
