@@ -73,7 +73,7 @@ func (r *run) finishMarkerCheck() {
 
 // openModule reports a Go version, a client-go version or a workspace that the outputs would not build in.
 func (r *run) openModule(ctx context.Context) (err error) {
-	if r.module, err = gomod.Open(ctx, r.proj.ModuleDir); err != nil {
+	if r.module, err = gomod.Open(ctx, r.proj.ModuleDir, gomod.Environment{WorkDir: r.opts.Dir, Vars: r.opts.goVars}); err != nil {
 		if gomod.ExplainFailure(r.proj.ModuleDir, err, r.diags) {
 			return nil
 		}

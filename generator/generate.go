@@ -33,6 +33,9 @@ type Options struct {
 	AddControllers []string
 	// Progress is told what the run is doing, from any goroutine. Default: nobody is told.
 	Progress func(activity string)
+
+	// goVars override the environment of the go command.
+	goVars []string
 }
 
 // Generate renders a project's outputs in memory and compares them with the disk.

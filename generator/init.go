@@ -82,18 +82,23 @@ func planProject(ctx context.Context, workDir string, opts InitOptions) (*Plan, 
 
 // draftProject returns the files that do not come from the generator, and the original of each copied CRD file.
 func draftProject(opts InitOptions, diags *diag.List) (files []emit.File, origins map[string]string, err error) {
-	if scaffold.CheckModule(opts.Module, diags); !diags.Failed() {
+	scaffold.CheckModule(opts.Module, diags)
+	if !diags.Failed() {
 		scaffold.CheckFolder(opts.Dir, opts.Module, opts.CRDs, diags)
 	}
 	switch {
 	case (opts.Kind == nil) == (len(opts.CRDs) == 0):
-		diags.Errorf(diag.Position{}, "a project starts from either a new kind or CRD YAML").Fix("give --kind and --group, or else --crd")
+		diags.Errorf(diag.Position{}, "a project starts from either a new kind or CRD YAML").
+			Fix("give --kind and --group, or else --crd")
 	case opts.Kind != nil:
 		kind := scaffold.Kind(*opts.Kind)
-		if kind.Check(diags); kind.Group == "" {
-			diags.Errorf(diag.Position{}, "the kind needs an API group").Fix("name one with --group, such as shop.example.com")
+		kind.Check(diags)
+		if kind.Group == "" {
+			diags.Errorf(diag.Position{}, "the kind needs an API group").
+				Fix("name one with --group, such as shop.example.com")
 		}
-		if kind.Version = cmp.Or(kind.Version, scaffold.DefaultVersion); !diags.Failed() {
+		kind.Version = cmp.Or(kind.Version, scaffold.DefaultVersion)
+		if !diags.Failed() {
 			files, err = scaffold.FromKind(opts.Module, kind)
 		}
 	default:
@@ -123,7 +128,11 @@ func buildProject(ctx context.Context, opts InitOptions, files []emit.File) (*Pl
 	if err := plan.Apply(temp, drafts); err != nil {
 		return nil, err
 	}
-	result, err := generate(ctx, Options{Dir: temp, Progress: opts.Progress})
+	goVars, err := gomod.Standalone(ctx, temp)
+	if err != nil {
+		return nil, err
+	}
+	result, err := generate(ctx, Options{Dir: temp, Progress: opts.Progress, goVars: goVars})
 	if err != nil {
 		return nil, err
 	}
@@ -133,23 +142,36 @@ func buildProject(ctx context.Context, opts InitOptions, files []emit.File) (*Pl
 
 	opts.Progress("tidying go.mod")
 	result.Root, result.NextSteps, result.Manager, result.CRDs = opts.Dir, nil, "", nil
-	if err := gomod.Tidy(ctx, temp); ctx.Err() != nil {
+	if err := gomod.Tidy(ctx, temp, goVars); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	} else if err != nil {
 		result.NextSteps = append(result.NextSteps, "run `go mod tidy`, which failed here: "+lastLine(err.Error()))
 	}
-	if work := scaffold.WorkspaceAbove(opts.Dir); work != "" {
-		result.NextSteps = append(result.NextSteps, "run `go work use .` in the project, or set GOWORK=off: it lies in the workspace of "+work)
+	if work := workspaceOf(opts.Dir); work != "" {
+		result.NextSteps = append(result.NextSteps,
+			"run `go work use .` in the project, or set GOWORK=off: it lies in the workspace of "+work)
 	}
 	result.changes, err = planCopy(temp, opts.Dir, slices.Concat(drafts, result.changes))
 	return result, err
 }
 
-// planCopy plans to copy the files in from to a folder where they are absent. Those that written says are the user's stay so.
+// workspaceOf returns the go.work file that a new module in dir falls under, or "".
+func workspaceOf(dir string) string {
+	if work := os.Getenv("GOWORK"); filepath.IsAbs(work) {
+		return work
+	}
+	return scaffold.WorkspaceAbove(dir)
+}
+
+// planCopy plans to copy the files in from to a folder where they are absent. A file is marked as the user's if it is so
+// in written.
 func planCopy(from, to string, written []plan.Change) (changes []plan.Change, err error) {
 	err = fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || name[0] == '.' && exists(filepath.Join(to, name)) { // the user's hidden files stay
+		if err != nil || entry.IsDir() {
 			return err
+		}
+		if name[0] == '.' && exists(filepath.Join(to, name)) {
+			return nil // the user's hidden files stay
 		}
 		content, err := os.ReadFile(filepath.Join(from, name))
 		once := slices.ContainsFunc(written, func(c plan.Change) bool { return c.Once && c.Path == name })

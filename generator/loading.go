@@ -42,7 +42,7 @@ func (r *run) load(ctx context.Context) (err error) {
 		overlay := r.module.Staged()
 		maps.Copy(overlay, r.overlay)
 		r.program, err = load.Load(ctx, load.Request{
-			Dir: r.proj.Root, BuildFlags: r.module.BuildFlags(), Tags: r.module.Tags(), Overlay: overlay,
+			Dir: r.proj.Root, Env: r.module.Env(), BuildFlags: r.module.BuildFlags(), Tags: r.module.Tags(), Overlay: overlay,
 			Inputs: patterns, Referenced: slices.Concat(r.referenced, r.outside), Owns: r.proj.Owns,
 		})
 		return err

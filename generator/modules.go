@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,7 +19,15 @@ import (
 // provideModules adds to go.mod and go.sum what the rendered files import, or names the command that does.
 func (r *run) provideModules(ctx context.Context) error {
 	r.opts.Progress("checking go.mod")
-	imports := r.foreignImports()
+	written := r.goFilesToWrite()
+	var removed []string
+	for _, name := range r.output.Prunable {
+		removed = append(removed, r.proj.Abs(name))
+	}
+	if err := r.module.Expect(written, removed); err != nil {
+		return err
+	}
+	imports := r.foreignImports(written)
 	var err error
 	if len(r.module.Staged()) > 0 || r.module.LacksRuntime(imports) || !r.probe.Resolves(ctx, imports) {
 		err = r.module.Provide(ctx, imports)
@@ -61,20 +68,29 @@ func (r *run) reviewRuntime(copied gomod.Copy) {
 	}
 	if running := release.Current(); running.Downloaded() {
 		if pinned := r.module.Pinned(); pinned != "" && pinned != running.Version {
-			r.diags.Warnf(diag.Position{Filename: filepath.Join(r.module.Dir, "go.mod")}, "this is ctrlgen %s, but the module uses the runtime of %s", running.Version, pinned).
+			r.diags.Warnf(diag.Position{Filename: r.module.ModFile}, "this is ctrlgen %s, but the module uses the runtime of %s", running.Version, pinned).
 				Fix("run `go tool ctrlgen`, or move the module to this version with `go get -tool %s/cmd/ctrlgen@%s`", gomod.RuntimeModule, running.Version)
 		}
 	}
 }
 
-// foreignImports returns what the rendered files import from other modules, sorted.
-func (r *run) foreignImports() []string {
-	imports := map[string]bool{}
+// goFilesToWrite returns the rendered Go files that the run stands for, by absolute name.
+func (r *run) goFilesToWrite() map[string][]byte {
+	files := map[string][]byte{}
 	for _, file := range r.output.Files {
-		if path.Ext(file.Path) == ".go" && (!file.Once || !exists(r.proj.Abs(file.Path))) {
-			for _, importPath := range gomod.ImportsOf(file.Content) {
-				imports[importPath] = true
-			}
+		if name := r.proj.Abs(file.Path); path.Ext(name) == ".go" && (!file.Once || !exists(name)) {
+			files[name] = file.Content
+		}
+	}
+	return files
+}
+
+// foreignImports returns what the files import from other modules, sorted.
+func (r *run) foreignImports(files map[string][]byte) []string {
+	imports := map[string]bool{}
+	for _, content := range files {
+		for _, importPath := range gomod.ImportsOf(content) {
+			imports[importPath] = true
 		}
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(imports)), func(importPath string) bool {

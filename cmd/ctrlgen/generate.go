@@ -99,5 +99,5 @@ func summarize(w io.Writer, plan *generator.Plan) {
 // isSettings reports whether a change is to the user's go.mod or ctrlgen.yaml.
 func isSettings(change generator.Change) bool {
 	name := path.Base(change.Path)
-	return (name == "go.mod" || name == "ctrlgen.yaml") && !bytes.HasPrefix(change.New, []byte("// Code generated"))
+	return (path.Ext(name) == ".mod" || name == "ctrlgen.yaml") && !bytes.HasPrefix(change.New, []byte("// Code generated"))
 }

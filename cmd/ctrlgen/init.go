@@ -48,10 +48,6 @@ A run that fails leaves nothing behind.`,
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		// The project is built in a temporary folder, which no workspace lists.
-		if err := os.Setenv("GOWORK", "off"); err != nil {
-			return err
-		}
 		err := carryOut(cmd, func(progress func(string)) (*generator.Plan, error) {
 			opts.Progress = progress
 			return generator.Init(cmd.Context(), opts)

@@ -32,12 +32,18 @@ func lineOf(file string, line *modfile.Line) diag.Position {
 
 // ExplainFailure reports an error of [Open] at the line of go.mod that caused it, and returns whether it could.
 func ExplainFailure(dir string, failure error, diags *diag.List) bool {
-	file, err := (&Module{Dir: dir}).File()
-	if text := failure.Error(); err == nil && file.Go != nil && (strings.Contains(text, "requires go >=") || strings.Contains(text, "toolchain")) {
-		diags.Errorf(lineOf(file.Syntax.Name, file.Go.Syntax), "%s", text).Fix("install that Go, or lower this line; generated clients need go %s", oldestGo)
-		return true
+	text := failure.Error()
+	if !strings.Contains(text, "requires go >=") && !strings.Contains(text, "toolchain") {
+		return false
 	}
-	return false
+	// The go command picks its toolchain by go.mod, whatever -modfile says.
+	file, err := parseModule(dir)
+	if err != nil || file.Go == nil {
+		return false
+	}
+	diags.Errorf(lineOf(file.Syntax.Name, file.Go.Syntax), "%s", text).
+		Fix("install that Go, or lower this line; generated clients need go %s", oldestGo)
+	return true
 }
 
 // Check reports the versions and the workspace that generated code would not build in. With clients, that code uses client-go.
@@ -46,13 +52,17 @@ func (m *Module) Check(ctx context.Context, clients bool, diags *diag.List) {
 	if reportSyntax(err, diags) {
 		return
 	}
-	name, goLine, declared := file.Syntax.Name, (*modfile.Line)(nil), "1.16" // what the go command takes a missing line for
+	m.checkModFileFlag(file, diags)
+	var goLine *modfile.Line
+	name, declared := file.Syntax.Name, "1.16" // what the go command takes a missing line for
 	if file.Go != nil {
 		goLine, declared = file.Go.Syntax, file.Go.Version
 	}
 	running, _, _ := strings.Cut(m.GoVersion, " ")
 	// A module that has no Kubernetes library yet gets the go line that they ask for along with them.
-	hasLibraries := slices.ContainsFunc(kubernetesModules, func(module string) bool { return version(file, module) != "" })
+	hasLibraries := slices.ContainsFunc(kubernetesModules, func(module string) bool {
+		return version(file, module) != ""
+	})
 	switch {
 	case goversion.IsValid(running) && goversion.Compare(running, "go"+declared) < 0:
 		diags.Errorf(lineOf(name, goLine), "go.mod asks for go %s, and the go command is %s", declared, running).
@@ -60,7 +70,8 @@ func (m *Module) Check(ctx context.Context, clients bool, diags *diag.List) {
 	case !clients:
 	case goversion.IsValid(running) && goversion.Compare(goversion.Lang(running), "go"+oldestGo) < 0,
 		hasLibraries && goversion.Compare(goversion.Lang("go"+declared), "go"+oldestGo) < 0:
-		diags.Errorf(lineOf(name, goLine), "generated clients do not build with go %s", declared).Fix("run `go get go@%s.0`", oldestGo)
+		diags.Errorf(lineOf(name, goLine), "generated clients do not build with go %s", declared).
+			Fix("run `go get go@%s.0`", oldestGo)
 	}
 	replaces := m.checkWorkspace(declared, diags)
 	if clients {
@@ -68,10 +79,27 @@ func (m *Module) Check(ctx context.Context, clients bool, diags *diag.List) {
 	}
 }
 
+// checkModFileFlag reports a -modfile that cannot stand for go.mod.
+func (m *Module) checkModFileFlag(file *modfile.File, diags *diag.List) {
+	if !m.usesModFileFlag() {
+		return
+	}
+	if m.Work != "" {
+		diags.Errorf(lineOf(m.Work, nil), "GOFLAGS has -modfile, which the go command refuses in a workspace").
+			Fix("set GOWORK=off, or remove the flag")
+	}
+	gomod, _ := os.ReadFile(filepath.Join(m.Dir, "go.mod")) // it was read to find the module
+	if want := modfile.ModulePath(gomod); file.Module == nil || file.Module.Mod.Path != want {
+		diags.Errorf(lineOf(m.ModFile, nil), "GOFLAGS names this file with -modfile, but it is not for the module %s", want).
+			Fix("give it the module line of go.mod, or remove the flag")
+	}
+}
+
 func reportSyntax(err error, diags *diag.List) (failed bool) {
 	if list, ok := errors.AsType[modfile.ErrorList](err); ok {
 		for _, e := range list {
-			diags.Errorf(diag.Position{Filename: e.Filename, Line: e.Pos.Line, Column: e.Pos.LineRune}, "%v", e.Err).Fix("mend this line")
+			pos := diag.Position{Filename: e.Filename, Line: e.Pos.Line, Column: e.Pos.LineRune}
+			diags.Errorf(pos, "%v", e.Err).Fix("fix this line")
 		}
 	} else if err != nil {
 		diags.Errorf(diag.Position{}, "%v", err)
@@ -112,60 +140,86 @@ func (m *Module) checkWorkspace(goVersion string, diags *diag.List) []*modfile.R
 		diags.Errorf(lineOf(m.Work, lastUse), "go.work leaves out the module in %s, so the go command will not build it", filepath.ToSlash(rel)).
 			Fix("run `go work use .` in that folder, or set GOWORK=off")
 	} else if work.Go != nil && goversion.Compare("go"+work.Go.Version, "go"+goVersion) < 0 {
-		diags.Errorf(lineOf(m.Work, work.Go.Syntax), "go.work has go %s, and the module asks for go %s", work.Go.Version, goVersion).Fix("run `go work use`")
+		diags.Errorf(lineOf(m.Work, work.Go.Syntax), "go.work has go %s, and the module asks for go %s", work.Go.Version, goVersion).
+			Fix("run `go work use`")
 	}
 	return work.Replace
 }
 
-// checkKubernetes reports the first of client-go and the modules beside it that is too old. One remedy mends them all.
-func (m *Module) checkKubernetes(ctx context.Context, file *modfile.File, workReplaces []*modfile.Replace, diags *diag.List) {
-	// The releases from before modules are numbered v1 to v12.
-	tooOld := func(v string) bool { return semver.Major(v) != "v0" || semver.Compare(v, oldestKubernetes) < 0 }
-	var upgrade []string
-	var pos diag.Position
-	var first string
-	replaced := false
-	for _, module := range slices.Concat([]string{"k8s.io/client-go"}, kubernetesModules) {
-		i := slices.IndexFunc(file.Require, func(r *modfile.Require) bool { return r.Mod.Path == module })
-		if i < 0 || slices.Contains(upgrade, module+"@"+KubernetesVersion) {
+// requirement is the version of a module that a build uses.
+type requirement struct {
+	module, version string
+	// pos is the line that decides the version.
+	pos      diag.Position
+	replaced bool
+}
+
+// tooOld reports whether generated clients do not build with a version. The releases from before modules are v1 to v12.
+func tooOld(version string) bool {
+	return semver.Major(version) != "v0" || semver.Compare(version, oldestKubernetes) < 0
+}
+
+// requirementOf returns false for a module that is not required, or that is replaced with a fork or a folder, whose
+// number says nothing.
+func (m *Module) requirementOf(
+	ctx context.Context, module string, file *modfile.File, workReplaces []*modfile.Replace,
+) (requirement, bool) {
+	i := slices.IndexFunc(file.Require, func(r *modfile.Require) bool { return r.Mod.Path == module })
+	if i < 0 {
+		return requirement{}, false
+	}
+	required := file.Require[i]
+	found := requirement{module: module, version: required.Mod.Version, pos: lineOf(m.ModFile, required.Syntax)}
+
+	// The last replacement wins, and those of go.work come last.
+	for j, r := range slices.Backward(slices.Concat(file.Replace, workReplaces)) {
+		if r.Old.Path != module || r.Old.Version != "" && r.Old.Version != required.Mod.Version {
 			continue
 		}
-		have, at := file.Require[i].Mod.Version, lineOf(file.Syntax.Name, file.Require[i].Syntax)
-		var by *modfile.Replace
-		for j, r := range slices.Concat(file.Replace, workReplaces) {
-			if r.Old.Path == module && (r.Old.Version == "" || r.Old.Version == have) {
-				if by, at = r, lineOf(file.Syntax.Name, r.Syntax); j >= len(file.Replace) {
-					at.Filename = m.Work
-				}
-			}
+		found.version, found.replaced = r.New.Version, true
+		found.pos = lineOf(m.ModFile, r.Syntax)
+		if j >= len(file.Replace) {
+			found.pos.Filename = m.Work
 		}
-		switch {
-		case by != nil && by.New.Path != module: // a fork or a folder, whose number says nothing
-			continue
-		case by != nil:
-			have = by.New.Version
-		case tooOld(have) && m.Work != "": // another module of the workspace may ask for more
-			if out, err := m.run(ctx, nil, "list", "-m", "-f={{.Version}}", module); err == nil {
-				have = strings.TrimSpace(string(out))
-			}
-		}
-		// An older apimachinery is raised by the client-go that ctrlgen adds, unless it is replaced.
-		if tooOld(have) && (module == "k8s.io/client-go" || by != nil || first != "") {
-			if upgrade, replaced = append(upgrade, module+"@"+KubernetesVersion), replaced || by != nil; first == "" {
-				first, pos = module+" "+have, at
-			}
+		return found, r.New.Path == module
+	}
+	if tooOld(found.version) && m.Work != "" { // another module of the workspace may ask for more
+		if out, err := m.run(ctx, nil, "list", "-m", "-f={{.Version}}", module); err == nil {
+			found.version = strings.TrimSpace(string(out))
 		}
 	}
-	if first == "" {
+	return found, true
+}
+
+// checkKubernetes reports the first of client-go and the modules beside it that is too old. One remedy fixes them all.
+func (m *Module) checkKubernetes(
+	ctx context.Context, file *modfile.File, workReplaces []*modfile.Replace, diags *diag.List,
+) {
+	const clientGo = "k8s.io/client-go"
+	others := slices.DeleteFunc(slices.Clone(kubernetesModules), func(module string) bool { return module == clientGo })
+	var outdated []requirement
+	var upgrade []string
+	for _, module := range slices.Concat([]string{clientGo}, others) {
+		r, ok := m.requirementOf(ctx, module, file, workReplaces)
+		// An older apimachinery is raised by the client-go that ctrlgen adds, unless it is replaced.
+		if ok && tooOld(r.version) && (module == clientGo || r.replaced || len(outdated) > 0) {
+			outdated = append(outdated, r)
+			upgrade = append(upgrade, module+"@"+KubernetesVersion)
+		}
+	}
+	if len(outdated) == 0 {
 		return
 	}
 	remedy := "run `go get " + strings.Join(upgrade, " ") + "`"
-	if replaced {
+	if slices.ContainsFunc(outdated, func(r requirement) bool { return r.replaced }) {
 		remedy = "remove the replace lines that pin it, and " + remedy
 	}
 	if version(file, "sigs.k8s.io/controller-runtime") != "" {
 		remedy += ", and upgrade controller-runtime to match"
 	}
-	diags.Errorf(pos, "generated clients do not build with %s: they need %s or later", first, oldestKubernetes).
-		Fix("%s;\nor do without them: `skip: [applyconfiguration, clientset, listers, informers, controller]` in ctrlgen.yaml", remedy)
+	const skip = "skip: [applyconfiguration, clientset, listers, informers, controller]"
+	first := outdated[0]
+	diags.Errorf(first.pos, "generated clients do not build with %s %s: they need %s or later",
+		first.module, first.version, oldestKubernetes).
+		Fix("%s;\nor do without them: `%s` in ctrlgen.yaml", remedy, skip)
 }

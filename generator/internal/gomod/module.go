@@ -21,32 +21,40 @@ import (
 // Module is the Go module that is generated into, with the edits staged for it.
 type Module struct {
 	Dir string
+	// ModFile is the module's go.mod, or the file that -modfile in GOFLAGS puts in its place.
+	ModFile string
 	// GoVersion is that of the go command, such as "go1.26.1".
 	GoVersion string
 	// Work is the go.work file in effect, or "".
 	Work string
 
+	vars    []string
 	goFlags string
 	staged  map[string][]byte
-	copy    Copy
+	// copy has no dir if the module builds with no copy of the runtime that ctrlgen keeps.
+	copy runtimeCopy
+	// unusedCopy are the files of a copy in the module that nothing builds with.
+	unusedCopy []string
+	// expected maps the files that the run will write or remove to the runtime's packages that they then import.
+	expected map[string][]string
 	// unvendored is true once the vendor folder is known to lack a package.
 	unvendored bool
 }
 
 // Open asks the go command how it sees the module in dir.
-func Open(ctx context.Context, dir string) (*Module, error) {
-	m := &Module{Dir: dir, staged: map[string][]byte{}}
-	out, err := m.run(ctx, nil, "env", "-json", "GOVERSION", "GOWORK", "GOFLAGS")
+func Open(ctx context.Context, dir string, environment Environment) (*Module, error) {
+	m := &Module{Dir: dir, vars: environment.Vars, staged: map[string][]byte{}}
+	env, err := m.goEnv(ctx)
 	if err != nil {
 		return nil, err
-	}
-	var env struct{ GOVERSION, GOWORK, GOFLAGS string }
-	if err := json.Unmarshal(out, &env); err != nil {
-		return nil, fmt.Errorf("go env: %w", err)
 	}
 	m.GoVersion, m.goFlags = env.GOVERSION, env.GOFLAGS
 	if env.GOWORK != "off" {
 		m.Work = env.GOWORK
+	}
+	m.ModFile, err = findModFile(dir, environment.WorkDir, env.GOFLAGS)
+	if err != nil {
+		return nil, err
 	}
 	return m, m.reviewCopy()
 }
@@ -54,27 +62,23 @@ func Open(ctx context.Context, dir string) (*Module, error) {
 // Staged returns the new content of the files that must change, by absolute name.
 func (m *Module) Staged() map[string][]byte {
 	staged := maps.Clone(m.staged)
-	maps.Copy(staged, m.copy.Changed)
+	maps.Copy(staged, m.copy.changes.Changed)
 	return staged
 }
 
-// BuildFlags make the go command read the module as staged, and never write to it.
-func (m *Module) BuildFlags() []string {
-	if m.unvendored || strings.Contains(m.goFlags, "-mod=mod") {
-		return []string{"-mod=readonly"}
+// BuildFlags make the go command read the module as staged, from any folder, and never write to it.
+func (m *Module) BuildFlags() (flags []string) {
+	if m.unvendored || goFlag(m.goFlags, "mod") == "mod" {
+		flags = append(flags, "-mod=readonly")
 	}
-	return nil
+	if goFlag(m.goFlags, "modfile") != "" {
+		flags = append(flags, "-modfile="+m.ModFile)
+	}
+	return flags
 }
 
 // Tags returns the build tags that GOFLAGS sets.
-func (m *Module) Tags() (tags string) {
-	for flag := range strings.FieldsSeq(m.goFlags) {
-		if value, ok := strings.CutPrefix(strings.TrimLeft(flag, "-"), "tags="); ok {
-			tags = value
-		}
-	}
-	return tags
-}
+func (m *Module) Tags() string { return goFlag(m.goFlags, "tags") }
 
 // VendorCommand returns the command that brings the vendor folder up to date, or "" if it needs none.
 func (m *Module) VendorCommand() string {
@@ -110,7 +114,9 @@ func (m *Module) vendored() bool {
 
 // resolve returns the imports and all that they import, or why one of them cannot be built. It lists a package that
 // exists only in an overlay, because the go command asks more of go.mod for what the module itself imports.
-func (m *Module) resolve(ctx context.Context, env, args, imports []string, files map[string][]byte) (map[string]bool, error) {
+func (m *Module) resolve(
+	ctx context.Context, env, args, imports []string, files map[string][]byte,
+) (map[string]bool, error) {
 	temp, err := scratch.Dir()
 	if err != nil {
 		return nil, err
@@ -129,8 +135,8 @@ func (m *Module) resolve(ctx context.Context, env, args, imports []string, files
 	if err != nil {
 		return nil, err
 	}
-	out, err := m.run(ctx, env, slices.Concat(
-		[]string{"list", "-e", "-deps", "-buildvcs=false", "-pgo=off", "-json=ImportPath,Error", "-overlay=" + overlay}, args, []string{importer})...)
+	list := []string{"list", "-e", "-deps", "-buildvcs=false", "-pgo=off", "-json=ImportPath,Error", "-overlay=" + overlay}
+	out, err := m.run(ctx, env, slices.Concat(list, args, []string{importer})...)
 	if err != nil {
 		return nil, err
 	}
@@ -151,10 +157,14 @@ func (m *Module) resolve(ctx context.Context, env, args, imports []string, files
 	return resolved, nil
 }
 
-// writeOverlay stores files in dir, and returns the value of the go command's -overlay flag.
+// writeOverlay stores files in dir, and returns the value of the go command's -overlay flag. Nil hides a file.
 func writeOverlay(dir string, files map[string][]byte) (string, error) {
 	replace := map[string]string{}
 	for name, content := range files {
+		if content == nil {
+			replace[name] = ""
+			continue
+		}
 		replace[name] = filepath.Join(dir, strconv.Itoa(len(replace))+filepath.Ext(name))
 		if err := os.WriteFile(replace[name], content, 0o600); err != nil {
 			return "", err
@@ -168,7 +178,7 @@ func writeOverlay(dir string, files map[string][]byte) (string, error) {
 func (m *Module) run(ctx context.Context, env []string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir = m.Dir
-	cmd.Env = append(cmd.Environ(), env...)
+	cmd.Env = slices.Concat(cmd.Environ(), m.vars, env)
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		return nil, errors.New(strings.TrimSpace(string(exit.Stderr)))

@@ -31,7 +31,8 @@ func (m *Module) Provide(ctx context.Context, imports []string) error {
 	required := slices.Clone(file.Require)
 	var tools []string
 	if m.LacksRuntime(imports) {
-		if tools, err = m.requireRuntime(file); err != nil {
+		tools, err = m.requireRuntime(file)
+		if err != nil {
 			return err
 		}
 	}
@@ -39,8 +40,12 @@ func (m *Module) Provide(ctx context.Context, imports []string) error {
 	if err != nil {
 		return err
 	}
-	if len(tools) > 0 || m.copy.Changed[filepath.Join(m.Dir, CopyDir, "go.mod")] != nil {
-		imports = append(slices.Clip(imports), harnessPackage) // the user's tests need a new runtime's requirements too
+	// The user's own files need the requirements of a new runtime too.
+	if len(tools) > 0 {
+		imports = append(slices.Clip(imports), harnessPackage)
+	}
+	if len(m.copy.changes.Changed) > 0 {
+		imports = slices.Concat(imports, m.copy.used)
 	}
 	requireKubernetes(file, imports)
 	if err := m.requireTested(ctx, file, imports, filepath.Join(temp, "ctrlgen")); err != nil {
@@ -48,31 +53,34 @@ func (m *Module) Provide(ctx context.Context, imports []string) error {
 	}
 	modCopy, sumCopy := filepath.Join(temp, "go.mod"), filepath.Join(temp, "go.sum")
 	gomod, modErr := file.Format()
-	gosum, sumErr := m.read("go.sum")
-	if err := errors.Join(modErr, sumErr, os.WriteFile(modCopy, gomod, 0o600), os.WriteFile(sumCopy, gosum, 0o600)); err != nil {
+	gosum, sumErr := m.read(m.sumFile())
+	err = errors.Join(modErr, sumErr, os.WriteFile(modCopy, gomod, 0o600), os.WriteFile(sumCopy, gosum, 0o600))
+	if err != nil {
 		return err
 	}
 	args := slices.Concat([]string{"-mod=mod", "-modfile=" + modCopy}, tools)
-	if _, err := m.resolve(ctx, []string{"GOWORK=off"}, args, imports, m.copy.Changed); err != nil {
+	if _, err := m.resolve(ctx, []string{"GOWORK=off"}, args, imports, m.copy.overlay()); err != nil {
 		return err
 	}
-	if gomod, err = finish(modCopy, borrowed, required); err != nil {
+	gomod, err = finish(modCopy, borrowed, required)
+	if err != nil {
 		return err
 	}
-	if gosum, err = os.ReadFile(sumCopy); err != nil {
+	gosum, err = os.ReadFile(sumCopy)
+	if err != nil {
 		return err
 	}
 	m.unvendored = m.vendored()
-	return errors.Join(m.stage("go.mod", gomod), m.stage("go.sum", gosum))
+	return errors.Join(m.stage(m.ModFile, gomod), m.stage(m.sumFile(), gosum))
 }
 
 // File parses go.mod as staged.
 func (m *Module) File() (*modfile.File, error) {
-	data, err := m.read("go.mod")
+	data, err := m.read(m.ModFile)
 	if err != nil {
 		return nil, err
 	}
-	return modfile.Parse(filepath.Join(m.Dir, "go.mod"), data, nil)
+	return modfile.Parse(m.ModFile, data, nil)
 }
 
 // CanProvide reports whether it is clear which version of which module an import should come from.
@@ -120,7 +128,8 @@ func sortNewRequirements(file *modfile.File, before []*modfile.Require) error {
 		all = append(all, &modfile.Require{Mod: r.Mod, Indirect: r.Indirect})
 	}
 	for _, r := range all {
-		if !slices.ContainsFunc(before, func(old *modfile.Require) bool { return old.Mod.Path == r.Mod.Path && old.Indirect == r.Indirect }) {
+		same := func(old *modfile.Require) bool { return old.Mod.Path == r.Mod.Path && old.Indirect == r.Indirect }
+		if !slices.ContainsFunc(before, same) {
 			if err := file.DropRequire(r.Mod.Path); err != nil {
 				return err
 			}
@@ -132,8 +141,7 @@ func sortNewRequirements(file *modfile.File, before []*modfile.Require) error {
 	return nil
 }
 
-func (m *Module) read(base string) ([]byte, error) {
-	name := filepath.Join(m.Dir, base)
+func (m *Module) read(name string) ([]byte, error) {
 	if data, ok := m.staged[name]; ok {
 		return data, nil
 	}
@@ -144,10 +152,10 @@ func (m *Module) read(base string) ([]byte, error) {
 	return data, err
 }
 
-func (m *Module) stage(base string, content []byte) error {
-	current, err := m.read(base)
+func (m *Module) stage(name string, content []byte) error {
+	current, err := m.read(name)
 	if err == nil && !bytes.Equal(current, content) {
-		m.staged[filepath.Join(m.Dir, base)] = content
+		m.staged[name] = content
 	}
 	return err
 }
@@ -162,11 +170,14 @@ func version(file *modfile.File, module string) string {
 }
 
 func importsFrom(imports []string, module string) bool {
-	return slices.ContainsFunc(imports, func(path string) bool { return path == module || strings.HasPrefix(path, module+"/") })
+	return slices.ContainsFunc(imports, func(path string) bool {
+		rest, ok := strings.CutPrefix(path, module)
+		return ok && (rest == "" || rest[0] == '/')
+	})
 }
 
-// Tidy runs `go mod tidy` on the module in dir, which it changes on disk.
-func Tidy(ctx context.Context, dir string) error {
-	_, err := (&Module{Dir: dir}).run(ctx, []string{"GOWORK=off"}, "mod", "tidy")
+// Tidy runs `go mod tidy` on the module in dir, which it changes on disk. vars are those of [Standalone].
+func Tidy(ctx context.Context, dir string, vars []string) error {
+	_, err := (&Module{Dir: dir, vars: vars}).run(ctx, nil, "mod", "tidy")
 	return err
 }

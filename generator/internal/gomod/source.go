@@ -3,9 +3,6 @@ package gomod
 import (
 	"bytes"
 	"fmt"
-	"go/parser"
-	"go/token"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -45,31 +42,54 @@ func New(modulePath string) (gomod, gosum []byte, err error) {
 	return fmt.Appendf(nil, "module %s\n\ngo %s\n", modfile.AutoQuote(modulePath), own.Go.Version), gosum, err
 }
 
-// runtimeCopy returns the files of a module that holds the runtime and nothing else, by their path in it.
-func runtimeCopy() (map[string][]byte, error) {
-	files := map[string][]byte{}
-	var imports []string
-	err := fs.WalkDir(ctrlgen.Source, "runtime", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.Name() == "testdata":
-			return fs.SkipDir
-		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
-			return nil
-		}
-		content, err := ownFile(name)
-		files[name], imports = slices.Concat([]byte(copyHeader+"\n"), content), append(imports, ImportsOf(content)...)
-		return err
-	})
-	if err != nil {
-		return nil, err
+// packageFiles returns the source files of a package of the runtime, or nothing for any other import path.
+func packageFiles(importPath string) (names []string) {
+	if !importsFrom([]string{importPath}, runtimePackage) {
+		return nil
 	}
+	dir := strings.TrimPrefix(importPath, RuntimeModule+"/")
+	entries, _ := ctrlgen.Source.ReadDir(dir) // the user may import a package that does not exist
+	for _, entry := range entries {
+		if path.Ext(entry.Name()) == ".go" && !strings.HasSuffix(entry.Name(), "_test.go") {
+			names = append(names, path.Join(dir, entry.Name()))
+		}
+	}
+	return names
+}
+
+// runtimeModule returns the files of a module, by their path in it, that holds the runtime's packages among the imports,
+// those that they import in turn, and only their requirements.
+func runtimeModule(imports []string) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	var needed []string
+	visited := map[string]bool{}
+	for queue := slices.Clone(imports); len(queue) > 0; queue = queue[1:] {
+		if visited[queue[0]] {
+			continue
+		}
+		visited[queue[0]] = true
+		for _, name := range packageFiles(queue[0]) {
+			content, err := ownFile(name)
+			if err != nil {
+				return nil, err
+			}
+			files[name] = slices.Concat([]byte(copyHeader+"\n"), content)
+			imported := ImportsOf(content)
+			needed = append(needed, imported...)
+			queue = append(queue, imported...)
+		}
+	}
+	gomod, err := runtimeGoMod(needed)
+	files["go.mod"] = gomod
+	return files, err
+}
+
+// runtimeGoMod returns a go.mod that requires the modules of the imports, at the versions that ctrlgen is tested with.
+func runtimeGoMod(imports []string) ([]byte, error) {
 	own, err := ownModule()
 	if err != nil {
 		return nil, err
 	}
-	gomod := fmt.Appendf(nil, "%s\nmodule %s\n\ngo %s\n\nrequire (\n", copyHeader, RuntimeModule, own.Go.Version)
 	var lines []string
 	for _, r := range own.Require {
 		if importsFrom(imports, r.Mod.Path) {
@@ -77,19 +97,9 @@ func runtimeCopy() (map[string][]byte, error) {
 		}
 	}
 	slices.Sort(lines)
-	files["go.mod"] = append(gomod, strings.Join(lines, "")+")\n"...)
-	return files, nil
-}
-
-// ImportsOf returns the import paths of Go source, or nil if they do not parse.
-func ImportsOf(src []byte) []string {
-	parsed, err := parser.ParseFile(token.NewFileSet(), "", src, parser.ImportsOnly|parser.SkipObjectResolution)
-	if err != nil {
-		return nil
+	gomod := fmt.Appendf(nil, "%s\nmodule %s\n\ngo %s\n", copyHeader, RuntimeModule, own.Go.Version)
+	if len(lines) > 0 {
+		gomod = fmt.Appendf(gomod, "\nrequire (\n%s)\n", strings.Join(lines, ""))
 	}
-	var paths []string
-	for _, spec := range parsed.Imports {
-		paths = append(paths, strings.Trim(spec.Path.Value, "\"`"))
-	}
-	return paths
+	return gomod, nil
 }

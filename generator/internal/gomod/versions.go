@@ -33,8 +33,8 @@ func requireKubernetes(file *modfile.File, imports []string) {
 
 // requireTested adds the modules that the imports need and go.mod lacks, at the versions that ctrlgen is tested with.
 // Left alone, the go command would take the oldest that will do. To learn which they are, it asks a copy of ctrlgen's
-// module, made in scratch.
-func (m *Module) requireTested(ctx context.Context, file *modfile.File, imports []string, scratch string) error {
+// module, made in dir.
+func (m *Module) requireTested(ctx context.Context, file *modfile.File, imports []string, dir string) error {
 	own, err := ownModule()
 	if err != nil {
 		return err
@@ -44,28 +44,33 @@ func (m *Module) requireTested(ctx context.Context, file *modfile.File, imports 
 	})
 	known := slices.DeleteFunc(slices.Clone(imports), func(path string) bool {
 		provides := func(r *modfile.Require) bool { return importsFrom([]string{path}, r.Mod.Path) }
-		return strings.Contains(path, "...") || !importsFrom([]string{path}, RuntimeModule) && !slices.ContainsFunc(own.Require, provides)
+		isKnown := importsFrom([]string{path}, RuntimeModule) || slices.ContainsFunc(own.Require, provides)
+		return !isKnown || strings.Contains(path, "...")
 	})
 	if len(missing) == 0 || len(known) == 0 {
 		return nil
 	}
-	files, err := runtimeCopy()
+	files, err := runtimeModule(known)
 	if err != nil {
 		return err
 	}
 	for _, name := range []string{"go.mod", "go.sum"} {
-		if files[name], err = ownFile(name); err != nil {
+		files[name], err = ownFile(name)
+		if err != nil {
 			return err
 		}
 	}
 	for name, content := range files {
-		name = filepath.Join(scratch, name)
+		name = filepath.Join(dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, content, 0o600)); err != nil {
 			return err
 		}
 	}
-	out, err := (&Module{Dir: scratch}).run(ctx, []string{"GOWORK=off"}, slices.Concat(
-		[]string{"list", "-e", "-deps", "-mod=readonly", "-buildvcs=false", "-pgo=off", "-f={{with .Module}}{{.Path}}{{end}}"}, known)...)
+	list := []string{
+		"list", "-e", "-deps", "-mod=readonly", "-modfile=go.mod", "-buildvcs=false", "-pgo=off",
+		"-f={{with .Module}}{{.Path}}{{end}}",
+	}
+	out, err := (&Module{Dir: dir, vars: m.vars}).run(ctx, []string{"GOWORK=off"}, slices.Concat(list, known)...)
 	if err != nil {
 		return err
 	}

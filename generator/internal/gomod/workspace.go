@@ -24,7 +24,8 @@ func (m *Module) workspace() (work *modfile.WorkFile, others []member, err error
 	if err != nil {
 		return nil, nil, err
 	}
-	if work, err = modfile.ParseWork(m.Work, data, nil); err != nil {
+	work, err = modfile.ParseWork(m.Work, data, nil)
+	if err != nil {
 		return nil, nil, err
 	}
 	self, err := m.File()
@@ -33,11 +34,7 @@ func (m *Module) workspace() (work *modfile.WorkFile, others []member, err error
 	}
 	for _, use := range work.Use {
 		dir := resolveDir(filepath.Dir(m.Work), use.Path)
-		name := filepath.Join(dir, "go.mod")
-		if data, err = os.ReadFile(name); err != nil {
-			return nil, nil, err
-		}
-		file, err := modfile.Parse(name, data, nil)
+		file, err := parseModule(dir)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -83,7 +80,8 @@ func (m *Module) workspaceRuntime() (source module.Version, err error) {
 	first := member{filepath.Dir(m.Work), &modfile.File{Replace: work.Replace}}
 	for _, other := range slices.Concat([]member{first}, others) {
 		if r := replacement(other.file.Replace); r != nil {
-			if source = r.New; source.Version == "" {
+			source = r.New
+			if source.Version == "" {
 				source.Path = resolveDir(other.dir, source.Path)
 			}
 			return source, nil

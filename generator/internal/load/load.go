@@ -24,6 +24,7 @@ import (
 // Request says what to load.
 type Request struct {
 	Dir        string
+	Env        []string
 	BuildFlags []string
 	// Tags are the user's build tags, separated by commas.
 	Tags string
@@ -120,6 +121,7 @@ func Load(ctx context.Context, request Request) (*Program, error) {
 	roots, err := loader.LoadRootsWithConfig(&packages.Config{
 		Context: ctx,
 		Dir:     request.Dir,
+		Env:     request.Env,
 		Fset:    p.Fset,
 		Overlay: request.Overlay,
 		// These undo two of controller-tools' choices. Its build tag would hide dependencies' deep copy methods,
