@@ -80,6 +80,22 @@ func TestRuntimeAndGeneratorStayApart(t *testing.T) {
 	})
 }
 
+func TestTheRuntimeAndItsTestsDoNotImportControllerRuntime(t *testing.T) {
+	config := &packages.Config{Mode: packages.NeedName | packages.NeedImports | packages.NeedDeps, Dir: "../..", Tests: true}
+	pkgs, err := packages.Load(config, "./runtime/...")
+	if err != nil || packages.PrintErrors(pkgs) > 0 || len(pkgs) == 0 {
+		t.Fatalf("cannot load the runtime with its tests: %v", err)
+	}
+	for pkg := range packages.Postorder(pkgs) {
+		for importPath := range pkg.Imports {
+			const peer = "sigs.k8s.io/controller-runtime"
+			if within(importPath, peer) && !within(pkg.PkgPath, peer) {
+				t.Errorf("%s imports %s, which would force its version on every project", pkg.ID, importPath)
+			}
+		}
+	}
+}
+
 func TestManagersLinkNoToolsAndNoControllerRuntime(t *testing.T) {
 	forbid(t, []string{"./examples/.../cmd/manager"}, "a manager must not link that", func(p string) bool {
 		return within(p, module+"/generator", "sigs.k8s.io/controller-runtime", "sigs.k8s.io/controller-tools",

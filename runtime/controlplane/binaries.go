@@ -10,18 +10,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"time"
-
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
 const (
-	apiServerBinary = "kube-apiserver"
-	etcdBinary      = "etcd"
-	collectorBinary = "kube-controller-manager"
-	kubectlBinary   = "kubectl"
-
-	kubernetesMinor   = "1.34"
-	kubernetesVersion = kubernetesMinor + ".3"
+	apiServerBinary         = "kube-apiserver"
+	etcdBinary              = "etcd"
+	controllerManagerBinary = "kube-controller-manager"
+	kubectlBinary           = "kubectl"
 )
 
 // Kubectl returns the path of a kubectl, found or installed like the servers.
@@ -31,17 +26,22 @@ func Kubectl(ctx context.Context, progress io.Writer) (string, error) {
 }
 
 // A finder locates binaries, and installs them if it must.
-type finder struct{ progress io.Writer }
+type finder struct {
+	release  release
+	archives string // the URL under which the official archives are
+	progress io.Writer
+}
 
-func newFinder(progress io.Writer) finder {
+func newFinder(progress io.Writer) *finder {
 	if progress == nil {
 		progress = io.Discard
 	}
-	return finder{progress}
+	return &finder{release: defaultRelease, archives: officialArchives, progress: progress}
 }
 
-func (f finder) find(ctx context.Context, name string) (string, error) {
-	if path, ok := executableIn(os.Getenv("KUBEBUILDER_ASSETS"), name); ok {
+func (f *finder) find(ctx context.Context, name string) (string, error) {
+	assets := os.Getenv("KUBEBUILDER_ASSETS")
+	if path, ok := executableIn(assets, name); ok {
 		return path, nil
 	}
 	if path, err := exec.LookPath(name); err == nil {
@@ -50,8 +50,8 @@ func (f finder) find(ctx context.Context, name string) (string, error) {
 	path, err := f.cached(ctx, name)
 	if err != nil && ctx.Err() == nil {
 		return "", fmt.Errorf("%s is not in $KUBEBUILDER_ASSETS (%q) or on PATH, and could not be installed:\n%w\n"+
-			"install micromamba, mamba or conda and try again, or put %s in a folder and set KUBEBUILDER_ASSETS to it",
-			name, os.Getenv("KUBEBUILDER_ASSETS"), err, name)
+			"install micromamba and try again, or put %s in a folder and set KUBEBUILDER_ASSETS to it",
+			name, assets, err, name)
 	}
 	return path, err
 }
@@ -70,40 +70,29 @@ func executableIn(dir, name string) (string, bool) {
 // cached returns a binary from the cache, which it fills if needed. Binaries enter
 // the cache by rename, so nobody sees half of one. The lock only spares processes
 // that start together from each downloading.
-func (f finder) cached(ctx context.Context, name string) (string, error) {
+func (f *finder) cached(ctx context.Context, name string) (string, error) {
 	base, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(base, "ctrlgen", fmt.Sprintf("kubernetes-%s-%s-%s", kubernetesMinor, runtime.GOOS, runtime.GOARCH))
+	dir := filepath.Join(base, "ctrlgen", "kubernetes-"+f.release.minor+"-"+platform)
 	if path, ok := executableIn(dir, name); ok {
 		return path, nil
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
-	lock, err := os.OpenFile(dir+".lock", os.O_CREATE|os.O_RDWR, 0o644)
+	unlock, err := lock(ctx, dir+".lock")
 	if err != nil {
 		return "", err
 	}
-	defer lock.Close()
-	for !tryLock(lock) {
-		select {
-		case <-ctx.Done():
-			return "", context.Cause(ctx)
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
+	defer unlock()
 	if path, ok := executableIn(dir, name); ok {
 		return path, nil
 	}
 
-	routes := []route{f.fromConda, f.fromEnvtest}
-	if name == collectorBinary {
-		routes = routes[:1] // envtest's archives lack it.
-	}
 	var errs []error
-	for _, from := range routes {
+	for _, from := range f.sources(name) {
 		err := fill(ctx, dir, from)
 		if path, ok := executableIn(dir, name); ok {
 			return path, nil
@@ -119,10 +108,44 @@ func (f finder) cached(ctx context.Context, name string) (string, error) {
 	return "", errors.Join(errs...)
 }
 
-// A route downloads binaries to somewhere under staging, and returns their folder.
-type route func(ctx context.Context, staging string) (string, error)
+// lock waits until it holds the lock of a file, which it creates if needed.
+func lock(ctx context.Context, name string) (unlock func(), err error) {
+	file, err := os.OpenFile(name, os.O_CREATE|os.O_RDWR, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	for !tryLock(file) {
+		select {
+		case <-ctx.Done():
+			file.Close()
+			return nil, context.Cause(ctx)
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+	return func() { file.Close() }, nil
+}
 
-func fill(ctx context.Context, dir string, from route) error {
+// A source downloads binaries to somewhere under staging, and returns their folder.
+type source func(ctx context.Context, staging string) (string, error)
+
+// sources returns where a binary can come from, in the order to try. conda and mamba are often installed for other
+// work, and are slow, so they are run only for the one binary that the official archives lack.
+func (f *finder) sources(name string) []source {
+	_, err := exec.LookPath("micromamba")
+	hasMicromamba := err == nil
+	switch {
+	case hasMicromamba && name == controllerManagerBinary:
+		return []source{f.allFromMicromamba}
+	case hasMicromamba:
+		return []source{f.allFromMicromamba, f.fromOfficialArchive} // conda-forge lacks some platforms.
+	case name == controllerManagerBinary:
+		return []source{f.controllerManagerFromConda}
+	}
+	return []source{f.fromOfficialArchive}
+}
+
+// fill moves a source's binaries into dir. It leaves alone those that are there, which may be running.
+func fill(ctx context.Context, dir string, from source) error {
 	staging, err := os.MkdirTemp(filepath.Dir(dir), "download-")
 	if err != nil {
 		return err
@@ -132,61 +155,22 @@ func fill(ctx context.Context, dir string, from route) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range []string{etcdBinary, kubectlBinary, collectorBinary, apiServerBinary} {
-		for _, file := range []string{name, name + ".exe"} {
-			err := os.Rename(filepath.Join(bin, file), filepath.Join(dir, file))
-			if err != nil && !errors.Is(err, os.ErrNotExist) {
-				return err
-			}
+	for _, name := range []string{etcdBinary, kubectlBinary, controllerManagerBinary, apiServerBinary} {
+		if _, ok := executableIn(dir, name); ok {
+			continue
+		}
+		err := os.Rename(filepath.Join(bin, fileName(name)), filepath.Join(dir, fileName(name)))
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
 		}
 	}
 	return nil
 }
 
-func (f finder) fromConda(ctx context.Context, staging string) (string, error) {
-	for _, name := range []string{"micromamba", "mamba", "conda"} {
-		tool, err := exec.LookPath(name)
-		if err != nil {
-			continue
-		}
-		fmt.Fprintf(f.progress, "installing Kubernetes %s and etcd from conda-forge with %s (once)\n", kubernetesVersion, name)
-		prefix := filepath.Join(staging, "env")
-		cmd := exec.CommandContext(ctx, tool, "create", "--yes", "--quiet", "--prefix", prefix,
-			"--override-channels", "--channel", "conda-forge",
-			"kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion, "etcd")
-		cmd.WaitDelay = time.Second
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("%s: %w\n%s", name, err, tail(string(out)))
-		}
-		return filepath.Join(prefix, "bin"), nil
+// fileName returns the name of a binary's file on this system.
+func fileName(binary string) string {
+	if runtime.GOOS == "windows" {
+		return binary + ".exe"
 	}
-	return "", errors.New("none of micromamba, mamba and conda is on PATH")
-}
-
-// fromEnvtest uses envtest's download, which is offered only as the first step of
-// starting a server. An argument template that does not parse stops it there.
-func (f finder) fromEnvtest(ctx context.Context, staging string) (string, error) {
-	fmt.Fprintf(f.progress, "downloading envtest's Kubernetes %s and etcd (once)\n", kubernetesMinor)
-	env := &envtest.Environment{
-		UseExistingCluster:           new(false),
-		DownloadBinaryAssets:         true,
-		DownloadBinaryAssetsVersion:  kubernetesMinor,
-		DownloadBinaryAssetsIndexURL: os.Getenv("CTRLGEN_ENVTEST_INDEX"),
-		BinaryAssetsDirectory:        staging,
-		ControlPlane:                 envtest.ControlPlane{Etcd: &envtest.Etcd{DataDir: staging, Args: []string{"{{"}}},
-	}
-	done := make(chan error, 1)
-	go func() { // The download takes no context.
-		_, err := env.Start()
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	case err := <-done:
-		if env.ControlPlane.Etcd.Path == "" {
-			return "", fmt.Errorf("envtest's download: %w", err)
-		}
-		return filepath.Dir(env.ControlPlane.Etcd.Path), nil
-	}
+	return binary
 }

@@ -58,8 +58,8 @@ func (s *Server) ApplyCRDs(ctx context.Context, crds ...*apiextensionsv1.CustomR
 		}
 	}
 	for _, crd := range crds {
-		err := eventually(ctx, "CRD "+crd.Name+" to be served", func(ctx context.Context) error { return s.served(ctx, crd) })
-		if err != nil {
+		served := func(ctx context.Context) error { return s.served(ctx, crd) }
+		if err := eventually(ctx, "CRD "+crd.Name+" to be served", served); err != nil {
 			return err
 		}
 	}
@@ -81,7 +81,8 @@ func (s *Server) served(ctx context.Context, crd *apiextensionsv1.CustomResource
 		if !slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == plural }) {
 			return errors.New("not in discovery; do its names collide with another CRD's?")
 		}
-		if err := client.Get().AbsPath("/apis", crd.Spec.Group, version.Name, plural).Param("limit", "1").Do(ctx).Error(); err != nil {
+		firstPage := client.Get().AbsPath("/apis", crd.Spec.Group, version.Name, plural).Param("limit", "1")
+		if err := firstPage.Do(ctx).Error(); err != nil {
 			return err
 		}
 	}

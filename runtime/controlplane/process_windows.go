@@ -1,25 +1,22 @@
 package controlplane
 
 import (
-	"os"
-	"path/filepath"
-	"syscall"
+	"os/exec"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
 
-// newTether prepares to run binary. envtest's Stop kills on Windows, so cutting
-// has only the log to close.
-func newTether(dir, name, binary string, ownsDir bool) (*tether, error) {
-	if ownsDir {
+// command returns the command that runs p, and a function that kills the server once it has started.
+func (p program) command() (cmd *exec.Cmd, kill func(), err error) {
+	if p.ownsDir { // It is the first server of its control plane.
 		endChildrenOnExit()
 	}
-	log, err := os.Create(filepath.Join(dir, name+".log"))
-	if err != nil {
-		return nil, err
+	cmd = exec.Command(p.binary, p.args...)
+	kill = func() {
+		_ = cmd.Process.Kill() // It may have ended already.
 	}
-	return &tether{name: name, path: binary, stdout: log, stderr: log, log: log.Name(), cut: func() { log.Close() }}, nil
+	return cmd, kill, nil
 }
 
 // endChildrenOnExit puts this process, and so its future children, in a job that
@@ -37,13 +34,4 @@ func endChildrenOnExit() {
 	if err != nil || windows.AssignProcessToJobObject(job, windows.CurrentProcess()) != nil {
 		_ = windows.CloseHandle(job)
 	}
-}
-
-func detached() *syscall.SysProcAttr { return nil }
-
-// tryLock takes a lock that lasts until f is closed, and reports false if another
-// holds it. A file system without locks counts as success.
-func tryLock(f *os.File) bool {
-	const flags = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
-	return windows.LockFileEx(windows.Handle(f.Fd()), flags, 0, 1, 0, new(windows.Overlapped)) != windows.ERROR_LOCK_VIOLATION
 }

@@ -10,10 +10,8 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
 // patience bounds each wait for the control plane, on however busy a machine.
@@ -26,8 +24,8 @@ type Options struct {
 	CRDs []string
 	// Etcd is the path of the etcd binary. Default: found like kube-apiserver.
 	Etcd string
-	// APIServerFlags are added to kube-apiserver's flags, by name without
-	// dashes. Default: none.
+	// APIServerFlags are added to kube-apiserver's flags, or replace them, by name
+	// without dashes. client-ca-file cannot be replaced. Default: none.
 	APIServerFlags map[string]string
 	// Progress is told when binaries must be downloaded. Default: nobody is.
 	Progress io.Writer
@@ -35,17 +33,17 @@ type Options struct {
 
 // Server is a running control plane. Its methods are safe for concurrent use.
 type Server struct {
-	dir    string
-	finder finder
-	admin  *rest.Config
-	client kubernetes.Interface
+	finder    *finder
+	dir       string
+	authority *authority
+	port      int      // of the API server
+	launch    *program // of the API server, which Restart runs again
+	admin     *rest.Config
+	client    kubernetes.Interface
 
-	mu        sync.Mutex
-	plane     envtest.ControlPlane
-	etcd      *tether
-	apiServer *tether // nil while the API server is down
-	collector *collector
-	stopped   bool
+	mu                                 sync.Mutex
+	etcd, apiServer, controllerManager *process // nil until started
+	stopped                            bool
 }
 
 var errStopped = errors.New("the control plane has been stopped")
@@ -59,7 +57,8 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 		return nil, err
 	}
 	if o.Etcd == "" {
-		if o.Etcd, err = f.find(ctx, etcdBinary); err != nil {
+		o.Etcd, err = f.find(ctx, etcdBinary)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +67,8 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	var s *Server
 	for attempt := 1; ; attempt++ {
 		s = &Server{finder: f}
-		if err = s.start(ctx, apiServer, o); err == nil {
+		err := s.start(ctx, apiServer, o)
+		if err == nil {
 			break
 		}
 		err = errors.Join(err, s.Stop())
@@ -82,63 +82,36 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	return s, nil
 }
 
-// start drives envtest's two servers directly. Its Environment would obey
-// USE_EXISTING_CLUSTER and write to controller-runtime's global logger.
+// start leaves it to Stop to clean up after a failure.
 func (s *Server) start(ctx context.Context, apiServer string, o Options) (err error) {
-	if s.dir, err = os.MkdirTemp("", "ctrlgen-controlplane-"); err != nil {
+	s.dir, err = os.MkdirTemp("", "ctrlgen-controlplane-")
+	if err != nil {
 		return err
 	}
-	if s.etcd, err = newTether(s.dir, etcdBinary, o.Etcd, true); err != nil {
+	etcdURL, err := s.startEtcd(ctx, o.Etcd)
+	if err != nil {
 		return err
 	}
-	etcd := &envtest.Etcd{
-		Path: s.etcd.path, Out: s.etcd.stdout, Err: s.etcd.stderr,
-		DataDir: filepath.Join(s.dir, "data"), StartTimeout: patience, StopTimeout: patience,
-	}
-	s.plane.Etcd = etcd
-	if err := s.etcd.launch(ctx, etcd.Start); err != nil {
+	if err := s.configureAPIServer(apiServer, etcdURL, o.APIServerFlags); err != nil {
 		return err
 	}
-
-	api := &envtest.APIServer{EtcdURL: etcd.URL, CertDir: s.dir, StartTimeout: patience, StopTimeout: patience}
-	s.plane.APIServer = api
-	// Left alone, the server looks for a public address, and fails offline.
-	api.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
-	for name, value := range o.APIServerFlags {
-		api.Configure().Set(name, value)
-	}
-	if err := s.launchAPIServer(ctx, apiServer); err != nil {
+	if err := s.connect(); err != nil {
 		return err
 	}
-	if s.admin, err = s.addUser("admin", "system:masters"); err != nil {
-		return err
-	}
-	if s.client, err = kubernetes.NewForConfig(s.admin); err != nil {
-		return err
-	}
-	if err := WriteKubeconfig(s.Kubeconfig(), s.admin); err != nil {
-		return err
-	}
-	return s.waitUntilReady(ctx)
+	return s.startAPIServer(ctx)
 }
 
-func (s *Server) launchAPIServer(ctx context.Context, binary string) (err error) {
-	if s.apiServer, err = newTether(s.dir, apiServerBinary, binary, false); err != nil {
+// connect makes the administrator's configuration, client and kubeconfig. It sends no request.
+func (s *Server) connect() (err error) {
+	s.admin, err = s.configFor("admin", "system:masters")
+	if err != nil {
 		return err
 	}
-	api := s.plane.APIServer
-	api.Path, api.Out, api.Err = s.apiServer.path, s.apiServer.stdout, s.apiServer.stderr
-	return s.apiServer.launch(ctx, api.Start)
-}
-
-func (s *Server) waitUntilReady(ctx context.Context) error {
-	return eventually(ctx, "the API server to be ready", func(ctx context.Context) error {
-		if err := s.client.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(); err != nil {
-			return err
-		}
-		_, err := s.client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+	s.client, err = kubernetes.NewForConfig(s.admin)
+	if err != nil {
 		return err
-	})
+	}
+	return WriteKubeconfig(s.Kubeconfig(), s.admin)
 }
 
 // Config returns a new copy of an administrator's configuration, with no
@@ -158,28 +131,11 @@ func (s *Server) Restart(ctx context.Context, whileDown func()) error {
 	if s.stopped {
 		return errStopped
 	}
-	s.stopAPIServer()
+	s.apiServer.stop()
 	if whileDown != nil {
 		whileDown()
 	}
-	binary, err := s.finder.find(ctx, apiServerBinary)
-	if err != nil {
-		return err
-	}
-	if err := s.launchAPIServer(ctx, binary); err != nil {
-		return err
-	}
-	return s.waitUntilReady(ctx)
-}
-
-// stopAPIServer kills, because a graceful end waits a minute for open watches.
-func (s *Server) stopAPIServer() {
-	if s.apiServer == nil {
-		return
-	}
-	s.apiServer.cut()
-	_ = s.plane.APIServer.Stop() // Waits for the end. Its signal may find the process gone.
-	s.apiServer = nil
+	return s.startAPIServer(ctx)
 }
 
 // Stop ends every process and removes the data. Further calls do nothing.
@@ -190,18 +146,13 @@ func (s *Server) Stop() error {
 		return nil
 	}
 	s.stopped = true
-	if s.collector != nil {
-		s.collector.stop()
-	}
-	s.stopAPIServer()
-	if s.etcd != nil {
-		s.etcd.cut()
-		_ = s.plane.Etcd.Stop() // As for the API server.
-	}
+	s.controllerManager.stop()
+	s.apiServer.stop()
+	s.etcd.stop()
 	return os.RemoveAll(s.dir)
 }
 
-// eventually calls try until it succeeds, and else reports its last complaint.
+// eventually calls try until it succeeds, and otherwise reports its last error.
 func eventually(ctx context.Context, what string, try func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

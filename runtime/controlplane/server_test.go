@@ -17,6 +17,7 @@ import (
 	"strings"
 	"testing"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -119,6 +120,22 @@ func TestServer(t *testing.T) {
 		}
 	})
 
+	t.Run("service accounts get tokens that the server accepts", func(t *testing.T) {
+		accounts := s.client.CoreV1().ServiceAccounts("default")
+		_, err := accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "robot"}}, metav1.CreateOptions{})
+		must(t, err)
+		token, err := accounts.CreateToken(ctx, "robot", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+		must(t, err)
+		robot := rest.AnonymousClientConfig(s.Config())
+		robot.BearerToken = token.Status.Token
+		reviews := kubernetes.NewForConfigOrDie(robot).AuthenticationV1().SelfSubjectReviews()
+		review, err := reviews.Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+		must(t, err)
+		if name := review.Status.UserInfo.Username; name != "system:serviceaccount:default:robot" {
+			t.Errorf("the token is that of %q", name)
+		}
+	})
+
 	t.Run("a restart keeps data, address and credentials", func(t *testing.T) {
 		must(t, s.Restart(ctx, func() {
 			if _, err := admin.Get(ctx, "kept", metav1.GetOptions{}); err == nil {
@@ -157,6 +174,32 @@ func TestServer(t *testing.T) {
 			t.Errorf("a restart after Stop gave %v", err)
 		}
 	})
+}
+
+func TestAFlagThatTheAPIServerRefusesIsQuoted(t *testing.T) {
+	_, err := Start(t.Context(), Options{APIServerFlags: map[string]string{"authorization-mode": "Whim"}})
+	wantError(t, err, "kube-apiserver has ended", "Whim")
+}
+
+func TestACancelledStartLeavesNothing(t *testing.T) {
+	m, tmp := newMachine(t), t.TempDir()
+	t.Setenv("TMPDIR", tmp)
+	script(t, m.assets, apiServerBinary, "")
+	script(t, m.assets, etcdBinary, `PATH=/usr/bin:/bin; : >"$HOME/started"; while :; do sleep 1; done`)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		_ = eventually(ctx, "etcd to start", func(context.Context) error {
+			_, err := os.Stat(filepath.Join(m.home, "started"))
+			return err
+		})
+	}()
+	if _, err := Start(ctx, Options{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	if left, _ := os.ReadDir(tmp); len(left) > 0 || processesOf(t, tmp) != nil {
+		t.Errorf("left behind: %v, and the processes %q", left, processesOf(t, tmp))
+	}
 }
 
 func TestServersEndWithAParentThatIsKilled(t *testing.T) {

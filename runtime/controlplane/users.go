@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -13,7 +14,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
 // User returns the configuration of a user who may do what rules allow, in all
@@ -22,17 +22,20 @@ func (s *Server) User(ctx context.Context, name string, rules ...rbacv1.PolicyRu
 	if err := s.Grant(ctx, name, metav1.NamespaceAll, rules...); err != nil {
 		return nil, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.addUser(name)
+	return s.configFor(name)
 }
 
-func (s *Server) addUser(name string, groups ...string) (*rest.Config, error) {
-	user, err := s.plane.AddUser(envtest.User{Name: name, Groups: groups}, &rest.Config{QPS: -1})
+// configFor returns a configuration with a new client certificate, and no client-side rate limit.
+func (s *Server) configFor(user string, groups ...string) (*rest.Config, error) {
+	pair, err := s.authority.issueClient(user, groups)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("making a certificate for %s: %w", user, err)
 	}
-	return user.Config(), nil
+	return &rest.Config{
+		Host:            s.url(),
+		QPS:             -1,
+		TLSClientConfig: rest.TLSClientConfig{CAData: s.authority.pem(), CertData: pair.cert, KeyData: pair.key},
+	}, nil
 }
 
 // Grant adds rules to what a user may do in a namespace, or everywhere if that is
@@ -47,7 +50,7 @@ func (s *Server) Grant(ctx context.Context, user, namespace string, rules ...rba
 	probe := rbacv1.PolicyRule{APIGroups: []string{"probe.invalid"}, Resources: []string{"grants"}, Verbs: []string{name}}
 	meta := metav1.ObjectMeta{Name: name}
 	rbac := s.client.RbacV1()
-	role := &rbacv1.ClusterRole{ObjectMeta: meta, Rules: append(rules[:len(rules):len(rules)], probe)}
+	role := &rbacv1.ClusterRole{ObjectMeta: meta, Rules: append(slices.Clone(rules), probe)}
 	if _, err := rbac.ClusterRoles().Create(ctx, role, metav1.CreateOptions{}); err != nil {
 		return fmt.Errorf("granting rules to %s: %w", user, err)
 	}
