@@ -14,6 +14,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/metrics"
 	"github.com/ctrlgen/ctrlgen/runtime/leader"
 )
 
@@ -27,7 +28,7 @@ type Manager struct {
 	options Options
 	log     logr.Logger
 	group   *controller.Group
-	metrics *metrics
+	metrics *metrics.Metrics
 	elector *leader.Elector // nil without leader election
 	access  accessReview
 
@@ -48,7 +49,7 @@ func New(cfg *rest.Config, o Options) (*Manager, error) {
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
-	m := &Manager{options: o, log: o.Logger, metrics: newMetrics(), elected: make(chan struct{})}
+	m := &Manager{options: o, log: o.Logger, metrics: metrics.New(), elected: make(chan struct{})}
 	if m.log.IsZero() {
 		m.log = klog.Background()
 	}
@@ -56,7 +57,7 @@ func New(cfg *rest.Config, o Options) (*Manager, error) {
 
 	cfg = rest.CopyConfig(cfg)
 	cfg.UserAgent = cmp.Or(cfg.UserAgent, o.name()+" (ctrlgen)")
-	cfg.Wrap(m.metrics.instrument)
+	cfg.Wrap(m.metrics.Instrument)
 	if o.QPS > 0 {
 		// One limiter, or each client made from cfg would have the whole rate.
 		cfg.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(float32(o.QPS), cmp.Or(o.Burst, int(math.Ceil(2*o.QPS))))
@@ -64,7 +65,7 @@ func New(cfg *rest.Config, o Options) (*Manager, error) {
 	var err error
 	m.group, err = controller.NewGroup(cfg, controller.GroupOptions{
 		Namespace: o.Namespace, Selector: o.Selector, Workers: o.Workers, Resync: o.Resync,
-		PageSize: o.PageSize, StuckAfter: o.StuckAfter, Informers: o.Informers, Observer: m.metrics.observer(),
+		PageSize: o.PageSize, StuckAfter: o.StuckAfter, Informers: o.Informers, Observer: m.metrics.Observer(),
 	})
 	if err != nil {
 		return nil, err
@@ -92,7 +93,7 @@ func (m *Manager) Logger() logr.Logger { return m.log }
 // Metrics returns the manager's own registry, to add collectors to. It lacks the
 // Go and process collectors that /metrics adds, so a program can register it as a
 // collector in a registry that has them.
-func (m *Manager) Metrics() *prometheus.Registry { return m.metrics.registry }
+func (m *Manager) Metrics() *prometheus.Registry { return m.metrics.Registry }
 
 // Elected is closed when this replica becomes the leader, and without leader
 // election when Run starts.

@@ -105,7 +105,7 @@ func (m *Manager) watchCaches(ctx context.Context, helpers *sync.WaitGroup) (fir
 // begins once a controller could work, so that a replica that can read nothing
 // does not keep the lease from one that can.
 func (m *Manager) campaign(ctx context.Context, able <-chan struct{}) *leader.Term {
-	leading := m.metrics.leading.WithLabelValues(m.options.leaseName())
+	leading := m.metrics.Leading(m.options.leaseName())
 	if !await(ctx, able) {
 		return nil
 	}

@@ -21,7 +21,7 @@ func (m *Manager) Handler() http.Handler {
 	return mux
 }
 
-func (m *Manager) routeMetrics(mux *http.ServeMux) { mux.Handle("/metrics", m.metrics.handler(m.log)) }
+func (m *Manager) routeMetrics(mux *http.ServeMux) { mux.Handle("/metrics", m.metrics.Handler(m.log)) }
 
 func (m *Manager) routeProbes(mux *http.ServeMux) {
 	for path, probe := range map[string]*checks{"/healthz": &m.liveness, "/readyz": &m.readiness} {
