@@ -37,10 +37,14 @@ type embedded struct {
 }
 
 func (w *world) embed(cfg *rest.Config, o manager.Options, prepare func(*manager.Manager)) *embedded {
+	return w.embedWith(&sample.Reconciler{}, cfg, o, prepare)
+}
+
+func (w *world) embedWith(r *sample.Reconciler, cfg *rest.Config, o manager.Options, prepare func(*manager.Manager)) *embedded {
 	o.Namespace, o.LeaseNamespace, o.Logger = w.namespace, w.namespace, testr.New(w.t)
 	m, err := manager.New(cfg, o)
 	must(w.t, err)
-	must(w.t, sample.Setup(m.Group(), &sample.Reconciler{}))
+	must(w.t, sample.Setup(m.Group(), r))
 	prepare(m)
 	ctx, stop := context.WithCancel(w.t.Context())
 	e := &embedded{Manager: m, t: w.t, stop: stop, done: make(chan struct{})}

@@ -64,8 +64,14 @@ func New(cfg *rest.Config, o Options) (*Manager, error) {
 	}
 	var err error
 	m.group, err = controller.NewGroup(cfg, controller.GroupOptions{
-		Namespace: o.Namespace, Selector: o.Selector, Workers: o.Workers, Resync: o.Resync,
-		PageSize: o.PageSize, StuckAfter: o.StuckAfter, Informers: o.Informers, Observer: m.metrics.Observer(),
+		Namespace:  o.Namespace,
+		Selector:   o.Selector,
+		Workers:    o.Workers,
+		Resync:     o.Resync,
+		PageSize:   o.PageSize,
+		StuckAfter: o.StuckAfter,
+		Informers:  o.Informers,
+		Observer:   append(observers{m.metrics.Observer()}, o.Observers...).combined(),
 	})
 	if err != nil {
 		return nil, err

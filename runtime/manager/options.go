@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
+	"github.com/ctrlgen/ctrlgen/runtime/controller"
 )
 
 // Options configure a Manager. The zero value is usable.
@@ -44,6 +45,9 @@ type Options struct {
 	// Informers are the program's own, used in place of caches of the same resource.
 	// Default: none.
 	Informers []cache.Informer
+	// Observers follow the controllers, beside the manager's own metrics. They nest
+	// around each reconcile, the first outermost. Default: none.
+	Observers []controller.Observer
 
 	// LeaderElect lets only the holder of a Lease reconcile. Default: off.
 	LeaderElect bool
