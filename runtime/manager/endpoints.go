@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -30,55 +31,74 @@ func (m *Manager) routeProbes(mux *http.ServeMux) {
 	}
 }
 
-// serve opens every port that is asked for, or none. Endpoints with one address
-// share a server.
-func (m *Manager) serve() (stop func(), err error) {
-	var servers []*http.Server
-	var serving sync.WaitGroup
+// An endpoint is something that the manager serves over plain HTTP.
+type endpoint struct {
+	what, flag, address string
+	route               func(*http.ServeMux)
+}
+
+// A port is a running HTTP server.
+type port struct {
+	mux     *http.ServeMux
+	address string
+	close   func()
+}
+
+// serveEndpoints is the server of the metrics, the probes and pprof. It opens every port that is asked for, or none.
+// Endpoints with one address share a port.
+func (m *Manager) serveEndpoints(context.Context) (stop func(), err error) {
+	var opened []*port
 	stop = func() {
-		for _, server := range servers {
-			server.Close()
+		for _, p := range opened {
+			p.close()
 		}
-		serving.Wait()
 	}
-	type port struct {
-		mux     *http.ServeMux
-		address string
-	}
-	ports := map[string]port{}
-	for _, endpoint := range []struct {
-		what, flag, address string
-		route               func(*http.ServeMux)
-	}{
+	byAddress := map[string]*port{}
+	for _, e := range []endpoint{
 		{"metrics", "metrics-bind-address", m.options.MetricsAddress, m.routeMetrics},
 		{"probes", "health-probe-bind-address", m.options.ProbeAddress, m.routeProbes},
 		{"pprof", "pprof-bind-address", m.options.PprofAddress, routePprof},
 	} {
-		if endpoint.address == "" || endpoint.address == "0" {
+		if e.address == "" || e.address == "0" {
 			continue
 		}
-		p, shared := ports[endpoint.address]
-		if !shared || strings.HasSuffix(endpoint.address, ":0") {
-			listener, err := net.Listen("tcp", endpoint.address)
+		p := byAddress[e.address]
+		if p == nil || strings.HasSuffix(e.address, ":0") {
+			p, err = m.openPort(e)
 			if err != nil {
 				stop()
-				return nil, fmt.Errorf("serving %s: %w; choose another --%s, such as :9090, or 0 for none", endpoint.what, err, endpoint.flag)
+				return nil, err
 			}
-			p = port{http.NewServeMux(), listener.Addr().String()}
-			ports[endpoint.address] = p
-			server := &http.Server{
-				Handler: p.mux, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 90 * time.Second,
-				ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(m.log), slog.LevelError),
-			}
-			servers = append(servers, server)
-			serving.Go(func() {
-				if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-					m.log.Error(err, "Stopped serving", "what", endpoint.what)
-				}
-			})
+			opened = append(opened, p)
+			byAddress[e.address] = p
 		}
-		endpoint.route(p.mux)
-		m.log.Info("Serving", "what", endpoint.what, "address", p.address)
+		e.route(p.mux)
+		m.log.Info("Serving", "what", e.what, "address", p.address)
 	}
 	return stop, nil
+}
+
+func (m *Manager) openPort(e endpoint) (*port, error) {
+	listener, err := net.Listen("tcp", e.address)
+	if err != nil {
+		return nil, fmt.Errorf("serving %s: %w; choose another --%s, such as :9090, or 0 for none", e.what, err, e.flag)
+	}
+	mux := http.NewServeMux()
+	httpServer := &http.Server{
+		Handler:           mux,
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       90 * time.Second,
+		ErrorLog:          slog.NewLogLogger(logr.ToSlogHandler(m.log), slog.LevelError),
+	}
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			m.log.Error(err, "Stopped serving", "what", e.what)
+		}
+	})
+	closePort := func() {
+		httpServer.Close()
+		serving.Wait()
+	}
+	return &port{mux: mux, address: listener.Addr().String(), close: closePort}, nil
 }

@@ -39,6 +39,7 @@ type Manager struct {
 	abort   context.CancelCauseFunc
 
 	mu      sync.Mutex
+	servers []server
 	tasks   []*task
 	started bool
 }
@@ -76,6 +77,7 @@ func New(cfg *rest.Config, o Options) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.addServer(m.serveEndpoints)
 	m.AddHealthCheck("workers", func(context.Context) error { return m.group.Healthy() })
 	m.AddReadyCheck("caches", func(context.Context) error { return m.group.Ready() })
 	m.AddReadyCheck("permissions", func(context.Context) error { return m.access.err() })

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"k8s.io/klog/v2"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 )
 
 // cancelPatience is how long a task gets to return after Abort.
@@ -28,7 +29,8 @@ type task struct {
 // AddTask runs a function of the program's own on every replica, once the caches
 // are synced. Its context ends when the shutdown begins, and it then has the grace
 // period to return. It may return nil at any time; an error or a panic shuts the
-// manager down. AddTask panics if Run has been called.
+// manager down. It is no place for a webhook server, which the caches may need in
+// order to sync. AddTask panics if Run has been called.
 func (m *Manager) AddTask(name string, run func(context.Context) error) {
 	m.addTask(&task{name: name, run: run})
 }
@@ -49,44 +51,46 @@ func (m *Manager) addTask(t *task) {
 	m.tasks = append(m.tasks, t)
 }
 
-// runTasks returns when ctx has ended, and every task has or is out of time. A
-// task that fails calls stop.
-func (m *Manager) runTasks(ctx context.Context, stop func(), synced <-chan struct{}, grace time.Duration) error {
-	var running sync.WaitGroup
-	for _, t := range m.tasks {
-		running.Go(func() {
+// runningTasks are the manager's tasks, each of which runs or waits for its phase.
+type runningTasks struct {
+	tasks      []*task
+	goroutines sync.WaitGroup
+}
+
+// startTasks runs each task once synced is closed, and a leader's task once the lease is won too. A task that fails
+// calls shutDown.
+func (m *Manager) startTasks(ctx context.Context, shutDown func(), synced <-chan struct{}) *runningTasks {
+	r := &runningTasks{tasks: m.tasks}
+	for _, t := range r.tasks {
+		r.goroutines.Go(func() {
 			defer close(t.ended)
-			if !await(ctx, synced) || t.leaderOnly && !await(ctx, m.elected) {
+			if !await.Receive(ctx, synced) {
 				return
 			}
-			if t.err = t.call(klog.NewContext(ctx, m.log.WithValues("task", t.name))); t.err != nil {
-				stop()
+			if t.leaderOnly && !await.Receive(ctx, m.elected) {
+				return
+			}
+			t.err = t.call(klog.NewContext(ctx, m.log.WithValues("task", t.name)))
+			if t.err != nil {
+				shutDown()
 			}
 		})
 	}
-	<-ctx.Done()
-	ended := make(chan struct{})
-	go func() {
-		running.Wait()
-		close(ended)
-	}()
-	select {
-	case <-ended:
-	case <-m.aborted.Done():
-	case <-time.After(grace):
-	}
-	select {
-	case <-ended:
-	case <-time.After(cancelPatience):
-	}
+	return r
+}
+
+// wait returns when every task has ended or is out of time. Call it when the shutdown begins.
+func (r *runningTasks) wait(grace time.Duration, aborted <-chan struct{}) error {
+	ended := await.Group(&r.goroutines)
+	await.Within(grace, ended, aborted)
+	await.Within(cancelPatience, ended, nil)
 
 	var errs []error
 	var stuck []string
-	for _, t := range m.tasks {
-		select {
-		case <-t.ended:
+	for _, t := range r.tasks {
+		if await.Closed(t.ended) {
 			errs = append(errs, t.err)
-		default:
+		} else {
 			stuck = append(stuck, "task "+t.name)
 		}
 	}
@@ -96,15 +100,13 @@ func (m *Manager) runTasks(ctx context.Context, stop func(), synced <-chan struc
 	return errors.Join(errs...)
 }
 
-func (t *task) call(ctx context.Context) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = fmt.Errorf("task %s panicked: %v\n%s", t.name, value, debug.Stack())
-		}
-	}()
-	err = t.run(ctx)
-	if err == nil || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-		return nil
+func (t *task) call(ctx context.Context) error {
+	var err error
+	if value, stack := guard.Call(func() { err = t.run(ctx) }); stack != nil {
+		return fmt.Errorf("task %s panicked: %v\n%s", t.name, value, stack)
 	}
-	return fmt.Errorf("task %s: %w", t.name, err)
+	if ignoreCancellation(ctx, err) != nil {
+		return fmt.Errorf("task %s: %w", t.name, err)
+	}
+	return nil
 }

@@ -97,8 +97,11 @@ func (w *world) installCRD(group string) error {
 	return w.cluster.ApplyCRDs(w.t.Context(), crds...)
 }
 
-func (w *world) widgets(group string) dynamic.ResourceInterface {
-	return w.cluster.Dynamic.Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: "widgets"}).Namespace(w.namespace)
+func (w *world) widgets(group string) dynamic.ResourceInterface { return w.widgetsAt(group, "v1") }
+
+func (w *world) widgetsAt(group, version string) dynamic.ResourceInterface {
+	resource := schema.GroupVersionResource{Group: group, Version: version, Resource: "widgets"}
+	return w.cluster.Dynamic.Resource(resource).Namespace(w.namespace)
 }
 
 // put creates or changes a Widget. A note that is no string does not decode.

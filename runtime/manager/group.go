@@ -1,0 +1,67 @@
+package manager
+
+import (
+	"context"
+	"sync"
+
+	"github.com/ctrlgen/ctrlgen/runtime/controller"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
+)
+
+// A runningGroup is the caches, and the controllers that start when their caches are synced and the lease is won.
+type runningGroup struct {
+	// anySynced is closed when the caches of one controller are synced, and allSynced when those of all are.
+	anySynced, allSynced chan struct{}
+
+	goroutines sync.WaitGroup
+	err        error // of the group's Run
+}
+
+// startGroup runs the group until ctx ends, and checks its permissions meanwhile. A group that fails calls shutDown.
+func (m *Manager) startGroup(ctx context.Context, shutDown func()) *runningGroup {
+	g := &runningGroup{anySynced: make(chan struct{}), allSynced: make(chan struct{})}
+	g.followCaches(ctx, m.group)
+	g.goroutines.Go(func() {
+		m.reviewAccess(ctx)
+		if await.Receive(ctx, g.allSynced) {
+			m.log.Info("Ready")
+		}
+	})
+
+	options := controller.RunOptions{Abort: m.aborted.Done(), Grace: m.grace()}
+	if m.elector != nil {
+		options.Elected = m.elected
+	}
+	g.goroutines.Go(func() {
+		defer shutDown()
+		g.err = m.group.Run(ctx, options)
+	})
+	return g
+}
+
+// followCaches closes anySynced and allSynced in time. With no controllers, it closes both at once.
+func (g *runningGroup) followCaches(ctx context.Context, group *controller.Group) {
+	closeAnySynced := sync.OnceFunc(func() { close(g.anySynced) })
+	var controllers sync.WaitGroup
+	for _, name := range group.Controllers() {
+		synced := group.Handle(name).Synced()
+		controllers.Go(func() {
+			if await.Receive(ctx, synced) {
+				closeAnySynced()
+			}
+		})
+	}
+	g.goroutines.Go(func() {
+		controllers.Wait()
+		if ctx.Err() == nil {
+			closeAnySynced()
+			close(g.allSynced)
+		}
+	})
+}
+
+// wait returns when the workers have stopped, and after them the caches.
+func (g *runningGroup) wait() error {
+	g.goroutines.Wait()
+	return g.err
+}
