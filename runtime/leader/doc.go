@@ -3,7 +3,8 @@
 // It keeps the Lease as client-go's leaderelection does, so replicas of either
 // kind exclude each other. It differs in three ways. Candidates watch the Lease,
 // and take it as soon as it is released. The holder renews it until told to stop,
-// so work can drain first. And it links no API group but coordination.k8s.io.
+// so a graceful shutdown can finish first. And it links no API group but
+// coordination.k8s.io.
 //
 // An elector needs the verbs get, watch, create and update on leases.
 //

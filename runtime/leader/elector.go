@@ -3,6 +3,7 @@ package leader
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -14,9 +15,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
 // DefaultDuration is the default of Options.Duration.
@@ -60,12 +63,17 @@ func New(cfg *rest.Config, o Options) (*Elector, error) {
 	if duration < time.Second {
 		return nil, fmt.Errorf("lease duration %v: must be at least 1s", duration)
 	}
-	leases, err := newLeases(cfg, o.Namespace, o.Name, min(duration/3, maxRequestTime))
+	client, err := kube.NewUnthrottledClient(cfg)
 	if err != nil {
 		return nil, err
 	}
 	host, _ := os.Hostname() // It only helps people to find the holder.
-	return &Elector{leases: leases, identity: host + "_" + rand.String(12), duration: duration}, nil
+	key := kube.Key{Namespace: o.Namespace, Name: o.Name}
+	return &Elector{
+		leases:   leases{client: client, key: key, timeout: min(duration/3, maxRequestTime)},
+		identity: host + "_" + rand.String(12),
+		duration: duration,
+	}, nil
 }
 
 // Identity is the unique name under which the elector holds the Lease.
@@ -76,12 +84,13 @@ func (e *Elector) Identity() string { return e.identity }
 func (e *Elector) Err() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if apierrors.IsForbidden(e.problem) || apierrors.IsNotFound(e.problem) {
+	if apierrors.IsForbidden(e.problem) || apierrors.IsNotFound(e.problem) || errors.Is(e.problem, kube.ErrNotServed) {
 		return fmt.Errorf("lease %s: %w", e.leases, e.problem)
 	}
 	return nil
 }
 
+// period is the time between renewals: 2 seconds for the default duration.
 func (e *Elector) period() time.Duration { return e.duration * 2 / 15 }
 
 // Acquire waits until the elector holds the Lease, retrying every error, or until
@@ -103,7 +112,7 @@ func (e *Elector) Acquire(ctx context.Context) (*Term, error) {
 			return term, nil
 		}
 		if err != nil || !e.follow(ctx, &seen) {
-			sleep(ctx, min(e.period(), time.Second))
+			await.Receive(ctx, time.After(min(e.period(), time.Second)))
 		}
 	}
 	return nil, context.Cause(ctx)
@@ -121,7 +130,7 @@ func (e *Elector) observe(seen *sighting, lease *coordinationv1.Lease) {
 		return
 	}
 	*seen = sighting{version: lease.ResourceVersion}
-	// Our own name there means that the reply to our claim was lost.
+	// If we are the holder, the reply to our claim was lost, and we may claim again at once.
 	if holder := holderOf(lease); holder != "" && holder != e.identity {
 		duration := e.duration
 		if seconds := lease.Spec.LeaseDurationSeconds; seconds != nil {
@@ -147,7 +156,8 @@ func (e *Elector) try(ctx context.Context, seen *sighting) (*Term, error) {
 	// A claim that was cancelled in flight could succeed with nobody to release it.
 	ctx = context.WithoutCancel(ctx)
 	sent := time.Now()
-	if lease, err = e.leases.put(ctx, e.claim(lease)); err != nil {
+	lease, err = e.leases.put(ctx, e.claim(lease))
+	if err != nil {
 		return nil, err
 	}
 	return e.begin(ctx, lease, sent), nil
@@ -160,23 +170,15 @@ func (e *Elector) follow(ctx context.Context, seen *sighting) bool {
 	defer cancel()
 	expiry := time.AfterFunc(time.Until(seen.freeAt), cancel)
 	defer expiry.Stop()
-	events, err := e.leases.watch(ctx)
-	if err != nil {
+	err := e.leases.watch(ctx, func(lease *coordinationv1.Lease) {
+		e.observe(seen, lease)
+		expiry.Reset(time.Until(seen.freeAt))
+	})
+	if ctx.Err() == nil {
 		klog.FromContext(ctx).V(1).Info("Cannot watch the lease; polling it", "err", err)
-		return ctx.Err() != nil
+		return false
 	}
-	defer events.Stop()
-	for event := range events.ResultChan() {
-		lease, ok := event.Object.(*coordinationv1.Lease)
-		if !ok {
-			break
-		}
-		if event.Type != watch.Deleted {
-			e.observe(seen, lease)
-			expiry.Reset(time.Until(seen.freeAt))
-		}
-	}
-	return ctx.Err() != nil
+	return true
 }
 
 // claim returns a copy of lease that is ours as of now.
@@ -191,11 +193,11 @@ func (e *Elector) claim(lease *coordinationv1.Lease) *coordinationv1.Lease {
 		spec.HolderIdentity, spec.AcquireTime, spec.LeaseTransitions = &e.identity, &now, &transitions
 	}
 	spec.RenewTime = &now
-	spec.LeaseDurationSeconds = new(int32((e.duration + time.Second - 1) / time.Second))
+	spec.LeaseDurationSeconds = new(int32((e.duration + time.Second - 1) / time.Second)) // rounded up
 	return lease
 }
 
-// report keeps the outcome of an attempt, and logs an error unless it is the last one again.
+// report keeps the outcome of an attempt, and logs an error unless it repeats the one before.
 func (e *Elector) report(ctx context.Context, err error) {
 	if ctx.Err() != nil {
 		return
@@ -213,14 +215,4 @@ func holderOf(lease *coordinationv1.Lease) string {
 		return ""
 	}
 	return *lease.Spec.HolderIdentity
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -202,6 +202,28 @@ func TestAStandbyThatCannotWatchPolls(t *testing.T) {
 	testcluster.Receive(t, second.won, "the standby to win")
 }
 
+func TestA404ThatIsNotTheServersIsNoAbsentLease(t *testing.T) {
+	a := newArena(t)
+	proxy := a.cluster.Proxy(t, nil)
+	rule := proxy.Inject(faultproxy.Match{Verb: "get"}, faultproxy.Fault{Status: 404, Body: "no such route"})
+	c := a.enter(proxy, forever)
+	a.waitForMore(proxy, faultproxy.Match{}, 2)
+	if creations := proxy.Count(faultproxy.Match{Verb: "create"}); creations > 0 || c.Err() == nil {
+		t.Errorf("the candidate sent %d creations, and Err is %v", creations, c.Err())
+	}
+	rule.Remove()
+	testcluster.Receive(t, c.won, "the candidate to win")
+}
+
+func TestAHungRequestIsGivenUp(t *testing.T) {
+	a := newArena(t)
+	proxy := a.cluster.Proxy(t, nil)
+	for _, verb := range []string{"get", "create"} {
+		proxy.Inject(faultproxy.Match{Verb: verb}, faultproxy.Fault{Delay: forever, Times: 1})
+	}
+	testcluster.Receive(t, a.enter(proxy, brief).won, "the candidate to win")
+}
+
 func TestAMissingPermissionIsNamedUntilGranted(t *testing.T) {
 	a := newArena(t)
 	user, err := a.cluster.User(t.Context(), a.namespace)

@@ -2,66 +2,87 @@ package leader
 
 import (
 	"context"
+	"reflect"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/rest"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
-// leases is a client for one Lease. client-go's would link every built-in API.
+var leaseResource = kube.Resource{
+	GroupVersionResource: coordinationv1.SchemeGroupVersion.WithResource("leases"),
+	Kind:                 "Lease",
+	Namespaced:           true,
+	Type:                 reflect.TypeFor[*coordinationv1.Lease](),
+}
+
+// defaultFieldManager lets the server name the field manager after the user agent, as for client-go's elector.
+const defaultFieldManager = ""
+
+// leases is a client for one Lease.
 type leases struct {
-	client          rest.Interface
-	namespace, name string
-	timeout         time.Duration // of each request but a watch
+	client  *kube.Client
+	key     kube.Key
+	timeout time.Duration // of each request but a watch
 }
 
-func newLeases(cfg *rest.Config, namespace, name string, timeout time.Duration) (leases, error) {
-	scheme := runtime.NewScheme()
-	if err := coordinationv1.AddToScheme(scheme); err != nil {
-		return leases{}, err
-	}
-	cfg = rest.CopyConfig(cfg)
-	cfg.APIPath, cfg.QPS, cfg.RateLimiter, cfg.Timeout = "/apis", -1, nil, 0
-	cfg.ContentConfig = rest.ContentConfig{
-		GroupVersion:         new(coordinationv1.SchemeGroupVersion),
-		NegotiatedSerializer: serializer.NewCodecFactory(scheme).WithoutConversion(),
-	}
-	client, err := rest.RESTClientFor(cfg)
-	return leases{client: client, namespace: namespace, name: name, timeout: timeout}, err
-}
-
-func (l leases) String() string { return l.namespace + "/" + l.name }
-
-func (l leases) request(verb string) *rest.Request {
-	return l.client.Verb(verb).Namespace(l.namespace).Resource("leases")
-}
+func (l leases) String() string { return l.key.String() }
 
 // get returns an absent Lease as one without a resource version.
 func (l leases) get(ctx context.Context) (*coordinationv1.Lease, error) {
-	lease := new(coordinationv1.Lease)
-	err := l.request("GET").Name(l.name).Timeout(l.timeout).Do(ctx).Into(lease)
+	ctx, cancel := context.WithTimeout(ctx, l.timeout)
+	defer cancel()
+	lease, err := asLease(l.client.Get(ctx, leaseResource, l.key))
 	if apierrors.IsNotFound(err) {
-		return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: l.namespace, Name: l.name}}, nil
+		return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: l.key.Namespace, Name: l.key.Name}}, nil
 	}
 	return lease, err
 }
 
 // put creates or updates, and fails if the Lease has changed since it was read.
 func (l leases) put(ctx context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
-	request := l.request("POST")
-	if lease.ResourceVersion != "" {
-		request = l.request("PUT").Name(l.name)
+	ctx, cancel := context.WithTimeout(ctx, l.timeout)
+	defer cancel()
+	if lease.ResourceVersion == "" {
+		return asLease(l.client.Create(ctx, leaseResource, lease, defaultFieldManager))
 	}
-	written := new(coordinationv1.Lease)
-	return written, request.Body(lease).Timeout(l.timeout).Do(ctx).Into(written)
+	return asLease(l.client.Update(ctx, leaseResource, lease, defaultFieldManager))
 }
 
-// watch begins with the Lease's present state.
-func (l leases) watch(ctx context.Context) (watch.Interface, error) {
-	return l.request("GET").Param("watch", "true").Param("fieldSelector", "metadata.name="+l.name).Watch(ctx)
+// watch calls each with the Lease's present state and with every later one, until ctx ends or the watch does.
+// A deletion is not passed on.
+func (l leases) watch(ctx context.Context, each func(*coordinationv1.Lease)) error {
+	stream, err := l.client.WatchOne(ctx, leaseResource, l.key)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	for {
+		event, raw, err := stream.Next()
+		if err != nil {
+			return err
+		}
+		if event != watch.Added && event != watch.Modified {
+			continue
+		}
+		lease, err := asLease(raw.Decode(leaseResource), nil)
+		if err != nil {
+			return err
+		}
+		each(lease)
+	}
+}
+
+func asLease(object *kube.Object, err error) (*coordinationv1.Lease, error) {
+	if err != nil {
+		return nil, err
+	}
+	if object.Err != nil {
+		return nil, object.Err
+	}
+	return object.Value.(*coordinationv1.Lease), nil
 }

@@ -9,18 +9,20 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 )
 
 // ErrLost is the cause, for errors.Is, of a term that ended against its holder's will.
 var ErrLost = errors.New("lost the lease")
 
-// Term is one spell as the leader. The Lease is renewed throughout.
+// Term is one period as the leader. The Lease is renewed throughout.
 type Term struct {
 	elector *Elector
 	ctx     context.Context
 	end     context.CancelCauseFunc
 	stopped chan struct{}
-	lease   *coordinationv1.Lease // as last written; renew's own until stopped is closed
+	lease   *coordinationv1.Lease // as last written; only renew uses it until stopped is closed
 }
 
 func (e *Elector) begin(ctx context.Context, lease *coordinationv1.Lease, sent time.Time) *Term {
@@ -34,7 +36,8 @@ func (e *Elector) begin(ctx context.Context, lease *coordinationv1.Lease, sent t
 // duration before another can take over, and context.Cause wraps ErrLost.
 func (t *Term) Context() context.Context { return t.ctx }
 
-// renew counts from when a renewal was sent, for no candidate can have seen it earlier.
+// renew keeps the Lease until the term ends. It counts time from when a renewal was sent,
+// because no candidate can have seen the renewal earlier than that.
 func (t *Term) renew(sent time.Time) {
 	defer close(t.stopped)
 	e := t.elector
@@ -43,7 +46,8 @@ func (t *Term) renew(sent time.Time) {
 		t.end(fmt.Errorf("%w %s: it could not be renewed for %v", ErrLost, e.leases, safe))
 	})
 	defer deadline.Stop()
-	for pause := e.period(); sleep(t.ctx, pause-time.Since(sent)); {
+	pause := e.period()
+	for await.Receive(t.ctx, time.After(pause-time.Since(sent))) {
 		sent = time.Now()
 		err := t.write(t.ctx, e.claim)
 		if errors.Is(err, ErrLost) {
@@ -73,7 +77,8 @@ func (t *Term) write(ctx context.Context, edit func(*coordinationv1.Lease) *coor
 		if !gone && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
 			return err
 		}
-		if lease, err = e.leases.get(ctx); err != nil {
+		lease, err = e.leases.get(ctx)
+		if err != nil {
 			return err
 		}
 		if holder := holderOf(lease); lease.ResourceVersion != "" && holder != e.identity {

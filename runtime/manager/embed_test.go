@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -20,7 +21,9 @@ import (
 	"go.uber.org/goleak"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
 
+	"github.com/ctrlgen/ctrlgen/internal/faultproxy"
 	"github.com/ctrlgen/ctrlgen/internal/sample"
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
@@ -227,6 +230,36 @@ func TestBindFlags(t *testing.T) {
 	if *theirs != "both" || o.Namespace != "both" || o.Workers != 9 || o.Resync >= 0 || o.LeaseName != "shop" || o.LeaderElect || o.QPS != 0 ||
 		o.MetricsAddress != ":8080" || o.ProbeAddress != ":8081" || o.PprofAddress != "" || o.ShutdownGrace != 30*time.Second {
 		t.Errorf("got %+v, and %q for the program's own flag", o, *theirs)
+	}
+}
+
+func TestTheLeaseAndTheAccessReviewsAreExemptFromTheRateLimit(t *testing.T) {
+	w := newWorld(t)
+	cfg := w.cluster.Config()
+	cfg.RateLimiter = flowcontrol.NewFakeNeverRateLimiter()
+	m, err := manager.New(cfg, manager.Options{LeaderElect: true, LeaseNamespace: w.namespace, Logger: testr.New(t)})
+	must(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	running.Go(func() { _ = m.Run(ctx) })
+	testcluster.Receive(t, m.Elected(), "the election")
+	testcluster.Eventually(t, func() error { return m.Ready(ctx) })
+}
+
+func TestAServerWithoutAccessReviewsHoldsNothingUp(t *testing.T) {
+	w := newWorld(t)
+	for _, code := range []int{http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed} {
+		proxy := w.cluster.Proxy(t, nil)
+		rule := proxy.Inject(faultproxy.Match{Resource: "selfsubjectaccessreviews"}, faultproxy.Fault{Status: code})
+		m := w.embed(proxy.Config(), manager.Options{}, func(*manager.Manager) {})
+		testcluster.Eventually(t, func() error { return m.Ready(t.Context()) })
+		if rule.Hits() == 0 {
+			t.Errorf("no review was answered with %d", code)
+		}
+		m.stop()
+		must(t, m.wait())
 	}
 }
 

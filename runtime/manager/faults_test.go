@@ -157,7 +157,7 @@ func TestG11TheGracePeriodEndsAPass(t *testing.T) {
 	w.waitForPasses("a", "x", 1)
 	a.terminate()
 	w.waitForCancellation("a", "x")
-	a.waitForLog("Pass was cancelled")
+	a.waitForLog("Reconcile was cancelled")
 	a.wantExit(0)
 }
 
@@ -171,7 +171,7 @@ func TestG11ASecondSignalForces(t *testing.T) {
 	a.wantRunning()
 	a.terminate()
 	a.wantExit(1)
-	a.waitForLog("Pass was cancelled")
+	a.waitForLog("Reconcile was cancelled")
 	a.waitForLog("the shutdown was forced")
 }
 

@@ -14,6 +14,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/metrics"
 	"github.com/ctrlgen/ctrlgen/runtime/leader"
 )
@@ -30,7 +31,9 @@ type Manager struct {
 	group   *controller.Group
 	metrics *metrics.Metrics
 	elector *leader.Elector // nil without leader election
-	access  accessReview
+
+	reviewer *kube.Client // sends the access reviews
+	access   accessReview
 
 	readiness, liveness checks
 
@@ -61,7 +64,8 @@ func New(cfg *rest.Config, o Options) (*Manager, error) {
 	cfg.Wrap(m.metrics.Instrument)
 	if o.QPS > 0 {
 		// One limiter, or each client made from cfg would have the whole rate.
-		cfg.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(float32(o.QPS), cmp.Or(o.Burst, int(math.Ceil(2*o.QPS))))
+		burst := cmp.Or(o.Burst, int(math.Ceil(2*o.QPS)))
+		cfg.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(float32(o.QPS), burst)
 	}
 	var err error
 	m.group, err = controller.NewGroup(cfg, controller.GroupOptions{
@@ -77,12 +81,17 @@ func New(cfg *rest.Config, o Options) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.reviewer, err = kube.NewUnthrottledClient(cfg)
+	if err != nil {
+		return nil, err
+	}
 	m.addServer(m.serveEndpoints)
 	m.AddHealthCheck("workers", func(context.Context) error { return m.group.Healthy() })
 	m.AddReadyCheck("caches", func(context.Context) error { return m.group.Ready() })
 	m.AddReadyCheck("permissions", func(context.Context) error { return m.access.err() })
 	if o.LeaderElect {
-		m.elector, err = leader.New(cfg, leader.Options{Namespace: o.leaseNamespace(), Name: o.leaseName(), Duration: o.LeaseDuration})
+		lease := leader.Options{Namespace: o.leaseNamespace(), Name: o.leaseName(), Duration: o.LeaseDuration}
+		m.elector, err = leader.New(cfg, lease)
 		if err != nil {
 			return nil, err
 		}
