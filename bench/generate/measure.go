@@ -114,7 +114,8 @@ func (b *bench) measure(ctx context.Context, w work, commands [][]string) (measu
 		}
 		seconds, megabytes = append(seconds, time.Since(start).Seconds()), append(megabytes, peak)
 	}
-	clients, err := reference.Read(dir)
+	// Upstream is timed without an OpenAPI document, so its apply configurations lack the Extract functions.
+	clients, err := reference.Read(dir, "clientset", "listers", "informers")
 	return measurement{seconds: report.Median(seconds), megabytes: report.Median(megabytes), clients: clients}, err
 }
 

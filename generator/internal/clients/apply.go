@@ -39,7 +39,10 @@ func (r *run) planApplyConfigurations() error {
 		return err
 	}
 
-	c := converter{run: r, universe: r.packageUniverse(), external: args.ExternalApplyConfigurations, done: map[types.Type]*gengotypes.Type{}}
+	c := converter{
+		run: r, universe: r.packageUniverse(),
+		external: args.ExternalApplyConfigurations, done: map[types.Type]*gengotypes.Type{},
+	}
 	for _, pkg := range r.served {
 		for _, decl := range pkg.Decls {
 			if decl.Obj != nil && !decl.Obj.IsAlias() && decl.Spec.TypeParams == nil {
@@ -49,18 +52,18 @@ func (r *run) planApplyConfigurations() error {
 	}
 	schema := path.Join(dir, "internal", "internal.go")
 	r.add(schema, r.mergeSchema)
-	r.plan(&tool{
+	return r.plan(&tool{
 		universe: c.universe,
 		namers: func() namer.NameSystems {
 			namers := applygen.NameSystems()
 			namers["private"] = avoid(namers["private"], "b", "err", "internal", "managedfields", "fieldManager", "subresource", "nil")
 			return namers
 		},
-		targets:    func(c *generator.Context) []generator.Target { return applygen.GetTargets(c, args) },
-		replaced:   schema,
-		splitFiles: true,
+		targets:  func(c *generator.Context) []generator.Target { return applygen.GetTargets(c, args) },
+		replaced: schema,
+
+		writesApplyConfigurations: true,
 	})
-	return nil
 }
 
 // converter turns go/types into gengo's types. It shows a struct as JSON sees it, and reshapes the fields for which
@@ -114,17 +117,21 @@ func sliceOf(elem *gengotypes.Type) *gengotypes.Type {
 }
 
 func (c converter) name(t *types.Named) gengotypes.Name {
-	name := gengotypes.Name{Name: t.Obj().Name()}
-	if pkg := t.Obj().Pkg(); pkg != nil {
+	name, pkg := gengotypes.Name{Name: t.Obj().Name()}, t.Obj().Pkg()
+	if pkg == nil {
+		return name
+	}
+	shown, served := c.shownAs[pkg.Path()]
+	if !served {
 		name.Package = pkg.Path()
-		if shown, ok := c.shownAs[pkg.Path()]; ok {
-			name.Package = shown
-			// Only the apply configuration of an unexported struct is ever named, and that must be exported.
-			for _, isStruct := t.Underlying().(*types.Struct); isStruct && !t.Obj().Exported(); name.Name += "X" {
-				if name.Name = namer.IC(strings.TrimLeft(name.Name, "_")); pkg.Scope().Lookup(name.Name) == nil {
-					break
-				}
-			}
+		return name
+	}
+	name.Package = shown
+	// Only the apply configuration of an unexported struct is ever named, and that must be exported.
+	if _, isStruct := t.Underlying().(*types.Struct); isStruct && !t.Obj().Exported() {
+		name.Name = namer.IC(strings.TrimLeft(name.Name, "_"))
+		for pkg.Scope().Lookup(name.Name) != nil {
+			name.Name += "X"
 		}
 	}
 	return name
@@ -163,7 +170,8 @@ func (c converter) convertNamed(t *types.Named) *gengotypes.Type {
 
 // prose drops the markers from a comment, so that upstream sees no tag but the model's.
 func prose(lines []string) []string {
-	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "+") })
+	isMarker := func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "+") }
+	return slices.DeleteFunc(slices.Clone(lines), isMarker)
 }
 
 // hasApplyConfiguration reports whether a type is a struct with one of ours or of client-go's.
@@ -181,7 +189,10 @@ func (c converter) hasApplyConfiguration(t types.Type) bool {
 	if c.served[name.Package] == nil {
 		return c.external[name] != ""
 	}
-	return c.kindOf(&gengotypes.Type{Name: name}) != nil || (!load.Marshals(named) || c.fromCRD(named)) && len(load.FlatJSONFields(s)) > 0
+	if c.kindOf(&gengotypes.Type{Name: name}) != nil {
+		return true
+	}
+	return (!load.Marshals(named) || c.fromCRD(named)) && len(load.FlatJSONFields(s)) > 0
 }
 
 func (c converter) members(s *types.Struct) []gengotypes.Member {
@@ -189,9 +200,12 @@ func (c converter) members(s *types.Struct) []gengotypes.Member {
 	for _, f := range load.JSONFields(s) {
 		switch inner := load.Deref(f.Type()); {
 		case f.Key != "":
-			members = append(members, c.member(f, f.Embedded() && c.hasApplyConfiguration(f.Type()) && !load.Embeds(inner, s)))
+			embedded := f.Embedded() && c.hasApplyConfiguration(f.Type()) && !load.Embeds(inner, s)
+			members = append(members, c.member(f, embedded))
 		case c.hasApplyConfiguration(inner) && !load.Embeds(inner, s):
-			members = append(members, gengotypes.Member{Name: f.Name(), Embedded: true, Tags: `json:",inline"`, Type: c.convert(inner)})
+			members = append(members, gengotypes.Member{
+				Name: f.Name(), Embedded: true, Tags: `json:",inline"`, Type: c.convert(inner), CommentLines: c.comment(f),
+			})
 		default:
 			// Upstream's setters take the fields of an inlined struct for pointers, which they are only in an apply configuration.
 			for _, promoted := range load.FlatJSONFields(load.StructOf(inner)) {
@@ -201,7 +215,12 @@ func (c converter) members(s *types.Struct) []gengotypes.Member {
 			}
 		}
 	}
+	avoidClashes(members)
+	return members
+}
 
+// avoidClashes renames or retypes the members for which upstream would declare one name twice.
+func avoidClashes(members []gengotypes.Member) {
 	names, ensured := map[string]bool{"IsApplyConfiguration": true}, map[string]bool{}
 	var reserve func([]gengotypes.Member)
 	reserve = func(members []gengotypes.Member) { // the setters of embedded structs are repeated on this one
@@ -230,20 +249,28 @@ func (c converter) members(s *types.Struct) []gengotypes.Member {
 			ensured[t.Elem.Elem.Name.Name] = true
 		}
 	}
-	return members
+}
+
+// comment returns the prose of a field's doc comment.
+func (c converter) comment(f load.JSONField) []string {
+	if field := c.api.Program.Field(f.Var); field != nil {
+		return prose(load.Lines(field.Doc))
+	}
+	return nil
 }
 
 func (c converter) member(f load.JSONField, embedded bool) gengotypes.Member {
-	m := gengotypes.Member{Name: f.Name(), Embedded: embedded, Tags: "json:" + strconv.Quote(f.Key+",omitempty"), Type: c.convert(f.Type())}
-	if field := c.api.Program.Field(f.Var); field != nil {
-		m.CommentLines = prose(load.Lines(field.Doc))
+	m := gengotypes.Member{
+		Name: f.Name(), Embedded: embedded, Type: c.convert(f.Type()),
+		Tags: "json:" + strconv.Quote(f.Key+",omitempty"), CommentLines: c.comment(f),
 	}
 	if c.namesUnexported(f.Type(), true, map[types.Type]bool{}) {
 		m.Type = &gengotypes.Type{Kind: gengotypes.Builtin, Name: gengotypes.Name{Name: "any"}}
 		return m
 	}
 	// Upstream's setter dereferences the elements of a slice of pointers. It sets a pointer to that slice whole.
-	if slice, ok := types.Unalias(f.Type()).(*types.Slice); ok && m.Type.Elem.Kind == gengotypes.Pointer && !c.hasApplyConfiguration(load.Deref(slice.Elem())) {
+	slice, ok := types.Unalias(f.Type()).(*types.Slice)
+	if ok && m.Type.Elem.Kind == gengotypes.Pointer && !c.hasApplyConfiguration(load.Deref(slice.Elem())) {
 		m.Type = pointerTo(m.Type)
 	}
 	return m
@@ -253,7 +280,8 @@ func (c converter) member(f load.JSONField, embedded bool) gengotypes.Member {
 // configuration in the struct's place only behind the outermost pointers, or directly inside one list or map.
 func (c converter) namesUnexported(t types.Type, outermost bool, seen map[types.Type]bool) bool {
 	if outermost {
-		if t = load.Deref(t); c.hasApplyConfiguration(t) {
+		t = load.Deref(t)
+		if c.hasApplyConfiguration(t) {
 			return false
 		}
 	}

@@ -52,19 +52,21 @@ func Render(ctx context.Context, proj *project.Project, api *model.API, opts Opt
 		return nil, nil
 	}
 	// The largest output goes first, so that the workers finish together.
-	if opts.ApplyConfiguration {
-		if err := r.planApplyConfigurations(); err != nil {
+	for _, output := range []struct {
+		wanted bool
+		plan   func() error
+	}{
+		{opts.ApplyConfiguration, r.planApplyConfigurations},
+		{opts.Clientset, r.planClientset},
+		{opts.Informers, r.planInformers},
+		{opts.Listers, r.planListers},
+	} {
+		if !output.wanted {
+			continue
+		}
+		if err := output.plan(); err != nil {
 			return nil, err
 		}
-	}
-	if opts.Clientset {
-		r.planClientset()
-	}
-	if opts.Informers {
-		r.planInformers()
-	}
-	if opts.Listers {
-		r.planListers()
 	}
 	return r.execute(ctx)
 }
@@ -83,7 +85,10 @@ type run struct {
 }
 
 func newRun(proj *project.Project, api *model.API, opts Options) *run {
-	r := &run{proj: proj, api: api, opts: opts, served: map[string]*model.Package{}, shownAs: map[string]string{}, lossless: map[*gengotypes.Type]lossless{}}
+	r := &run{
+		proj: proj, api: api, opts: opts,
+		served: map[string]*model.Package{}, shownAs: map[string]string{}, lossless: map[*gengotypes.Type]lossless{},
+	}
 	for _, pkg := range api.Served() {
 		if on, set := pkg.Markers.Switch("k8s:client-gen"); set && !on {
 			continue
@@ -106,7 +111,7 @@ func (r *run) standInDir(pkg *model.Package) string {
 	return path.Join(r.proj.Layout.Clientset, "register", pkg.GroupDir, pkg.VersionDir)
 }
 
-func (r *run) planClientset() {
+func (r *run) planClientset() error {
 	layout := r.proj.Layout
 	args := clientargs.New()
 	args.OutputDir, args.OutputPkg = r.proj.Abs(path.Dir(layout.Clientset)), r.proj.Import(path.Dir(layout.Clientset))
@@ -119,7 +124,8 @@ func (r *run) planClientset() {
 		pkg := r.served[shown]
 		group := groups[pkg.GroupDir]
 		group.PackageName, group.Group = pkg.GroupDir, clienttypes.Group(pkg.GroupDir)
-		group.Versions = append(group.Versions, clienttypes.PackageVersion{Version: clienttypes.Version(pkg.VersionDir), Package: shown})
+		version := clienttypes.PackageVersion{Version: clienttypes.Version(pkg.VersionDir), Package: shown}
+		group.Versions = append(group.Versions, version)
 		groups[pkg.GroupDir] = group
 
 		if register.NeedsStandIn(pkg) {
@@ -132,7 +138,7 @@ func (r *run) planClientset() {
 
 	constructor := path.Join(layout.Clientset, "fake", "clientset_generated.go")
 	r.add(constructor, r.fakeConstructor)
-	r.plan(&tool{
+	return r.plan(&tool{
 		universe: r.kindUniverse(nil),
 		namers: func() namer.NameSystems {
 			namers := clientgen.NameSystems(model.PluralExceptions())
@@ -146,25 +152,26 @@ func (r *run) planClientset() {
 	})
 }
 
-func (r *run) planListers() {
+func (r *run) planListers() error {
 	args := listerargs.New()
 	args.OutputDir, args.OutputPkg = r.proj.Abs(r.proj.Layout.Listers), r.proj.Import(r.proj.Layout.Listers)
-	r.plan(&tool{
+	return r.plan(&tool{
 		universe: r.kindUniverse(withListerForInformer),
 		namers:   func() namer.NameSystems { return listergen.NameSystems(model.PluralExceptions()) },
 		targets:  func(c *generator.Context) []generator.Target { return listergen.GetTargets(c, args) },
 	})
 }
 
-func (r *run) planInformers() {
+func (r *run) planInformers() error {
 	layout := r.proj.Layout
 	args := informerargs.New()
-	args.OutputDir, args.OutputPkg, args.SingleDirectory = r.proj.Abs(layout.Informers), r.proj.Import(layout.Informers), true
+	args.OutputDir, args.OutputPkg = r.proj.Abs(layout.Informers), r.proj.Import(layout.Informers)
+	args.SingleDirectory = true
 	args.VersionedClientSetPackage, args.ListersPackage = r.proj.Import(layout.Clientset), r.proj.Import(layout.Listers)
 	for singular, plural := range model.PluralExceptions() {
 		args.PluralExceptions = append(args.PluralExceptions, singular+":"+plural)
 	}
-	r.plan(&tool{
+	return r.plan(&tool{
 		universe: r.kindUniverse(nil),
 		namers:   func() namer.NameSystems { return informergen.NameSystems(model.PluralExceptions()) },
 		targets:  func(c *generator.Context) []generator.Target { return informergen.GetTargets(c, args) },

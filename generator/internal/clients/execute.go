@@ -26,8 +26,8 @@ type tool struct {
 	targets  func(*generator.Context) []generator.Target
 	// replaced is the file that ctrlgen writes in the tool's place.
 	replaced string
-	// splitFiles gives each generator a file of its own, also where two types' names differ only in case.
-	splitFiles bool
+	// writesApplyConfigurations is true for applyconfiguration-gen.
+	writesApplyConfigurations bool
 
 	// types are those of the inputs; byFile indexes them by the name that most generators give their file.
 	types  []*gengotypes.Type
@@ -54,25 +54,29 @@ func (r *run) context(t *tool) *generator.Context {
 
 // plan turns a tool's targets into a job for each file. It stands in for gengo's ExecuteTarget, which makes folders,
 // works on one file at a time and shows every type to every generator.
-func (r *run) plan(t *tool) {
+func (r *run) plan(t *tool) error {
 	t.byFile = map[string][]*gengotypes.Type{}
 	for _, input := range r.inputs() {
 		types := t.universe[input].Types
 		for _, name := range slices.Sorted(maps.Keys(types)) {
 			file := strings.ToLower(name) + ".go"
-			t.types, t.byFile[file] = append(t.types, types[name]), append(t.byFile[file], types[name])
+			t.types = append(t.types, types[name])
+			t.byFile[file] = append(t.byFile[file], types[name])
 		}
 	}
 	c := r.context(t)
+	replacedSeen := t.replaced == ""
 	for _, target := range t.targets(c) {
 		index := map[string]int{}
 		for _, g := range target.Generators(c) {
 			name := portableName(g.Filename())
-			for _, taken := index[name]; taken && t.splitFiles; _, taken = index[name] {
+			// Each apply configuration gets a file of its own, also where two types' names differ only in case.
+			for _, taken := index[name]; taken && t.writesApplyConfigurations; _, taken = index[name] {
 				name = strings.TrimSuffix(name, ".go") + "_x.go"
 			}
 			file := path.Join(r.proj.Rel(target.Dir()), name)
 			if file == t.replaced {
+				replacedSeen = true
 				continue
 			}
 			if _, ok := index[name]; !ok {
@@ -83,6 +87,10 @@ func (r *run) plan(t *tool) {
 			j.generators = append(j.generators, g)
 		}
 	}
+	if !replacedSeen {
+		return upstreamChanged("no longer writes %s", t.replaced)
+	}
+	return nil
 }
 
 func (r *run) execute(ctx context.Context) ([]emit.File, error) {
@@ -92,7 +100,11 @@ func (r *run) execute(ctx context.Context) ([]emit.File, error) {
 	for range runtime.GOMAXPROCS(0) {
 		group.Go(func() error {
 			contexts := map[*tool]*generator.Context{} // namers and universes have no locks
-			for i := int(next.Add(1)) - 1; i < len(r.jobs) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+			for ctx.Err() == nil {
+				i := int(next.Add(1)) - 1
+				if i >= len(r.jobs) {
+					break
+				}
 				j := r.jobs[i]
 				if j.tool != nil && contexts[j.tool] == nil {
 					contexts[j.tool] = r.context(j.tool)
@@ -129,7 +141,8 @@ func (r *run) render(j job, shared *generator.Context) (content []byte, err erro
 
 		// Every one of these generators writes once, for the first type that it accepts.
 		var t *gengotypes.Type
-		for _, candidates := range [][]*gengotypes.Type{j.tool.byFile[strings.TrimPrefix(g.Filename(), "fake_")], j.tool.types} {
+		likely := j.tool.byFile[strings.TrimPrefix(g.Filename(), "fake_")]
+		for _, candidates := range [][]*gengotypes.Type{likely, j.tool.types} {
 			if i := slices.IndexFunc(candidates, func(t *gengotypes.Type) bool { return g.Filter(&c, t) }); i >= 0 {
 				t = candidates[i]
 				break
@@ -138,16 +151,16 @@ func (r *run) render(j job, shared *generator.Context) (content []byte, err erro
 		if t == nil {
 			continue
 		}
-		var part bytes.Buffer
-		if err := generateType(j.tool, g, &c, t, &part); err != nil {
+		code, err := r.generateType(j, g, &c, t)
+		if err != nil {
 			return nil, err
 		}
-		code, err := r.applyLossless(t, r.mend(t, part.Bytes()))
+		code, err = r.correct(j, t, code)
 		if err != nil {
 			return nil, err
 		}
 		body.Write(code)
 		imports = append(imports, g.Imports(&c)...)
 	}
-	return r.assemble(j, imports, body.Bytes())
+	return r.format(j, imports, body.Bytes())
 }

@@ -32,7 +32,8 @@ func (r *run) fakeConstructor() ([]byte, error) {
 
 	for _, importPath := range []string{
 		"k8s.io/apimachinery/pkg/api/meta", "k8s.io/apimachinery/pkg/apis/meta/v1", "k8s.io/apimachinery/pkg/runtime",
-		"k8s.io/apimachinery/pkg/runtime/schema", "k8s.io/apimachinery/pkg/watch", "k8s.io/client-go/discovery", "k8s.io/client-go/testing",
+		"k8s.io/apimachinery/pkg/runtime/schema", "k8s.io/apimachinery/pkg/watch",
+		"k8s.io/client-go/discovery", "k8s.io/client-go/testing",
 	} {
 		view.Imports.Add(importPath)
 	}
@@ -51,14 +52,16 @@ func (r *run) fakeConstructor() ([]byte, error) {
 	}
 	for _, shown := range r.inputs() {
 		pkg := r.served[shown]
-		name, typed := pkg.GroupGoName+namer.IC(pkg.VersionDir), r.proj.Import(path.Join(layout.Clientset, "typed", pkg.GroupDir, pkg.VersionDir))
+		name := pkg.GroupGoName + namer.IC(pkg.VersionDir)
+		typed := r.proj.Import(path.Join(layout.Clientset, "typed", pkg.GroupDir, pkg.VersionDir))
 		view.Groups = append(view.Groups, group{
 			Name:  name,
 			Typed: view.Imports.AddAs(strings.ToLower(name), typed),
 			Fake:  view.Imports.AddAs("fake"+strings.ToLower(name), typed+"/fake"),
 		})
 		for _, kind := range pkg.Kinds {
-			if guess, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind.Kind}); guess.Resource != kind.Plural {
+			guess, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind.Kind})
+			if guess.Resource != kind.Plural {
 				view.Plurals = append(view.Plurals, plural{pkg.Group, pkg.Version, kind.Plural, guess.Resource})
 			}
 		}
@@ -76,7 +79,8 @@ func (r *run) defeatsReflection() bool {
 		if seen[t] {
 			return false
 		}
-		if seen[t] = true; load.Marshals(t) {
+		seen[t] = true
+		if load.Marshals(t) {
 			method, _, _ := types.LookupFieldOrMethod(t, true, nil, "MarshalJSON")
 			return method == nil
 		}

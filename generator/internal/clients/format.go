@@ -1,78 +1,82 @@
 package clients
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"go/build"
 	"go/format"
 	"io"
 	"path"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	gengotypes "k8s.io/gengo/v2/types"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/register"
 )
 
-// assemble gives in one formatting pass what upstream gets from goimports and a gofmt process.
-func (r *run) assemble(j job, importLines []string, body []byte) ([]byte, error) {
+// format makes a Go file of a job's imports and code. One call of go/format does what upstream gets from goimports and a
+// gofmt process.
+func (r *run) format(j job, importLines []string, body []byte) ([]byte, error) {
 	var specs []emit.ImportSpec
 	for _, line := range importLines {
 		name, quoted, found := strings.Cut(line, `"`)
 		if !found {
 			name, quoted = "", line
 		}
-		specs = append(specs, emit.ImportSpec{Name: strings.TrimSpace(name), Path: r.importOf(j, strings.TrimSuffix(quoted, `"`))})
+		importPath := r.importOf(j, strings.TrimSuffix(quoted, `"`))
+		specs = append(specs, emit.ImportSpec{Name: strings.TrimSpace(name), Path: importPath})
+	}
+	if err := r.checkStandIns(j, specs); err != nil {
+		return nil, err
 	}
 	var doc []byte
 	if path.Base(j.path) == "doc.go" {
 		doc = j.target.PkgDocComment
 	}
-	return format.Source(slices.Concat(doc, []byte("package "+j.target.PkgName+"\n\n"+emit.ImportDecl(specs)+"\n"), body))
+	head := "package " + j.target.PkgName + "\n\n" + emit.ImportDecl(specs) + "\n"
+	return format.Source(slices.Concat(doc, []byte(head), body))
+}
+
+// registersTypes reports whether a job makes one of the two files that add every served package to a scheme.
+func (r *run) registersTypes(j job) bool {
+	return j.path == path.Join(r.proj.Layout.Clientset, "scheme/register.go") ||
+		j.path == path.Join(r.proj.Layout.Clientset, "fake/register.go")
+}
+
+// checkStandIns fails if a file that registers types has no import that importOf could turn to a package's stand-in.
+func (r *run) checkStandIns(j job, specs []emit.ImportSpec) error {
+	if !r.registersTypes(j) {
+		return nil
+	}
+	for _, pkg := range r.served {
+		standIn := r.proj.Import(r.standInDir(pkg))
+		imported := slices.ContainsFunc(specs, func(spec emit.ImportSpec) bool { return spec.Path == standIn })
+		if register.NeedsStandIn(pkg) && !imported {
+			return upstreamChanged("no longer imports %s here", pkg.PkgPath)
+		}
+	}
+	return nil
 }
 
 // importOf maps a path that upstream wants to import to the package that really has the symbols.
 func (r *run) importOf(j job, importPath string) string {
 	if pkg := r.served[importPath]; pkg != nil {
-		registers := j.path == path.Join(r.proj.Layout.Clientset, "scheme/register.go") || j.path == path.Join(r.proj.Layout.Clientset, "fake/register.go")
-		if registers && register.NeedsStandIn(pkg) {
+		if r.registersTypes(j) && register.NeedsStandIn(pkg) {
 			return r.proj.Import(r.standInDir(pkg))
 		}
 		return pkg.PkgPath
 	}
 	// A method such as ApplyScale takes a built-in type, whose apply configuration upstream expects among ours.
-	if groupVersion, ok := strings.CutPrefix(importPath, r.proj.Import(r.proj.Layout.ApplyConfiguration)+"/"); ok && strings.Contains(groupVersion, "/") {
-		for _, pkg := range r.served {
-			if groupVersion == pkg.GroupDir+"/"+pkg.VersionDir {
-				return importPath
-			}
+	groupVersion, ok := strings.CutPrefix(importPath, r.proj.Import(r.proj.Layout.ApplyConfiguration)+"/")
+	if !ok || !strings.Contains(groupVersion, "/") {
+		return importPath
+	}
+	for _, pkg := range r.served {
+		if groupVersion == pkg.GroupDir+"/"+pkg.VersionDir {
+			return importPath
 		}
-		return "k8s.io/client-go/applyconfigurations/" + groupVersion
 	}
-	return importPath
-}
-
-var extractFunction = regexp.MustCompile(`\bExtract[A-Z]\w*(-\w+)+`)
-
-// mend corrects what upstream's templates get wrong and cannot be told through the universe.
-func (r *run) mend(t *gengotypes.Type, code []byte) []byte {
-	replace := func(wrong, right string) { code = bytes.ReplaceAll(code, []byte(wrong), []byte(right)) }
-	if kind := r.kindOf(t); kind != nil && kind.PointerItems {
-		replace("gentype.ToPointerSlice(list.Items)", "list.Items")
-		replace("gentype.FromPointerSlice(items)", "items")
-	}
-	if hasMethods(t) { // the name of a subresource goes into that of a function, dashes and all
-		code = extractFunction.ReplaceAllFunc(code, func(name []byte) []byte { return bytes.ReplaceAll(name, []byte("-"), nil) })
-	}
-	if pkg := r.served[t.Name.Package]; pkg != nil && pkg.VersionDir != pkg.Version {
-		replace("WithAPIVersion("+strconv.Quote(path.Join(pkg.Group, pkg.VersionDir)), "WithAPIVersion("+strconv.Quote(pkg.APIVersion()))
-	}
-	return code
+	return "k8s.io/client-go/applyconfigurations/" + groupVersion
 }
 
 // portableName changes a file's name if the go command would not build it everywhere, as with a kind called Test or

@@ -1,7 +1,6 @@
 package clients
 
 import (
-	"bytes"
 	"go/types"
 	"path"
 	"path/filepath"
@@ -21,18 +20,21 @@ const extraKey = "'extra"
 
 // lossless holds what the apply configuration of a type made from CRD YAML needs to keep as much as the type does.
 type lossless struct {
-	// tags pairs each tag that upstream writes with the one to use.
-	tags [][2]string
+	// tags replace the struct tags that upstream writes.
+	tags []patch
 	// extra names the field for JSON that the other fields cannot hold, if the type has one.
 	extra string
 }
 
 // fromCRD reports whether a type was made from CRD YAML, so that its JSON methods are known to be ctrlgen's own.
 func (c converter) fromCRD(t *types.Named) bool {
-	return c.served[c.name(t).Package] != nil && filepath.Base(c.api.Program.Position(t.Obj().Pos()).Filename) == crdtypes.TypesFile
+	if c.served[c.name(t).Package] == nil {
+		return false
+	}
+	return filepath.Base(c.api.Program.Position(t.Obj().Pos()).Filename) == crdtypes.TypesFile
 }
 
-// makeLossless adds the extra field to a converted struct, and notes the rest for applyLossless.
+// makeLossless adds the extra field to a converted struct, and notes what must be patched in its code.
 func (c converter) makeLossless(out *gengotypes.Type, s *types.Struct) {
 	var l lossless
 	for i := range s.NumFields() {
@@ -54,7 +56,9 @@ func (c converter) makeLossless(out *gengotypes.Type, s *types.Struct) {
 		if keep := tag.Get("keep"); keep != "" {
 			want += " keep:" + strconv.Quote(keep)
 		}
-		l.tags = append(l.tags, [2]string{"`json:" + strconv.Quote(key+",omitempty") + "`", "`" + want + "`"})
+		if written := "json:" + strconv.Quote(key+",omitempty"); written != want {
+			l.tags = append(l.tags, patch{wrong: "`" + written + "`", right: "`" + want + "`"})
+		}
 	}
 	c.lossless[out] = l
 
@@ -67,21 +71,12 @@ func (c converter) makeLossless(out *gengotypes.Type, s *types.Struct) {
 	}
 }
 
-// applyLossless finishes the code of an apply configuration that makeLossless prepared. Other code stays as it is.
-func (r *run) applyLossless(t *gengotypes.Type, code []byte) ([]byte, error) {
-	l, ok := r.lossless[t]
-	name := t.Name.Name + "ApplyConfiguration"
-	if !ok || !bytes.Contains(code, []byte("\ntype "+name+" struct {")) {
-		return code, nil
-	}
-	for _, tag := range l.tags {
-		if tag[0] != tag[1] {
-			code = bytes.ReplaceAll(code, []byte(tag[0]), []byte(tag[1]))
-		}
-	}
+// methods returns the JSON methods of t's apply configuration. It needs them only if it has the extra field.
+func (l lossless) methods(t *gengotypes.Type) ([]byte, error) {
 	if l.extra == "" {
-		return code, nil
+		return nil, nil
 	}
-	methods, err := emit.Parse("api/methods.go.tmpl").Text(struct{ Type, Field string }{name, l.extra})
-	return slices.Concat(code, []byte("\n"), methods), err
+	view := struct{ Type, Field string }{t.Name.Name + "ApplyConfiguration", l.extra}
+	methods, err := emit.Parse("api/methods.go.tmpl").Text(view)
+	return append([]byte("\n"), methods...), err
 }

@@ -47,7 +47,9 @@ func (r *run) kindUniverse(retag func([]string) []string) gengotypes.Universe {
 			if retag != nil {
 				t.CommentLines = retag(t.CommentLines)
 			}
-			t.Members = []gengotypes.Member{{Name: "ObjectMeta", Embedded: true, Tags: `json:"metadata"`, Type: gengotypes.Ref(model.MetaV1, "ObjectMeta")}}
+			t.Members = []gengotypes.Member{{
+				Name: "ObjectMeta", Embedded: true, Tags: `json:"metadata"`, Type: gengotypes.Ref(model.MetaV1, "ObjectMeta"),
+			}}
 			if model.Field(kind.Decl, "Status") != nil {
 				t.Members = append(t.Members, gengotypes.Member{Name: "Status", Type: gengotypes.String})
 			}
@@ -74,7 +76,8 @@ func cloneUniverse(u gengotypes.Universe) gengotypes.Universe {
 	clone := make(gengotypes.Universe, len(u))
 	for path, p := range u {
 		c := *p
-		c.Types, c.Functions, c.Variables, c.Constants = maps.Clone(p.Types), maps.Clone(p.Functions), maps.Clone(p.Variables), maps.Clone(p.Constants)
+		c.Types, c.Functions = maps.Clone(p.Types), maps.Clone(p.Functions)
+		c.Variables, c.Constants = maps.Clone(p.Variables), maps.Clone(p.Constants)
 		clone[path] = &c
 	}
 	return clone
@@ -99,7 +102,10 @@ func avoid(inner namer.Namer, taken ...string) namer.Namer {
 func avoidInMethods(inner namer.Namer) namer.Namer {
 	return namerFunc(func(t *gengotypes.Type) string {
 		name := inner.Name(t)
-		used := []string{"apply", "c", "obj", "scheme", "testing", "fmt", "json", "types", "data", "name", "timeout", "time", "nil", "emptyResult", "metav1", "context"}
+		used := []string{
+			"apply", "c", "obj", "scheme", "testing", "fmt", "json", "types", "data", "name", "timeout", "time", "nil",
+			"emptyResult", "metav1", "context",
+		}
 		if hasMethods(t) && (slices.Contains(used, name) || strings.HasSuffix(t.Name.Package, "/"+name)) {
 			return name + "Obj"
 		}
