@@ -11,7 +11,7 @@ import (
 
 // stages lists the packages of generator/internal in the order that data flows. Each may import only those before it.
 var stages = []string{
-	"diag", "lock", "scratch", "emit", "config", "marker", "project",
+	"diag", "lock", "scratch", "emit", "yamlnode", "config", "marker", "project",
 	"crdread", "crdtypes", "declare", "gomod", "load", "model", "markercheck",
 	"deepcopy", "register", "clients", "crdgen", "sample", "wiring", "manifests", "clash", "scaffold", "plan",
 	"roundtrip", "corpus",

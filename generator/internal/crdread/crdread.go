@@ -13,6 +13,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/yamlnode"
 )
 
 // CRD is one definition, as apiextensions.k8s.io/v1 with the API server's defaults. Its names are valid, and each of
@@ -138,7 +139,7 @@ const (
 
 // resource reads a document, or an item of a list. Items of a typed list take their type from it.
 func (r *reader) resource(n, typedList *yaml.Node) {
-	n = resolve(n)
+	n = yamlnode.Resolve(n)
 	if n.Kind == yaml.SequenceNode {
 		for _, item := range n.Content {
 			r.resource(item, typedList)

@@ -24,7 +24,7 @@ type meter struct {
 	aliased extent
 }
 
-// withinLimits must pass before anything follows an alias.
+// withinLimits must succeed before anything follows an alias.
 func (r *reader) withinLimits(docs []*yaml.Node) bool {
 	m := meter{reader: r, anchors: map[*yaml.Node]extent{}}
 	for _, doc := range docs {
@@ -40,7 +40,8 @@ func (m *meter) measure(n *yaml.Node, above int) (extent, bool) {
 	if n.Kind == yaml.AliasNode {
 		// An anchor comes before its aliases, so one that is not measured yet encloses this alias.
 		var measured bool
-		if size, measured = m.anchors[n.Alias]; !measured {
+		size, measured = m.anchors[n.Alias]
+		if !measured {
 			m.errorf(m.pos(n), "alias *%s contains itself", n.Value).
 				Fix("a schema cannot be recursive: end it with x-kubernetes-preserve-unknown-fields: true")
 			return size, false

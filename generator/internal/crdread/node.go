@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/yamlnode"
 )
 
 // Pos returns the position of the key or item at a path such as "spec", "versions", "0".
@@ -32,7 +33,7 @@ func find(n *yaml.Node, path ...string) *yaml.Node {
 	for _, step := range path {
 		key, value := lookup(n, step)
 		if i, err := strconv.Atoi(step); err == nil && n.Kind == yaml.SequenceNode && i >= 0 && i < len(n.Content) {
-			key, value = n.Content[i], resolve(n.Content[i])
+			key, value = n.Content[i], yamlnode.Resolve(n.Content[i])
 		}
 		if key == nil {
 			break
@@ -40,13 +41,6 @@ func find(n *yaml.Node, path ...string) *yaml.Node {
 		at, n = key, value
 	}
 	return at
-}
-
-func resolve(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
 }
 
 // entry is a key of a mapping with its value, neither of them an alias.
@@ -67,7 +61,7 @@ func visitEntries(n *yaml.Node, merged bool, yield func(entry) bool) bool {
 	}
 	var bases []*yaml.Node
 	for i := 0; i+1 < len(n.Content); i += 2 {
-		key, value := resolve(n.Content[i]), resolve(n.Content[i+1])
+		key, value := yamlnode.Resolve(n.Content[i]), yamlnode.Resolve(n.Content[i+1])
 		switch merge := key.Tag == "!!merge"; {
 		case merge && value.Kind == yaml.SequenceNode:
 			bases = append(bases, value.Content...)
@@ -78,7 +72,7 @@ func visitEntries(n *yaml.Node, merged bool, yield func(entry) bool) bool {
 		}
 	}
 	for _, base := range bases {
-		if !visitEntries(resolve(base), true, yield) {
+		if !visitEntries(yamlnode.Resolve(base), true, yield) {
 			return false
 		}
 	}
@@ -96,33 +90,15 @@ func lookup(n *yaml.Node, name string) (key, value *yaml.Node) {
 
 // scalar returns the text under a key of a mapping, or "".
 func scalar(n *yaml.Node, name string) string {
-	if _, value := lookup(n, name); value != nil && !isNull(value) {
+	if _, value := lookup(n, name); value != nil && !yamlnode.IsNull(value) {
 		return value.Value
 	}
 	return ""
 }
 
-func isNull(n *yaml.Node) bool {
-	return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null"
-}
-
-// boolean reads an unquoted scalar as kubectl does, by YAML 1.1.
-func boolean(n *yaml.Node) (value, ok bool) {
-	if n.Kind != yaml.ScalarNode || n.Style != 0 && n.Tag != "!!bool" {
-		return false, false
-	}
-	switch n.Value {
-	case "true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON":
-		return true, true
-	case "false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF":
-		return false, true
-	}
-	return false, false
-}
-
 // equalNodes compares what two nodes say, however they are written.
 func equalNodes(a, b *yaml.Node) bool {
-	a, b = resolve(a), resolve(b)
+	a, b = yamlnode.Resolve(a), yamlnode.Resolve(b)
 	if a.Kind != b.Kind || a.Value != b.Value || len(a.Content) != len(b.Content) {
 		return false
 	}

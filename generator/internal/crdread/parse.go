@@ -7,20 +7,17 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/yamlnode"
 )
 
-var (
-	yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-	// templateAction matches an action that starts a line, an item or a value. One inside prose or a comment does not count.
-	templateAction = regexp.MustCompile(`(?m)^[ \t]*(?:- +)?(?:[\w./-]+: +"?)?(\{\{)`)
-)
+// templateAction matches an action that starts a line, an item or a value. One inside prose or a comment does not count.
+var templateAction = regexp.MustCompile(`(?m)^[ \t]*(?:- +)?(?:[\w./-]+: +"?)?(\{\{)`)
 
 // parse returns the root node of each document.
 func (r *reader) parse(text []byte) ([]*yaml.Node, bool) {
@@ -33,8 +30,8 @@ func (r *reader) parse(text []byte) ([]*yaml.Node, bool) {
 		}
 		jsonErr = err
 	}
-	docs, err := parseYAML(text)
-	if err == nil {
+	docs, yamlErr := yamlnode.Parse(text)
+	if yamlErr == nil {
 		for _, doc := range docs {
 			if n := templateNode(doc); n != nil {
 				r.template(r.pos(n))
@@ -44,21 +41,18 @@ func (r *reader) parse(text []byte) ([]*yaml.Node, bool) {
 		return docs, true
 	}
 
-	pos := diag.Position{Filename: r.file, Line: 1, Column: 1}
-	if m := yamlErrorPrefix.FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
-		pos.Line, _ = strconv.Atoi(m[1])
-	}
+	pos := diag.Position{Filename: r.file, Line: yamlErr.Line, Column: 1}
 	var syntax *json.SyntaxError
 	switch action := templateAction.FindSubmatchIndex(text); {
-	case strings.Contains(err.Error(), "exceeded max depth"):
+	case strings.Contains(yamlErr.Message, "exceeded max depth"):
 		r.tooDeep(pos)
 	case action != nil:
 		r.template(r.offsetPos(text, action[2]))
 	case errors.As(jsonErr, &syntax):
-		r.errorf(r.offsetPos(text, max(int(syntax.Offset)-1, 0)), "invalid JSON: %v", syntax).Fix("mend the syntax")
+		r.errorf(r.offsetPos(text, max(int(syntax.Offset)-1, 0)), "invalid JSON: %v", syntax).Fix("fix the syntax")
 	default:
 		pos, remedy := r.syntaxRemedy(text, pos)
-		r.errorf(pos, "invalid YAML: %s", yamlErrorPrefix.ReplaceAllString(err.Error(), "")).Fix("%s", remedy)
+		r.errorf(pos, "invalid YAML: %s", yamlErr.Message).Fix("%s", remedy)
 	}
 	return nil, false
 }
@@ -75,7 +69,7 @@ func (r *reader) syntaxRemedy(text []byte, pos diag.Position) (diag.Position, st
 			return r.offsetPos(text, found[2]), cause[1]
 		}
 	}
-	return pos, "mend the syntax on or just after this line"
+	return pos, "fix the syntax on or just after this line"
 }
 
 func (r *reader) template(pos diag.Position) {
@@ -85,7 +79,8 @@ func (r *reader) template(pos diag.Position) {
 
 // templateNode finds an unquoted {{ action }}, which YAML reads as a mapping whose key is a mapping.
 func templateNode(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.MappingNode && n.Style&yaml.FlowStyle != 0 && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode {
+	inBraces := n.Kind == yaml.MappingNode && n.Style&yaml.FlowStyle != 0
+	if inBraces && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode {
 		return n
 	}
 	for _, child := range n.Content {
@@ -94,19 +89,6 @@ func templateNode(n *yaml.Node) *yaml.Node {
 		}
 	}
 	return nil
-}
-
-func parseYAML(text []byte) ([]*yaml.Node, error) {
-	var docs []*yaml.Node
-	for stream := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var doc yaml.Node
-		if err := stream.Decode(&doc); errors.Is(err, io.EOF) {
-			return docs, nil
-		} else if err != nil {
-			return nil, err
-		}
-		docs = append(docs, doc.Content...)
-	}
 }
 
 // parseJSON gives a stream of JSON values the nodes that the YAML parser would.
@@ -124,7 +106,9 @@ func parseJSON(text []byte) ([]*yaml.Node, error) {
 	open := []*yaml.Node{{}}
 	offset, line, column := 0, 1, 1
 	for {
-		for end := int(stream.InputOffset()); offset < len(text) && (offset < end || strings.IndexByte(" \t\n,:", text[offset]) >= 0); offset++ {
+		// Move past the last token and the separators after it, to where the next one starts.
+		end := int(stream.InputOffset())
+		for ; offset < len(text) && (offset < end || strings.IndexByte(" \t\n,:", text[offset]) >= 0); offset++ {
 			if text[offset] == '\n' {
 				line, column = line+1, 1
 			} else if utf8.RuneStart(text[offset]) {

@@ -14,7 +14,8 @@ const byteOrderMark = "\uFEFF"
 // text returns a source as UTF-8 with Unix line ends and no byte order marks.
 func (r *reader) text(data []byte) ([]byte, bool) {
 	if len(data) > maxBytes {
-		r.errorf(r.offsetPos(nil, 0), "the input is larger than the limit of %d MiB", maxBytes>>20).Fix("split it into several files")
+		r.errorf(r.offsetPos(nil, 0), "the input is larger than the limit of %d MiB", maxBytes>>20).
+			Fix("split it into several files")
 		return nil, false
 	}
 	// Windows PowerShell redirects output as UTF-16.

@@ -101,7 +101,8 @@ func (c schemaChecker) check(s *apiextensionsv1.JSONSchemaProps, path []string) 
 	case strings.Contains(s.Type, "{{"):
 		c.template(pos("type"))
 	case s.Type == "" && !free && !s.XIntOrString:
-		c.errorf(pos(), "the schema has no type").Fix("add one, or x-kubernetes-preserve-unknown-fields: true to allow any value")
+		c.errorf(pos(), "the schema has no type").
+			Fix("add one, or x-kubernetes-preserve-unknown-fields: true to allow any value")
 	case s.Type != "" && !slices.Contains(types, s.Type):
 		c.errorf(pos("type"), "unknown type %q", s.Type).Fix("%s", diag.Choose(s.Type, types))
 	case len(path) == 0 && (s.Type != "object" && s.Type != "" || s.XIntOrString):
