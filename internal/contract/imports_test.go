@@ -75,8 +75,8 @@ func TestRuntimeAndGeneratorStayApart(t *testing.T) {
 	forbid(t, []string{"./runtime/..."}, "projects get the runtime's folder alone", func(p string) bool {
 		return within(p, module) && !within(p, module+"/runtime")
 	})
-	forbid(t, []string{"./generator"}, "the generator reaches the runtime only through template text", func(p string) bool {
-		return within(p, module+"/runtime")
+	forbid(t, []string{"./generator"}, "the generator shares only manifest with the runtime", func(p string) bool {
+		return within(p, module+"/runtime") && p != module+"/runtime/manifest"
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator"
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // Options configure Run.
@@ -166,14 +167,10 @@ func findRoot() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for dir := start; ; dir = filepath.Dir(dir) {
-		for _, name := range []string{"ctrlgen.yaml", "go.mod"} {
-			if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-				return dir, nil
-			}
-		}
-		if dir == filepath.Dir(dir) {
-			return "", fmt.Errorf("no go.mod in %s or above it\n\trun this inside a project, or start one with `ctrlgen init`", start)
-		}
+	root, ok := manifest.ProjectRoot(start)
+	if !ok {
+		const remedy = "run this inside a project, or start one with `ctrlgen init`"
+		return "", fmt.Errorf("no go.mod in %s or above it\n\t%s", start, remedy)
 	}
+	return root, nil
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // pollInterval is also how long files must rest before a change counts, so that a save of several is one change.
@@ -105,12 +107,11 @@ func isIgnored(base string) bool {
 
 func isSource(name string) bool {
 	base := filepath.Base(name)
-	return !isIgnored(base) && !strings.HasSuffix(base, "_test.go") &&
-		(isManifest(base) || slices.Contains([]string{".go", ".mod", ".sum", ".work", ".tmpl"}, filepath.Ext(base)))
-}
-
-func isManifest(name string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+	if isIgnored(base) || strings.HasSuffix(base, "_test.go") {
+		return false
+	}
+	others := []string{".go", ".mod", ".sum", ".work", ".tmpl"}
+	return manifest.HasExtension(base) || slices.Contains(others, filepath.Ext(base))
 }
 
 // digest identifies the content of some files.

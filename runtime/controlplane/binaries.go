@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"time"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 )
 
 const (
@@ -115,11 +117,9 @@ func lock(ctx context.Context, name string) (unlock func(), err error) {
 		return nil, err
 	}
 	for !tryLock(file) {
-		select {
-		case <-ctx.Done():
+		if !await.Receive(ctx, time.After(100*time.Millisecond)) {
 			file.Close()
 			return nil, context.Cause(ctx)
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 	return func() { file.Close() }, nil

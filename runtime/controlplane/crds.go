@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/ctrlgen/ctrlgen/runtime/internal/manifest"
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // InstallCRDs applies the CustomResourceDefinitions in the given YAML or JSON

@@ -12,6 +12,8 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 )
 
 // patience bounds each wait for the control plane, on however busy a machine.
@@ -161,10 +163,8 @@ func eventually(ctx context.Context, what string, try func(context.Context) erro
 		if err == nil {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
+		if !await.Receive(ctx, time.After(25*time.Millisecond)) {
 			return fmt.Errorf("waiting for %s: %w: %w", what, ctx.Err(), err)
-		case <-time.After(25 * time.Millisecond):
 		}
 	}
 }

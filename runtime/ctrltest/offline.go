@@ -15,8 +15,8 @@ import (
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/manifest"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // Offline is Start with no server, for unit tests: objects are kept in memory, and

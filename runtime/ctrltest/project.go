@@ -8,9 +8,10 @@ import (
 	"path/filepath"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/ctrlgen/ctrlgen/runtime/internal/manifest"
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 const configFile = "ctrlgen.yaml"
@@ -22,25 +23,21 @@ type project struct {
 	rbac string
 }
 
-func loadProject(root string) (p project, err error) {
-	if root == "" {
-		root, err = findRoot()
-	} else if _, err = os.Stat(root); err == nil {
-		root, err = filepath.Abs(root)
-	}
+// config is the part of ctrlgen.yaml that says where manifests are. The generator checks the whole file.
+type config struct {
+	Inputs []string
+	Paths  struct{ CRD, RBAC string }
+}
+
+// loadProject reads the project in dir, or if that is empty the one that holds the working directory.
+func loadProject(dir string) (project, error) {
+	root, err := projectRoot(dir)
 	if err != nil {
-		return p, err
+		return project{}, err
 	}
-	var config struct {
-		Inputs []string
-		Paths  struct{ CRD, RBAC string }
-	}
-	data, err := os.ReadFile(filepath.Join(root, configFile))
-	if err == nil {
-		err = yaml.Unmarshal(data, &config)
-	}
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return p, fmt.Errorf("%s: %w", filepath.Join(root, configFile), err)
+	c, err := readConfig(filepath.Join(root, configFile))
+	if err != nil {
+		return project{}, err
 	}
 	resolve := func(path string) string {
 		if filepath.IsAbs(path) {
@@ -48,30 +45,47 @@ func loadProject(root string) (p project, err error) {
 		}
 		return filepath.Join(root, path)
 	}
-	p = project{root: root, rbac: resolve(cmp.Or(config.Paths.RBAC, "config/rbac"))}
-	for _, path := range append(config.Inputs, cmp.Or(config.Paths.CRD, "config/crd")) {
-		if path = resolve(path); holdsManifests(path) {
+	p := project{root: root, rbac: resolve(cmp.Or(c.Paths.RBAC, "config/rbac"))}
+	for _, input := range append(c.Inputs, cmp.Or(c.Paths.CRD, "config/crd")) {
+		if path := resolve(input); holdsManifests(path) {
 			p.crds = append(p.crds, path)
 		}
 	}
 	return p, nil
 }
 
-func findRoot() (string, error) {
-	dir, err := os.Getwd()
+func projectRoot(dir string) (string, error) {
+	if dir != "" {
+		if _, err := os.Stat(dir); err != nil {
+			return "", err
+		}
+		return filepath.Abs(dir)
+	}
+	workingDir, err := os.Getwd()
 	if err != nil {
 		return "", err
 	}
-	for ; ; dir = filepath.Dir(dir) {
-		for _, name := range []string{configFile, "go.mod"} {
-			if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-				return dir, nil
-			}
-		}
-		if dir == filepath.Dir(dir) {
-			return "", errors.New("no ctrlgen.yaml or go.mod above the test: name the project's folder with ctrltest.WithProject")
-		}
+	root, ok := manifest.ProjectRoot(workingDir)
+	if !ok {
+		return "", errors.New("no ctrlgen.yaml or go.mod above the test: " +
+			"name the project's folder with ctrltest.WithProject")
 	}
+	return root, nil
+}
+
+// readConfig takes an absent file for an empty one.
+func readConfig(name string) (c config, err error) {
+	data, err := os.ReadFile(name)
+	if errors.Is(err, os.ErrNotExist) {
+		return c, nil
+	}
+	if err == nil {
+		err = yaml.Unmarshal(data, &c)
+	}
+	if err != nil {
+		return c, fmt.Errorf("%s: %w", name, err)
+	}
+	return c, nil
 }
 
 // holdsManifests tells an input that is CRD YAML from one that is Go.
@@ -103,34 +117,41 @@ func (p project) grants() ([]grant, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the controller's rules in %s: %w; run ctrlgen generate", p.rbac, err)
 	}
-	roles := map[[2]string][]rbacv1.Role{}
+	decode := runtime.DefaultUnstructuredConverter.FromUnstructured
+	type roleID struct{ kind, name string }
+	roles := map[roleID][]rbacv1.Role{}
 	var bindings []rbacv1.RoleBinding
 	for _, object := range objects {
-		switch object.Kind {
+		switch object.GetKind() {
 		case "Role", "ClusterRole":
 			var role rbacv1.Role
-			err = object.Decode(&role)
-			id := [2]string{object.Kind, role.Name}
+			err = decode(object.Object, &role)
+			id := roleID{object.GetKind(), role.Name}
 			roles[id] = append(roles[id], role)
 		case "RoleBinding", "ClusterRoleBinding":
 			var binding rbacv1.RoleBinding
-			err = object.Decode(&binding)
+			err = decode(object.Object, &binding)
 			bindings = append(bindings, binding)
 		}
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %s %s: %w", p.rbac, object.GetKind(), object.GetName(), err)
 		}
 	}
 	var grants []grant
 	for _, binding := range bindings {
-		for _, role := range roles[[2]string{binding.RoleRef.Kind, binding.RoleRef.Name}] {
+		for _, role := range roles[roleID{binding.RoleRef.Kind, binding.RoleRef.Name}] {
 			if role.Namespace == "" || binding.Namespace == "" || role.Namespace == binding.Namespace {
-				grants = append(grants, grant{role.Rules, binding.Kind == "ClusterRoleBinding", cmp.Or(binding.Namespace, role.Namespace)})
+				grants = append(grants, grant{
+					rules:      role.Rules,
+					everywhere: binding.Kind == "ClusterRoleBinding",
+					namespace:  cmp.Or(binding.Namespace, role.Namespace),
+				})
 			}
 		}
 	}
 	if grants == nil {
-		return nil, fmt.Errorf("%s has no role with a binding, so the controller could do nothing: run ctrlgen generate", p.rbac)
+		return nil, fmt.Errorf("%s has no role with a binding, so the controller could do nothing: "+
+			"run ctrlgen generate", p.rbac)
 	}
 	return grants, nil
 }

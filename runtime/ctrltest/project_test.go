@@ -3,6 +3,7 @@ package ctrltest
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 	"testing/fstest"
@@ -35,6 +36,28 @@ func TestTheProjectIsFoundFromAnyPackage(t *testing.T) {
 	in := func(path string) string { return filepath.Join(root, "nested", path) }
 	if err != nil || p.rbac != in("deploy/rbac") || !slices.Equal(p.crds, []string{in("crds"), in("one.yml"), in("deploy/crds")}) {
 		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
+// A project's copy of the runtime has no generator, so this package reads ctrlgen.yaml by itself.
+func TestNoPathOfTheConfigurationIsOverlooked(t *testing.T) {
+	known := []string{
+		"crd", "rbac", // are read
+		"role",                                                                                     // lies in the folder of rbac
+		"api", "applyconfiguration", "clientset", "controllers", "informers", "listers", "manager", // hold Go
+	}
+	record, err := os.ReadFile("../../testdata/contract/config.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var keys []string
+	for _, match := range regexp.MustCompile(`(?m)^\.paths\.(\w+)`).FindAllStringSubmatch(string(record), -1) {
+		keys = append(keys, match[1])
+	}
+	slices.Sort(keys)
+	slices.Sort(known)
+	if !slices.Equal(keys, known) {
+		t.Errorf("ctrlgen.yaml has the paths %q: teach loadProject those that hold manifests, and list all here", keys)
 	}
 }
 

@@ -25,8 +25,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/internal/sample"
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/manifest"
 	"github.com/ctrlgen/ctrlgen/runtime/manager"
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // orEnd waits for ch, but no longer than the test lasts.

@@ -9,6 +9,8 @@ import (
 	"runtime/trace"
 	"strconv"
 	"time"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 )
 
 // routePprof serves what `go tool pprof` and `go tool trace` read. Importing
@@ -61,8 +63,5 @@ func (p recording) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer p.stop()
-	select {
-	case <-r.Context().Done():
-	case <-time.After(time.Duration(p.seconds * float64(time.Second))):
-	}
+	await.Receive(r.Context(), time.After(time.Duration(p.seconds*float64(time.Second))))
 }

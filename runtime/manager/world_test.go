@@ -20,7 +20,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/internal/sample"
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/manifest"
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 func must(t *testing.T, err error) {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 const widget = `apiVersion: apiextensions.k8s.io/v1
@@ -189,6 +190,29 @@ func TestDiagnostics(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			if _, report := read(c.texts...); !strings.Contains(report, c.want) {
 				t.Errorf("got:\n%swant:\n%s", report, c.want)
+			}
+		})
+	}
+}
+
+// This package keeps positions, and so has a parser of its own. What it takes, tests and ctrlgen dev must take too.
+func TestEverySpellingCanBeInstalled(t *testing.T) {
+	texts := spellings(t)
+	texts["v1beta1"] = legacy
+	for name, text := range texts {
+		t.Run(name, func(t *testing.T) {
+			file := filepath.Join(t.TempDir(), "a.yaml")
+			if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
+				t.Fatal(err)
+			}
+			installed, err := manifest.ReadCRDs(file)
+			if err != nil || len(installed) == 0 {
+				t.Fatalf("got %d CRDs, and %v", len(installed), err)
+			}
+			generated, _ := read(text)
+			apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&installed[0].Spec)
+			if diff := cmp.Diff(generated[0].Spec, installed[0].Spec); diff != "" {
+				t.Error(diff)
 			}
 		})
 	}

@@ -5,9 +5,10 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensionsv1beta1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
+
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // definition reads one CustomResourceDefinition. What a cluster adds, such as its status, is not looked at.
@@ -37,9 +38,11 @@ func (r *reader) definition(n *yaml.Node, legacy bool) {
 	case legacy:
 		var old apiextensionsv1beta1.CustomResourceDefinitionSpec
 		d.decode(spec, reflect.ValueOf(&old).Elem(), "spec")
-		if err := convert(&old, &crd.Spec); err != nil {
+		converted, err := manifest.ConvertV1beta1(old)
+		if err != nil {
 			r.errorf(r.pos(spec), "cannot convert from %s: %v", apiV1beta1, err).Fix("rewrite the definition as %s", apiV1)
 		}
+		crd.Spec = converted
 	default:
 		d.decode(spec, reflect.ValueOf(&crd.Spec).Elem(), "spec")
 	}
@@ -47,8 +50,8 @@ func (r *reader) definition(n *yaml.Node, legacy bool) {
 		return
 	}
 	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&crd.Spec)
-	if legacy || crd.Spec.PreserveUnknownFields {
-		modernize(&crd.Spec)
+	if crd.Spec.PreserveUnknownFields {
+		manifest.MakeStructural(&crd.Spec)
 	}
 	crd.Name = crd.Spec.Names.Plural + "." + crd.Spec.Group
 	r.validate(crd)
@@ -65,72 +68,4 @@ func isPatch(metadata, spec *yaml.Node) bool {
 		}
 	}
 	return strings.Contains(scalar(metadata, "name"), ".")
-}
-
-func convert(old *apiextensionsv1beta1.CustomResourceDefinitionSpec, out *apiextensionsv1.CustomResourceDefinitionSpec) error {
-	apiextensionsv1beta1.SetDefaults_CustomResourceDefinitionSpec(old)
-	var internal apiextensions.CustomResourceDefinitionSpec
-	if err := apiextensionsv1beta1.Convert_v1beta1_CustomResourceDefinitionSpec_To_apiextensions_CustomResourceDefinitionSpec(old, &internal, nil); err != nil {
-		return err
-	}
-	return apiextensionsv1.Convert_apiextensions_CustomResourceDefinitionSpec_To_v1_CustomResourceDefinitionSpec(&internal, out, nil)
-}
-
-// modernize spells out what a definition from before structural schemas leaves implicit: its types, and, if it
-// turns pruning off, that every object keeps unknown keys.
-func modernize(spec *apiextensionsv1.CustomResourceDefinitionSpec) {
-	for i := range spec.Versions {
-		root := &apiextensionsv1.JSONSchemaProps{}
-		if s := spec.Versions[i].Schema; s != nil && s.OpenAPIV3Schema != nil {
-			root = s.OpenAPIV3Schema.DeepCopy() // Versions share one schema.
-		}
-		root.Type = "object"
-		for _, implicit := range []string{"apiVersion", "kind", "metadata"} {
-			delete(root.Properties, implicit)
-		}
-		modernizeSchema(root, spec.PreserveUnknownFields)
-		spec.Versions[i].Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: root}
-	}
-	spec.PreserveUnknownFields = false
-}
-
-func modernizeSchema(s *apiextensionsv1.JSONSchemaProps, preserve bool) {
-	values := s.AdditionalProperties
-	switch {
-	case s.Type != "" || s.XIntOrString:
-	case len(s.Properties) > 0 || values != nil:
-		s.Type = "object"
-	case s.Items != nil:
-		s.Type = "array"
-	case isIntOrString(s.AnyOf) || isIntOrString(s.OneOf):
-		s.XIntOrString = true
-	default:
-		s.XPreserveUnknownFields = new(true)
-	}
-	// Alternatives never shape the Go type, and old ones are rarely structural.
-	s.AllOf, s.AnyOf, s.OneOf, s.Not = nil, nil, nil, nil
-
-	if s.Type == "array" {
-		if s.Items == nil || s.Items.Schema == nil {
-			s.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &apiextensionsv1.JSONSchemaProps{}}
-		}
-		modernizeSchema(s.Items.Schema, preserve)
-	}
-	if values != nil && values.Schema != nil {
-		modernizeSchema(values.Schema, preserve)
-	} else if s.Type == "object" && preserve {
-		s.XPreserveUnknownFields = new(true)
-	}
-	for key, property := range s.Properties {
-		modernizeSchema(&property, preserve)
-		s.Properties[key] = property
-	}
-}
-
-func isIntOrString(choices []apiextensionsv1.JSONSchemaProps) bool {
-	if len(choices) != 2 {
-		return false
-	}
-	a, b := choices[0].Type, choices[1].Type
-	return min(a, b) == "integer" && max(a, b) == "string"
 }

@@ -4,10 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
+
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // Source is the content of one input.
@@ -18,46 +17,11 @@ type Source struct {
 }
 
 // HasExtension reports whether a file is named like YAML or JSON.
-func HasExtension(name string) bool {
-	switch strings.ToLower(filepath.Ext(name)) {
-	case ".yaml", ".yml", ".json":
-		return true
-	}
-	return false
-}
-
-// Files returns path itself if it is a file, whatever its name. For a folder it returns the YAML and JSON files at
-// any depth below it, in lexical order, without hidden files and folders.
-func Files(path string) ([]string, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.IsDir() {
-		return []string{path}, nil
-	}
-	var files []string
-	// The separator makes WalkDir enter a folder that is named through a symbolic link.
-	root := filepath.Clean(path) + string(filepath.Separator)
-	err = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || name == root:
-			return err
-		case strings.HasPrefix(entry.Name(), "."):
-			if entry.IsDir() {
-				return filepath.SkipDir
-			}
-		case !entry.IsDir() && HasExtension(name):
-			files = append(files, name)
-		}
-		return nil
-	})
-	return files, err
-}
+func HasExtension(name string) bool { return manifest.HasExtension(name) }
 
 // Open reads a file, or the files of a folder. A folder with none is an error.
 func Open(path string) ([]Source, error) {
-	files, err := Files(path)
+	files, err := manifest.Files(path)
 	if err != nil {
 		return nil, err
 	}
