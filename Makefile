@@ -45,4 +45,4 @@ soak:
 	go -C bench run ./soak $(SOAK)
 
 corpus:
-	go run ./generator/internal/cmd/corpus $(CORPUS)
+	go run ./internal/cmd/corpus $(CORPUS)

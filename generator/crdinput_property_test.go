@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ctrlgen/ctrlgen/generator"
-	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
-	"github.com/ctrlgen/ctrlgen/generator/internal/roundtrip"
+	"github.com/ctrlgen/ctrlgen/internal/roundtrip"
 )
 
 var schemaSeed = flag.Uint64("schema-seed", 1, "the seed of TestRandomSchemasRoundTrip")
@@ -41,7 +42,11 @@ func TestRandomSchemasRoundTrip(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	served, err := roundtrip.Kinds(crdread.Source{Name: "input", Data: []byte(input.String())})
+	file := filepath.Join(t.TempDir(), "crds.yaml")
+	if err := os.WriteFile(file, []byte(input.String()), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	served, err := roundtrip.Kinds(file)
 	if err != nil || len(served) != kinds {
 		t.Fatalf("read %d kinds: %v", len(served), err)
 	}

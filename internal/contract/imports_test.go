@@ -14,7 +14,6 @@ var stages = []string{
 	"diag", "lock", "scratch", "emit", "yamlnode", "config", "marker", "project",
 	"crdread", "crdtypes", "declare", "gomod", "load", "model", "markercheck",
 	"deepcopy", "register", "clients", "crdgen", "sample", "wiring", "manifests", "clash", "scaffold", "plan",
-	"roundtrip", "corpus",
 }
 
 // coreImports is all that the core runtime package may import beside the standard library.

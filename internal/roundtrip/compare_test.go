@@ -1,11 +1,11 @@
 package roundtrip
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-
-	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
 )
 
 const definition = `
@@ -28,7 +28,11 @@ spec:
 
 // The round trips prove only as much as the comparison notices.
 func TestChanges(t *testing.T) {
-	kinds, err := Kinds(crdread.Source{Name: "a.yaml", Data: []byte(definition)})
+	file := filepath.Join(t.TempDir(), "crds.yaml")
+	if err := os.WriteFile(file, []byte(definition), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	kinds, err := Kinds(file)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -25,8 +25,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
-	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // Kind is one served version of a CRD.
@@ -35,31 +34,46 @@ type Kind struct {
 	Schema                                  *structuralschema.Structural
 }
 
-// Kinds returns the served versions of the CRDs in the sources.
-func Kinds(sources ...crdread.Source) ([]Kind, error) {
-	var diags diag.List
+// Kinds returns the served versions of the CRDs in a file or folder, as a test server would get them. A CRD that is
+// there twice counts once.
+func Kinds(path string) ([]Kind, error) {
+	crds, err := manifest.ReadCRDs(path)
+	if err != nil {
+		return nil, err
+	}
 	var kinds []Kind
-	for _, crd := range crdread.Read(sources, &diags) {
+	seen := map[string]bool{}
+	for _, crd := range crds {
+		apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&crd.Spec)
+		crd.Name = crd.Spec.Names.Plural + "." + crd.Spec.Group
+		if seen[crd.Name] {
+			continue
+		}
+		seen[crd.Name] = true
 		versions, err := servedVersions(crd)
 		if err != nil {
 			return nil, err
 		}
 		kinds = append(kinds, versions...)
 	}
-	if diags.Failed() {
-		return nil, fmt.Errorf("%v", diags.Sorted())
+	if len(kinds) == 0 {
+		return nil, fmt.Errorf("%s holds no CRD with a served version", path)
 	}
 	return kinds, nil
 }
 
-func servedVersions(crd *crdread.CRD) ([]Kind, error) {
+func servedVersions(crd *apiextensionsv1.CustomResourceDefinition) ([]Kind, error) {
 	var kinds []Kind
 	for _, version := range crd.Spec.Versions {
 		if !version.Served {
 			continue
 		}
+		if version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
+			return nil, fmt.Errorf("%s: version %s has no schema", crd.Name, version.Name)
+		}
 		var internal apiextensions.JSONSchemaProps
-		if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &internal, nil); err != nil {
+		convert := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps
+		if err := convert(version.Schema.OpenAPIV3Schema, &internal, nil); err != nil {
 			return nil, err
 		}
 		schema, err := structuralschema.NewStructural(&internal)
@@ -67,7 +81,14 @@ func servedVersions(crd *crdread.CRD) ([]Kind, error) {
 			return nil, fmt.Errorf("%s: %w", crd.Name, err)
 		}
 		names := crd.Spec.Names
-		kinds = append(kinds, Kind{crd.Name, crd.Spec.Group + "/" + version.Name, names.Kind, names.ListKind, names.Plural, schema})
+		kinds = append(kinds, Kind{
+			CRD:        crd.Name,
+			APIVersion: crd.Spec.Group + "/" + version.Name,
+			Kind:       names.Kind,
+			ListKind:   names.ListKind,
+			Plural:     names.Plural,
+			Schema:     schema,
+		})
 	}
 	return kinds, nil
 }

@@ -1,7 +1,7 @@
 // Corpus runs ctrlgen on real CRDs. For each project it generates and builds everything, and round-trips the
 // project's examples and objects filled from its schemas. Run it from the repository:
 //
-//	go run ./generator/internal/cmd/corpus [FOLDER [PROJECT...]]
+//	go run ./internal/cmd/corpus [FOLDER [PROJECT...]]
 //
 // FOLDER holds <project>/crds and <project>/examples. The default is ../shared/corpus.
 package main
@@ -18,7 +18,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/roundtrip"
+	"github.com/ctrlgen/ctrlgen/internal/roundtrip"
 )
 
 const (
