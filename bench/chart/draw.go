@@ -46,12 +46,20 @@ func draw(panels []panel) ([]byte, error) {
 				y += rowHeight
 				share := f.Ours / *f.Peer
 				rows = append(rows, row{
-					Y: y, Text: f.Work, Label: report.Format(100*share, "%"), Width: peerWidth * min(share, longest), Missed: f.Target != "" && !f.Met,
+					Y:      y,
+					Text:   f.Work,
+					Label:  report.Format(100*share, "%"),
+					Width:  peerWidth * min(share, longest),
+					Missed: f.Target != "" && !f.Met,
 				})
 			}
 		}
 	}
 	var svg bytes.Buffer
-	err := template.Must(template.New("").Parse(chartTemplate)).Execute(&svg, map[string]any{"Rows": rows, "Height": y + rowHeight, "PeerWidth": peerWidth})
+	err := template.Must(template.New("").Parse(chartTemplate)).Execute(&svg, map[string]any{
+		"Rows":      rows,
+		"Height":    y + rowHeight,
+		"PeerWidth": peerWidth,
+	})
 	return svg.Bytes(), err
 }

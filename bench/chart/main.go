@@ -40,16 +40,21 @@ func run(results, docs string) error {
 			return fmt.Errorf("the figures come from %q and from %q: `make bench` measures every part", machine, r.Machine)
 		}
 		reports[name], machine = r, r.Machine
-		if page, err = fill(page, name, markdown(r.Table())); err != nil {
+		page, err = fill(page, name, markdown(r.Table()))
+		if err != nil {
 			return err
 		}
 	}
-	if page, err = fill(page, "machine", "Measured on "+machine+".\n"); err != nil {
+	page, err = fill(page, "machine", "Measured on "+machine+".\n")
+	if err != nil {
 		return err
 	}
 	svg, err := draw([]panel{
 		{"The generator, against upstream's tools", []report.Report{reports["generator"]}},
-		{"The runtime, against controller-runtime, tuned", []report.Report{reports["converge"], reports["backlog"], reports["memory"], reports["operating"]}},
+		{
+			"The runtime, against controller-runtime, tuned",
+			[]report.Report{reports["converge"], reports["backlog"], reports["memory"], reports["operating"]},
+		},
 		{"The runtime, against itself on a tenth of the objects", []report.Report{reports["scale"]}},
 	})
 	if err != nil {

@@ -57,7 +57,8 @@ func (b *bench) withWidgets(ctx context.Context, n int, fn func(*cluster, *progr
 	if err := c.installCRD(ctx); err != nil {
 		return err
 	}
-	if err := inParallel(ctx, n, func(ctx context.Context, i int) error { return c.createWidget(ctx, widgetName(i)) }); err != nil {
+	create := func(ctx context.Context, i int) error { return c.createWidget(ctx, widgetName(i)) }
+	if err := inParallel(ctx, n, create); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -98,24 +99,28 @@ func (c *cluster) start(ctx context.Context, s side, env ...string) (*replica.Re
 		return nil, err
 	}
 	return replica.Start(ctx, replica.Command{
-		Binary: binary, Kubeconfig: c.kubeconfig, Env: env, Args: append([]string{fmt.Sprint("--workers=", workers)}, s.args...),
+		Binary:     binary,
+		Kubeconfig: c.kubeconfig,
+		Env:        env,
+		Args:       append([]string{fmt.Sprint("--workers=", workers)}, s.args...),
 	})
 }
 
-// settle waits until a manager has made some passes, and then none for a second, and returns their number.
-func settle(ctx context.Context, r *replica.Replica, atLeast int) (passes float64, err error) {
-	passes = -1
-	err = r.Until(ctx, "the passes to end", time.Second, func() bool {
+// settle waits until a manager has reconciled atLeast times and then rests for a second. It returns the count.
+func settle(ctx context.Context, r *replica.Replica, atLeast int) (reconciles float64, err error) {
+	reconciles = -1
+	err = r.Until(ctx, "the reconciles to end", time.Second, func() bool {
 		m, err := r.Metrics(ctx)
 		if err != nil { // It may not be serving yet.
 			return false
 		}
-		last := passes
-		passes = m.Sum("controller_runtime_reconcile_total")
+		last := reconciles
+		reconciles = m.Sum("controller_runtime_reconcile_total")
 		busy := m.Sum("workqueue_depth") + m.Sum("controller_runtime_active_workers")
-		return passes == last && passes >= float64(atLeast) && busy == 0 && m["controller_runtime_reconcile_total"] != nil
+		return reconciles == last && reconciles >= float64(atLeast) && busy == 0 &&
+			m["controller_runtime_reconcile_total"] != nil
 	})
-	return passes, err
+	return reconciles, err
 }
 
 // requests are counted by the server, and include those that it refused. cpu is its CPU time in seconds.
@@ -132,7 +137,11 @@ func (c *cluster) requests(ctx context.Context) (requests, error) {
 			!slices.Contains([]string{"GET", "LIST", "WATCH"}, labels["verb"])
 	}
 	conflict := func(labels map[string]string) bool { return write(labels) && labels["code"] == "409" }
-	return requests{m.SumOf("apiserver_request_total", write), m.SumOf("apiserver_request_total", conflict), m.Sum("process_cpu_seconds_total")}, err
+	return requests{
+		m.SumOf("apiserver_request_total", write),
+		m.SumOf("apiserver_request_total", conflict),
+		m.Sum("process_cpu_seconds_total"),
+	}, err
 }
 
 // saveProfile does nothing unless profiles were asked for.

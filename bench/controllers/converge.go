@@ -16,7 +16,7 @@ import (
 )
 
 // outcome is what it took to converge. The counts are for each object.
-type outcome struct{ passes, writes, conflicts, seconds, cpu, serverCPU float64 }
+type outcome struct{ reconciles, writes, conflicts, seconds, cpu, serverCPU float64 }
 
 func median(runs []outcome, field func(outcome) float64) float64 {
 	var values []float64
@@ -26,10 +26,10 @@ func median(runs []outcome, field func(outcome) float64) float64 {
 	return report.Median(values)
 }
 
-func passesOf(o outcome) float64  { return o.passes }
-func writesOf(o outcome) float64  { return o.writes }
-func secondsOf(o outcome) float64 { return o.seconds }
-func cpuOf(o outcome) float64     { return o.cpu }
+func reconcilesOf(o outcome) float64 { return o.reconciles }
+func writesOf(o outcome) float64     { return o.writes }
+func secondsOf(o outcome) float64    { return o.seconds }
+func cpuOf(o outcome) float64        { return o.cpu }
 
 // convergeOnce times a manager from its start until n waiting Widgets are ready. Its CPU time is that of its whole life.
 func (b *bench) convergeOnce(ctx context.Context, s side, n int) (o outcome, err error) {
@@ -53,7 +53,7 @@ func (b *bench) convergeOnce(ctx context.Context, s side, n int) (o outcome, err
 		if err != nil {
 			return err
 		}
-		passes, err := settle(ctx, r, n)
+		reconciles, err := settle(ctx, r, n)
 		if err != nil {
 			return err
 		}
@@ -67,10 +67,15 @@ func (b *bench) convergeOnce(ctx context.Context, s side, n int) (o outcome, err
 		}
 		each := 1 / float64(n)
 		o = outcome{
-			passes: passes * each, writes: (after.writes - before.writes) * each, conflicts: (after.conflicts - before.conflicts) * each,
-			seconds: done.Sub(r.Started).Seconds(), cpu: (state.UserTime() + state.SystemTime()).Seconds(), serverCPU: after.cpu - before.cpu,
+			reconciles: reconciles * each,
+			writes:     (after.writes - before.writes) * each,
+			conflicts:  (after.conflicts - before.conflicts) * each,
+			seconds:    done.Sub(r.Started).Seconds(),
+			cpu:        (state.UserTime() + state.SystemTime()).Seconds(),
+			serverCPU:  after.cpu - before.cpu,
 		}
-		log.Printf("%s, %d objects: %.2f s, %.2f s of CPU, and %.2f s of the server's", s.name, n, o.seconds, o.cpu, o.serverCPU)
+		log.Printf("%s, %d objects: %.2f s, %.2f s of CPU, and %.2f s of the server's",
+			s.name, n, o.seconds, o.cpu, o.serverCPU)
 		return c.checkChildren(ctx, n)
 	})
 	return o, err
@@ -84,7 +89,8 @@ func (c *cluster) checkChildren(ctx context.Context, n int) error {
 	}
 	good := 0
 	for _, child := range list.Items {
-		if owner := metav1.GetControllerOf(&child); owner != nil && owner.Name == child.Name && child.Data["name"] == child.Name {
+		owner := metav1.GetControllerOf(&child)
+		if owner != nil && owner.Name == child.Name && child.Data["name"] == child.Name {
 			good++
 		}
 	}
@@ -108,16 +114,26 @@ func (b *bench) converge(ctx context.Context, into *report.Report) error {
 	}
 	b.converged = runs[0]
 	add := func(work, unit string, field func(outcome) float64, target string, met func(ours, peer float64) bool) {
-		f := report.Figure{Work: work, Unit: unit, Ours: median(runs[0], field), Peer: new(median(runs[1], field)), Default: new(median(runs[2], field)), Target: target}
+		f := report.Figure{
+			Work:    work,
+			Unit:    unit,
+			Ours:    median(runs[0], field),
+			Peer:    new(median(runs[1], field)),
+			Default: new(median(runs[2], field)),
+			Target:  target,
+		}
 		f.Met = met(f.Ours, *f.Peer)
 		into.Add(f)
 	}
-	add("passes for each object", "", passesOf, "1.0", func(ours, _ float64) bool { return ours < 1.005 })
+	add("reconciles for each object", "", reconcilesOf, "1.0", func(ours, _ float64) bool { return ours < 1.005 })
 	add("writes for each object", "", writesOf, "3", func(ours, _ float64) bool { return ours < 3.005 })
-	add("conflicts for each object", "", func(o outcome) float64 { return o.conflicts }, "0", func(ours, _ float64) bool { return ours == 0 })
-	add(fmt.Sprintf("time to converge %d objects", b.objects), "s", secondsOf, "no longer", func(ours, peer float64) bool { return ours <= peer })
+	add("conflicts for each object", "", func(o outcome) float64 { return o.conflicts }, "0",
+		func(ours, _ float64) bool { return ours == 0 })
+	add(fmt.Sprintf("time to converge %d objects", b.objects), "s", secondsOf, "no longer",
+		func(ours, peer float64) bool { return ours <= peer })
 	add("the controller's CPU time", "s", cpuOf, "0.7", func(ours, peer float64) bool { return ours <= 0.7*peer })
-	add("the API server's CPU time", "s", func(o outcome) float64 { return o.serverCPU }, "", func(_, _ float64) bool { return true })
+	add("the API server's CPU time", "s", func(o outcome) float64 { return o.serverCPU }, "",
+		func(_, _ float64) bool { return true })
 	return nil
 }
 
@@ -140,15 +156,15 @@ func (b *bench) scale(ctx context.Context, into *report.Report) error {
 			Target: "the same, to a tenth", Met: ours <= 1.1*tenth,
 		})
 	}
-	add("passes", "", large.passes, median(b.converged, passesOf))
+	add("reconciles", "", large.reconciles, median(b.converged, reconcilesOf))
 	add("writes", "", large.writes, median(b.converged, writesOf))
 	add("time", "ms", 1e3*large.seconds/float64(n), 1e3*median(b.converged, secondsOf)/float64(b.objects))
 	add("CPU time", "ms", 1e3*large.cpu/float64(n), 1e3*median(b.converged, cpuOf)/float64(b.objects))
 	return nil
 }
 
-// backlog edits Widgets that are still waiting for their first pass. A change that gets the next free worker
-// can be overtaken only by the passes that the workers had begun.
+// backlog edits Widgets that are still waiting for their first reconcile. A change that gets the next free worker
+// can be overtaken only by the reconciles that the workers had begun.
 func (b *bench) backlog(ctx context.Context, into *report.Report) error {
 	n := 10 * b.objects
 	var overtaken, latency [2]float64
@@ -166,7 +182,8 @@ func (b *bench) backlog(ctx context.Context, into *report.Report) error {
 			var counts, times []float64
 			for _, pick := range rand.Perm(n)[:21] {
 				name, sent := widgetName(pick), time.Now()
-				if _, err := c.widgets.Patch(ctx, name, types.MergePatchType, []byte(`{"spec":{"data":{"fresh":"yes"}}}`), metav1.PatchOptions{}); err != nil {
+				patch := []byte(`{"spec":{"data":{"fresh":"yes"}}}`)
+				if _, err := c.widgets.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 					return err
 				}
 				steps, err := p.waitForWidget(ctx, r, name)
@@ -174,7 +191,8 @@ func (b *bench) backlog(ctx context.Context, into *report.Report) error {
 					return err
 				}
 				if steps.edited { // or else its turn had come already
-					counts, times = append(counts, float64(steps.countBegun-steps.countEdited)), append(times, steps.readyAt.Sub(sent).Seconds()*1e3)
+					counts = append(counts, float64(steps.countBegun-steps.countEdited))
+					times = append(times, steps.readyAt.Sub(sent).Seconds()*1e3)
 				}
 			}
 			if len(counts) == 0 {
@@ -189,7 +207,7 @@ func (b *bench) backlog(ctx context.Context, into *report.Report) error {
 		}
 	}
 	into.Add(report.Figure{
-		Work: fmt.Sprintf("passes that overtake a change, of %d waiting", n), Ours: overtaken[0], Peer: &overtaken[1],
+		Work: fmt.Sprintf("reconciles ahead of a change, of %d waiting", n), Ours: overtaken[0], Peer: &overtaken[1],
 		Target: fmt.Sprintf("at most the %d workers'", workers), Met: overtaken[0] <= workers,
 	})
 	into.Add(report.Figure{Work: "from that change to its status", Unit: "ms", Ours: latency[0], Peer: &latency[1]})

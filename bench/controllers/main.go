@@ -40,8 +40,10 @@ func main() {
 	flag.IntVar(&b.pods, "pods", 5000, "how many Pods there are")
 	flag.IntVar(&b.runs, "runs", 3, "how often each side converges; the median counts")
 	flag.StringVar(&b.etcd, "etcd", "", "`path` of an etcd; with 3.6 the server streams lists (default the installed one)")
-	flag.StringVar(&b.profiles, "profiles", "", "a `folder` for heap profiles, and CPU profiles of ten seconds of converging; this spoils the figures")
-	only := flag.String("only", "", "run only the parts that match this `expression`: converge, scale, backlog, memory, operating")
+	flag.StringVar(&b.profiles, "profiles", "",
+		"a `folder` for heap profiles, and CPU profiles of ten seconds of converging; this spoils the figures")
+	only := flag.String("only", "",
+		"run only the parts that match this `expression`: converge, scale, backlog, memory, operating")
 	out := flag.String("out", "results", "the `folder` for the figures")
 	flag.Parse()
 	log.SetFlags(0)
@@ -60,10 +62,12 @@ func (b *bench) run(ctx context.Context, only, out string) error {
 	if b.objects < 100 || b.pods < 1 || b.runs < 1 {
 		return errors.New("-objects must be at least 100, and -pods and -runs at least 1")
 	}
-	if b.checkout, err = stage.Checkout(ctx); err != nil {
+	b.checkout, err = stage.Checkout(ctx)
+	if err != nil {
 		return err
 	}
-	if b.scratch, err = os.MkdirTemp("", "ctrlgen-bench-"); err != nil {
+	b.scratch, err = os.MkdirTemp("", "ctrlgen-bench-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.scratch)

@@ -23,10 +23,13 @@ func (b *bench) memory(ctx context.Context, into *report.Report) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, c.Stop()) }()
-	sides := []side{{name: "podindex", dir: "examples/podindex/cmd/manager"}, tuned().with("--pods"), defaults().with("--pods")}
+	sides := []side{
+		{name: "podindex", dir: "examples/podindex/cmd/manager"}, tuned().with("--pods"), defaults().with("--pods"),
+	}
 	var idle, each, peak [3]float64
 	for i, s := range sides {
-		if idle[i], _, err = c.heap(ctx, s, 0); err != nil {
+		idle[i], _, err = c.heap(ctx, s, 0)
+		if err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}
@@ -42,8 +45,13 @@ func (b *bench) memory(ctx context.Context, into *report.Report) (err error) {
 		each[i], peak[i] = (settled-idle[i])/float64(b.pods), (highest-idle[i])/1e6
 	}
 	into.Add(report.Figure{
-		Work: fmt.Sprintf("heap for each of %d cached Pods", b.pods), Unit: "bytes", Ours: each[0], Peer: &each[1], Default: &each[2],
-		Target: "700 bytes", Met: each[0] <= 700,
+		Work:    fmt.Sprintf("heap for each of %d cached Pods", b.pods),
+		Unit:    "bytes",
+		Ours:    each[0],
+		Peer:    &each[1],
+		Default: &each[2],
+		Target:  "700 bytes",
+		Met:     each[0] <= 700,
 	})
 	into.Add(report.Figure{
 		Work: "peak live heap while listing them", Unit: "MB", Ours: peak[0], Peer: &peak[1], Default: &peak[2],
@@ -62,7 +70,14 @@ func (b *bench) memory(ctx context.Context, into *report.Report) (err error) {
 		}
 		size[i] = float64(info.Size()) / 1e6
 	}
-	into.Add(report.Figure{Work: "the manager's binary", Unit: "MB", Ours: size[0], Peer: &size[1], Target: "smaller", Met: size[0] < size[1]})
+	into.Add(report.Figure{
+		Work:   "the manager's binary",
+		Unit:   "MB",
+		Ours:   size[0],
+		Peer:   &size[1],
+		Target: "smaller",
+		Met:    size[0] < size[1],
+	})
 	return nil
 }
 
@@ -77,7 +92,8 @@ func (c *cluster) heap(ctx context.Context, s side, pods int) (settled, peak flo
 	if _, err := settle(ctx, r, pods); err != nil {
 		return 0, 0, err
 	}
-	if peak = peakLive(r.Lines()); peak == 0 {
+	peak = peakLive(r.Lines())
+	if peak == 0 {
 		return 0, 0, errors.New("the collector's trace has a form that is not known here")
 	}
 	f, err := r.Footprint(ctx)
@@ -102,13 +118,19 @@ func peakLive(lines []replica.Line) (bytes float64) {
 // createPod makes a running Pod that has two containers with ten variables each, on one of fifty nodes.
 func (c *cluster) createPod(ctx context.Context, i int) error {
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("storefront-7d9c6b5f4-%05d", i), Labels: map[string]string{"app": "storefront", "pod-template-hash": "7d9c6b5f4"}},
-		Spec:       corev1.PodSpec{NodeName: fmt.Sprintf("node-%02d", i%50)},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:   fmt.Sprintf("storefront-7d9c6b5f4-%05d", i),
+			Labels: map[string]string{"app": "storefront", "pod-template-hash": "7d9c6b5f4"},
+		},
+		Spec: corev1.PodSpec{NodeName: fmt.Sprintf("node-%02d", i%50)},
 	}
 	for _, name := range []string{"server", "sidecar"} {
 		container := corev1.Container{Name: name, Image: "example.com/shop/" + name + ":v1.2.3"}
 		for n := range 10 {
-			container.Env = append(container.Env, corev1.EnvVar{Name: fmt.Sprint("SETTING_", n), Value: fmt.Sprint("the value of setting ", n)})
+			container.Env = append(container.Env, corev1.EnvVar{
+				Name:  fmt.Sprint("SETTING_", n),
+				Value: fmt.Sprint("the value of setting ", n),
+			})
 		}
 		pod.Spec.Containers = append(pod.Spec.Containers, container)
 	}

@@ -31,7 +31,14 @@ func (b *bench) operating(ctx context.Context, into *report.Report) error {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}
-	into.Add(report.Figure{Work: "a standby takes over", Unit: "s", Ours: worst[0], Peer: &worst[1], Target: "1 s", Met: worst[0] <= 1})
+	into.Add(report.Figure{
+		Work:   "a standby takes over",
+		Unit:   "s",
+		Ours:   worst[0],
+		Peer:   &worst[1],
+		Target: "1 s",
+		Met:    worst[0] <= 1,
+	})
 	return b.diagnose(ctx, into)
 }
 

@@ -18,7 +18,7 @@ import (
 type progress struct {
 	mu      sync.Mutex
 	widgets map[string]steps
-	// begun counts the Widgets that have their finalizer, which is a pass's first write, and ready those that are done.
+	// begun counts the Widgets that have their finalizer, which is a reconcile's first write, and ready those that are done.
 	begun, ready int
 	lastReady    time.Time
 }
@@ -35,7 +35,8 @@ func (c *cluster) follow(ctx context.Context) (*progress, error) {
 	if err != nil {
 		return nil, err
 	}
-	watcher, err := toolswatch.NewRetryWatcherWithContext(ctx, list.ResourceVersion, &toolscache.ListWatch{WatchFuncWithContext: c.widgets.Watch})
+	watcher, err := toolswatch.NewRetryWatcherWithContext(ctx, list.ResourceVersion,
+		&toolscache.ListWatch{WatchFuncWithContext: c.widgets.Watch})
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +62,8 @@ func (p *progress) note(w *shopv1.Widget) {
 	if !s.begun && !s.edited && w.Generation > 1 {
 		s.edited, s.countEdited = true, p.begun
 	}
-	if s.readyAt.IsZero() && s.begun && meta.IsStatusConditionTrue(w.Status.Conditions, "Ready") && int(w.Status.Keys) == len(w.Spec.Data) {
+	ready := meta.IsStatusConditionTrue(w.Status.Conditions, "Ready") && int(w.Status.Keys) == len(w.Spec.Data)
+	if s.readyAt.IsZero() && s.begun && ready {
 		s.readyAt = time.Now()
 		p.ready, p.lastReady = p.ready+1, s.readyAt
 	}

@@ -60,7 +60,8 @@ type WidgetList struct {
 func goKinds(n int) map[string]string {
 	files := map[string]string{apiDir + "/doc.go": goPackage}
 	for i := range n {
-		files[fmt.Sprintf("%s/widget%d.go", apiDir, i)] = strings.NewReplacer("'", "`", "Widget", fmt.Sprint("Widget", i)).Replace(goKind)
+		rename := strings.NewReplacer("'", "`", "Widget", fmt.Sprint("Widget", i))
+		files[fmt.Sprintf("%s/widget%d.go", apiDir, i)] = rename.Replace(goKind)
 	}
 	return files
 }

@@ -139,7 +139,21 @@ func (b *bench) grow(ctx context.Context, large, small work, into *report.Report
 		return err
 	}
 	const target = "at most 10 times"
-	into.Add(report.Figure{Work: large.name + ", time", Unit: "s", Ours: whole.seconds, Peer: &tenth.seconds, Target: target, Met: whole.seconds <= 10*tenth.seconds})
-	into.Add(report.Figure{Work: large.name + ", peak memory", Unit: "MB", Ours: whole.megabytes, Peer: &tenth.megabytes, Target: target, Met: whole.megabytes <= 10*tenth.megabytes})
+	into.Add(report.Figure{
+		Work:   large.name + ", time",
+		Unit:   "s",
+		Ours:   whole.seconds,
+		Peer:   &tenth.seconds,
+		Target: target,
+		Met:    whole.seconds <= 10*tenth.seconds,
+	})
+	into.Add(report.Figure{
+		Work:   large.name + ", peak memory",
+		Unit:   "MB",
+		Ours:   whole.megabytes,
+		Peer:   &tenth.megabytes,
+		Target: target,
+		Met:    whole.megabytes <= 10*tenth.megabytes,
+	})
 	return nil
 }

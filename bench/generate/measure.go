@@ -30,15 +30,18 @@ type bench struct {
 func newBench(ctx context.Context, runs int) (*bench, error) {
 	b := &bench{runs: runs}
 	var err error
-	if b.gomod, b.gosum, err = moduleFiles(); err != nil {
+	b.gomod, b.gosum, err = moduleFiles()
+	if err != nil {
 		return nil, fmt.Errorf("run this in bench/: %w", err)
 	}
-	if b.scratch, err = os.MkdirTemp("", "ctrlgen-bench-"); err != nil {
+	b.scratch, err = os.MkdirTemp("", "ctrlgen-bench-")
+	if err != nil {
 		return nil, err
 	}
 	tools := append(reference.Tools(), "k8s.io/code-generator/cmd/deepcopy-gen", "k8s.io/code-generator/cmd/register-gen",
 		"sigs.k8s.io/controller-tools/cmd/controller-gen")
-	if _, err = command(ctx, ".", "go", slices.Concat([]string{"build", "-o", b.scratch}, tools)...); err == nil {
+	_, err = command(ctx, ".", "go", slices.Concat([]string{"build", "-o", b.scratch}, tools)...)
+	if err == nil {
 		_, err = command(ctx, "..", "go", "build", "-o", b.scratch, "./cmd/ctrlgen")
 	}
 	if err != nil {

@@ -31,7 +31,7 @@ func main() {
 	flag.StringVar(&o.HealthProbeBindAddress, "health-probe-bind-address", "0", "address of the probes")
 	flag.StringVar(&o.PprofBindAddress, "pprof-bind-address", "0", "address of /debug/pprof/")
 	flag.BoolVar(&o.LeaderElection, "leader-elect", false, "reconcile only while holding the lease")
-	flag.IntVar(&o.Controller.MaxConcurrentReconciles, "workers", 1, "passes at once")
+	flag.IntVar(&o.Controller.MaxConcurrentReconciles, "workers", 1, "reconciles at once")
 	tuned := flag.Bool("tuned", false, "use every option that helps, in place of the defaults")
 	pods := flag.Bool("pods", false, "follow Pods, in place of Widgets")
 	var logging zap.Options
@@ -52,7 +52,8 @@ func main() {
 	}
 	setup := setupWidgets
 	if *pods {
-		if setup = setupPods; *tuned {
+		setup = setupPods
+		if *tuned {
 			o.Cache.DefaultTransform = stripPod
 		}
 	}

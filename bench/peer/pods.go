@@ -16,7 +16,8 @@ func setupPods(m ctrl.Manager, _ bool) error {
 	if err := m.GetFieldIndexer().IndexField(context.Background(), &corev1.Pod{}, "node", byNode); err != nil {
 		return err
 	}
-	return ctrl.NewControllerManagedBy(m).For(&corev1.Pod{}).Complete(reconcile.Func(func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	builder := ctrl.NewControllerManagedBy(m).For(&corev1.Pod{})
+	return builder.Complete(reconcile.Func(func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 		return ctrl.Result{}, client.IgnoreNotFound(m.GetClient().Get(ctx, request.NamespacedName, &corev1.Pod{}))
 	}))
 }
@@ -28,8 +29,13 @@ func stripPod(obj any) (any, error) {
 		return obj, nil
 	}
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace, UID: pod.UID, ResourceVersion: pod.ResourceVersion},
-		Spec:       corev1.PodSpec{NodeName: pod.Spec.NodeName},
-		Status:     corev1.PodStatus{Phase: pod.Status.Phase, PodIP: pod.Status.PodIP},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:            pod.Name,
+			Namespace:       pod.Namespace,
+			UID:             pod.UID,
+			ResourceVersion: pod.ResourceVersion,
+		},
+		Spec:   corev1.PodSpec{NodeName: pod.Spec.NodeName},
+		Status: corev1.PodStatus{Phase: pod.Status.Phase, PodIP: pod.Status.PodIP},
 	}, nil
 }

@@ -28,10 +28,13 @@ func setupWidgets(m ctrl.Manager, tuned bool) error {
 	if tuned {
 		options = append(options, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	}
-	return ctrl.NewControllerManagedBy(m).For(&shopv1.Widget{}, options...).Owns(&corev1.ConfigMap{}).Complete(&widgets{m.GetClient(), tuned})
+	return ctrl.NewControllerManagedBy(m).
+		For(&shopv1.Widget{}, options...).
+		Owns(&corev1.ConfigMap{}).
+		Complete(&widgets{m.GetClient(), tuned})
 }
 
-// Reconcile does all three writes in one pass.
+// Reconcile does all three writes in one call.
 func (r *widgets) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	var w shopv1.Widget
 	if err := r.Get(ctx, request.NamespacedName, &w); err != nil {
@@ -59,7 +62,12 @@ func (r *widgets) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 
 	before := w.Status.DeepCopy()
 	w.Status.Keys, w.Status.ObservedGeneration = int32(len(w.Spec.Data)), w.Generation
-	meta.SetStatusCondition(&w.Status.Conditions, metav1.Condition{Type: "Ready", Status: metav1.ConditionTrue, Reason: "Reconciled", ObservedGeneration: w.Generation})
+	meta.SetStatusCondition(&w.Status.Conditions, metav1.Condition{
+		Type:               "Ready",
+		Status:             metav1.ConditionTrue,
+		Reason:             "Reconciled",
+		ObservedGeneration: w.Generation,
+	})
 	if r.tuned && equality.Semantic.DeepEqual(before, &w.Status) {
 		return ctrl.Result{}, nil
 	}

@@ -96,7 +96,8 @@ func (s state) audit() (findings []string) {
 			found("order %s is stuck on its finalizer", o.Name)
 		case len(o.Finalizers) != 1:
 			found("order %s has the finalizers %q", o.Name, o.Finalizers)
-		case ready == nil || ready.Status != metav1.ConditionTrue || ready.ObservedGeneration != o.Generation || o.Status.ObservedGeneration != o.Generation:
+		case ready == nil || ready.Status != metav1.ConditionTrue || ready.ObservedGeneration != o.Generation ||
+			o.Status.ObservedGeneration != o.Generation:
 			found("order %s is not ready at generation %d: %+v", o.Name, o.Generation, o.Status)
 		}
 		for i := range o.Spec.Parts {
@@ -105,7 +106,13 @@ func (s state) audit() (findings []string) {
 				found("ConfigMap %s says %q, not %q", name, text, o.Spec.Text)
 			}
 		}
-		want := store.Record{Order: o.Name, UID: o.UID, Generation: o.Generation, Text: o.Spec.Text, Password: strike(child{"Secret", o.Name, o.UID})}
+		want := store.Record{
+			Order:      o.Name,
+			UID:        o.UID,
+			Generation: o.Generation,
+			Text:       o.Spec.Text,
+			Password:   strike(child{"Secret", o.Name, o.UID}),
+		}
 		if got := s.records[o.Status.RecordID]; got != want {
 			found("the record of %s is %+v, not %+v", o.Name, got, want)
 		}

@@ -53,14 +53,17 @@ func (c *churn) step(ctx context.Context) (what string, err error) {
 	case 2:
 		return countTampered, configMaps.Delete(ctx, part, metav1.DeleteOptions{})
 	case 3:
-		_, err = configMaps.Patch(ctx, part, types.MergePatchType, []byte(`{"data":{"text":"drift"}}`), metav1.PatchOptions{})
+		_, err = configMaps.Patch(ctx, part, types.MergePatchType, []byte(`{"data":{"text":"drift"}}`),
+			metav1.PatchOptions{})
 		return countTampered, err
 	}
 	patch := fmt.Appendf(nil, `{"spec":{"parts":%d,"text":%q}}`, spec.Parts, spec.Text)
-	if _, err = c.orders.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}); !apierrors.IsNotFound(err) {
+	_, err = c.orders.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	if !apierrors.IsNotFound(err) {
 		return countEdited, err
 	}
-	_, err = c.orders.Create(ctx, &soakv1.Order{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{})
+	_, err = c.orders.Create(ctx, &soakv1.Order{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec},
+		metav1.CreateOptions{})
 	return countCreated, err
 }
 

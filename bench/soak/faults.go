@@ -28,9 +28,24 @@ func kinds() []kind {
 		{name: "API server restart", slow: true, inject: (*world).restartServer},
 		{name: "partition", slow: true, inject: (*world).partition},
 		{name: "dropped reply", inject: spoiling(func(*rand.Rand) faultproxy.Fault { return faultproxy.Fault{Drop: true} })},
-		{name: "delayed reply", inject: spoiling(func(r *rand.Rand) faultproxy.Fault { return faultproxy.Fault{Delay: upTo(r, 1500*time.Millisecond)} })},
-		{name: "429", inject: spoiling(func(*rand.Rand) faultproxy.Fault { return faultproxy.Fault{Status: http.StatusTooManyRequests} })},
-		{name: "500", inject: spoiling(func(*rand.Rand) faultproxy.Fault { return faultproxy.Fault{Status: http.StatusInternalServerError} })},
+		{
+			name: "delayed reply",
+			inject: spoiling(func(r *rand.Rand) faultproxy.Fault {
+				return faultproxy.Fault{Delay: upTo(r, 1500*time.Millisecond)}
+			}),
+		},
+		{
+			name: "429",
+			inject: spoiling(func(*rand.Rand) faultproxy.Fault {
+				return faultproxy.Fault{Status: http.StatusTooManyRequests}
+			}),
+		},
+		{
+			name: "500",
+			inject: spoiling(func(*rand.Rand) faultproxy.Fault {
+				return faultproxy.Fault{Status: http.StatusInternalServerError}
+			}),
+		},
 		{name: "expired watch", inject: (*world).expireWatch},
 		{name: "lagging watch", inject: (*world).delayWatch},
 		{name: "panic", inject: (*world).trap},

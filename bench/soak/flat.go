@@ -27,7 +27,11 @@ type footprint struct {
 func (w *world) footprints(ctx context.Context) ([]footprint, error) {
 	all := make([]footprint, len(w.pods))
 	for i, p := range w.pods {
-		if !until(ctx, func() bool { all[i].process = p.ready(); return all[i].process != nil }) {
+		ready := func() bool {
+			all[i].process = p.ready()
+			return all[i].process != nil
+		}
+		if !until(ctx, ready) {
 			return nil, context.Cause(ctx)
 		}
 		for sample := range 3 {
@@ -48,7 +52,8 @@ func (w *world) footprints(ctx context.Context) ([]footprint, error) {
 func (w *world) checkFlat(ctx context.Context, before []footprint) error {
 	var after []footprint
 	err := w.eventually(ctx, func() (err error) {
-		if after, err = w.footprints(ctx); err != nil {
+		after, err = w.footprints(ctx)
+		if err != nil {
 			return err
 		}
 		for i, p := range w.pods {

@@ -33,7 +33,8 @@ func main() {
 	flag.IntVar(&o.each, "each", 24, "the least number of each kind")
 	flag.DurationVar(&o.limit, "limit", 30*time.Minute, "fail if the soak takes longer")
 	flag.StringVar(&o.etcd, "etcd", "", "`path` of an etcd; with 3.6 the server streams lists (default the installed one)")
-	flag.StringVar(&o.mistake, "break", "", fmt.Sprintf("break something on purpose, to see the soak fail: one of %q", mistakes()))
+	flag.StringVar(&o.mistake, "break", "",
+		fmt.Sprintf("break something on purpose, to see the soak fail: one of %q", mistakes()))
 	flag.Parse()
 	log.SetFlags(0)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -51,7 +52,8 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	case o.mistake != "" && !slices.Contains(mistakes(), o.mistake):
 		return fmt.Errorf("-break is %q, and must be one of %q", o.mistake, mistakes())
 	case o.each < 0 || o.faults < o.each*len(kinds()):
-		return fmt.Errorf("%d faults cannot hold %d of each of %d kinds: raise -faults or lower -each", o.faults, o.each, len(kinds()))
+		return fmt.Errorf("%d faults cannot hold %d of each of %d kinds: raise -faults or lower -each",
+			o.faults, o.each, len(kinds()))
 	}
 	fmt.Fprintf(out, "seed %d\n", o.seed)
 	ctx, cancel := context.WithTimeoutCause(ctx, o.limit, fmt.Errorf("the limit of %v has passed", o.limit))
@@ -62,7 +64,8 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	}
 	w := &world{options: o, dir: dir, out: out, counts: map[string]int{}, began: time.Now()}
 	ctx, w.fail = context.WithCancelCause(ctx)
-	if err = w.start(ctx); err == nil {
+	err = w.start(ctx)
+	if err == nil {
 		err = w.soak(ctx)
 	}
 	// What cancelled the run explains whatever failed after it.

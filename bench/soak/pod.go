@@ -33,10 +33,12 @@ type process struct {
 
 func (w *world) newPod(name string, user *rest.Config) (p *pod, err error) {
 	p = &pod{world: w, name: name, kubeconfig: filepath.Join(w.dir, name+".kubeconfig")}
-	if p.log, err = os.Create(filepath.Join(w.dir, name+".log")); err != nil {
+	p.log, err = os.Create(filepath.Join(w.dir, name+".log"))
+	if err != nil {
 		return nil, err
 	}
-	if p.proxy, err = faultproxy.New(user); err != nil {
+	p.proxy, err = faultproxy.New(user)
+	if err != nil {
 		return nil, err
 	}
 	return p, p.proxy.WriteKubeconfig(p.kubeconfig)
@@ -50,10 +52,17 @@ func (p *pod) supervise(ctx context.Context) error {
 		lease := w.lease
 		w.mu.Unlock()
 		// A resync would cover up a lost event.
-		r, err := replica.Start(ctx, replica.Command{Binary: w.binary(), Kubeconfig: p.kubeconfig, Log: p.log, Args: []string{
-			"--store=" + string(w.store), "--break=" + w.mistake, "--resync=0", "--workers=8", "--shutdown-grace=10s", "--log-level=debug",
-			fmt.Sprint("--leader-elect=", w.mistake != "lease"), "--leader-election-lease-duration=" + lease.String(),
-		}})
+		args := []string{
+			"--store=" + string(w.store),
+			"--break=" + w.mistake,
+			"--resync=0",
+			"--workers=8",
+			"--shutdown-grace=10s",
+			"--log-level=debug",
+			fmt.Sprint("--leader-elect=", w.mistake != "lease"),
+			"--leader-election-lease-duration=" + lease.String(),
+		}
+		r, err := replica.Start(ctx, replica.Command{Binary: w.binary(), Kubeconfig: p.kubeconfig, Log: p.log, Args: args})
 		if err != nil {
 			return err
 		}
@@ -104,7 +113,7 @@ func (p *process) signal(s syscall.Signal) bool {
 	return true
 }
 
-// replace drains the replica, and waits for its successor.
+// replace shuts the replica down gracefully, and waits for its successor.
 func (p *pod) replace(ctx context.Context) error {
 	until(ctx, func() bool {
 		current := p.ready()
@@ -122,7 +131,8 @@ func (w *world) pick(ctx context.Context, leading bool) (picked *pod, running *p
 				if !leading {
 					p = w.pods[1-i]
 				}
-				if running = p.ready(); running != nil {
+				running = p.ready()
+				if running != nil {
 					picked = p
 					return true
 				}

@@ -64,10 +64,12 @@ func (w *world) start(ctx context.Context) error {
 	if err := stage.Build(ctx, filepath.Join(project, "cmd", "manager"), w.binary()); err != nil {
 		return err
 	}
-	if w.store, err = store.Create(filepath.Join(w.dir, "store")); err != nil {
+	w.store, err = store.Create(filepath.Join(w.dir, "store"))
+	if err != nil {
 		return err
 	}
-	if w.server, err = stage.Server(ctx, w.etcd, filepath.Join(project, "config", "crd")); err != nil {
+	w.server, err = stage.Server(ctx, w.etcd, filepath.Join(project, "config", "crd"))
+	if err != nil {
 		return err
 	}
 	w.kube = kubernetes.NewForConfigOrDie(w.server.Config())

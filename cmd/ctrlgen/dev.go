@@ -29,7 +29,8 @@ alone never does.`,
   ctrlgen dev --context kind-kind`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
-				return errors.New("dev takes no arguments\n\tput the manager's flags after --, as in `ctrlgen dev -- --log-level=debug`")
+				return errors.New("dev takes no arguments\n" +
+					"\tput the manager's flags after --, as in `ctrlgen dev -- --log-level=debug`")
 			}
 			return nil
 		},
@@ -41,7 +42,9 @@ alone never does.`,
 			return dev.Run(ctx, opts)
 		},
 	}
-	cmd.Flags().StringVar(&opts.Kubeconfig, "kubeconfig", "", "use the real cluster of this `file`, and install the CRDs and samples there")
-	cmd.Flags().StringVar(&opts.Context, "context", "", "use the real cluster of the kubeconfig context with this `name`, likewise")
+	cmd.Flags().StringVar(&opts.Kubeconfig, "kubeconfig", "",
+		"use the real cluster of this `file`, and install the CRDs and samples there")
+	cmd.Flags().StringVar(&opts.Context, "context", "",
+		"use the real cluster of the kubeconfig context with this `name`, likewise")
 	return cmd
 }

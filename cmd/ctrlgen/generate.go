@@ -54,12 +54,16 @@ A run that fails changes nothing.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&check, "check", false, "write nothing, and exit 1 with a diff if a file is out of date")
-	flags.StringVar(&opts.Output, "output", "", "the `folder` for the clientset, listers, informers and apply configurations (default pkg/generated)")
-	flags.StringSliceVar(&opts.Only, "only", nil, "write and prune only these `outputs`: "+strings.Join(generator.Outputs(), ", "))
-	flags.StringVar(&opts.Header, "header", "", "a `file` whose text starts every Go file (default hack/boilerplate.go.txt, if it exists)")
+	flags.StringVar(&opts.Output, "output", "",
+		"the `folder` for the clientset, listers, informers and apply configurations (default pkg/generated)")
+	flags.StringSliceVar(&opts.Only, "only", nil,
+		"write and prune only these `outputs`: "+strings.Join(generator.Outputs(), ", "))
+	flags.StringVar(&opts.Header, "header", "",
+		"a `file` whose text starts every Go file (default hack/boilerplate.go.txt, if it exists)")
 	flags.BoolVar(&opts.Strict, "strict", false, "treat warnings as errors")
 	cobra.CheckErr(cmd.MarkFlagDirname("output"))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("only", cobra.FixedCompletions(generator.Outputs(), cobra.ShellCompDirectiveNoFileComp)))
+	outputs := cobra.FixedCompletions(generator.Outputs(), cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("only", outputs))
 	return cmd
 }
 

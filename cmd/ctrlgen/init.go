@@ -34,7 +34,8 @@ A run that fails leaves nothing behind.`,
 	}
 	crds := &pathList{argsSoFar: cmd.Flags().NArg}
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		switch args, opts.CRDs = crds.claim(args); {
+		args, opts.CRDs = crds.claim(args)
+		switch {
 		case len(args) == 0:
 			return usageError(cmd, "init needs the path of the new Go module")
 		case len(args) > 2:
@@ -42,7 +43,8 @@ A run that fails leaves nothing behind.`,
 		case len(args) == 2:
 			opts.Dir = args[1]
 		}
-		if opts.Module = args[0]; kind != (generator.NewKind{}) {
+		opts.Module = args[0]
+		if kind != (generator.NewKind{}) {
 			opts.Kind = &kind
 		}
 		return nil

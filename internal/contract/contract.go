@@ -29,12 +29,14 @@ func Check(t *testing.T, name string, features []string) {
 	recorded := strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' || r == '\r' })
 	gone, added := missingFrom(features, recorded), missingFrom(recorded, features)
 	if len(gone) > 0 {
-		t.Errorf("incompatible change: programs may rely on these, and they are gone or different:\n%s", strings.Join(gone, "\n"))
+		t.Errorf("incompatible change: programs may rely on these, and they are gone or different:\n%s",
+			strings.Join(gone, "\n"))
 	}
 	switch {
 	case len(added) == 0:
 	case os.Getenv(updateVariable) == "":
-		t.Errorf("not in the record; if they are meant to stay for good, run this test with %s=1:\n%s", updateVariable, strings.Join(added, "\n"))
+		t.Errorf("not in the record; if they are meant to stay for good, run this test with %s=1:\n%s",
+			updateVariable, strings.Join(added, "\n"))
 	default:
 		all := slices.Sorted(slices.Values(append(recorded, added...)))
 		if err := os.WriteFile(file, []byte(strings.Join(all, "\n")+"\n"), 0o666); err != nil {

@@ -37,7 +37,8 @@ func (l *loop) connect(ctx context.Context) (*cluster, error) {
 func newCluster(config *rest.Config, kubeconfig, namespace string) (c *cluster, err error) {
 	c = &cluster{host: config.Host, kubeconfig: kubeconfig, namespace: namespace}
 	config.QPS = -1
-	if c.objects, err = dynamic.NewForConfig(config); err != nil {
+	c.objects, err = dynamic.NewForConfig(config)
+	if err != nil {
 		return nil, err
 	}
 	c.discovery, err = discovery.NewDiscoveryClientForConfig(config)

@@ -41,15 +41,18 @@ type loop struct {
 // Run serves the project that holds the working directory, until ctx ends. No fault of the project ends it.
 func Run(ctx context.Context, o Options) (err error) {
 	l := &loop{Options: o, samples: map[string]digest{}}
-	if l.root, err = findRoot(); err != nil {
+	l.root, err = findRoot()
+	if err != nil {
 		return err
 	}
-	if l.scratch, err = os.MkdirTemp("", "ctrlgen-dev-"); err != nil {
+	l.scratch, err = os.MkdirTemp("", "ctrlgen-dev-")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(l.scratch)) }()
 
-	if l.cluster, err = l.connect(ctx); err != nil {
+	l.cluster, err = l.connect(ctx)
+	if err != nil {
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -65,9 +68,9 @@ func Run(ctx context.Context, o Options) (err error) {
 		if err := l.refresh(ctx); err != nil && ctx.Err() == nil {
 			fmt.Fprintln(l.Stderr, err)
 			if l.manager.running() {
-				l.sayf("the last good build keeps running; mend this and save")
+				l.sayf("the last good build keeps running; fix this and save")
 			} else {
-				l.sayf("mend this and save")
+				l.sayf("fix this and save")
 			}
 		}
 		changed := l.watcher.wait(ctx)
@@ -88,7 +91,8 @@ func (l *loop) refresh(ctx context.Context) error {
 	// Building first keeps a failed build from leaving the old manager with new CRDs.
 	binary := l.binary
 	if plan.Manager != "" {
-		if binary, err = l.build(ctx, plan.Manager); err != nil {
+		binary, err = l.build(ctx, plan.Manager)
+		if err != nil {
 			return err
 		}
 	}

@@ -13,7 +13,8 @@ import (
 	"time"
 )
 
-// stopPatience is how long the manager may drain before it is killed. The edit loop will not wait out a whole grace period.
+// stopPatience is how long the manager has for a graceful shutdown before it is killed. The edit loop will not
+// wait out a whole grace period.
 const stopPatience = 5 * time.Second
 
 // build compiles the main package in dir, beside the binary that may be running.
@@ -63,12 +64,14 @@ func (l *loop) startManager() error {
 		return err
 	}
 	cmd := exec.Command(binary, slices.Concat([]string{
-		"--kubeconfig=" + l.cluster.kubeconfig, "--metrics-bind-address=127.0.0.1:0", "--health-probe-bind-address=127.0.0.1:0",
+		"--kubeconfig=" + l.cluster.kubeconfig,
+		"--metrics-bind-address=127.0.0.1:0",
+		"--health-probe-bind-address=127.0.0.1:0",
 	}, l.ManagerArgs)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = l.root, l.Stdout, l.Stderr, ownGroup()
 	// Clients that the user's code makes by itself must not find another cluster either.
-	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), func(v string) bool { return strings.HasPrefix(v, "KUBERNETES_SERVICE_") }),
-		"KUBECONFIG="+l.cluster.kubeconfig)
+	inCluster := func(v string) bool { return strings.HasPrefix(v, "KUBERNETES_SERVICE_") }
+	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), inCluster), "KUBECONFIG="+l.cluster.kubeconfig)
 
 	p, started := &process{cmd: cmd, ended: make(chan struct{})}, make(chan error)
 	go func() {
@@ -78,7 +81,7 @@ func (l *loop) startManager() error {
 		if started <- err; err != nil {
 			return
 		}
-		_ = cmd.Wait()             // the state tells
+		_ = cmd.Wait()             // cmd.ProcessState says how it ended
 		_ = killGroup(cmd.Process) // whatever the manager has started; mostly nothing
 		if !p.stopping.Load() {
 			l.sayf("the manager has ended (%s); it starts again on the next save", cmd.ProcessState)

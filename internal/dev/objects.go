@@ -126,7 +126,8 @@ func (c *cluster) createIfAbsent(ctx context.Context, object *unstructured.Unstr
 	if err != nil {
 		return err
 	}
-	if _, err = resource.Get(ctx, object.GetName(), metav1.GetOptions{}); apierrors.IsNotFound(err) {
+	_, err = resource.Get(ctx, object.GetName(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
 		object.SetResourceVersion("") // as in the output of `kubectl get`
 		_, err = resource.Create(ctx, object, metav1.CreateOptions{FieldManager: fieldManager})
 	}

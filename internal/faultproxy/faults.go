@@ -107,9 +107,9 @@ func (p *Proxy) raise(b *barrier) (lift func()) {
 	}
 }
 
-// pass waits until no barrier holds back traffic of r, and reports false if ctx
+// admit waits until no barrier holds back traffic of r, and reports false if ctx
 // ends first. arrived is when a watch event came, and zero for anything else.
-func (p *Proxy) pass(ctx context.Context, r Request, arrived time.Time) bool {
+func (p *Proxy) admit(ctx context.Context, r Request, arrived time.Time) bool {
 	for ctx.Err() == nil {
 		b := p.barrierFor(r, arrived)
 		if b == nil {

@@ -55,7 +55,13 @@ func New(upstream *rest.Config) (*Proxy, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	p := &Proxy{upstream: target, transport: transport, stop: stop, watches: map[*openWatch]bool{}, expired: map[string]int{}}
+	p := &Proxy{
+		upstream:  target,
+		transport: transport,
+		stop:      stop,
+		watches:   map[*openWatch]bool{},
+		expired:   map[string]int{},
+	}
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
 	p.server.EnableHTTP2 = true
 	p.server.Config.ErrorLog = log.New(io.Discard, "", 0)
@@ -68,7 +74,12 @@ func New(upstream *rest.Config) (*Proxy, error) {
 func (p *Proxy) Config() *rest.Config {
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw})
 	// The token is ignored, but kubectl prompts for a name if it has no credentials.
-	return &rest.Config{Host: p.server.URL, QPS: -1, BearerToken: "unused", TLSClientConfig: rest.TLSClientConfig{CAData: ca}}
+	return &rest.Config{
+		Host:            p.server.URL,
+		QPS:             -1,
+		BearerToken:     "unused",
+		TLSClientConfig: rest.TLSClientConfig{CAData: ca},
+	}
 }
 
 // WriteKubeconfig writes Config to a file.
@@ -104,7 +115,7 @@ func (p *Proxy) relay(w http.ResponseWriter, r *http.Request) bool {
 		return true
 	}
 	answered := p.record(request)
-	if !p.pass(ctx, request, time.Time{}) {
+	if !p.admit(ctx, request, time.Time{}) {
 		return false
 	}
 	fault := p.faultFor(request)
@@ -144,7 +155,7 @@ func (p *Proxy) relay(w http.ResponseWriter, r *http.Request) bool {
 	case <-time.After(fault.Delay):
 	case <-ctx.Done():
 	}
-	if fault.Drop || !p.pass(ctx, request, time.Time{}) {
+	if fault.Drop || !p.admit(ctx, request, time.Time{}) {
 		return false
 	}
 
@@ -206,7 +217,7 @@ func (p *Proxy) relayWatch(ctx context.Context, w http.ResponseWriter, events io
 		return
 	}
 	for c := range chunks {
-		if !p.pass(ctx, watch.request, c.arrived) {
+		if !p.admit(ctx, watch.request, c.arrived) {
 			return
 		}
 		if _, err := w.Write(c.data); err != nil || flush() != nil {
@@ -230,13 +241,15 @@ func refuse(w http.ResponseWriter, method string, r Request, fault Fault) {
 	resource := schema.GroupResource{Group: r.Group, Resource: r.Resource}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(status(apierrors.NewGenericServerResponse(code, method, resource, r.Name, "injected fault", 0, false)))
+	refusal := apierrors.NewGenericServerResponse(code, method, resource, r.Name, "injected fault", 0, false)
+	_ = json.NewEncoder(w).Encode(status(refusal))
 }
 
 // expire answers as an API server does: with an error event on an accepted watch.
 func expire(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(map[string]any{"type": "ERROR", "object": status(apierrors.NewResourceExpired("too old resource version"))})
+	expired := apierrors.NewResourceExpired("too old resource version")
+	_ = json.NewEncoder(w).Encode(map[string]any{"type": "ERROR", "object": status(expired)})
 }
 
 func status(err *apierrors.StatusError) metav1.Status {

@@ -36,18 +36,31 @@ func (r Request) Streaming() bool { return r.Query.Get("sendInitialEvents") == "
 
 // stream is equal for the successive watches of one cache.
 func (r Request) stream() string {
-	return fmt.Sprintf("%q", []string{r.Group, r.Resource, r.Namespace, r.Query.Get("labelSelector"), r.Query.Get("fieldSelector")})
+	return fmt.Sprintf("%q", []string{
+		r.Group, r.Resource, r.Namespace, r.Query.Get("labelSelector"), r.Query.Get("fieldSelector"),
+	})
 }
 
 func parse(r *http.Request, body []byte) (Request, error) {
-	factory := request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+	factory := request.RequestInfoFactory{
+		APIPrefixes:          sets.NewString("api", "apis"),
+		GrouplessAPIPrefixes: sets.NewString("api"),
+	}
 	info, err := factory.NewRequestInfo(r)
 	if err != nil {
 		return Request{}, err
 	}
 	return Request{
-		Time: time.Now(), Verb: info.Verb, Group: info.APIGroup, Resource: info.Resource, Subresource: info.Subresource,
-		Namespace: info.Namespace, Name: info.Name, Query: r.URL.Query(), ContentType: r.Header.Get("Content-Type"), Body: body,
+		Time:        time.Now(),
+		Verb:        info.Verb,
+		Group:       info.APIGroup,
+		Resource:    info.Resource,
+		Subresource: info.Subresource,
+		Namespace:   info.Namespace,
+		Name:        info.Name,
+		Query:       r.URL.Query(),
+		ContentType: r.Header.Get("Content-Type"),
+		Body:        body,
 	}, nil
 }
 

@@ -94,7 +94,9 @@ func allowed(path string, s, parent *structuralschema.Structural, want, got any)
 		}
 		return dropped
 	}
-	return dropped && (has("matchExpressions", "matchLabels") || has("key", "operator", "values") && strings.Contains(path, ".matchExpressions["))
+	isSelector := has("matchExpressions", "matchLabels")
+	isRequirement := has("key", "operator", "values") && strings.Contains(path, ".matchExpressions[")
+	return dropped && (isSelector || isRequirement)
 }
 
 func isQuantity(s *structuralschema.Structural) bool {

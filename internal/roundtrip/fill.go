@@ -26,7 +26,8 @@ func (k Kind) Filled(seed uint64, count int) ([]Case, error) {
 		object["apiVersion"], object["kind"] = k.APIVersion, k.Kind
 		object["metadata"] = map[string]any{"name": "filled", "labels": map[string]any{"a": "b"}}
 		var err error
-		if cases[i], err = k.Case(fmt.Sprintf("%s %s, filled object %d", k.APIVersion, k.Kind, i), object); err != nil {
+		cases[i], err = k.Case(fmt.Sprintf("%s %s, filled object %d", k.APIVersion, k.Kind, i), object)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -131,7 +132,10 @@ func (f filler) object(s *structuralschema.Structural, preserved bool) map[strin
 	if s.XEmbeddedResource {
 		object["apiVersion"], object["kind"] = "v1", "ConfigMap"
 		if delete(object, "metadata"); f.chance(f.present) {
-			object["metadata"] = f.pick(map[string]any{}, map[string]any{"name": "inner", "annotations": map[string]any{"a": ""}})
+			object["metadata"] = f.pick(map[string]any{}, map[string]any{
+				"name":        "inner",
+				"annotations": map[string]any{"a": ""},
+			})
 		}
 	}
 	return object

@@ -115,7 +115,8 @@ func (k Kind) Case(name string, object map[string]any) (Case, error) {
 // Mistyped returns the API server's complaint if a value has the wrong JSON type, so that it would never be stored.
 // Other faults do not count: an object can be older than the rule that it breaks.
 func (c Case) Mistyped() error {
-	for _, err := range validation.ValidateCustomResource(nil, c.Object, validation.NewSchemaValidatorFromOpenAPI(c.schema.ToKubeOpenAPI())) {
+	validator := validation.NewSchemaValidatorFromOpenAPI(c.schema.ToKubeOpenAPI())
+	for _, err := range validation.ValidateCustomResource(nil, c.Object, validator) {
 		if err.Type == field.ErrorTypeTypeInvalid {
 			return err
 		}
@@ -133,7 +134,8 @@ func Check(ctx context.Context, dir string, cases []Case) ([]string, error) {
 	if err := os.MkdirAll(filepath.Join(dir, "probe"), 0o777); err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(filepath.Join(dir, "probe", "main.go"), []byte(strings.ReplaceAll(probe, "PROJECT", modulePath)), 0o666); err != nil {
+	source := strings.ReplaceAll(probe, "PROJECT", modulePath)
+	if err := os.WriteFile(filepath.Join(dir, "probe", "main.go"), []byte(source), 0o666); err != nil {
 		return nil, err
 	}
 	input, err := json.Marshal(cases)

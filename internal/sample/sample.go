@@ -66,7 +66,14 @@ func (w *Widget) DeepCopyObject() runtime.Object {
 
 // WidgetKind describes Widget as served in the given group.
 func WidgetKind(group string) cache.Kind[*Widget] {
-	return cache.Kind[*Widget]{Group: group, Version: "v1", Kind: "Widget", Resource: "widgets", Namespaced: true, StatusSubresource: true}
+	return cache.Kind[*Widget]{
+		Group:             group,
+		Version:           "v1",
+		Kind:              "Widget",
+		Resource:          "widgets",
+		Namespaced:        true,
+		StatusSubresource: true,
+	}
 }
 
 // Reconciler is the controller "widget".
@@ -83,11 +90,13 @@ type Reconciler struct {
 
 // Setup has the shape of generated wiring.
 func Setup(g *controller.Group, r *Reconciler) error {
-	c := controller.New(g, "widget", cache.Whole(WidgetKind(cmp.Or(r.Group, Group)), cache.Options{}), controller.Spec[*Widget]{
+	widgets := cache.Whole(WidgetKind(cmp.Or(r.Group, Group)), cache.Options{})
+	c := controller.New(g, "widget", widgets, controller.Spec[*Widget]{
 		Reconcile: r.reconcile, Ready: "Ready", Finalizer: Finalizer, Finalize: r.finalize, Options: r.Options,
 	})
 	configMaps := cache.Kind[*corev1.ConfigMap]{Version: "v1", Kind: "ConfigMap", Resource: "configmaps", Namespaced: true}
-	r.configMaps = controller.Owns[*corev1ac.ConfigMapApplyConfiguration](c.Handle, cache.Whole(configMaps, cache.Options{}), controller.OwnsOptions[*corev1.ConfigMap]{})
+	r.configMaps = controller.Owns[*corev1ac.ConfigMapApplyConfiguration](
+		c.Handle, cache.Whole(configMaps, cache.Options{}), controller.OwnsOptions[*corev1.ConfigMap]{})
 	r.events = c.Events()
 	return c.Err()
 }

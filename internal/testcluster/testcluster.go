@@ -89,7 +89,8 @@ func start(path Path) (*Cluster, error) {
 	}
 	var err error
 	if path == Streaming {
-		if o.Etcd, err = streamingEtcd(); err != nil {
+		o.Etcd, err = streamingEtcd()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -143,7 +144,7 @@ func streamingEtcd() (string, error) {
 	cmd.Stderr = os.Stderr
 	// The run that builds the tool may print a temporary path; the next prints the cache's.
 	if _, err := cmd.Output(); err != nil {
-		return "", fmt.Errorf("building etcd: %w; mend what `go -C hack tool -n go.etcd.io/etcd/server/v3` reports", err)
+		return "", fmt.Errorf("building etcd: %w; fix what `go -C hack tool -n go.etcd.io/etcd/server/v3` reports", err)
 	}
 	again := exec.Command(cmd.Path, cmd.Args[1:]...)
 	again.Dir = cmd.Dir

@@ -12,7 +12,7 @@ type release struct {
 	// conda is the version of conda-forge's packages.
 	conda string
 	// official is the version of the official archives, and sums has the SHA-512 of each, by platform.
-	// Both are from envtest-releases.yaml in sigs.k8s.io/controller-tools.
+	// Both are from envtest-releases.yaml in the module sigs.k8s.io/controller-tools, and a test holds them equal to it.
 	official string
 	sums     map[string]string
 }

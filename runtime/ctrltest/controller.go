@@ -10,7 +10,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
 )
 
-// stopGrace is short, because a test that ends has no use for a pass that is blocked.
+// stopGrace is short, because a test that ends has no use for a reconcile that is blocked.
 const stopGrace = 5 * time.Second
 
 // run is a running group of controllers.
@@ -53,7 +53,7 @@ func synced(group *controller.Group) error {
 	return nil
 }
 
-// Stop drains and stops the controller, so that a test can make changes that it misses.
+// Stop shuts the controller down gracefully, so that a test can make changes that it misses.
 func (e *Env) Stop() {
 	e.t.Helper()
 	e.check(e.stop(), "stopping the controller")

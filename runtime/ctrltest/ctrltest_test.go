@@ -287,5 +287,5 @@ func TestMistakesAreExplained(t *testing.T) {
 	}, `"undeclared" is referred to`)
 	wantFailure(t, func(t testing.TB) {
 		ctrltest.Offline(t, sample.Setup, &sample.Reconciler{}, project).WaitFor(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "d"}}, nil)
-	}, "only Reconcile runs a pass")
+	}, "only Reconcile runs the controller")
 }

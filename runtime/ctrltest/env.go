@@ -89,7 +89,11 @@ func StartServer(t testing.TB, options ...Option) *Env {
 
 func newEnv(t testing.TB, list []Option) *Env {
 	t.Helper()
-	e := &Env{Namespace: newNamespaceName(), t: t, state: &state{options: options{timeout: time.Minute}, described: map[string]bool{}}}
+	e := &Env{
+		Namespace: newNamespaceName(),
+		t:         t,
+		state:     &state{options: options{timeout: time.Minute}, described: map[string]bool{}},
+	}
 	for _, apply := range list {
 		apply(&e.options)
 	}
@@ -162,7 +166,8 @@ func (e *Env) NewNamespace() string {
 	return ns.Name
 }
 
-// context is not the test's, which has ended by the time its cleanups run.
+// context returns one for requests. It does not derive from the test's context, which has
+// ended by the time its cleanups run.
 func (e *Env) context() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.Background(), e.options.timeout)
 }

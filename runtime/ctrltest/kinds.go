@@ -52,8 +52,10 @@ func (k *kinds) of(ctx context.Context, obj runtime.Object) (memserver.Kind, err
 	}
 	kind, ok := k.byKind[gvk]
 	if !ok {
-		if kind, err = k.source.describe(gvk); err != nil {
-			return kind, fmt.Errorf("%s of %s is not served: %w; if its CRD is not the project's, pass ctrltest.WithCRDs", gvk.Kind, gvk.GroupVersion(), err)
+		kind, err = k.source.describe(gvk)
+		if err != nil {
+			return kind, fmt.Errorf("%s of %s is not served: %w; if its CRD is not the project's, pass ctrltest.WithCRDs",
+				gvk.Kind, gvk.GroupVersion(), err)
 		}
 		k.byKind[gvk] = kind
 	}
@@ -85,7 +87,8 @@ func (k *kinds) name(ctx context.Context, obj runtime.Object) (schema.GroupVersi
 		k.byType[t] = found[0]
 		return found[0], nil
 	default:
-		return schema.GroupVersionKind{}, fmt.Errorf("%s could be any of %q: pass its package's AddToScheme to ctrltest.WithScheme", t, found)
+		return schema.GroupVersionKind{}, fmt.Errorf("%s could be any of %q: "+
+			"pass its package's AddToScheme to ctrltest.WithScheme", t, found)
 	}
 }
 
@@ -111,7 +114,7 @@ func match(pkgPath, typeName string, custom []memserver.Kind) []schema.GroupVers
 	return found
 }
 
-// fold leaves of a name what survives its becoming a Go identifier.
+// fold normalizes a name, so that a kind or a group compares equal to the Go identifier that is made from it.
 func fold(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
@@ -151,7 +154,8 @@ func (s serverKinds) describe(gvk schema.GroupVersionKind) (memserver.Kind, erro
 	}
 	for _, r := range list.APIResources {
 		if r.Kind == gvk.Kind && !strings.Contains(r.Name, "/") {
-			status := slices.ContainsFunc(list.APIResources, func(sub metav1.APIResource) bool { return sub.Name == r.Name+"/status" })
+			status := slices.ContainsFunc(list.APIResources,
+				func(sub metav1.APIResource) bool { return sub.Name == r.Name+"/status" })
 			return memserver.Kind{GVK: gvk, Resource: r.Name, Namespaced: r.Namespaced, StatusSubresource: status}, nil
 		}
 	}

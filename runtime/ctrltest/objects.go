@@ -50,7 +50,9 @@ func (e *Env) locate(obj cache.Object) (ref, memserver.Kind) {
 }
 
 // send gives obj to request, and refreshes it from the reply.
-func send(obj cache.Object, kind memserver.Kind, request func(*unstructured.Unstructured) (*unstructured.Unstructured, error)) error {
+func send(
+	obj cache.Object, kind memserver.Kind, request func(*unstructured.Unstructured) (*unstructured.Unstructured, error),
+) error {
 	data, err := json.Marshal(obj)
 	if err != nil {
 		return err
@@ -60,7 +62,8 @@ func send(obj cache.Object, kind memserver.Kind, request func(*unstructured.Unst
 		return err
 	}
 	u.SetGroupVersionKind(kind.GVK)
-	if u, err = request(u); err != nil {
+	u, err = request(u)
+	if err != nil {
 		return err
 	}
 	return overwrite(obj, u)
@@ -211,8 +214,8 @@ func (e *Env) delete(ctx context.Context, at ref) error {
 	})
 }
 
-// removeCreated keeps what one test made out of the next one's sight. Nothing runs
-// that could remove finalizers, so it does.
+// removeCreated deletes what the test made, so that the next test does not see it. The
+// controller has stopped by then, so this also removes the objects' finalizers.
 func (e *Env) removeCreated() {
 	e.t.Helper()
 	all := append(slices.Clone(e.created), e.traffic.creations()...)
@@ -230,7 +233,8 @@ func (e *Env) remove(ctx context.Context, at ref) error {
 	if err := e.delete(ctx, at); err != nil {
 		return err
 	}
-	live, err := e.resource(at).Patch(ctx, at.name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+	patch := []byte(`{"metadata":{"finalizers":null}}`)
+	live, err := e.resource(at).Patch(ctx, at.name, types.MergePatchType, patch, metav1.PatchOptions{})
 	if err == nil && at.resource.GroupResource() == corev1.Resource("namespaces") {
 		// A namespace has a second list of finalizers.
 		live.SetResourceVersion("")

@@ -45,9 +45,9 @@ func Offline[R any](t testing.TB, setup func(*controller.Group, R) error, r R, o
 	return e
 }
 
-// Reconcile runs one whole pass for obj in an Offline test: the finalizer, then the
+// Reconcile reconciles obj once in an Offline test: the finalizer, then the
 // reconciler's Reconcile or Finalize, then the status. It refreshes obj, unless that
-// is gone, and returns what the pass returned. Of several controllers it runs the
+// is gone, and returns what the reconcile returned. Of several controllers it runs the
 // one that is named after obj's kind.
 func (e *Env) Reconcile(obj cache.Object) (ctrl.Result, error) {
 	e.t.Helper()
@@ -58,7 +58,8 @@ func (e *Env) Reconcile(obj cache.Object) (ctrl.Result, error) {
 	names := e.group.Controllers()
 	i := slices.IndexFunc(names, func(name string) bool { return len(names) == 1 || fold(name) == fold(kind.GVK.Kind) })
 	if i < 0 {
-		e.t.Fatalf("ctrltest: none of the controllers %s is named after %s: pass Offline the Setup of one", strings.Join(names, ", "), kind.GVK.Kind)
+		e.t.Fatalf("ctrltest: none of the controllers %s is named after %s: pass Offline the Setup of one",
+			strings.Join(names, ", "), kind.GVK.Kind)
 	}
 	ctx, cancel := e.context()
 	defer cancel()

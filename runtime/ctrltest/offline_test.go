@@ -28,33 +28,33 @@ func TestOfflineRunsOnePassAtATime(t *testing.T) {
 		return ctrl.Done(), failure
 	}}, project)
 	w, cm := sample.NewWidget("a", "one"), configMap("a")
-	pass := func(wantWrites ...string) {
+	reconcile := func(wantWrites ...string) {
 		t.Helper()
 		before := len(env.Writes())
 		if result, err := env.Reconcile(w); !errors.Is(err, failure) || !result.IsDone() {
 			t.Fatalf("got %v, %v", result, err)
 		}
 		if got := env.Writes()[before:]; !slices.Equal(got, wantWrites) {
-			t.Fatalf("the pass wrote %q, want %q", got, wantWrites)
+			t.Fatalf("the reconcile wrote %q, want %q", got, wantWrites)
 		}
 	}
 	env.Create(w)
-	pass("patch widgets a", "patch configmaps a", "patch widgets/status a")
+	reconcile("patch widgets a", "patch configmaps a", "patch widgets/status a")
 	if env.Get(cm); cm.Data["note"] != "one" || !meta.IsStatusConditionTrue(w.Status.Conditions, "Ready") || len(w.Finalizers) != 1 {
 		t.Fatalf("got %v and %v", w, cm)
 	}
-	pass()
+	reconcile()
 
 	env.Update(w, func() { w.Spec.Note = "" })
 	failure = errors.New("out of paint")
-	pass("patch configmaps a", "patch widgets/status a")
+	reconcile("patch configmaps a", "patch widgets/status a")
 	if env.Get(cm); cm.Data != nil || !meta.IsStatusConditionFalse(w.Status.Conditions, "Ready") {
 		t.Fatalf("got %v and %v", w, cm)
 	}
 
 	env.Delete(w)
 	failure = nil
-	pass("patch widgets a")
+	reconcile("patch widgets a")
 	if events := env.Events(w); env.Exists(w) || len(events) != 2 || events[1].Reason != "Finalized" {
 		t.Errorf("exists: %v; events: %v", env.Exists(w), events)
 	}

@@ -46,7 +46,8 @@ func (e *Env) describe(at ref) string {
 	return b.String()
 }
 
-// postMortem is for any failed test, also one that failed by its own assertion.
+// postMortem returns the last objects that the test created, and the controller's log. It is
+// shown for any failed test, also one that failed by its own assertion.
 func (e *Env) postMortem() string {
 	var b strings.Builder
 	b.WriteString("ctrltest: the state when the test ended\n")

@@ -67,10 +67,12 @@ func (s *server) prepare(ctx context.Context, p project, o options) error {
 }
 
 func (s *server) start(ctx context.Context, p project) (err error) {
-	if s.grants, err = p.grants(); err != nil {
+	s.grants, err = p.grants()
+	if err != nil {
 		return err
 	}
-	if s.plane, err = controlplane.Start(ctx, controlplane.Options{CRDs: p.crds, Progress: os.Stderr}); err != nil {
+	s.plane, err = controlplane.Start(ctx, controlplane.Options{CRDs: p.crds, Progress: os.Stderr})
+	if err != nil {
 		return err
 	}
 	s.installed = map[string]bool{}
@@ -79,7 +81,8 @@ func (s *server) start(ctx context.Context, p project) (err error) {
 		case g.everywhere:
 			err = s.plane.Grant(ctx, controllerUser, metav1.NamespaceAll, g.rules...)
 		case g.namespace != "":
-			if err = s.createNamespace(ctx, g.namespace); err == nil || apierrors.IsAlreadyExists(err) {
+			err = s.createNamespace(ctx, g.namespace)
+			if err == nil || apierrors.IsAlreadyExists(err) {
 				err = s.plane.Grant(ctx, controllerUser, g.namespace, g.rules...)
 			}
 		}
@@ -94,12 +97,14 @@ func (s *server) start(ctx context.Context, p project) (err error) {
 func (s *server) createNamespace(ctx context.Context, name string) error {
 	client, err := corev1client.NewForConfig(s.plane.Config())
 	if err == nil {
-		_, err = client.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		_, err = client.Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
 	}
 	return err
 }
 
-// grantLocalRoles makes namespace stand for the one that the manager is deployed in.
+// grantLocalRoles grants the project's namespaced roles in a test's namespace, as if the
+// manager were deployed there.
 func (s *server) grantLocalRoles(ctx context.Context, namespace string) error {
 	for _, g := range s.grants {
 		if !g.everywhere {

@@ -59,7 +59,7 @@ func (t *traffic) note(r *http.Request, reply *http.Response, body []byte) {
 		t.refused = rbacRefusal.FindString(strings.ReplaceAll(string(body), `\"`, `"`))
 	}
 	target, ok := memserver.ParsePath(r.URL.Path)
-	verb := map[string]string{http.MethodPost: "create", http.MethodPut: "update", http.MethodPatch: "patch", http.MethodDelete: "delete"}[r.Method]
+	verb := writeVerbs[r.Method]
 	if !ok || verb == "" || target.Resource.Resource == "events" {
 		return
 	}
@@ -70,7 +70,8 @@ func (t *traffic) note(r *http.Request, reply *http.Response, body []byte) {
 		}
 	}
 	if r.URL.Query().Get("dryRun") != metav1.DryRunAll {
-		t.written = append(t.written, strings.TrimSpace(verb+" "+path.Join(target.Resource.Resource, target.Subresource)+" "+target.Name))
+		resource := path.Join(target.Resource.Resource, target.Subresource)
+		t.written = append(t.written, strings.TrimSpace(verb+" "+resource+" "+target.Name))
 	}
 }
 
@@ -94,4 +95,12 @@ func (t *traffic) refusal() error {
 	}
 	return fmt.Errorf("under the rules of config/rbac the controller %s:\n"+
 		"declare it on the reconciler or add a +kubebuilder:rbac marker, and run ctrlgen generate", t.refused)
+}
+
+// writeVerbs names the methods that write, as RBAC does.
+var writeVerbs = map[string]string{
+	http.MethodPost:   "create",
+	http.MethodPut:    "update",
+	http.MethodPatch:  "patch",
+	http.MethodDelete: "delete",
 }

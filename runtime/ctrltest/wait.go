@@ -90,7 +90,7 @@ func (e *Env) WaitForDeletion(obj cache.Object) {
 }
 
 // WaitForIdle waits until the controller has seen every change on the server, and
-// has no pass running, queued or due within a second. After it, a test can assert
+// has no reconcile running, queued or due within a second. After it, a test can assert
 // that something did not happen.
 func (e *Env) WaitForIdle() {
 	e.t.Helper()
@@ -137,7 +137,8 @@ func (e *Env) Events(obj cache.Object) []eventsv1.Event {
 }
 
 func (e *Env) events(ctx context.Context, kind string, obj metav1.Object) ([]eventsv1.Event, error) {
-	live, err := e.resource(ref{resource: eventsv1.SchemeGroupVersion.WithResource("events"), namespace: obj.GetNamespace()}).List(ctx, metav1.ListOptions{})
+	at := ref{resource: eventsv1.SchemeGroupVersion.WithResource("events"), namespace: obj.GetNamespace()}
+	live, err := e.resource(at).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +148,8 @@ func (e *Env) events(ctx context.Context, kind string, obj metav1.Object) ([]eve
 	}
 	events := slices.DeleteFunc(list.Items, func(event eventsv1.Event) bool {
 		about := event.Regarding
-		return about.Kind != kind || about.Name != obj.GetName() || about.UID != "" && obj.GetUID() != "" && about.UID != obj.GetUID()
+		otherUID := about.UID != "" && obj.GetUID() != "" && about.UID != obj.GetUID()
+		return about.Kind != kind || about.Name != obj.GetName() || otherUID
 	})
 	slices.SortStableFunc(events, func(a, b eventsv1.Event) int { return a.EventTime.Compare(b.EventTime.Time) })
 	return events, nil
@@ -178,7 +180,7 @@ func (e *Env) wait(what string, about *ref, try func(context.Context) error) {
 		case broken != nil:
 			err = broken
 		case e.server == nil:
-			err = fmt.Errorf("%w (offline, only Reconcile runs a pass)", err)
+			err = fmt.Errorf("%w (offline, only Reconcile runs the controller)", err)
 		case time.Now().After(deadline):
 			what += fmt.Sprintf(" (for %v)", e.options.timeout)
 		default:

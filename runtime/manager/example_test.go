@@ -42,8 +42,8 @@ func Example() {
 		stop()
 		return nil
 	})
-	fmt.Println("drained:", m.Run(ctx) == nil)
+	fmt.Println("clean shutdown:", m.Run(ctx) == nil)
 	// Output:
 	// leading, with synced caches
-	// drained: true
+	// clean shutdown: true
 }

@@ -40,9 +40,9 @@ func (w *world) startPair(args ...string) (leader, standby *replica) {
 
 func (w *world) wantNoOverlap(replica string) {
 	w.t.Helper()
-	for _, p := range w.passesOf(replica, "") {
+	for _, p := range w.reconcilesOf(replica, "") {
 		if p.beside != nil {
-			w.t.Errorf("%s began a pass for %s while %q were in one", replica, p.name, p.beside)
+			w.t.Errorf("%s began a reconcile for %s while %q were in one", replica, p.name, p.beside)
 		}
 	}
 }
@@ -62,12 +62,12 @@ func TestG12AStandbyIsWarmAndTakesOverOnRelease(t *testing.T) {
 	b.waitForReply("metrics", "/metrics", http.StatusOK, `leader_election_master_status{name="`+lease+`"} 0`)
 	w.put("x", "")
 	w.waitUntilDone("x")
-	if passes := w.passesOf("b", ""); passes != nil {
-		t.Fatalf("the standby ran %+v", passes)
+	if reconciles := w.reconcilesOf("b", ""); reconciles != nil {
+		t.Fatalf("the standby ran %+v", reconciles)
 	}
 	a.terminate()
 	a.wantExit(0)
-	w.waitForPasses("b", "x", 1)
+	w.waitForReconciles("b", "x", 1)
 
 	b.terminate()
 	b.wantExit(0)
@@ -76,11 +76,11 @@ func TestG12AStandbyIsWarmAndTakesOverOnRelease(t *testing.T) {
 	}
 }
 
-func TestG12TheLeaseIsRenewedDuringTheDrain(t *testing.T) {
+func TestG12TheLeaseIsRenewedDuringTheShutdown(t *testing.T) {
 	w := newWorld(t)
 	a, _ := w.startPair("--leader-election-lease-duration=9s", "--shutdown-grace=1h")
 	w.put("x", "block")
-	w.waitForPasses("a", "x", 1)
+	w.waitForReconciles("a", "x", 1)
 	a.terminate()
 	a.waitForLog("Shutting down")
 	a.waitForRequests(leaseRenewals, a.proxy.Count(leaseRenewals)+9) // Longer than the lease lasts.
@@ -89,10 +89,10 @@ func TestG12TheLeaseIsRenewedDuringTheDrain(t *testing.T) {
 
 	w.open()
 	a.wantExit(0)
-	if passes := w.passesOf("a", ""); len(passes) != 1 || passes[0].cancelled {
-		t.Errorf("the old leader's passes: %+v", passes)
+	if reconciles := w.reconcilesOf("a", ""); len(reconciles) != 1 || reconciles[0].cancelled {
+		t.Errorf("the old leader's reconciles: %+v", reconciles)
 	}
-	w.waitForPasses("b", "late", 1)
+	w.waitForReconciles("b", "late", 1)
 	w.wantNoOverlap("b")
 }
 
@@ -100,9 +100,9 @@ func TestG12ACutOffLeaderCancelsItsWorkFirst(t *testing.T) {
 	w := newWorld(t)
 	a, _ := w.startPair("--leader-election-lease-duration=9s", "--shutdown-grace=1h")
 	w.put("x", "block")
-	w.waitForPasses("a", "x", 1)
+	w.waitForReconciles("a", "x", 1)
 	a.proxy.Partition()
-	w.waitForPasses("b", "x", 1)
+	w.waitForReconciles("b", "x", 1)
 	w.wantNoOverlap("b")
 	a.wantExit(1)
 	a.waitForLog("lost the lease")
@@ -113,7 +113,7 @@ func TestG12AStuckPassKeepsTheLeaseFromBeingReleased(t *testing.T) {
 	a, _ := w.startPair(endlessLease, "--shutdown-grace=0")
 	holder := w.leaseHolder(lease)
 	w.put("x", "hang")
-	w.waitForPasses("a", "x", 1)
+	w.waitForReconciles("a", "x", 1)
 	a.terminate()
 	a.wantExit(1)
 	a.waitForLog("The manager failed", w.namespace+"/x")
@@ -136,7 +136,7 @@ func TestG3AcrossAHandover(t *testing.T) {
 		a, b := w.startPair(endlessLease)
 		// The standby sees the Widget, but not what the leader then writes to it.
 		w.put("x", "block")
-		w.waitForPasses("a", "x", 1)
+		w.waitForReconciles("a", "x", 1)
 		b.waitForRequests(faultproxy.Match{Verb: "watch", Resource: "widgets", Code: http.StatusOK}, 1)
 		now := time.Now()
 		b.proxy.HoldWatches(faultproxy.Match{Resource: "widgets", Func: func(r faultproxy.Request) bool { return r.Time.Before(now) }})
@@ -144,17 +144,17 @@ func TestG3AcrossAHandover(t *testing.T) {
 		token := w.waitUntilDone("x")
 		a.terminate()
 		a.wantExit(0)
-		if first := w.waitForPasses("b", "x", 1)[0]; first.token != token {
+		if first := w.waitForReconciles("b", "x", 1)[0]; first.token != token {
 			t.Errorf("the new leader saw the token %q, not %q", first.token, token)
 		}
 	})
 }
 
-func TestG11TheGracePeriodEndsAPass(t *testing.T) {
+func TestG11TheGracePeriodEndsAReconcile(t *testing.T) {
 	w := newWorld(t)
 	a := w.start("a", "--shutdown-grace=200ms")
 	w.put("x", "block")
-	w.waitForPasses("a", "x", 1)
+	w.waitForReconciles("a", "x", 1)
 	a.terminate()
 	w.waitForCancellation("a", "x")
 	a.waitForLog("Reconcile was cancelled")
@@ -165,7 +165,7 @@ func TestG11ASecondSignalForces(t *testing.T) {
 	w := newWorld(t)
 	a, _ := w.startPair(endlessLease, "--shutdown-grace=1h")
 	w.put("x", "block")
-	w.waitForPasses("a", "x", 1)
+	w.waitForReconciles("a", "x", 1)
 	a.terminate()
 	a.waitForLog("Shutting down")
 	a.wantRunning()
@@ -186,13 +186,13 @@ func TestG13OneBadObjectStopsNothing(t *testing.T) {
 		w.waitUntilDone("watched")
 
 		w.put("watched", int64(2))
-		r.waitForLog(`"ERROR"`, w.namespace+"/watched", "mended")
+		r.waitForLog(`"ERROR"`, w.namespace+"/watched", "is skipped until it is")
 		w.put("after", "")
 		w.waitUntilDone("after")
 		r.waitUntilReady()
 
 		for _, name := range []string{"listed", "watched"} {
-			w.put(name, "mended")
+			w.put(name, "fixed")
 			w.waitUntilDone(name)
 		}
 	})
@@ -254,10 +254,10 @@ func TestAnOptionalKindAttachesAndDetaches(t *testing.T) {
 		w.put("x", "")
 		w.waitUntilDone("x")
 		for round := range 2 {
-			passes := len(w.passesOf("a", "x"))
+			reconciles := len(w.reconcilesOf("a", "x"))
 			must(t, w.installCRD(optional))
 			w.putIn(optional, "x", "")
-			w.waitForPasses("a", "x", passes+1)
+			w.waitForReconciles("a", "x", reconciles+1)
 
 			must(t, crds.Delete(t.Context(), "widgets."+optional, metav1.DeleteOptions{}))
 			testcluster.Eventually(t, func() error {
@@ -286,7 +286,7 @@ func TestAnAPIServerRestartLosesNothing(t *testing.T) {
 				w.waitUntilDone(name)
 			}
 			w.put("in-flight", "block")
-			w.waitForPasses("a", "in-flight", 1)
+			w.waitForReconciles("a", "in-flight", 1)
 
 			must(t, w.cluster.Restart(t.Context(), func() {
 				w.open()
@@ -306,8 +306,8 @@ func TestAnAPIServerRestartLosesNothing(t *testing.T) {
 				}
 				return nil
 			})
-			if slices.ContainsFunc(w.passesOf("a", "in-flight")[1:], func(p pass) bool { return p.token == "" }) {
-				t.Error("the status of the pass that was in flight was lost")
+			if slices.ContainsFunc(w.reconcilesOf("a", "in-flight")[1:], func(p reconcile) bool { return p.token == "" }) {
+				t.Error("the status of the reconcile that was in flight was lost")
 			}
 			r.terminate()
 			r.wantExit(0)

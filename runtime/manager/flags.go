@@ -18,25 +18,34 @@ import (
 func (o *Options) BindFlags(fs *flag.FlagSet) {
 	own := flag.NewFlagSet("", flag.ContinueOnError)
 	own.StringVar(&o.Namespace, "namespace", o.Namespace, "watch only this `namespace` (default all)")
-	own.StringVar(&o.Selector, "selector", o.Selector, "reconcile only objects that match this label `selector` (default all)")
-	own.IntVar(&o.Workers, "workers", cmp.Or(o.Workers, defaults.Workers), "passes at once, in each controller that sets no number of its own")
+	own.StringVar(&o.Selector, "selector", o.Selector,
+		"reconcile only objects that match this label `selector` (default all)")
+	own.IntVar(&o.Workers, "workers", cmp.Or(o.Workers, defaults.Workers),
+		"concurrent reconciles, in each controller that sets no number of its own")
 	o.Resync = cmp.Or(o.Resync, defaults.Resync)
-	own.Var(zeroableDuration{&o.Resync, -1}, "resync", "`period` after which an unchanged object gets a pass; 0 is never")
+	own.Var(zeroableDuration{&o.Resync, -1}, "resync",
+		"`period` after which an unchanged object is reconciled again; 0 is never")
 	own.IntVar(&o.PageSize, "page-size", cmp.Or(o.PageSize, kube.DefaultPageSize), "objects in each LIST request")
-	own.DurationVar(&o.StuckAfter, "stuck-after", cmp.Or(o.StuckAfter, defaults.StuckAfter), "how long a pass may outlive its timeout before /healthz fails")
+	own.DurationVar(&o.StuckAfter, "stuck-after", cmp.Or(o.StuckAfter, defaults.StuckAfter),
+		"how long a reconcile may outlive its timeout before /healthz fails")
 	o.ShutdownGrace = cmp.Or(o.ShutdownGrace, defaults.Grace)
-	own.Var(zeroableDuration{&o.ShutdownGrace, 1}, "shutdown-grace", "`duration` that running passes have to end after a signal")
+	own.Var(zeroableDuration{&o.ShutdownGrace, 1}, "shutdown-grace",
+		"`duration` that running reconciles have to end in a graceful shutdown")
 
 	own.BoolVar(&o.LeaderElect, "leader-elect", o.LeaderElect, "reconcile only while holding the lease")
-	own.StringVar(&o.LeaseNamespace, "leader-election-namespace", o.LeaseNamespace, "`namespace` of the lease (default the Pod's, or the context's)")
+	own.StringVar(&o.LeaseNamespace, "leader-election-namespace", o.LeaseNamespace,
+		"`namespace` of the lease (default the Pod's, or the context's)")
 	own.StringVar(&o.LeaseName, "leader-election-id", o.leaseName(), "`name` of the lease")
-	own.DurationVar(&o.LeaseDuration, "leader-election-lease-duration", cmp.Or(o.LeaseDuration, leader.DefaultDuration), "how long a standby waits for a silent leader")
+	own.DurationVar(&o.LeaseDuration, "leader-election-lease-duration",
+		cmp.Or(o.LeaseDuration, leader.DefaultDuration), "how long a standby waits for a silent leader")
 
-	own.StringVar(&o.MetricsAddress, "metrics-bind-address", cmp.Or(o.MetricsAddress, ":8080"), "`address` of /metrics; 0 is off")
-	own.StringVar(&o.ProbeAddress, "health-probe-bind-address", cmp.Or(o.ProbeAddress, ":8081"), "`address` of /healthz and /readyz; 0 is off")
+	own.StringVar(&o.MetricsAddress, "metrics-bind-address", cmp.Or(o.MetricsAddress, ":8080"),
+		"`address` of /metrics; 0 is off")
+	own.StringVar(&o.ProbeAddress, "health-probe-bind-address", cmp.Or(o.ProbeAddress, ":8081"),
+		"`address` of /healthz and /readyz; 0 is off")
 	own.StringVar(&o.PprofAddress, "pprof-bind-address", o.PprofAddress, "`address` of /debug/pprof/ (default off)")
 
-	own.Float64Var(&o.QPS, "kube-api-qps", o.QPS, "most requests a second to the API server (default no limit)")
+	own.Float64Var(&o.QPS, "kube-api-qps", o.QPS, "rate limit, in requests a second to the API server (default no limit)")
 	own.IntVar(&o.Burst, "kube-api-burst", o.Burst, "requests that may exceed that rate at once (default twice the rate)")
 	merge(fs, own)
 }
@@ -70,8 +79,8 @@ func (f sharedFlag) IsBoolFlag() bool {
 	return ok && b.IsBoolFlag()
 }
 
-// zeroableDuration is the flag of an option whose zero value means its default: a 0
-// on the command line is stored as zero, which says "none" to that option.
+// zeroableDuration is the flag of an option whose zero value means its default. So a 0 on
+// the command line cannot be stored as it is. The field zero holds what is stored instead.
 type zeroableDuration struct {
 	value *time.Duration
 	zero  time.Duration
@@ -100,5 +109,6 @@ func printUsage(fs *flag.FlagSet, name string) {
 	fs.SetOutput(&defaults)
 	fs.PrintDefaults()
 	fs.SetOutput(out)
-	fmt.Fprintf(out, "Runs the controllers of %s.\n\nFlags:%s", name, strings.ReplaceAll("\n"+defaults.String(), "\n  -", "\n  --"))
+	list := strings.ReplaceAll("\n"+defaults.String(), "\n  -", "\n  --")
+	fmt.Fprintf(out, "Runs the controllers of %s.\n\nFlags:%s", name, list)
 }

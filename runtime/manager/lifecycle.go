@@ -37,10 +37,11 @@ func (m *Manager) Run(ctx context.Context) error {
 	m.log.Info("Starting", "controllers", m.group.Controllers(), "server", m.group.Config().Host,
 		"namespace", m.options.Namespace, "selector", m.options.Selector, "leaderElect", m.options.LeaderElect)
 
-	// Each of these waits for the phase before it by itself. So one controller whose CRD is missing holds up no other.
 	if m.elector == nil {
 		close(m.elected)
 	}
+	// The later phases are all launched here, and each waits for what it needs. One common wait for the caches would let
+	// a controller whose CRD is missing hold up the others.
 	group := m.startGroup(ctx, shutDown)
 	election := m.startElection(ctx, group.anySynced)
 	tasks := m.startTasks(ctx, shutDown, group.allSynced)

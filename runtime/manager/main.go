@@ -26,9 +26,9 @@ const (
 // Main is the whole of a manager's main function. It adds the manager's flags to
 // flags, with o's values as defaults, and parses the command line. It makes its
 // logger that of klog and slog, calls setup, and runs until SIGTERM or SIGINT. A
-// second signal cancels the passes that are still running.
+// second signal cancels the reconciles that are still running.
 //
-// It returns the exit code: 0 after a clean drain, 2 for a wrong command line, and
+// It returns the exit code: 0 after a graceful shutdown, 2 for a wrong command line, and
 // 1 for any other failure.
 func Main(flags *flag.FlagSet, o Options, setup func(*Manager) error) int {
 	signals := make(chan os.Signal, 2)
@@ -68,9 +68,11 @@ type command struct {
 // parse prints what is wrong, as the flag package does.
 func (c *command) parse(flags *flag.FlagSet, args []string) error {
 	own := flag.NewFlagSet("", flag.ContinueOnError)
-	own.StringVar(&c.kubeconfig, "kubeconfig", "", "`path` of a kubeconfig (default $KUBECONFIG, ~/.kube/config, or the Pod's service account)")
+	own.StringVar(&c.kubeconfig, "kubeconfig", "",
+		"`path` of a kubeconfig (default $KUBECONFIG, ~/.kube/config, or the Pod's service account)")
 	own.StringVar(&c.context, "context", "", "`name` of the kubeconfig's context to use (default its current one)")
-	own.Var(&c.level, "log-level", "`level`: error, info, debug (a line for each pass), or a verbosity such as 4 (default info)")
+	own.Var(&c.level, "log-level",
+		"`level`: error, info, debug (a line for each reconcile), or a verbosity such as 4 (default info)")
 	own.Var(&c.format, "log-format", "`format`: text or json")
 	merge(flags, own)
 	c.options.BindFlags(flags)
@@ -80,7 +82,8 @@ func (c *command) parse(flags *flag.FlagSet, args []string) error {
 	}
 	err := c.options.validate()
 	if flags.NArg() > 0 {
-		err = fmt.Errorf("unexpected argument %q: there are only flags, and a boolean one takes its value as in --leader-elect=false", flags.Arg(0))
+		err = fmt.Errorf("unexpected argument %q: there are only flags, "+
+			"and a boolean one takes its value as in --leader-elect=false", flags.Arg(0))
 	}
 	if err != nil {
 		fmt.Fprintln(flags.Output(), err)
@@ -93,7 +96,8 @@ func (c *command) restConfig() (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = c.kubeconfig
 	rules.MigrationRules = nil // A manager has no business moving files in the home folder.
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.context})
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: c.context}
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 	cfg, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured: pass --kubeconfig, set KUBECONFIG, or run in a Pod")
@@ -125,8 +129,8 @@ func (c *command) run(signals <-chan os.Signal, setup func(*Manager) error) erro
 			message string
 			act     func()
 		}{
-			{"Shutting down; a second signal cancels the running passes", stop},
-			{"Cancelling the running passes", m.Abort},
+			{"Shutting down; a second signal cancels the running reconciles", stop},
+			{"Cancelling the running reconciles", m.Abort},
 		} {
 			select {
 			case s := <-signals:

@@ -126,7 +126,7 @@ func TestSelectorsAndLeasesSplitACluster(t *testing.T) {
 	for _, shard := range []string{"a", "b"} {
 		r := w.start(shard, "--selector", "shard="+shard, "--leader-elect", "--leader-election-id", "shard-"+shard)
 		w.waitUntilDone("in-" + shard)
-		if all, own := w.passesOf(shard, ""), w.passesOf(shard, "in-"+shard); len(all) != len(own) {
+		if all, own := w.reconcilesOf(shard, ""), w.reconcilesOf(shard, "in-"+shard); len(all) != len(own) {
 			t.Errorf("shard %s ran %+v", shard, all)
 		}
 		r.waitForRequests(faultproxy.Match{Verb: "watch", Resource: "widgets"}, 1)
@@ -148,13 +148,13 @@ func TestWorkersAndResync(t *testing.T) {
 		w.put(fmt.Sprint("x", i), "block")
 	}
 	r := w.start("a", "--workers=2", "--resync=200ms")
-	w.waitForPasses("a", "", 2)
+	w.waitForReconciles("a", "", 2)
 	r.waitForReply("metrics", "/metrics", http.StatusOK,
 		`controller_runtime_max_concurrent_reconciles{controller="widget"} 2`,
 		`controller_runtime_active_workers{controller="widget"} 2`,
 		`workqueue_depth{controller="widget",name="widget",priority=""} 1`)
 	w.open()
-	w.waitForPasses("a", "x0", 4)
+	w.waitForReconciles("a", "x0", 4)
 	r.waitForLog(`"why":"resync"`)
 }
 
@@ -229,8 +229,8 @@ func TestMetricsKeepControllerRuntimesNames(t *testing.T) {
 
 	w.put("panic", "panic")
 	w.put("waiting", "waiting")
-	w.waitForPasses("a", "panic", 2)
-	w.waitForPasses("a", "waiting", 2)
+	w.waitForReconciles("a", "panic", 2)
+	w.waitForReconciles("a", "waiting", 2)
 	if _, body := r.get("metrics", "/metrics"); strings.Contains(body, total("requeue")+"0\n") || strings.Contains(body, "panics_total"+widget+" 0\n") {
 		t.Errorf("a panic or a wait was not counted:\n%s", body)
 	}

@@ -116,6 +116,6 @@ func (m *Manager) Metrics() *prometheus.Registry { return m.metrics.Registry }
 // election when Run starts.
 func (m *Manager) Elected() <-chan struct{} { return m.elected }
 
-// Abort shuts down without a grace period: it cancels every running pass and task,
+// Abort shuts down without a grace period: it cancels every running reconcile and task,
 // and Run returns within about a second.
 func (m *Manager) Abort() { m.abort(ErrAborted) }

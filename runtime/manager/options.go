@@ -30,17 +30,18 @@ type Options struct {
 	Namespace string
 	// Selector narrows the reconciled kinds to objects with these labels. Default: all.
 	Selector string
-	// Workers is for each controller that sets no number of its own. Default: 4.
+	// Workers is how many reconciles run at once (controller-runtime's
+	// MaxConcurrentReconciles), in each controller that sets no number of its own. Default: 4.
 	Workers int
-	// Resync is how often each object gets a pass without a change, in controllers
+	// Resync is how often each object is reconciled without a change, in controllers
 	// that set no period of their own. Negative is never. Default: 10 minutes.
 	Resync time.Duration
 	// PageSize is how many objects a LIST request asks for. Default: 500.
 	PageSize int
-	// StuckAfter is how long a pass may outlive its timeout before /healthz fails.
+	// StuckAfter is how long a reconcile may outlive its timeout before /healthz fails.
 	// Default: 1 minute.
 	StuckAfter time.Duration
-	// ShutdownGrace is how long running passes and tasks have to end. Default: 30 seconds.
+	// ShutdownGrace is how long running reconciles and tasks have to end. Default: 30 seconds.
 	ShutdownGrace time.Duration
 	// Informers are the program's own, used in place of caches of the same resource.
 	// Default: none.
@@ -68,8 +69,8 @@ type Options struct {
 	// PprofAddress is where /debug/pprof/ is served. Default: off.
 	PprofAddress string
 
-	// QPS limits the requests a second of all controllers together. Default: as the
-	// rest.Config says, where zero is no limit.
+	// QPS is the client-side rate limit: requests a second, of all controllers together.
+	// Default: as the rest.Config says, where zero is no limit.
 	QPS float64
 	// Burst is how many requests may exceed QPS at once. Default: twice QPS.
 	Burst int
@@ -89,7 +90,8 @@ func (o Options) validate() error {
 		errs = append(errs, fmt.Errorf("--selector %q: must be a label selector such as shard=a: %w", o.Selector, err))
 	}
 	if o.LeaseName != "" && validation.IsDNS1123Subdomain(o.LeaseName) != nil {
-		errs = append(errs, fmt.Errorf("--leader-election-id %q: must be lower-case letters, digits, '-' and '.'", o.LeaseName))
+		errs = append(errs,
+			fmt.Errorf("--leader-election-id %q: must be lower-case letters, digits, '-' and '.'", o.LeaseName))
 	}
 	if o.LeaseNamespace != "" && validation.IsDNS1123Label(o.LeaseNamespace) != nil {
 		errs = append(errs, fmt.Errorf("--leader-election-namespace %q: must be the name of a namespace", o.LeaseNamespace))

@@ -36,7 +36,8 @@ func writeProfile(w http.ResponseWriter, r *http.Request) {
 	case p == nil:
 		http.NotFound(w, r)
 	case r.FormValue("seconds") != "":
-		http.Error(w, "only profile and trace take seconds: fetch this one twice, and compare with pprof's -base", http.StatusBadRequest)
+		http.Error(w, "only profile and trace take seconds: fetch this one twice, and compare with pprof's -base",
+			http.StatusBadRequest)
 	default:
 		if gc, _ := strconv.Atoi(r.FormValue("gc")); gc > 0 {
 			runtime.GC()

@@ -30,8 +30,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// A world is one test's namespace, and the gate that its replicas' passes go through.
-// The gate holds a pass whose Widget has the note "block" or "hang" until it is opened.
+// A world is one test's namespace, and the gate that its replicas' reconciles go through.
+// The gate holds a reconcile whose Widget has the note "block" or "hang" until it is opened.
 type world struct {
 	t                *testing.T
 	cluster          *testcluster.Cluster
@@ -39,14 +39,14 @@ type world struct {
 	gate             *httptest.Server
 	open             func()
 
-	mu     sync.Mutex
-	passes []*pass
+	mu         sync.Mutex
+	reconciles []*reconcile
 }
 
-type pass struct {
+type reconcile struct {
 	replica, name, note, token string
 	ended, cancelled           bool
-	// beside names the other replicas that were in a pass when this one began.
+	// beside names the other replicas that were in a reconcile when this one began.
 	beside []string
 }
 
@@ -65,14 +65,14 @@ func newWorldOn(t *testing.T, c *testcluster.Cluster) *world {
 	must(t, install.(func() error)())
 
 	w.gate = httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		p := &pass{replica: r.URL.Path[1:], name: r.FormValue("name"), note: r.FormValue("note"), token: r.FormValue("token")}
+		p := &reconcile{replica: r.URL.Path[1:], name: r.FormValue("name"), note: r.FormValue("note"), token: r.FormValue("token")}
 		w.mu.Lock()
-		for _, other := range w.passes {
+		for _, other := range w.reconciles {
 			if !other.ended && other.replica != p.replica {
 				p.beside = append(p.beside, other.replica)
 			}
 		}
-		w.passes = append(w.passes, p)
+		w.reconciles = append(w.reconciles, p)
 		w.mu.Unlock()
 		if p.note == "block" || p.note == "hang" {
 			select {
@@ -140,11 +140,11 @@ func (w *world) waitUntilDone(name string) (token string) {
 	return token
 }
 
-// passesOf returns a replica's passes for a Widget. An empty name matches all.
-func (w *world) passesOf(replica, name string) (found []pass) {
+// reconcilesOf returns a replica's reconciles for a Widget. An empty name matches all.
+func (w *world) reconcilesOf(replica, name string) (found []reconcile) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, p := range w.passes {
+	for _, p := range w.reconciles {
 		if p.replica == replica && (name == "" || p.name == name) {
 			found = append(found, *p)
 		}
@@ -152,11 +152,11 @@ func (w *world) passesOf(replica, name string) (found []pass) {
 	return found
 }
 
-func (w *world) waitForPasses(replica, name string, n int) (found []pass) {
+func (w *world) waitForReconciles(replica, name string, n int) (found []reconcile) {
 	w.t.Helper()
 	testcluster.Eventually(w.t, func() error {
-		if found = w.passesOf(replica, name); len(found) < n {
-			return fmt.Errorf("replica %s has begun %d of %d passes for %q", replica, len(found), n, name)
+		if found = w.reconcilesOf(replica, name); len(found) < n {
+			return fmt.Errorf("replica %s has begun %d of %d reconciles for %q", replica, len(found), n, name)
 		}
 		return nil
 	})
@@ -166,7 +166,7 @@ func (w *world) waitForPasses(replica, name string, n int) (found []pass) {
 func (w *world) waitForCancellation(replica, name string) {
 	w.t.Helper()
 	testcluster.Eventually(w.t, func() error {
-		if found := w.passesOf(replica, name); !slices.ContainsFunc(found, func(p pass) bool { return p.cancelled }) {
+		if found := w.reconcilesOf(replica, name); !slices.ContainsFunc(found, func(p reconcile) bool { return p.cancelled }) {
 			return fmt.Errorf("none was cancelled: %+v", found)
 		}
 		return nil

@@ -62,7 +62,8 @@ type Footprint struct{ HeapBytes, Goroutines float64 }
 func (r *Replica) Footprint(ctx context.Context) (f Footprint, err error) {
 	// Twice, for a sync.Pool keeps its content through one collection.
 	for range 2 {
-		if f.HeapBytes, err = r.number(ctx, "heap?gc=1&debug=1", "# HeapAlloc = "); err != nil {
+		f.HeapBytes, err = r.number(ctx, "heap?gc=1&debug=1", "# HeapAlloc = ")
+		if err != nil {
 			return f, err
 		}
 	}

@@ -50,7 +50,10 @@ func Start(ctx context.Context, c Command) (*Replica, error) {
 	}
 	r := &Replica{metrics: addresses[0], pprof: addresses[1], exited: make(chan struct{})}
 	r.cmd = exec.CommandContext(ctx, c.Binary, append([]string{
-		"--kubeconfig=" + c.Kubeconfig, "--metrics-bind-address=" + r.metrics, "--pprof-bind-address=" + r.pprof, "--health-probe-bind-address=0",
+		"--kubeconfig=" + c.Kubeconfig,
+		"--metrics-bind-address=" + r.metrics,
+		"--pprof-bind-address=" + r.pprof,
+		"--health-probe-bind-address=0",
 	}, c.Args...)...)
 	r.cmd.Env = append(os.Environ(), c.Env...)
 	r.cmd.SysProcAttr = diesWithParent()

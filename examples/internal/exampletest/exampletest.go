@@ -46,7 +46,7 @@ func Must(t *testing.T, err error) {
 // Manager is one that runs in the test's process.
 type Manager struct {
 	*manager.Manager
-	// Stop drains it. The end of the test does so too.
+	// Stop shuts it down gracefully. The end of the test does so too.
 	Stop func()
 	t    *testing.T
 }

@@ -71,7 +71,8 @@ next:
 		group, names := crd.Spec.Group, crd.Spec.Names
 		if first := owners[[3]string{group, "kind", names.Kind}]; first != nil && first.Spec.Names.Kind == names.Kind {
 			if !sameDefinition(first, crd) {
-				diags.Errorf(crd.Pos(), "%s.%s has a different definition at %s", names.Kind, group, diags.Show(first.Pos())).
+				diags.Errorf(crd.Pos(), "%s.%s has a different definition at %s",
+					names.Kind, group, diags.Show(first.Pos())).
 					Fix("keep one of the two among the inputs")
 			}
 			continue

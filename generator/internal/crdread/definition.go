@@ -26,10 +26,9 @@ func (r *reader) definition(n *yaml.Node, legacy bool) {
 			Fix("name the folder of the whole definitions, or render the patches with `kustomize build`")
 		return
 	}
-	if _, annotations := lookup(metadata, "annotations"); scalar(annotations, apiextensionsv1.KubeAPIApprovedAnnotation) != "" {
-		crd.Annotations = map[string]string{
-			apiextensionsv1.KubeAPIApprovedAnnotation: scalar(annotations, apiextensionsv1.KubeAPIApprovedAnnotation),
-		}
+	_, annotations := lookup(metadata, "annotations")
+	if approval := scalar(annotations, apiextensionsv1.KubeAPIApprovedAnnotation); approval != "" {
+		crd.Annotations = map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: approval}
 	}
 
 	switch {

@@ -39,7 +39,8 @@ func (r *reader) text(data []byte) ([]byte, bool) {
 			r.errorf(r.offsetPos(data, i), "byte %#x is not UTF-8", data[i]).Fix("save the file as UTF-8")
 			return nil, false
 		case c < ' ' && c != '\n' && c != '\t':
-			r.errorf(r.offsetPos(data, i), "control character %U is not allowed", c).Fix("remove it, and save the file as UTF-8")
+			r.errorf(r.offsetPos(data, i), "control character %U is not allowed", c).
+				Fix("remove it, and save the file as UTF-8")
 			return nil, false
 		}
 		i += size

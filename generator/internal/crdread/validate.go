@@ -30,7 +30,7 @@ func (r *reader) validate(crd *CRD) {
 			r.errorf(pos, "%q is not valid as %s", value, what).Fix("%s", problems[0])
 		}
 	}
-	// Lowering by Unicode's rules would let the Kelvin sign pass for a K.
+	// Only ASCII is lowered: strings.ToLower would turn the Kelvin sign into a valid k.
 	mixedCase := func(kind string) []string {
 		return validation.IsDNS1035Label(strings.Map(func(c rune) rune {
 			if 'A' <= c && c <= 'Z' {

@@ -92,7 +92,8 @@ func (b *builder) shape(s *schema, at site, preserved bool, outer *override) *sh
 func withResourceFields(s schema) *schema {
 	s.Properties = maps.Clone(s.Properties)
 	s.Required = slices.Concat(s.Required, []string{"apiVersion", "kind"})
-	for key, property := range map[string]schema{"apiVersion": {Type: "string"}, "kind": {Type: "string"}, "metadata": {Type: "object"}} {
+	implicit := map[string]schema{"apiVersion": {Type: "string"}, "kind": {Type: "string"}, "metadata": {Type: "object"}}
+	for key, property := range implicit {
 		if _, declared := s.Properties[key]; !declared {
 			addProperty(&s, key, property)
 		}
@@ -118,12 +119,19 @@ func (b *builder) fill(o *shape) {
 	for _, key := range slices.Sorted(maps.Keys(o.schema.Properties)) {
 		at, property := o.site.property(key), new(o.schema.Properties[key])
 		if !expressible(key) {
-			b.diags.Errorf(at.pos(), "a Go struct tag cannot hold the JSON key %q", key).Fix("%s", inexpressibleRemedy(o.site))
+			b.diags.Errorf(at.pos(), "a Go struct tag cannot hold the JSON key %q", key).
+				Fix("%s", inexpressibleRemedy(o.site))
 			continue
 		}
 		f := &field{key: key, required: slices.Contains(o.schema.Required, key), pin: b.overrides.at(at)}
 		if key == "metadata" && o.schema.XEmbeddedResource && (f.pin == nil || f.pin.Type.Value == "") {
-			f.shape = &shape{site: at, schema: property, nullable: property.Nullable, pkg: objectMeta.pkg, name: objectMeta.name}
+			f.shape = &shape{
+				site:     at,
+				schema:   property,
+				nullable: property.Nullable,
+				pkg:      objectMeta.pkg,
+				name:     objectMeta.name,
+			}
 		} else {
 			f.shape = b.shape(property, at, false, nil)
 		}
@@ -148,7 +156,8 @@ func inexpressibleRemedy(parent site) string {
 	if parent.path == "" {
 		return "rename the property, or leave the kind out with crds.kinds in ctrlgen.yaml"
 	}
-	return "rename the property, or keep its object as raw JSON " + parent.overrideText("type: "+rawJSON.pkg+"."+rawJSON.name)
+	return "rename the property, or keep its object as raw JSON " +
+		parent.overrideText("type: "+rawJSON.pkg+"."+rawJSON.name)
 }
 
 // represent decides how the field tells a value from none. One that is always present has no need to.

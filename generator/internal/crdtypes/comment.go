@@ -28,7 +28,8 @@ func prose(description string) []string {
 	for line := range strings.Lines(strings.TrimSpace(description)) {
 		line = strings.TrimRight(line, " \t\n")
 		// A marker or an old build constraint starts with +. Some readers first drop any slashes.
-		if text := strings.TrimLeft(line, " \t/"); strings.HasPrefix(text, "+") || strings.HasPrefix(text, "Code generated ") {
+		text := strings.TrimLeft(line, " \t/")
+		if strings.HasPrefix(text, "+") || strings.HasPrefix(text, "Code generated ") {
 			line = line[:len(line)-len(text)] + `\` + text
 		}
 		if line != "" || lines[len(lines)-1] != "" {
@@ -76,7 +77,8 @@ func mergeMarkers(s *shape) []string {
 }
 
 func isPlainWord(text string) bool {
-	return text != "" && unicode.IsLetter([]rune(text)[0]) && !strings.ContainsFunc(text, func(c rune) bool { return !isWordRune(c) })
+	return text != "" && unicode.IsLetter([]rune(text)[0]) &&
+		!strings.ContainsFunc(text, func(c rune) bool { return !isWordRune(c) })
 }
 
 func isAtomic(s *schema) bool { return s.XMapType != nil && *s.XMapType == "atomic" }

@@ -44,7 +44,9 @@ func (p *apiPackage) declare(diags *diag.List) {
 		sc.types[strings.ToLower(name)], sc.exact[name] = "generated code", "generated code"
 	}
 	kinds := slices.Clone(p.kinds)
-	slices.SortFunc(kinds, func(a, b *kind) int { return cmp.Or(len(a.name())-len(b.name()), byPlainness(a.name(), b.name())) })
+	slices.SortFunc(kinds, func(a, b *kind) int {
+		return cmp.Or(len(a.name())-len(b.name()), byPlainness(a.name(), b.name()))
+	})
 
 	pins := map[string]*shape{}
 	var level []*shape
@@ -77,7 +79,14 @@ func (p *apiPackage) declare(diags *diag.List) {
 // symbols returns the names that a type takes in its own package and in that of its apply configuration.
 func (s *shape) symbols(name string) []string {
 	if s.site.path == "" {
-		return []string{name, name + "List", name + "ApplyConfiguration", "Extract" + name, "Extract" + name + "From", "Extract" + name + "Status"}
+		return []string{
+			name,
+			name + "List",
+			name + "ApplyConfiguration",
+			"Extract" + name,
+			"Extract" + name + "From",
+			"Extract" + name + "Status",
+		}
 	}
 	return []string{name, name + "ApplyConfiguration"}
 }
@@ -88,7 +97,8 @@ func (s *shape) clientSymbols(name string) []string {
 	if s.site.path != "" {
 		return nil
 	}
-	plural := namer.NewPublicPluralNamer(map[string]string{"Endpoints": "Endpoints"}).Name(&gengotypes.Type{Name: gengotypes.Name{Name: name}})
+	plurals := namer.NewPublicPluralNamer(map[string]string{"Endpoints": "Endpoints"})
+	plural := plurals.Name(&gengotypes.Type{Name: gengotypes.Name{Name: name}})
 	return []string{name, name + "Namespace", name + "Index", "Filtered" + name, "Typed" + name, plural + "Getter"}
 }
 
@@ -182,7 +192,8 @@ func (sc *scope) nameLevel(parents []*shape) []*shape {
 }
 
 func (sc *scope) settle(s *shape, want, name string) {
-	sc.diags.Warnf(s.site.pos(), "%s gets the type name %s, because %s collides with a name of %s", s.site, name, want, sc.owner(s, want)).
+	sc.diags.Warnf(s.site.pos(), "%s gets the type name %s, because %s collides with a name of %s",
+		s.site, name, want, sc.owner(s, want)).
 		Fix("pin the name %s", s.site.overrideText("name: "+strings.ReplaceAll(name, "_", "")))
 	sc.claim(s, name)
 }

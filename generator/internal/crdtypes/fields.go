@@ -66,7 +66,8 @@ func nameFields(o *shape, diags *diag.List) {
 	}
 
 	// The converter to unstructured objects skips a field whose key is "-", but respects JSON methods.
-	if o.open || slices.ContainsFunc(o.fields, func(f *field) bool { return f.shape.nullable || f.inexact() || f.key == "-" }) {
+	lossy := func(f *field) bool { return f.shape.nullable || f.inexact() || f.key == "-" }
+	if o.open || slices.ContainsFunc(o.fields, lossy) {
 		o.extra = firstFree("ExtraFields", "_", func(n string) bool { return rival(n) != nil })
 	}
 }
@@ -84,7 +85,9 @@ func reservedFields(root bool) map[string]bool {
 	if !root {
 		return reserved
 	}
-	reserved["DeepCopyObject"], reserved["IsApplyConfiguration"], reserved["GetKind"], reserved["GetAPIVersion"] = true, true, true, true
+	for _, method := range []string{"DeepCopyObject", "IsApplyConfiguration", "GetKind", "GetAPIVersion"} {
+		reserved[method] = true
+	}
 	for _, t := range []reflect.Type{reflect.TypeFor[metav1.TypeMeta](), reflect.TypeFor[metav1.ObjectMeta]()} {
 		reserved[t.Name()], reserved[t.Name()+"ApplyConfiguration"] = true, true
 		for f := range t.Fields() {

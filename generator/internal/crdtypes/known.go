@@ -104,6 +104,10 @@ func isLabelSelector(s *schema) bool {
 	}
 	labels, requirement := s.Properties["matchLabels"].AdditionalProperties, s.Properties["matchExpressions"].Items.Schema
 	return labels != nil && labels.Schema != nil && plain(labels.Schema, "string") && plain(requirement, "object") &&
-		hasExactly(requirement, map[string]string{"key": "string", "operator": "string", "values": "array"}, "key", "operator") &&
+		hasExactly(requirement, map[string]string{
+			"key":      "string",
+			"operator": "string",
+			"values":   "array",
+		}, "key", "operator") &&
 		plain(requirement.Properties["values"].Items.Schema, "string")
 }

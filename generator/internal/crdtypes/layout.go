@@ -40,7 +40,8 @@ func layOut(kinds []*kind, dir string, pins map[config.Text]config.Text, diags *
 			if !usableFolder(name) {
 				name = "v" + name
 			}
-			p = &apiPackage{dir: firstFree(path.Join(dir, folders[group], name), "x", func(d string) bool { return taken[d] }), group: group, version: version}
+			free := firstFree(path.Join(dir, folders[group], name), "x", func(d string) bool { return taken[d] })
+			p = &apiPackage{dir: free, group: group, version: version}
 			taken[p.dir] = true
 			packages = append(packages, p)
 		}
@@ -70,12 +71,14 @@ func groupFolders(kinds []*kind, pins map[config.Text]config.Text, diags *diag.L
 	for _, group := range slices.SortedFunc(maps.Keys(pins), byValue) {
 		switch folder := pins[group]; {
 		case !slices.Contains(groups, group.Value):
-			diags.Errorf(group.Pos, "no generated kind has the group %q", group.Value).Fix("%s", diag.Choose(group.Value, groups))
+			diags.Errorf(group.Pos, "no generated kind has the group %q", group.Value).
+				Fix("%s", diag.Choose(group.Value, groups))
 		case !usableFolder(folder.Value):
 			diags.Errorf(group.Pos, "%q cannot be the folder of a group", folder.Value).
 				Fix("use one word of lower-case letters and digits that Go does not reserve")
 		case owners[folder.Value] != "":
-			diags.Errorf(group.Pos, "%s has the folder %s too", owners[folder.Value], folder.Value).Fix("give each group its own")
+			diags.Errorf(group.Pos, "%s has the folder %s too", owners[folder.Value], folder.Value).
+				Fix("give each group its own")
 		default:
 			folders[group.Value], owners[folder.Value] = folder.Value, group.Value
 		}
@@ -87,7 +90,8 @@ func groupFolders(kinds []*kind, pins map[config.Text]config.Text, diags *diag.L
 		}
 		var folder, rival string
 		for n := range strings.Count(group, ".") + 1 {
-			if folder = leadingLabels(group, n+1); !usableFolder(folder) {
+			folder = leadingLabels(group, n+1)
+			if !usableFolder(folder) {
 				continue
 			}
 			i := slices.IndexFunc(groups, func(other string) bool {
@@ -96,14 +100,16 @@ func groupFolders(kinds []*kind, pins map[config.Text]config.Text, diags *diag.L
 			if i < 0 && owners[folder] == "" {
 				break
 			}
-			if rival = owners[folder]; i >= 0 {
+			rival = owners[folder]
+			if i >= 0 {
 				rival = groups[i]
 			}
 		}
 		folder = firstFree(folder, "x", func(f string) bool { return owners[f] != "" || !usableFolder(f) })
 		folders[group], owners[folder] = folder, group
 		if rival != "" {
-			diags.Warnf(positions[group], "the groups %s and %s start alike, so the first gets the folder %s", group, rival, folder).
+			diags.Warnf(positions[group], "the groups %s and %s start alike, so the first gets the folder %s",
+				group, rival, folder).
 				Fix("pin the name in %s:\n  crds:\n    groups:\n      %s: %s", config.FileName, group, folder)
 		}
 	}

@@ -35,7 +35,8 @@ func resolveOverrides(crds []*crdread.CRD, entries []config.Override, diags *dia
 		}
 		o := &override{Override: entry, selector: resolveSelector(crds, entry.Kind, diags), constants: map[string]bool{}}
 		var err error
-		if o.path, err = canonicalPath(entry.Path.Value); err != nil {
+		o.path, err = canonicalPath(entry.Path.Value)
+		if err != nil {
 			diags.Errorf(entry.Path.Pos, "invalid path: %v", err).Fix(`write it like .spec.ports[].name or .spec["a.b"]`)
 			continue
 		}
@@ -43,7 +44,8 @@ func resolveOverrides(crds []*crdread.CRD, entries []config.Override, diags *dia
 			continue
 		}
 		for _, other := range all[o.path] {
-			if a, b := o.selector, other.selector; a.crd == b.crd && (a.version == b.version || a.version == "" || b.version == "") {
+			a, b := o.selector, other.selector
+			if a.crd == b.crd && (a.version == b.version || a.version == "" || b.version == "") {
 				diags.Errorf(o.Pos, "the override at %s covers the same path", diags.Show(other.Pos)).Fix("merge the two")
 			}
 		}
@@ -60,7 +62,8 @@ func (o *override) valid(diags *diag.List) bool {
 	}
 	for _, name := range append(slices.Collect(maps.Values(o.Constants)), o.Name, o.Field) {
 		if name.Value != "" && (!token.IsIdentifier(name.Value) || name.Value[0] < 'A' || name.Value[0] > 'Z') {
-			fail(name.Pos, "%q is not an exported Go name", name.Value).Fix("use letters and digits, and start with a capital from A to Z")
+			fail(name.Pos, "%q is not an exported Go name", name.Value).
+				Fix("use letters and digits, and start with a capital from A to Z")
 		}
 	}
 	// The name of a type becomes that of a file, where a suffix such as _test or _linux has a meaning.
@@ -74,9 +77,11 @@ func (o *override) valid(diags *diag.List) bool {
 	case o.path == "" && (o.Type.Value != "" || o.Field.Value != ""):
 		fail(o.Pos, "type and field need a path").Fix("add one, as in `path: .spec`")
 	case o.Field.Value != "" && (strings.HasSuffix(o.path, "[]") || o.path == ".status"):
-		fail(o.Field.Pos, "%s has no field that can be renamed", o.path).Fix("give the path of a property other than .status")
+		fail(o.Field.Pos, "%s has no field that can be renamed", o.path).
+			Fix("give the path of a property other than .status")
 	case o.Type.Value != "" && renames:
-		fail(o.Type.Pos, "an existing type cannot be given a name or constants").Fix("keep either type, or name and constants")
+		fail(o.Type.Pos, "an existing type cannot be given a name or constants").
+			Fix("keep either type, or name and constants")
 	case o.Type.Value != "" && existingType(o.Type.Value) == nil:
 		fail(o.Type.Pos, "%q is not a Go type that ctrlgen can refer to", o.Type.Value).
 			Fix("write it like k8s.io/api/core/v1.PodSpec, []k8s.io/api/core/v1.EnvVar or string")
@@ -124,13 +129,16 @@ func (all overrides) reportUnused(kinds []*kind, diags *diag.List) {
 			i := slices.IndexFunc(kinds, o.selector.matches)
 			switch {
 			case i < 0:
-				diags.Errorf(o.Kind.Pos, "%s is not among the kinds to generate", o.Kind.Value).Fix("add it to crds.kinds, or remove the override")
+				diags.Errorf(o.Kind.Pos, "%s is not among the kinds to generate", o.Kind.Value).
+					Fix("add it to crds.kinds, or remove the override")
 				continue
 			case !o.reached:
-				diags.Errorf(o.Path.Pos, "%s has no generated field at %s", o.Kind.Value, o.path).Fix("%s", suggestPath(kinds[i].root, o.path))
+				diags.Errorf(o.Path.Pos, "%s has no generated field at %s", o.Kind.Value, o.path).
+					Fix("%s", suggestPath(kinds[i].root, o.path))
 				continue
 			case o.Name.Value != "" && !o.named:
-				diags.Errorf(o.Name.Pos, "no type is generated for %s", o.path).Fix("use `field` to rename the field, or `type` to change its type")
+				diags.Errorf(o.Name.Pos, "no type is generated for %s", o.path).
+					Fix("use `field` to rename the field, or `type` to change its type")
 			}
 			for value := range o.Constants {
 				if !o.constants[value.Value] {

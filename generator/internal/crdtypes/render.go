@@ -76,7 +76,8 @@ func usesExtra(s *shape) bool { return s.extra != "" || slices.ContainsFunc(s.ch
 
 // add declares a shape's type, and then those of its fields.
 func (v *fileView) add(s *shape) {
-	if s = s.core(); s.form == leaf || s.shared {
+	s = s.core()
+	if s.form == leaf || s.shared {
 		return
 	}
 	t := typeView{Name: s.name, IsKind: s.site.path == "", Enum: s.form == enum}
@@ -95,7 +96,12 @@ func (v *fileView) add(s *shape) {
 		t.Extra = &extraView{Type: s.name, Field: s.extra, Unknown: s.open, template: v.methods}
 	}
 	for _, f := range fields {
-		t.Fields = append(t.Fields, fieldView{Name: f.name, Type: v.spell(f.shape, f.pointer), Tag: f.tag(), Comment: fieldComment(f)})
+		t.Fields = append(t.Fields, fieldView{
+			Name:    f.name,
+			Type:    v.spell(f.shape, f.pointer),
+			Tag:     f.tag(),
+			Comment: fieldComment(f),
+		})
 		if t.Extra != nil {
 			t.Extra.Nullable, t.Extra.Inexact = t.Extra.Nullable || f.shape.nullable, t.Extra.Inexact || f.inexact()
 		}

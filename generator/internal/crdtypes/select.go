@@ -73,7 +73,8 @@ func resolveSelector(crds []*crdread.CRD, text config.Text, diags *diag.List) se
 		return selector{}
 	}
 	if versionName != "" && !slices.Contains(served, versionName) {
-		diags.Errorf(text.Pos, "%s does not serve the version %q", name, versionName).Fix("%s", diag.Choose(versionName, served))
+		diags.Errorf(text.Pos, "%s does not serve the version %q", name, versionName).
+			Fix("%s", diag.Choose(versionName, served))
 		return selector{}
 	}
 	return selector{found[0], versionName}

@@ -61,8 +61,13 @@ func run(ctx context.Context, args []string) error {
 	// All are generated before any is checked, because Linux counts this process's memory into that of its children.
 	var projects []*project
 	for _, entry := range entries {
-		p := &project{name: entry.Name(), source: filepath.Join(folder, entry.Name()), dir: filepath.Join(work, entry.Name())}
-		if _, err := os.Stat(filepath.Join(p.source, "crds")); err == nil && (len(args) == 1 || slices.Contains(args[1:], p.name)) {
+		p := &project{
+			name:   entry.Name(),
+			source: filepath.Join(folder, entry.Name()),
+			dir:    filepath.Join(work, entry.Name()),
+		}
+		chosen := len(args) == 1 || slices.Contains(args[1:], p.name)
+		if _, err := os.Stat(filepath.Join(p.source, "crds")); err == nil && chosen {
 			p.err = p.generate(ctx, ctrlgen)
 			projects = append(projects, p)
 		}
@@ -85,7 +90,8 @@ func checkAll(ctx context.Context, projects []*project) error {
 		if p.err != nil {
 			result, failures = "FAILED", append(failures, fmt.Errorf("%s: %w", p.name, p.err))
 		}
-		fmt.Printf(row, p.name, p.crds, p.examples, p.filled, p.elapsed.Round(10*time.Millisecond), p.peak>>20, p.warnings, result)
+		fmt.Printf(row, p.name, p.crds, p.examples, p.filled, p.elapsed.Round(10*time.Millisecond), p.peak>>20,
+			p.warnings, result)
 		for _, refusal := range p.refused {
 			fmt.Println("  left out, as no API server would store it:", refusal)
 		}
@@ -132,7 +138,8 @@ func (p *project) check(ctx context.Context) error {
 	}
 	faults, err := roundtrip.Check(ctx, p.dir, cases)
 	if len(faults) > 0 {
-		return fmt.Errorf("%d changes, among them:\n\t%s", len(faults), strings.Join(faults[:min(len(faults), shownFaults)], "\n\t"))
+		return fmt.Errorf("%d changes, among them:\n\t%s",
+			len(faults), strings.Join(faults[:min(len(faults), shownFaults)], "\n\t"))
 	}
 	return err
 }

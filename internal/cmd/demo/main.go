@@ -34,7 +34,7 @@ func main() {
 	if stop(); err != nil {
 		log.Fatal(err)
 	}
-	log.Print("the controller drained and exited, and the API server is gone")
+	log.Print("the controller shut down gracefully, and the API server is gone")
 }
 
 func run(ctx context.Context) (err error) {
@@ -46,19 +46,24 @@ func run(ctx context.Context) (err error) {
 
 	log.Print("building the manager")
 	binary := filepath.Join(scratch, "manager")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, example+"/cmd/manager").CombinedOutput(); err != nil {
+	build := exec.CommandContext(ctx, "go", "build", "-o", binary, example+"/cmd/manager")
+	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
 
 	log.Print("starting an API server on loopback")
-	server, err := controlplane.Start(ctx, controlplane.Options{CRDs: []string{example + "/config/crd"}, Progress: os.Stderr})
+	server, err := controlplane.Start(ctx, controlplane.Options{
+		CRDs:     []string{example + "/config/crd"},
+		Progress: os.Stderr,
+	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Stop()) }()
 
 	log.Print("running the controller against ", server.Config().Host)
-	manager := exec.Command(binary, "--kubeconfig", server.Kubeconfig(), "--metrics-bind-address=0", "--health-probe-bind-address=0")
+	manager := exec.Command(binary, "--kubeconfig", server.Kubeconfig(), "--metrics-bind-address=0",
+		"--health-probe-bind-address=0")
 	manager.Stdout, manager.Stderr = os.Stdout, os.Stderr
 	if err := manager.Start(); err != nil {
 		return err
@@ -89,9 +94,14 @@ func show(ctx context.Context, server *controlplane.Server) error {
 	if err != nil {
 		return err
 	}
-	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+	const interval = 100 * time.Millisecond
+	err = wait.PollUntilContextTimeout(ctx, interval, time.Minute, true, func(ctx context.Context) (bool, error) {
 		template, err = templates.Get(ctx, template.Name, metav1.GetOptions{})
-		return err == nil && len(template.Status.Conditions) > 0 && template.Status.Conditions[0].Status == metav1.ConditionTrue, err
+		if err != nil {
+			return false, err
+		}
+		conditions := template.Status.Conditions
+		return len(conditions) > 0 && conditions[0].Status == metav1.ConditionTrue, nil
 	})
 	if err != nil {
 		return fmt.Errorf("the Template did not become ready: %w", err)

@@ -23,7 +23,8 @@ func (r request) fieldManager() (*managedfields.FieldManager, error) {
 		types = builtInTypes()
 	}
 	gvk := r.kind.GVK
-	return managedfields.NewDefaultCRDFieldManager(types, untyped{}, untyped{}, untyped{}, gvk, gvk.GroupVersion(), r.Subresource, nil)
+	return managedfields.NewDefaultCRDFieldManager(types, untyped{}, untyped{}, untyped{}, gvk, gvk.GroupVersion(),
+		r.Subresource, nil)
 }
 
 func (r request) empty() *object {

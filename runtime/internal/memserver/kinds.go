@@ -34,7 +34,11 @@ func KindsOf(crd *apiextensionsv1.CustomResourceDefinition) []Kind {
 	for _, v := range crd.Spec.Versions {
 		if v.Served {
 			kinds = append(kinds, Kind{
-				GVK:               schema.GroupVersionKind{Group: crd.Spec.Group, Version: v.Name, Kind: crd.Spec.Names.Kind},
+				GVK: schema.GroupVersionKind{
+					Group:   crd.Spec.Group,
+					Version: v.Name,
+					Kind:    crd.Spec.Names.Kind,
+				},
 				Resource:          crd.Spec.Names.Plural,
 				Namespaced:        crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
 				StatusSubresource: v.Subresources != nil && v.Subresources.Status != nil,

@@ -1,6 +1,7 @@
-// Package memserver imitates an API server in memory, well enough for single passes
-// of a controller. It keeps resource versions, generations, finalizers, status
-// subresources and managed fields. It does not default, validate, convert or watch.
+// Package memserver imitates an API server in memory, well enough for single reconciles.
+// It keeps resource versions, generations, finalizers, status subresources and managed
+// fields, and applies the defaults of CRDs. It has no defaults for built-in kinds, and
+// does not validate, prune, convert or watch.
 package memserver
 
 import (
@@ -62,7 +63,8 @@ func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Body != nil {
 		defer r.Body.Close()
 		var err error
-		if body, err = io.ReadAll(r.Body); err != nil {
+		body, err = io.ReadAll(r.Body)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +96,8 @@ func (s *Server) serve(raw *http.Request, body []byte) (code int, reply any, err
 	kinds := slices.Concat(s.custom, BuiltIn(target.Resource.GroupVersion()))
 	i := slices.IndexFunc(kinds, func(k Kind) bool { return k.GVR() == target.Resource })
 	if i < 0 || target.Subresource != "" && (target.Subresource != "status" || !kinds[i].StatusSubresource) {
-		return 0, nil, apierrors.NewGenericServerResponse(http.StatusNotFound, raw.Method, schema.GroupResource{}, "", "", 0, false)
+		return 0, nil, apierrors.NewGenericServerResponse(
+			http.StatusNotFound, raw.Method, schema.GroupResource{}, "", "", 0, false)
 	}
 	r := request{raw, target, kinds[i], body}
 	live := s.objects[r.key()]
@@ -169,7 +172,8 @@ func (s *Server) list(r request) (any, error) {
 func fieldsOf(o *object, selector fields.Selector) fields.Set {
 	set := fields.Set{}
 	for _, requirement := range selector.Requirements() {
-		switch value, _, _ := unstructured.NestedFieldNoCopy(o.Object, strings.Split(requirement.Field, ".")...); value := value.(type) {
+		value, _, _ := unstructured.NestedFieldNoCopy(o.Object, strings.Split(requirement.Field, ".")...)
+		switch value := value.(type) {
 		case string:
 			set[requirement.Field] = value
 		case bool:

@@ -38,7 +38,8 @@ func (s *Server) create(r request) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Name = o.GetName(); r.Name == "" {
+	r.Name = o.GetName()
+	if r.Name == "" {
 		if o.GetGenerateName() == "" {
 			return nil, errors.New("name or generateName is required")
 		}
@@ -47,7 +48,8 @@ func (s *Server) create(r request) (*object, error) {
 	if s.objects[r.key()] != nil {
 		return nil, apierrors.NewAlreadyExists(r.key().resource, r.Name)
 	}
-	if o, err = r.track(nil, o); err != nil {
+	o, err = r.track(nil, o)
+	if err != nil {
 		return nil, err
 	}
 	return s.save(r, nil, o)
@@ -98,7 +100,9 @@ func (s *Server) delete(r request, live *object) (*object, error) {
 	var options metav1.DeleteOptions
 	if json.Unmarshal(r.body, &options) == nil && options.Preconditions != nil {
 		p := options.Preconditions
-		if p.UID != nil && *p.UID != live.GetUID() || p.ResourceVersion != nil && *p.ResourceVersion != live.GetResourceVersion() {
+		otherUID := p.UID != nil && *p.UID != live.GetUID()
+		otherVersion := p.ResourceVersion != nil && *p.ResourceVersion != live.GetResourceVersion()
+		if otherUID || otherVersion {
 			return nil, r.conflict()
 		}
 	}
@@ -185,7 +189,8 @@ func encodeStringData(secret *object) error {
 	plain, _, err := unstructured.NestedStringMap(secret.Object, "stringData")
 	delete(secret.Object, "stringData")
 	for key, value := range plain {
-		err = errors.Join(err, unstructured.SetNestedField(secret.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key))
+		encoded := base64.StdEncoding.EncodeToString([]byte(value))
+		err = errors.Join(err, unstructured.SetNestedField(secret.Object, encoded, "data", key))
 	}
 	return err
 }

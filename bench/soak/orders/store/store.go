@@ -30,7 +30,12 @@ type Record struct {
 // Create makes an empty store.
 func Create(dir string) (Store, error) {
 	s := Store(dir)
-	return s, errors.Join(os.MkdirAll(s.path("records"), 0o777), os.MkdirAll(s.path("locks"), 0o777), os.MkdirAll(s.path("drafts"), 0o777))
+	for _, folder := range []string{"records", "locks", "drafts"} {
+		if err := os.MkdirAll(s.path(folder), 0o777); err != nil {
+			return s, err
+		}
+	}
+	return s, nil
 }
 
 func (s Store) path(names ...string) string { return filepath.Join(string(s), filepath.Join(names...)) }
@@ -42,7 +47,7 @@ func (s Store) Put(id string, r Record) error {
 	case err != nil:
 		return err
 	case old.Generation > r.Generation:
-		s.Complain("%s: a pass saw generation %d after another saw %d", r.Order, r.Generation, old.Generation)
+		s.Complain("%s: a reconcile saw generation %d after another saw %d", r.Order, r.Generation, old.Generation)
 	case old.Password != r.Password:
 		s.Complain("%s: its password was made twice", r.Order)
 	}
@@ -81,7 +86,8 @@ func (s Store) Records() (map[string]Record, error) {
 	}
 	records := map[string]Record{}
 	for _, entry := range entries {
-		if records[entry.Name()], err = s.get(entry.Name()); err != nil {
+		records[entry.Name()], err = s.get(entry.Name())
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -142,7 +148,7 @@ const (
 
 func (s Store) trap(t Trap) string { return s.path("trap-" + strconv.Itoa(int(t))) }
 
-// Arm makes the next call of Pass for t panic.
+// Arm makes the next call of Reach for t panic.
 func (s Store) Arm(t Trap) error { return os.WriteFile(s.trap(t), nil, 0o666) }
 
 // Armed reports whether t has yet to spring.
@@ -151,8 +157,8 @@ func (s Store) Armed(t Trap) bool {
 	return err == nil
 }
 
-// Pass panics if t is armed.
-func (s Store) Pass(t Trap) {
+// Reach marks a place in the reconciler, and panics if its trap is armed.
+func (s Store) Reach(t Trap) {
 	if os.Remove(s.trap(t)) == nil {
 		panic("injected")
 	}

@@ -159,14 +159,14 @@ func TestNodesWaitForEveryPage(t *testing.T) {
 	early, _ := m.Metric("controller_runtime_reconcile_total")
 	close(answer)
 	if early > 0 {
-		t.Errorf("%v passes ran before the last page", early)
+		t.Errorf("%v reconciles ran before the last page", early)
 	}
 	waitForWeights(t, r, "map[a:10]")
 	if got, _ := m.Metric(`podindex_node_weight{node="a"}`); got != pods {
 		t.Errorf("/metrics has the weight %v", got)
 	}
 	if errs, _ := m.Metric("controller_runtime_reconcile_errors_total"); errs > 0 {
-		t.Errorf("%v passes failed, as they do if they read the index too early", errs)
+		t.Errorf("%v reconciles failed, as they do if they read the index too early", errs)
 	}
 	if got := proxy.Count(nextPage); got != pods/pageSize {
 		t.Errorf("%d pages followed the first, want %d", got, pods/pageSize)

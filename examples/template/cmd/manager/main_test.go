@@ -87,18 +87,18 @@ func TestManyTemplatesTakeOnePassAndTwoWritesEach(t *testing.T) {
 	exampletest.Must(t, applyAll(t, env, n, 0))
 	waitUntilConverged(t, env, n)
 	m.Settle()
-	passes, _ := m.Metric("controller_runtime_reconcile_total")
+	reconciles, _ := m.Metric("controller_runtime_reconcile_total")
 	conflicts := proxy.Count(faultproxy.Match{Code: http.StatusConflict})
-	t.Logf("%d Templates: %v passes, %d writes, %d conflicts", n, passes, writes(proxy), conflicts)
-	if passes < n || passes > 1.05*n || writes(proxy) != 2*n || conflicts > 0 {
-		t.Error("want at most 1.05 passes and 2 writes for each, and no conflict")
+	t.Logf("%d Templates: %v reconciles, %d writes, %d conflicts", n, reconciles, writes(proxy), conflicts)
+	if reconciles < n || reconciles > 1.05*n || writes(proxy) != 2*n || conflicts > 0 {
+		t.Error("want at most 1.05 reconciles and 2 writes for each, and no conflict")
 	}
 
 	m.Stop()
 	proxy.Reset()
 	m = start()
-	if passes, _ := m.Metric("controller_runtime_reconcile_total"); passes != n {
-		t.Errorf("a restart made %v passes, want %d", passes, n)
+	if reconciles, _ := m.Metric("controller_runtime_reconcile_total"); reconciles != n {
+		t.Errorf("a restart made %v reconciles, want %d", reconciles, n)
 	}
 	if writes(proxy)+proxy.Count(faultproxy.Match{Resource: "events"}) > 0 {
 		t.Errorf("a restart wrote: %v", proxy.Requests(faultproxy.Match{Verb: faultproxy.Write}))

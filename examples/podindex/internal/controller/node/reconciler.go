@@ -26,7 +26,10 @@ type Reconciler struct {
 
 // NewWeights returns the metric that the reconciler keeps.
 func NewWeights() *prometheus.GaugeVec {
-	return prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "podindex_node_weight", Help: "The total weight of the Pods on a node."}, []string{"node"})
+	return prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "podindex_node_weight",
+		Help: "The total weight of the Pods on a node.",
+	}, []string{"node"})
 }
 
 // Reconcile adds up one node's Pods.

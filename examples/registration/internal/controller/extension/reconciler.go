@@ -55,7 +55,8 @@ func (r *Reconciler) Finalize(ctx context.Context, extension *registrationv1alph
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	if extension.Status.Installations = int32(remaining); remaining > 0 {
+	extension.Status.Installations = int32(remaining)
+	if remaining > 0 {
 		return ctrl.Waiting("Uninstalling", fmt.Sprintf("Installations that remain: %d", remaining)), nil
 	}
 	return ctrl.Done(), nil

@@ -50,7 +50,8 @@ func (r *Reconciler) Reconcile(_ context.Context, site *registrationv1alpha1.Sit
 	return ctrl.Done(), nil
 }
 
-// Deleted may miss a Site that goes while no replica runs. That does no harm: every Extension gets a pass at the start.
+// Deleted may miss a Site that goes while no replica runs. That does no harm: every Extension is reconciled
+// at the start.
 func (r *Reconciler) Deleted(context.Context, *registrationv1alpha1.Site) error {
 	extensions, err := r.Extensions.List(labels.Everything())
 	r.enqueue(extensions)

@@ -83,18 +83,18 @@ func TestPasswordOutlivesChangesAndRestarts(t *testing.T) {
 func TestEachPassSaysWhatItWaitsFor(t *testing.T) {
 	env := ctrltest.Offline(t, Setup, &Reconciler{DNS: dns.Dir(t.TempDir())})
 	site, pages := newBlog()
-	pass := func(reason string) {
+	reconcile := func(reason string) {
 		t.Helper()
 		if result, err := env.Reconcile(site); err != nil || result.Reason() != reason {
 			t.Fatalf("got %v, %v; want the reason %q", result, err, reason)
 		}
 	}
 	env.Create(site)
-	pass("NoContent")
+	reconcile("NoContent")
 	env.Create(pages)
-	pass("RollingOut")
+	reconcile("RollingOut")
 	rollOut(env, &appsv1.Deployment{ObjectMeta: named("blog")})
-	pass("")
+	reconcile("")
 }
 
 func TestWebsiteStaysWhileItsRecordDoes(t *testing.T) {
@@ -111,6 +111,6 @@ func TestWebsiteStaysWhileItsRecordDoes(t *testing.T) {
 	}
 	env.Delete(site)
 	if _, err := env.Reconcile(site); err == nil || !env.Exists(site) {
-		t.Errorf("the pass returned %v; the Website exists: %v", err, env.Exists(site))
+		t.Errorf("the reconcile returned %v; the Website exists: %v", err, env.Exists(site))
 	}
 }

@@ -14,7 +14,7 @@ import (
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 )
 
-// storeLatency makes it likely that a fault finds a pass under way.
+// storeLatency makes it likely that a fault finds a reconcile under way.
 const storeLatency = 15 * time.Millisecond
 
 // Reconciler fills orders.
@@ -44,40 +44,49 @@ func (r *Reconciler) Reconcile(ctx context.Context, o *soakv1.Order) (ctrl.Resul
 			return ctrl.Result{}, err
 		}
 	}
-	secret, err := r.Secrets.Ensure(ctx, o, corev1ac.Secret(o.Name, o.Namespace).WithStringData(map[string]string{"password": rand.Text()}))
+	password := map[string]string{"password": rand.Text()}
+	secret, err := r.Secrets.Ensure(ctx, o, corev1ac.Secret(o.Name, o.Namespace).WithStringData(password))
 	if err != nil {
 		return ctrl.Result{}, err
 	}
 
-	r.Store.Pass(store.BeforeRecord)
+	r.Store.Reach(store.BeforeRecord)
 	time.Sleep(storeLatency)
-	record := store.Record{Order: o.Name, UID: o.UID, Generation: o.Generation, Text: o.Spec.Text, Password: string(secret.Data["password"])}
+	record := store.Record{
+		Order:      o.Name,
+		UID:        o.UID,
+		Generation: o.Generation,
+		Text:       o.Spec.Text,
+		Password:   string(secret.Data["password"]),
+	}
 	if err := r.Store.Put(o.Status.RecordID, record); err != nil {
 		return ctrl.Result{}, err
 	}
-	r.Store.Pass(store.AfterRecord)
+	r.Store.Reach(store.AfterRecord)
 
 	var parts []string
 	for i := range o.Spec.Parts {
 		name := fmt.Sprintf("%s.%d", o.Name, i)
-		if _, err := r.ConfigMaps.Apply(ctx, o, corev1ac.ConfigMap(name, o.Namespace).WithData(map[string]string{"text": o.Spec.Text})); err != nil {
+		part := corev1ac.ConfigMap(name, o.Namespace).WithData(map[string]string{"text": o.Spec.Text})
+		if _, err := r.ConfigMaps.Apply(ctx, o, part); err != nil {
 			return ctrl.Result{}, err
 		}
 		parts = append(parts, name)
-		r.Store.Pass(store.AmongChildren)
+		r.Store.Reach(store.AmongChildren)
 	}
 	_, err = r.ConfigMaps.Prune(ctx, o, parts...)
 	return ctrl.Done(), err
 }
 
-// Finalize deletes the children too. The soak runs no garbage collector, so a child that the cache missed stays and is found.
+// Finalize deletes the children too. The soak runs no garbage collector, so a child that the cache missed stays,
+// and the audit finds it.
 func (r *Reconciler) Finalize(ctx context.Context, o *soakv1.Order) (ctrl.Result, error) {
 	defer r.Store.Enter(o.Name)()
 	time.Sleep(storeLatency)
 	if err := r.Store.Delete(o.Status.RecordID); err != nil {
 		return ctrl.Result{}, err
 	}
-	r.Store.Pass(store.InFinalize)
+	r.Store.Reach(store.InFinalize)
 	if _, err := r.ConfigMaps.Prune(ctx, o); err != nil {
 		return ctrl.Result{}, err
 	}
