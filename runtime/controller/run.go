@@ -27,6 +27,9 @@ type RunOptions struct {
 	// Grace is how long passes keep a live context once shutdown has begun. The
 	// default is 30 seconds, and a negative value means no time at all.
 	Grace time.Duration
+	// KeepCaches keeps the caches current after the workers have stopped, until it is
+	// closed: for other work that reads them. The default, nil, stops them at once.
+	KeepCaches <-chan struct{}
 
 	_ [0]func() // not comparable, so that a later field can be of any type
 }
@@ -74,6 +77,12 @@ func (g *Group) Run(ctx context.Context, opts RunOptions) error {
 		stop()
 	}
 	controllers.Wait()
+	if opts.KeepCaches != nil {
+		select {
+		case <-opts.KeepCaches:
+		case <-opts.Abort:
+		}
+	}
 	g.events.linger(opts.Abort)
 	stopBackground()
 

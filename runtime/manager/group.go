@@ -13,13 +13,16 @@ type runningGroup struct {
 	// anySynced is closed when the caches of one controller are synced, and allSynced when those of all are.
 	anySynced, allSynced chan struct{}
 
+	// unneeded is closed when no task reads the caches any longer.
+	unneeded chan struct{}
+
 	goroutines sync.WaitGroup
 	err        error // of the group's Run
 }
 
 // startGroup runs the group until ctx ends, and checks its permissions meanwhile. A group that fails calls shutDown.
 func (m *Manager) startGroup(ctx context.Context, shutDown func()) *runningGroup {
-	g := &runningGroup{anySynced: make(chan struct{}), allSynced: make(chan struct{})}
+	g := &runningGroup{anySynced: make(chan struct{}), allSynced: make(chan struct{}), unneeded: make(chan struct{})}
 	g.followCaches(ctx, m.group)
 	g.goroutines.Go(func() {
 		m.reviewAccess(ctx)
@@ -28,7 +31,7 @@ func (m *Manager) startGroup(ctx context.Context, shutDown func()) *runningGroup
 		}
 	})
 
-	options := controller.RunOptions{Abort: m.aborted.Done(), Grace: m.grace()}
+	options := controller.RunOptions{Abort: m.aborted.Done(), Grace: m.grace(), KeepCaches: g.unneeded}
 	if m.elector != nil {
 		options.Elected = m.elected
 	}
@@ -60,8 +63,9 @@ func (g *runningGroup) followCaches(ctx context.Context, group *controller.Group
 	})
 }
 
-// wait returns when the workers have stopped, and after them the caches.
-func (g *runningGroup) wait() error {
+// stopCaches lets the caches stop after the workers, and returns when both have. Call it once the tasks have ended.
+func (g *runningGroup) stopCaches() error {
+	close(g.unneeded)
 	g.goroutines.Wait()
 	return g.err
 }

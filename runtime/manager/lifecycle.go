@@ -14,8 +14,8 @@ import (
 // Run serves and reconciles until ctx ends, and then shuts down gracefully. It can be called once.
 //
 // It starts in three phases: the servers, then the caches, then the leader's work. It stops in reverse. Running
-// reconciles keep their context and their caches for the grace period. The lease is renewed meanwhile and released
-// afterwards, and the servers answer to the last.
+// reconciles keep their context for the grace period, and the caches stay current for them and for the tasks. The lease
+// is renewed meanwhile and released afterwards, and the servers answer to the last.
 //
 // It returns nil after a clean shutdown. Otherwise the error wraps a failed task's error, ErrAborted, leader.ErrLost or
 // a *runtime.StuckError. After the last two, work may still be running while another replica leads, so the process
@@ -48,7 +48,7 @@ func (m *Manager) Run(ctx context.Context) error {
 
 	<-ctx.Done()
 	tasksErr := tasks.wait(m.grace(), m.aborted.Done())
-	err = errors.Join(group.wait(), tasksErr)
+	err = errors.Join(group.stopCaches(), tasksErr)
 	election.resign(ctx, err)
 	return errors.Join(context.Cause(m.aborted), err)
 }

@@ -25,6 +25,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/internal/sample"
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/cache"
+	"github.com/ctrlgen/ctrlgen/runtime/controller"
 	"github.com/ctrlgen/ctrlgen/runtime/manager"
 	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
@@ -105,6 +107,33 @@ func TestServersOutlastTheTasks(t *testing.T) {
 	m.stop()
 	must(t, m.wait())
 	j.want(t, "the server starts", begins, "the task ends", "the server stops")
+}
+
+func TestCachesOutlastTheTasks(t *testing.T) {
+	w := newWorld(t)
+	var widgets *controller.View[*sample.Widget, *sample.Widget]
+	running, finish := make(chan struct{}), make(chan struct{})
+	o := manager.Options{Name: "shop", LeaderElect: true, ShutdownGrace: time.Hour}
+	m := w.embed(w.cluster.Config(), o, func(m *manager.Manager) {
+		source := cache.Whole(sample.WidgetKind(sample.Group), cache.Options{})
+		idle := func(context.Context, *sample.Widget) (ctrl.Result, error) { return ctrl.Done(), nil }
+		widgets = controller.New(m.Group(), "reader", source, controller.Spec[*sample.Widget]{Reconcile: idle}).Cache()
+		m.AddLeaderTask("sweep", func(context.Context) error {
+			close(running)
+			orEnd(t, finish)
+			return nil
+		})
+	})
+	testcluster.Receive(t, running, "the task")
+	m.stop()
+	time.Sleep(100 * time.Millisecond) // Time for the caches to stop, if they do not wait.
+	w.put("late", "")
+	testcluster.Eventually(t, func() error {
+		_, err := widgets.Get(ctrl.Key{Namespace: w.namespace, Name: "late"})
+		return err
+	})
+	close(finish)
+	must(t, m.wait())
 }
 
 func TestAServerThatDoesNotStartEndsTheRun(t *testing.T) {
