@@ -7,8 +7,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/retry"
 )
 
-// TerminalError marks err as one that retrying cannot mend, such as an invalid
-// spec. The key gets its next pass when something changes. It returns nil if
+// TerminalError marks err as one that retrying cannot fix, such as an invalid
+// spec. The key is reconciled again when something changes. It returns nil if
 // err is nil.
 func TerminalError(err error) error {
 	if err == nil {
@@ -20,7 +20,7 @@ func TerminalError(err error) error {
 // IsTerminal reports whether err is or wraps a [TerminalError].
 func IsTerminal(err error) bool { return retry.IsTerminal(err) }
 
-// PanicError is the error of a pass that panicked.
+// PanicError is the error of a reconcile that panicked.
 type PanicError struct {
 	// Value is the argument of panic.
 	Value any
@@ -30,13 +30,13 @@ type PanicError struct {
 
 func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v", e.Value) }
 
-// StuckError reports passes that ignored the end of their context during a
+// StuckError reports reconciles that ignored the end of their context during a
 // shutdown. Their goroutines are still running, so the process should exit.
 type StuckError struct {
-	// Keys names the passes, in sorted order.
+	// Keys names the reconciles, in sorted order.
 	Keys []string
 }
 
 func (e *StuckError) Error() string {
-	return "passes did not return after their context was cancelled: " + strings.Join(e.Keys, ", ")
+	return "reconciles did not return after their context was cancelled: " + strings.Join(e.Keys, ", ")
 }

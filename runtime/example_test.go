@@ -18,12 +18,12 @@ func Example() {
 
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	passes := 0
+	reconciles := 0
 	var workers *ctrl.Workers[job]
 	workers = ctrl.NewWorkers(queue, func(_ context.Context, j job) (ctrl.Result, error) {
-		passes++
-		fmt.Printf("job %d, pass %d, %d running\n", j.ID, passes, workers.Running())
-		switch passes {
+		reconciles++
+		fmt.Printf("job %d, reconcile %d, %d running\n", j.ID, reconciles, workers.Running())
+		switch reconciles {
 		case 1: // again, with backoff
 			return ctrl.Waiting("Starting", "the job has no slot yet"), nil
 		case 2: // again, after a delay
@@ -37,14 +37,14 @@ func Example() {
 	go workers.Run(ctx) //nolint:errcheck // Wait returns the same error
 	fmt.Println("ended:", workers.Wait())
 	// Output:
-	// job 7, pass 1, 1 running
-	// job 7, pass 2, 1 running
-	// job 7, pass 3, 1 running
+	// job 7, reconcile 1, 1 running
+	// job 7, reconcile 2, 1 running
+	// job 7, reconcile 3, 1 running
 	// ended: <nil>
 }
 
 // ByName serves a queue of the strings that informers make. With FinishBacklog,
-// keys that are queued at shutdown still get their pass.
+// keys that are queued at shutdown still are reconciled.
 func ExampleByName() {
 	queue := workqueue.NewTyped[string]()
 	queue.Add("shop/blue")

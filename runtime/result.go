@@ -2,7 +2,7 @@ package runtime
 
 import "time"
 
-// Result is how a pass ended, if it did not fail. The zero value is [Done].
+// Result is how a reconcile ended, if it did not fail. The zero value is [Done].
 // A Result that is returned along with an error is ignored.
 type Result struct {
 	waiting bool
@@ -16,15 +16,15 @@ type Result struct {
 func Done() Result { return Result{} }
 
 // Waiting says that the work is not finished, though nothing went wrong. The
-// pass is repeated with backoff, or sooner on a change. The reason, one word
+// key is requeued with backoff, or sooner on a change. The reason, one word
 // in CamelCase, and the message go into the ready condition.
 func Waiting(reason, message string) Result {
 	return Result{waiting: true, reason: reason, message: message}
 }
 
-// After asks for another pass after d, or sooner on a change, and resets the
+// After requeues the key after d, or sooner on a change, and resets the
 // key's backoff. If d is not positive, as when a deadline has just gone by,
-// the next pass is due at once.
+// the next reconcile is due at once.
 func (r Result) After(d time.Duration) Result {
 	r.delay = max(d, time.Nanosecond)
 	return r

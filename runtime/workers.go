@@ -18,19 +18,19 @@ import (
 
 // Options configures [Workers].
 type Options struct {
-	// Workers is how many passes may run at once. The default is 4.
+	// Workers is how many reconciles may run at once. The default is 4.
 	Workers int
-	// Timeout cancels the context of a pass. The default is 5 minutes, and a
+	// Timeout cancels the context of a reconcile. The default is 5 minutes, and a
 	// negative value means none.
 	Timeout time.Duration
 	// Backoff spaces out retries, unless the queue has a rate limiter of its
 	// own. See [Backoff] for the default.
 	Backoff Backoff
-	// Grace is how long passes keep a live context once shutdown has begun.
+	// Grace is how long reconciles keep a live context in a graceful shutdown.
 	// The default is 30 seconds, and a negative value means no time at all.
 	Grace time.Duration
 	// FinishBacklog goes on working through queued keys during the grace
-	// period. By default no new pass starts.
+	// period. By default no new reconcile starts.
 	FinishBacklog bool
 	// Abort, once closed, stops the workers with no grace. The default is nil.
 	Abort <-chan struct{}
@@ -51,14 +51,16 @@ type Workers[K comparable] struct {
 	err     error
 }
 
-// NewWorkers returns workers that pass the keys of queue to fn. Any client-go
+// NewWorkers returns workers that give the keys of queue to fn. Any client-go
 // workqueue will do: one that cannot delay or limit is wrapped in one that can.
-func NewWorkers[K comparable](queue workqueue.TypedInterface[K], fn func(context.Context, K) (Result, error), opts Options) *Workers[K] {
+func NewWorkers[K comparable](
+	queue workqueue.TypedInterface[K], fn func(context.Context, K) (Result, error), opts Options,
+) *Workers[K] {
 	return &Workers[K]{queue: queue, fn: fn, opts: opts, done: make(chan struct{})}
 }
 
 // Run works until ctx ends or the queue is shut down and empty. It shuts the
-// queue down, and returns once every pass has. If some do not, within a second
+// queue down, and returns once every reconcile has. If some do not, within a second
 // of the grace period's end, it returns a [*StuckError]. Call it once.
 func (w *Workers[K]) Run(ctx context.Context) error {
 	if w.started.Swap(true) {
@@ -81,7 +83,7 @@ func (w *Workers[K]) Run(ctx context.Context) error {
 		},
 		Process: func(work context.Context, key K) {
 			if work.Err() == nil && (ctx.Err() == nil || w.opts.FinishBacklog) {
-				w.pass(work, queue, key)
+				w.reconcile(work, queue, key)
 			}
 		},
 	})
@@ -91,7 +93,7 @@ func (w *Workers[K]) Run(ctx context.Context) error {
 	return w.err
 }
 
-// Running returns how many workers are in a pass.
+// Running returns how many workers are reconciling.
 func (w *Workers[K]) Running() int { return w.pool.Running() }
 
 // Wait blocks until [Workers.Run] has returned, and returns its error.
@@ -100,14 +102,15 @@ func (w *Workers[K]) Wait() error {
 	return w.err
 }
 
-func (w *Workers[K]) pass(ctx context.Context, queue workqueue.TypedRateLimitingInterface[K], key K) {
+func (w *Workers[K]) reconcile(ctx context.Context, queue workqueue.TypedRateLimitingInterface[K], key K) {
 	log := klog.FromContext(ctx).WithValues("key", key)
 	ctx, cancel := guard.WithTimeout(klog.NewContext(ctx, log), cmp.Or(w.opts.Timeout, defaults.Timeout))
 	defer cancel()
 
 	var result Result
 	var err error
-	if value, stack := guard.Call(func() { result, err = w.fn(ctx, key) }); stack != nil {
+	value, stack := guard.Call(func() { result, err = w.fn(ctx, key) })
+	if stack != nil {
 		err = &PanicError{Value: value, Stack: stack}
 		log = log.WithValues("stack", string(stack))
 	}

@@ -55,8 +55,8 @@ func TestG9Retries(t *testing.T) {
 	failure := errors.New("failure")
 	fail := func() (ctrl.Result, error) { return ctrl.Done().After(time.Hour), failure }
 	steps := []struct {
-		pass func() (ctrl.Result, error)
-		next time.Duration
+		reconcile func() (ctrl.Result, error)
+		next      time.Duration
 	}{
 		{fail, time.Second},
 		{func() (ctrl.Result, error) { panic("boom") }, 2 * time.Second},
@@ -81,17 +81,17 @@ func TestG9Retries(t *testing.T) {
 				workers, cancel := start(t, queue, ctrl.Options{Workers: 1, Backoff: ctrl.Backoff{Base: time.Second, Max: 5 * time.Second}},
 					func(context.Context, int) (ctrl.Result, error) {
 						times = append(times, time.Now())
-						return steps[min(len(times), len(steps))-1].pass()
+						return steps[min(len(times), len(steps))-1].reconcile()
 					})
 				queue.Add(1)
 				time.Sleep(24 * time.Hour)
 				cancel()
 				if err := workers.Wait(); err != nil || len(times) != len(steps) {
-					t.Fatalf("%d passes, and %v", len(times), err)
+					t.Fatalf("%d reconciles, and %v", len(times), err)
 				}
 				for i := range len(steps) - 1 {
 					if gap := times[i+1].Sub(times[i]); gap != steps[i].next {
-						t.Errorf("pass %d was repeated after %v, want %v", i, gap, steps[i].next)
+						t.Errorf("reconcile %d was repeated after %v, want %v", i, gap, steps[i].next)
 					}
 				}
 			})
@@ -119,7 +119,7 @@ func TestG9AWorkerOutlivesGoexit(t *testing.T) {
 }
 
 func TestG11Drain(t *testing.T) {
-	// Five keys wait, each pass takes 10 s, and the shutdown comes after 1 s.
+	// Five keys wait, each reconcile takes 10 s, and the shutdown comes after 1 s.
 	for name, test := range map[string]struct {
 		opts      ctrl.Options
 		abort     bool
@@ -128,12 +128,12 @@ func TestG11Drain(t *testing.T) {
 		took      time.Duration
 		stuck     []string
 	}{
-		"no new pass starts":           {completed: 1, took: 9 * time.Second},
-		"the backlog is finished":      {opts: ctrl.Options{FinishBacklog: true, Grace: time.Minute}, completed: 5, took: 49 * time.Second},
-		"as far as the grace allows":   {opts: ctrl.Options{FinishBacklog: true}, completed: 3, took: 30 * time.Second},
-		"the grace ends the context":   {opts: ctrl.Options{Grace: time.Second}, took: time.Second},
-		"a pass that is deaf is named": {opts: ctrl.Options{Grace: time.Second}, deaf: true, took: 2 * time.Second, stuck: []string{"0"}},
-		"abort forces":                 {opts: ctrl.Options{FinishBacklog: true}, abort: true},
+		"no new reconcile starts":           {completed: 1, took: 9 * time.Second},
+		"the backlog is finished":           {opts: ctrl.Options{FinishBacklog: true, Grace: time.Minute}, completed: 5, took: 49 * time.Second},
+		"as far as the grace allows":        {opts: ctrl.Options{FinishBacklog: true}, completed: 3, took: 30 * time.Second},
+		"the grace ends the context":        {opts: ctrl.Options{Grace: time.Second}, took: time.Second},
+		"a reconcile that is deaf is named": {opts: ctrl.Options{Grace: time.Second}, deaf: true, took: 2 * time.Second, stuck: []string{"0"}},
+		"abort forces":                      {opts: ctrl.Options{FinishBacklog: true}, abort: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -165,7 +165,7 @@ func TestG11Drain(t *testing.T) {
 					stuck = err.Keys
 				}
 				if completed.Load() != test.completed || time.Since(begin) != test.took || !slices.Equal(stuck, test.stuck) {
-					t.Errorf("%d passes completed in %v, stuck: %v", completed.Load(), time.Since(begin), stuck)
+					t.Errorf("%d reconciles completed in %v, stuck: %v", completed.Load(), time.Since(begin), stuck)
 				}
 				time.Sleep(time.Minute)
 			})

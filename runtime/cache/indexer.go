@@ -12,6 +12,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
 )
 
 // Indexer returns a read-only view, with the namespace index, on which a
@@ -35,7 +36,7 @@ func (indexer) GetIndexers() toolscache.Indexers {
 	return toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}
 }
 
-func (x indexer) LastStoreSyncResourceVersion() string { return x.cache.Position() }
+func (x indexer) LastStoreSyncResourceVersion() string { return x.cache.Store().Table.Position() }
 func (x indexer) List() []any                          { return valuesOf[any](x.cache.Items("")) }
 func (x indexer) ListKeys() []string                   { return keysOf(x.cache.Items("")) }
 
@@ -86,7 +87,7 @@ func (x indexer) ListIndexFuncValues(name string) []string {
 	return slices.Sorted(maps.Keys(namespaces))
 }
 
-func (x indexer) byNamespace(index, namespace string) ([]*mirror.Item, error) {
+func (x indexer) byNamespace(index, namespace string) ([]*store.Item, error) {
 	if index != toolscache.NamespaceIndex {
 		return nil, fmt.Errorf("there is no index %q: use NewIndex", index)
 	}
@@ -96,7 +97,7 @@ func (x indexer) byNamespace(index, namespace string) ([]*mirror.Item, error) {
 	return x.cache.Items(namespace), nil
 }
 
-func keysOf(items []*mirror.Item) []string {
+func keysOf(items []*store.Item) []string {
 	keys := make([]string, len(items))
 	for i, item := range items {
 		keys[i] = kube.Name(item.Key)

@@ -8,7 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/feed"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
 )
 
 // Errors that a read wraps when the cache cannot answer. None of them is
@@ -18,11 +20,11 @@ var (
 	// name that is absent from a cache with a selector.
 	ErrOutOfScope = mirror.ErrOutOfScope
 	// ErrNotSynced is the error for a read before the cache has been filled. A
-	// pass never gets it.
-	ErrNotSynced = mirror.ErrNotSynced
+	// reconcile never gets it.
+	ErrNotSynced = feed.ErrNotSynced
 	// ErrUnreadable is the error for an object that does not decode, or whose
 	// projection fails.
-	ErrUnreadable = mirror.ErrUnreadable
+	ErrUnreadable = store.ErrUnreadable
 )
 
 // Reader reads one cache, from any goroutine. No read sends a request. As with
@@ -48,20 +50,20 @@ func (r *Reader[V]) List(selector labels.Selector) ([]V, error) {
 	return r.Namespace("").List(selector)
 }
 
-// Namespace narrows reads to one namespace. Pass "" for a cluster-scoped kind.
+// Namespace narrows reads to one namespace. Use "" for a cluster-scoped kind.
 func (r *Reader[V]) Namespace(namespace string) NamespaceReader[V] {
 	return NamespaceReader[V]{reader: r, namespace: namespace}
 }
 
 // Len returns the number of cached objects.
-func (r *Reader[V]) Len() int { return r.cache().Len() }
+func (r *Reader[V]) Len() int { return r.cache().Store().Table.Len() }
 
 // Synced returns a channel that is closed once the cache has been filled.
-func (r *Reader[V]) Synced() <-chan struct{} { return r.cache().Synced() }
+func (r *Reader[V]) Synced() <-chan struct{} { return r.cache().Feed().Health.Synced() }
 
 // Available reports whether the cache is synced and, if the kind is optional,
 // its CRD is installed.
-func (r *Reader[V]) Available() bool { return r.cache().Available() }
+func (r *Reader[V]) Available() bool { return r.cache().Feed().Health.Available() }
 
 // NamespaceReader reads one namespace of a cache. It has the methods of a
 // generated namespace lister.
@@ -88,7 +90,7 @@ func (n NamespaceReader[V]) List(selector labels.Selector) ([]V, error) {
 		if _, ok := any(zero).(metav1.Object); !ok {
 			return nil, fmt.Errorf("%T has no labels to select by: use an index", zero)
 		}
-		items = slices.DeleteFunc(items, func(item *mirror.Item) bool {
+		items = slices.DeleteFunc(items, func(item *store.Item) bool {
 			return item.Value == nil || !selector.Matches(labels.Set(item.Value.(metav1.Object).GetLabels()))
 		})
 	}
@@ -96,31 +98,36 @@ func (n NamespaceReader[V]) List(selector labels.Selector) ([]V, error) {
 }
 
 // Index finds cached objects by strings that are derived from them.
-type Index[V any] mirror.Index
+type Index[V any] struct {
+	cache *mirror.Cache
+	index *store.Index
+
+	_ [0]func() // not comparable, so that a later field can be of any type
+}
 
 // NewIndex indexes a cache. values must depend on its argument alone, and must
 // not read a cache.
 func NewIndex[V any](r *Reader[V], values func(V) []string) *Index[V] {
-	return (*Index[V])(r.cache().AddIndex(func(item *mirror.Item) []string {
+	index := r.cache().Store().Table.AddIndex(func(item *store.Item) []string {
 		if item.Value == nil {
 			return nil
 		}
 		return values(item.Value.(V))
-	}))
+	})
+	return &Index[V]{cache: r.cache(), index: index}
 }
 
 // Get returns the objects that have value, as [Reader.List] does.
 func (x *Index[V]) Get(value string) ([]V, error) {
-	index := (*mirror.Index)(x)
-	if err := index.Cache().Check(""); err != nil {
+	if err := x.cache.Check(""); err != nil {
 		return nil, err
 	}
-	return valuesOf[V](index.Items(value)), nil
+	return valuesOf[V](x.index.Items(value)), nil
 }
 
-func valuesOf[V any](items []*mirror.Item) []V {
+func valuesOf[V any](items []*store.Item) []V {
 	values := make([]V, 0, len(items))
-	for _, item := range mirror.Sorted(items) {
+	for _, item := range store.Sorted(items) {
 		if item.Value != nil {
 			values = append(values, item.Value.(V))
 		}

@@ -7,7 +7,6 @@ import (
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 
-	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
 )
 
@@ -31,15 +30,15 @@ type SetOptions struct {
 }
 
 // Set runs caches, and shares those that have equal sources.
-type Set mirror.Set
+type Set struct {
+	set *mirror.Set
+
+	_ [0]func() // not comparable, so that a later field can be of any type
+}
 
 // NewSet returns an empty set. A zero QPS in config means no limit.
 func NewSet(config *rest.Config, opts SetOptions) (*Set, error) {
-	client, err := kube.NewClient(config)
-	if err != nil {
-		return nil, err
-	}
-	set, err := mirror.NewSet(client, opts.Namespace, opts.PageSize)
+	set, err := mirror.NewSet(config, opts.Namespace, opts.PageSize)
 	if err != nil {
 		return nil, err
 	}
@@ -48,19 +47,19 @@ func NewSet(config *rest.Config, opts SetOptions) (*Set, error) {
 			return nil, err
 		}
 	}
-	return (*Set)(set), nil
+	return &Set{set: set}, nil
 }
 
 // Open adds a cache to the set. Call it from one goroutine, before [Set.Run].
 func Open[K Object, V any](set *Set, source Source[K, V]) (*Reader[V], error) {
-	c, err := (*mirror.Set)(set).Open(mirror.Source(source).Spec(), mirror.Needs{})
+	c, err := set.set.Open(mirror.Source(source).Spec(), mirror.Needs{})
 	return (*Reader[V])(c), err
 }
 
 // Run keeps the caches current, and logs to the logger of ctx. It returns when
 // ctx has ended and they have stopped. Call it once.
-func (s *Set) Run(ctx context.Context) error { return (*mirror.Set)(s).Run(ctx) }
+func (s *Set) Run(ctx context.Context) error { return s.set.Run(ctx) }
 
 // Ready returns nil once every cache is synced. Otherwise it names each
 // resource that is not, with the missing permission or CRD and the remedy.
-func (s *Set) Ready() error { return (*mirror.Set)(s).Ready() }
+func (s *Set) Ready() error { return s.set.Ready() }

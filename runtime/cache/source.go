@@ -89,9 +89,10 @@ func Projected[K Object, P any](kind Kind[K], project func(K) (*P, error), opts 
 }
 
 func newSpec[K Object](kind Kind[K], opts Options) mirror.Spec {
+	version := schema.GroupVersion{Group: kind.Group, Version: kind.Version}
 	return mirror.Spec{
 		Resource: kube.Resource{
-			GroupVersionResource: schema.GroupVersionResource{Group: kind.Group, Version: kind.Version, Resource: kind.Resource},
+			GroupVersionResource: version.WithResource(kind.Resource),
 			Kind:                 kind.Kind,
 			Namespaced:           kind.Namespaced,
 			StatusSubresource:    kind.StatusSubresource,

@@ -26,7 +26,7 @@ type anyConfiguration map[string]any
 
 func (anyConfiguration) IsApplyConfiguration() {}
 
-// builtInChild declares a set of children, and returns what a pass does with it:
+// builtInChild declares a set of children, and returns what a reconcile does with it:
 // it keeps one child while the Widget's size is zero, and then prunes it.
 type builtInChild func(*env, *controller.Handle) func(context.Context, *Widget) error
 
@@ -94,7 +94,7 @@ func TestG7BuiltInKindsSettle(t *testing.T) {
 		}
 		create(e, widgets, "a", `{}`)
 		p := start()
-		e.equal("condition, passes and writes", []any{e.condition("a", "Ready"), p.passes.len(), e.proxy.Count(objectWrite)}, []any{"True Reconciled", 1, len(kinds) + 1})
+		e.equal("condition, reconciles and writes", []any{e.condition("a", "Ready"), p.reconciles.len(), e.proxy.Count(objectWrite)}, []any{"True Reconciled", 1, len(kinds) + 1})
 		p.stop()
 
 		e.proxy.Reset()

@@ -86,7 +86,7 @@ func TestG14StartupExplainsItself(t *testing.T) {
 			err := p.Ready()
 			return strings.Contains(err.Error(), `grant verb "watch"`) && !strings.Contains(err.Error(), `"list"`)
 		})
-		e.equal("passes so far", p.passes.len(), 0)
+		e.equal("reconciles so far", p.reconciles.len(), 0)
 
 		grant("watch")
 		e.until("a refused write is explained", func() bool { return e.logged("Reconcile failed", "widgets/status", "grant verb") })
@@ -179,7 +179,7 @@ func TestProjections(t *testing.T) {
 
 		patch(e, pods, "a", `{"metadata":{"labels":{"not":"projected"}}}`)
 		p.settle()
-		e.equal("passes", p.passes.len(), 3)
+		e.equal("reconciles", p.reconciles.len(), 3)
 		remove(e, pods, "a")
 		p.settle()
 		e.equal("after a deletion", []any{onNode("n1"), deleted.all()}, []any{"b", []string{"a n1 clean"}})
@@ -224,15 +224,15 @@ func TestWatches(t *testing.T) {
 			{"a label", "near", func() { patch(e, widgets, "near", `{"metadata":{"labels":{"a":"b"}}}`) }},
 			{"the spec", "far", func() { patch(e, widgets, "far", `{"spec":{"size":1}}`) }},
 		} {
-			before := p.passes.len()
+			before := p.reconciles.len()
 			step.change()
 			p.settle()
 			var names []string
-			for _, pass := range p.passes.all()[before:] {
-				names = append(names, pass.Key.Name)
+			for _, reconcile := range p.reconciles.all()[before:] {
+				names = append(names, reconcile.Key.Name)
 			}
 			slices.Sort(names)
-			e.equal("passes after "+step.name, strings.Join(names, " "), step.want)
+			e.equal("reconciles after "+step.name, strings.Join(names, " "), step.want)
 		}
 
 		cached, err := watched.Get(e.key("s"))
@@ -255,8 +255,8 @@ func TestAnInformerThatIsHandedIn(t *testing.T) {
 		p.start()
 		patch(e, configMaps, "a", `{"data":{"k":"drift"}}`)
 		p.settle()
-		e.equal("data, passes, watches of our own",
-			[]any{get(e, configMaps, "a").Data["k"], p.passes.len(), e.proxy.Count(match{Verb: "watch", Resource: "configmaps"})}, []any{"v", 2, 0})
+		e.equal("data, reconciles, watches of our own",
+			[]any{get(e, configMaps, "a").Data["k"], p.reconciles.len(), e.proxy.Count(match{Verb: "watch", Resource: "configmaps"})}, []any{"v", 2, 0})
 	})
 }
 

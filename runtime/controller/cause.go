@@ -58,10 +58,14 @@ func (c Cause) String() string {
 	}
 }
 
+func publicCause(cause queue.Cause) Cause {
+	return Cause{Type: CauseType(cause.Type), Kind: cause.Kind, Key: cause.Key}
+}
+
 func publicCauses(queued []queue.Cause) []Cause {
 	causes := make([]Cause, len(queued))
 	for i, cause := range queued {
-		causes[i] = Cause{Type: CauseType(cause.Type), Kind: cause.Kind, Key: cause.Key}
+		causes[i] = publicCause(cause)
 	}
 	return causes
 }

@@ -8,10 +8,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/children"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/write"
 )
 
 // OwnsOptions configures one kind of children.
@@ -24,7 +28,7 @@ type OwnsOptions[V any] struct {
 	// deletes them. A successor of the same name takes them over. By default they
 	// have an owner reference, and the garbage collector deletes them.
 	ByLabel bool
-	// Trigger says which updates of a child start a pass for its owner.
+	// Trigger says which updates of a child start a reconcile of its owner.
 	Trigger Trigger[V]
 }
 
@@ -35,24 +39,78 @@ type OwnsOptions[V any] struct {
 // either "namespace/name", or "name" for the owner's namespace and for cluster
 // scope. The values that they return are the caller's own.
 type Children[K cache.Object, V any, A runtime.ApplyConfiguration] struct {
-	set *children
+	set *children.Set
 }
 
 // Owns declares children. Only this controller's are cached, and a change of
-// one starts a pass for its owner.
-func Owns[A runtime.ApplyConfiguration, K cache.Object, V any](h *Handle, source cache.Source[K, V], opts OwnsOptions[V]) *Children[K, V, A] {
-	return &Children[K, V, A]{newChildren(h, mirror.Source(source).Spec(), opts.Name, opts.ByLabel, triggerOf(opts.Trigger))}
+// one starts a reconcile of its owner.
+func Owns[A runtime.ApplyConfiguration, K cache.Object, V any](
+	h *Handle, source cache.Source[K, V], opts OwnsOptions[V],
+) *Children[K, V, A] {
+	set := h.declareChildren(mirror.Source(source).Spec(), opts.Name, opts.ByLabel, predicateOf(opts.Trigger))
+	return &Children[K, V, A]{set}
+}
+
+func (h *Handle) declareChildren(spec mirror.Spec, name string, byLabel bool, filter predicate) *children.Set {
+	d := h.decl
+	config := children.Config{Cache: mirror.Placeholder(spec), Label: d.name, ByLabel: byLabel}
+	if name != "" {
+		config.Label += "." + name
+	}
+	if !d.declared() {
+		d.faultf("declare the controller before its children")
+		return children.New(config)
+	}
+	config.Owner, config.OwnerValue = d.primary.Resource(), d.valueType
+	if !d.validChildren(config, name) {
+		return children.New(config)
+	}
+
+	needs := mirror.Needs{Meta: true, Manager: d.opts.FieldManager}
+	config.Cache = h.open(spec.Narrowed(children.Selector(config.Label)), needs)
+	config.WriterFor = func(ctx context.Context, owner metav1.Object) write.Writer {
+		return h.reconciler.writerFor(ctx, config.Cache, owner)
+	}
+	set := children.New(config)
+	d.owned = append(d.owned, set)
+	h.router.followChildren(set, filter)
+	h.group.need(set.Cache, "", "get", "create", "patch", "delete")
+	if !byLabel {
+		h.group.need(d.primary, "/finalizers", "update") // for blockOwnerDeletion
+	}
+	return set
+}
+
+// validChildren records the fault of a declaration of children, if it has one.
+func (d *declaration) validChildren(config children.Config, name string) bool {
+	res := config.Cache.Resource()
+	twin := func(other *children.Set) bool {
+		return other.Label == config.Label && other.Cache.Resource().GroupResource() == res.GroupResource()
+	}
+	switch {
+	case len(validation.IsValidLabelValue(config.Label)) > 0:
+		d.faultf("children %q cannot be labelled %q: use a name of letters and digits, with 63 characters in all",
+			name, config.Label)
+	case slices.ContainsFunc(d.owned, twin):
+		d.faultf("it owns %s twice: give each a name of its own", res)
+	case !config.ByLabel && config.Owner.Namespaced && !res.Namespaced:
+		d.faultf("a namespaced %s cannot be the owner of a cluster-scoped %s: link them by label",
+			config.Owner.Kind, res.Kind)
+	default:
+		return true
+	}
+	return false
 }
 
 // Cache returns the cache, which holds the children of every owner.
-func (c *Children[K, V, A]) Cache() *View[K, V] { return newView[K, V](c.set.cache) }
+func (c *Children[K, V, A]) Cache() *View[K, V] { return newView[K, V](c.set.Cache) }
 
 // Get returns a child from the cache. The error is NotFound if owner has no
 // child of that name, even if somebody else has.
 func (c *Children[K, V, A]) Get(owner metav1.Object, name string) (V, error) {
-	item, err := c.set.find(owner, name)
+	item, err := c.set.Find(owner, name)
 	if err == nil && item == nil {
-		err = apierrors.NewNotFound(c.set.cache.Resource().GroupResource(), kube.ParseName(name).Name)
+		err = apierrors.NewNotFound(c.set.Cache.Resource().GroupResource(), kube.ParseName(name).Name)
 	}
 	return c.value(item, err)
 }
@@ -60,10 +118,11 @@ func (c *Children[K, V, A]) Get(owner metav1.Object, name string) (V, error) {
 // List returns owner's children from the cache, in the order of namespace and
 // name. It fails if one of them cannot be read.
 func (c *Children[K, V, A]) List(owner metav1.Object) ([]V, error) {
-	items, err := c.set.list(owner)
+	items, err := c.set.List(owner)
 	values := make([]V, len(items))
 	for i, item := range items {
-		if values[i], err = c.value(item, nil); err != nil {
+		values[i], err = c.value(item, nil)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -77,53 +136,58 @@ func (c *Children[K, V, A]) List(owner metav1.Object) ([]V, error) {
 // If the name is taken by an object that is not owner's child, the error is a
 // [*NotOursError]. If the change is to an immutable field, it is an [*ImmutableError].
 func (c *Children[K, V, A]) Apply(ctx context.Context, owner metav1.Object, desired A) (V, error) {
-	return c.value(c.set.apply(ctx, owner, desired, true))
+	return c.value(c.set.Apply(ctx, owner, desired))
 }
 
 // Ensure creates a child if there is none, and otherwise returns it as it is.
 // Use it for what must be made only once, such as a password or a Job, and use
 // the result, not desired. It refuses a foreign object as [Children.Apply] does.
 func (c *Children[K, V, A]) Ensure(ctx context.Context, owner metav1.Object, desired A) (V, error) {
-	return c.value(c.set.apply(ctx, owner, desired, false))
+	return c.value(c.set.Ensure(ctx, owner, desired))
 }
 
 // Delete deletes a child, and its dependents in the background. It does nothing
 // if owner has no child of that name.
 func (c *Children[K, V, A]) Delete(ctx context.Context, owner metav1.Object, name string) error {
-	item, err := c.set.find(owner, name)
+	item, err := c.set.Find(owner, name)
 	if item != nil {
-		_, err = c.set.remove(ctx, owner, item)
+		_, err = c.set.Delete(ctx, owner, item)
 	}
 	return err
 }
 
 // Prune deletes all of owner's children but those named in keep, where a bare
 // name stands for any namespace. It returns how many of the others remain, held
-// by their finalizers or a grace period. The end of each starts a pass.
+// by their finalizers or a grace period. The end of each starts a reconcile.
 func (c *Children[K, V, A]) Prune(ctx context.Context, owner metav1.Object, keep ...string) (remaining int, err error) {
-	items, err := c.set.list(owner)
+	items, err := c.set.List(owner)
 	kept := make(map[string]bool, len(keep))
 	for _, name := range keep {
 		kept[name] = true
 	}
-	for _, item := range slices.DeleteFunc(items, func(item *mirror.Item) bool { return kept[item.Key.Name] || kept[kube.Name(item.Key)] }) {
-		lingers, removeErr := c.set.remove(ctx, owner, item)
-		if lingers || removeErr != nil {
+	for _, item := range items {
+		if kept[item.Key.Name] || kept[kube.Name(item.Key)] {
+			continue
+		}
+		lingers, deleteErr := c.set.Delete(ctx, owner, item)
+		if lingers || deleteErr != nil {
 			remaining++
 		}
-		if err = errors.Join(err, removeErr); ctx.Err() != nil {
+		err = errors.Join(err, deleteErr)
+		if ctx.Err() != nil {
 			return remaining, errors.Join(err, ctx.Err())
 		}
 	}
 	return remaining, err
 }
 
-func (c *Children[K, V, A]) value(item *mirror.Item, err error) (none V, _ error) {
-	if err == nil {
-		err = item.Err()
-	}
+// value returns a private copy of a child's value, or else the error for the caller.
+func (c *Children[K, V, A]) value(item *store.Item, err error) (none V, _ error) {
 	if err != nil {
+		return none, childError(c.set.Cache.Resource().Kind, err)
+	}
+	if err := item.Err(); err != nil {
 		return none, err
 	}
-	return privateCopy(c.set.cache, item.Value).(V), nil
+	return c.set.Cache.Form().Copy(item.Value).(V), nil
 }

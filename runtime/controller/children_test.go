@@ -182,7 +182,7 @@ func TestG7Secrets(t *testing.T) {
 
 		stored := get(e, secrets, "password")
 		for _, password := range passwords.all() {
-			e.equal("the password that a pass got", password, string(stored.Data["p"]))
+			e.equal("the password that a reconcile got", password, string(stored.Data["p"]))
 		}
 		e.equal("labels and annotations", []int{len(stored.Labels), len(stored.Annotations), len(get(e, secrets, "config").Annotations)}, []int{1, 0, 0})
 	})

@@ -118,18 +118,18 @@ func (e *env) key(name string) ctrl.Key { return ctrl.Key{Namespace: e.ns, Name:
 // process is a group, as one replica of a manager holds it.
 type process struct {
 	*controller.Group
-	env      *env
-	outcomes journal[controller.Outcome]
-	passes   journal[controller.Pass]
-	cancel   context.CancelFunc
-	wait     func() error
+	env        *env
+	outcomes   journal[controller.Outcome]
+	reconciles journal[controller.Pass]
+	cancel     context.CancelFunc
+	wait       func() error
 }
 
 func (e *env) process(edits ...func(*controller.GroupOptions)) *process {
 	p := &process{env: e}
 	opts := controller.GroupOptions{Namespace: e.ns, Observer: controller.Observer{
-		Pass: func(ctx context.Context, pass controller.Pass) (context.Context, func(controller.Outcome)) {
-			p.passes.add(pass)
+		Pass: func(ctx context.Context, reconcile controller.Pass) (context.Context, func(controller.Outcome)) {
+			p.reconciles.add(reconcile)
 			return ctx, func(outcome controller.Outcome) { p.outcomes.add(outcome) }
 		},
 	}}
@@ -232,7 +232,7 @@ func create[K cache.Object](e *env, kind cache.Kind[K], name, content string) *u
 	return obj
 }
 
-// patch may be called from a pass, so it does not end the goroutine.
+// patch may be called from a reconcile, so it does not end the goroutine.
 func patch[K cache.Object](e *env, kind cache.Kind[K], name, content string, subresource ...string) {
 	e.Helper()
 	if _, err := resourceOf(e, kind).Patch(e.Context(), name, types.MergePatchType, []byte(content), metav1.PatchOptions{}, subresource...); err != nil {
@@ -298,7 +298,7 @@ func (j *journal[T]) all() []T {
 
 func (j *journal[T]) len() int { return len(j.all()) }
 
-// gate holds passes up until the test opens it.
+// gate holds reconciles up until the test opens it.
 type gate struct {
 	reached chan struct{}
 	opened  chan struct{}
@@ -312,12 +312,12 @@ func (e *env) gate() *gate {
 	return g
 }
 
-func (g *gate) pass() {
+func (g *gate) hold() {
 	g.reached <- struct{}{}
 	<-g.opened
 }
 
 func (g *gate) await(e *env) {
 	e.Helper()
-	testcluster.Receive(e, g.reached, "a pass at the gate")
+	testcluster.Receive(e, g.reached, "a reconcile at the gate")
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // A controller declared by hand, as generated wiring does it. A program would
-// call Run, or leave that to the manager; this one runs a single pass.
+// call Run, or leave that to the manager; this one runs a single reconcile.
 func Example() {
 	// A stand-in for an API server that holds one Widget.
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

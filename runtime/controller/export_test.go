@@ -3,16 +3,14 @@ package controller
 // Leftovers counts the per-key state of a group's controllers and caches.
 func (g *Group) Leftovers() (n int) {
 	for _, h := range g.all() {
-		h.debts.mu.Lock()
-		n += len(h.debts.keys)
-		h.debts.mu.Unlock()
-		n += h.queue.Len()
-		for range h.passes.Range {
+		pending := &h.reconciler.pending
+		n += pending.doubts.Len() + len(pending.unfinished()) + h.router.queue.Len()
+		for range h.reconciler.running.Range {
 			n++
 		}
 	}
 	for _, c := range g.caches.Caches() {
-		n += c.Len() + c.Pending()
+		n += c.Store().Table.Len() + c.Store().Pending()
 	}
 	return n
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/events"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
 )
 
@@ -34,12 +35,12 @@ type GroupOptions struct {
 	Resync  time.Duration
 	// PageSize is the default of [cache.Options].
 	PageSize int
-	// StuckAfter is how long a pass may outlast its timeout before
+	// StuckAfter is how long a reconcile may outlast its timeout before
 	// [Group.Healthy] fails. The default is 1 minute.
 	StuckAfter time.Duration
 	// Informers are used in place of watches. The default is none.
 	Informers []cache.Informer
-	// Observer follows the passes. The default is none.
+	// Observer follows the reconciles. The default is none.
 	Observer Observer
 }
 
@@ -48,7 +49,7 @@ type GroupOptions struct {
 type Group struct {
 	opts    GroupOptions
 	caches  *mirror.Set
-	events  *eventSink
+	events  *events.Sink
 	started atomic.Bool
 
 	// written holds the resources that any controller writes.
@@ -65,16 +66,20 @@ func NewGroup(config *rest.Config, opts GroupOptions) (*Group, error) {
 	if _, err := labels.Parse(opts.Selector); err != nil {
 		return nil, fmt.Errorf("selector %q: %w", opts.Selector, err)
 	}
-	set, err := cache.NewSet(config, cache.SetOptions{Namespace: opts.Namespace, PageSize: opts.PageSize, Informers: opts.Informers})
+	caches, err := mirror.NewSet(config, opts.Namespace, opts.PageSize)
 	if err != nil {
 		return nil, err
 	}
+	for _, informer := range opts.Informers {
+		if err := caches.Borrow(informer.Resource, informer.Informer); err != nil {
+			return nil, err
+		}
+	}
 	host, _ := os.Hostname() // there is a fallback
-	caches := (*mirror.Set)(set)
 	return &Group{
 		opts:    opts,
 		caches:  caches,
-		events:  newEventSink(caches.Client(), cmp.Or(host, "unknown")),
+		events:  events.NewSink(caches.Client(), cmp.Or(host, "unknown")),
 		written: map[schema.GroupResource]bool{},
 		handles: map[string]*Handle{},
 	}, nil
@@ -94,7 +99,8 @@ func (g *Group) Handle(name string) *Handle {
 	defer g.mu.Unlock()
 	h := g.handles[name]
 	if h == nil {
-		if h = newHandle(g, name); !g.started.Load() {
+		h = newHandle(g, name)
+		if !g.started.Load() {
 			g.handles[name] = h
 		}
 	}
@@ -105,15 +111,15 @@ func (g *Group) Handle(name string) *Handle {
 func (g *Group) all() []*Handle {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return slices.SortedFunc(maps.Values(g.handles), func(a, b *Handle) int { return cmp.Compare(a.name, b.name) })
+	return slices.SortedFunc(maps.Values(g.handles), func(a, b *Handle) int { return cmp.Compare(a.Name(), b.Name()) })
 }
 
 // Controllers returns the names of the controllers, sorted.
 func (g *Group) Controllers() []string {
 	var names []string
 	for _, h := range g.all() {
-		if h.declared() {
-			names = append(names, h.name)
+		if h.decl.declared() {
+			names = append(names, h.Name())
 		}
 	}
 	return names
@@ -123,10 +129,11 @@ func (g *Group) Controllers() []string {
 func (g *Group) check() error {
 	var faults []error
 	for _, h := range append(g.all(), g.rejected...) {
-		if !h.declared() {
-			faults = append(faults, fmt.Errorf("controller %q is referred to but not declared; there are: %s", h.name, strings.Join(g.Controllers(), ", ")))
+		if !h.decl.declared() {
+			faults = append(faults, fmt.Errorf("controller %q is referred to but not declared; there are: %s",
+				h.Name(), strings.Join(g.Controllers(), ", ")))
 		}
-		faults = append(faults, h.faults...)
+		faults = append(faults, h.decl.faults...)
 	}
 	return errors.Join(faults...)
 }
@@ -135,17 +142,28 @@ func (g *Group) check() error {
 // names each missing permission or CRD, with the remedy.
 func (g *Group) Ready() error { return g.caches.Ready() }
 
-// Healthy returns an error that names the passes that have outlasted their
-// timeout by [GroupOptions.StuckAfter].
+// Healthy returns an error that names the reconciles that have outlasted their
+// timeout by [GroupOptions.StuckAfter], and any Map or trigger function that has
+// run for as long.
 func (g *Group) Healthy() error {
 	var stuck []error
 	for _, h := range g.all() {
-		if h.opts.Timeout <= 0 {
+		timeout := h.decl.opts.Timeout
+		if timeout <= 0 {
 			continue
 		}
-		limit := h.opts.Timeout + cmp.Or(g.opts.StuckAfter, defaults.StuckAfter)
-		if keys := h.pool.OlderThan(limit); len(keys) > 0 {
-			stuck = append(stuck, fmt.Errorf("controller %s is stuck: the pass for %s has run for over %v, and ignores its context", h.name, strings.Join(keys, ", "), limit))
+		limit := timeout + cmp.Or(g.opts.StuckAfter, defaults.StuckAfter)
+		if keys := h.workers.OlderThan(limit); len(keys) > 0 {
+			stuck = append(stuck, fmt.Errorf(
+				"controller %s is stuck: the reconcile of %s has run for over %v, and ignores its context",
+				h.Name(), strings.Join(keys, ", "), limit))
+		}
+		for _, in := range h.router.inboxes {
+			if in.Stuck(limit) {
+				stuck = append(stuck, fmt.Errorf(
+					"controller %s is stuck: its map or trigger function for %s has run for over %v",
+					h.Name(), in.source.Resource(), limit))
+			}
 		}
 	}
 	return errors.Join(stuck...)

@@ -13,14 +13,14 @@ import (
 type Observer struct {
 	// Started is called for each controller when [Group.Run] begins, on a standby too.
 	Started func(controller string, workers int)
-	// Pass is called before each pass, which gets the context that it returns.
+	// Pass is called before each reconcile, which gets the context that it returns.
 	// The function that it returns is called afterwards.
 	Pass func(context.Context, Pass) (context.Context, func(Outcome))
 	// Queue makes the metrics of each controller's queue, under the controller's name.
 	Queue workqueue.MetricsProvider
 }
 
-// Pass describes a pass that is about to start.
+// Pass describes one reconcile that is about to start.
 type Pass struct {
 	Controller string
 	Key        ctrl.Key
@@ -35,11 +35,11 @@ type Pass struct {
 	_ [0]func() // not comparable, so that a later field can be of any type
 }
 
-// Outcome is how a pass ended.
+// Outcome is how a reconcile ended.
 type Outcome struct {
 	Result ctrl.Result
 	Err    error
-	// Conflict is set if Err is only a write that lost a race. Such a pass is
+	// Conflict is set if Err is only a write that lost a race. Such a reconcile is
 	// repeated with no log line, event or change of the ready condition.
 	Conflict bool
 	Panicked bool

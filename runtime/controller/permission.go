@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
 )
 
@@ -27,7 +29,8 @@ func (g *Group) Permissions() []Permission {
 	}
 	var unique []Permission
 	for _, p := range slices.SortedFunc(slices.Values(g.permissions), compare) {
-		if last := len(unique) - 1; last >= 0 && compare(unique[last], p) == 0 {
+		last := len(unique) - 1
+		if last >= 0 && compare(unique[last], p) == 0 {
 			unique[last].Optional = unique[last].Optional && p.Optional
 		} else {
 			unique = append(unique, p)
@@ -41,10 +44,42 @@ func (g *Group) need(c *mirror.Cache, subresource string, verbs ...string) {
 	res := c.Resource()
 	for _, verb := range verbs {
 		g.permissions = append(g.permissions, Permission{
-			Group: res.Group, Resource: res.Resource + subresource, Verb: verb, Namespace: c.Namespace(), Optional: c.Optional(),
+			Group:     res.Group,
+			Resource:  res.Resource + subresource,
+			Verb:      verb,
+			Namespace: c.Namespace(),
+			Optional:  c.Feed().Optional,
 		})
 		if verb != "get" && verb != "list" && verb != "watch" && subresource != "/finalizers" {
 			g.written[res.GroupResource()] = true
 		}
+	}
+}
+
+// needToReconcile records what a controller needs on the kind that it reconciles, and for its events.
+func (g *Group) needToReconcile(d *declaration) {
+	c := d.primary
+	g.need(c, "", "get")
+	switch {
+	case d.savesStatus && c.Resource().StatusSubresource:
+		g.need(c, "/status", "patch")
+	case d.savesStatus:
+		g.need(c, "", "patch")
+	}
+	if d.finalizer != "" {
+		g.need(c, "", "patch")
+	}
+	for _, verb := range []Verbs{Create, Update, Patch, Delete} {
+		if d.writes&verb != 0 {
+			g.need(c, "", verb.name())
+		}
+	}
+	namespace := c.Namespace()
+	if !c.Resource().Namespaced {
+		namespace = metav1.NamespaceDefault
+	}
+	for _, verb := range []string{"create", "patch"} {
+		permission := Permission{Group: "events.k8s.io", Resource: "events", Verb: verb, Namespace: namespace}
+		g.permissions = append(g.permissions, permission)
 	}
 }

@@ -43,7 +43,7 @@ func TestG8Deleted(t *testing.T) {
 		var calls journal[string]
 		gate := e.gate()
 		spec := lifecycle(&calls, func(*Widget) error {
-			gate.pass()
+			gate.hold()
 			return errors.New("never works")
 		})
 		spec.Options.DeletedAttempts = 3
@@ -105,7 +105,7 @@ func TestG8ASuccessorThatIsAheadOfTheWatch(t *testing.T) {
 			e.must(c.Client().Create(e.Context(), &Widget{ObjectMeta: metav1.ObjectMeta{Namespace: e.ns, Name: name}, Spec: WidgetSpec{Size: 2}}))
 			c.Enqueue(e.key(name))
 		}
-		e.until("the later key has had its pass", func() bool { return calls.len() > 1 })
+		e.until("the later key has had its reconcile", func() bool { return calls.len() > 1 })
 		release()
 		p.settle()
 		e.equal("calls", calls.all()[:4], []string{"reconcile a 1", "reconcile b 2", "deleted a 1", "reconcile a 2"})
@@ -179,9 +179,9 @@ func TestG9Retries(t *testing.T) {
 				e.Errorf("retry %d came after %v, before its backoff of %v", i+1, gap, least)
 			}
 		}
-		e.equal("passes after a terminal error", terminal.len(), 1)
+		e.equal("reconciles after a terminal error", terminal.len(), 1)
 		patch(e, widgets, "terminal", `{"spec":{"size":1}}`)
-		e.until("a change gives it a pass", func() bool { return terminal.len() == 2 })
+		e.until("a change gives it a reconcile", func() bool { return terminal.len() == 2 })
 
 		e.equal("logged as failures: conflict, panic with its stack",
 			[]bool{e.logged("Reconcile failed", "lost a race"), e.logged("Reconcile failed", "boom", "queue_test.go", `"controller"="widget"`, e.ns+"/flaky", `"why"="retry"`)}, []bool{false, true})
@@ -199,7 +199,7 @@ func TestG10FairOrder(t *testing.T) {
 		p := e.process()
 		c := p.widgets(widgetSpec{Options: controller.Options{Workers: 1}, Reconcile: func(_ context.Context, w *Widget) (ctrl.Result, error) {
 			order.add(w.Name[:1])
-			gate.pass()
+			gate.hold()
 			return ctrl.Done(), nil
 		}})
 		p.launch(controller.RunOptions{})
@@ -221,7 +221,7 @@ func TestAnObserverHearsEveryCause(t *testing.T) {
 		gate := e.gate()
 		p := e.process()
 		c := p.widgets(widgetSpec{Reconcile: func(context.Context, *Widget) (ctrl.Result, error) {
-			gate.pass()
+			gate.hold()
 			return ctrl.Done(), nil
 		}})
 		watched := controller.Watches(c.Handle, cache.Whole(secrets, cache.Options{}),
@@ -239,7 +239,7 @@ func TestAnObserverHearsEveryCause(t *testing.T) {
 		gate.open()
 		p.settle()
 
-		last := p.passes.all()[1]
+		last := p.reconciles.all()[1]
 		e.equal("why", last.Why, "enqueued")
 		e.equal("causes", last.Causes, []controller.Cause{
 			{Type: controller.CauseEnqueued},
@@ -265,7 +265,7 @@ func TestG11Drain(t *testing.T) {
 				spec.Ready, spec.Options = "Ready", controller.Options{Workers: 1, FinishBacklog: finish}
 				spec.Reconcile = func(ctx context.Context, w *Widget) (ctrl.Result, error) {
 					if w.Name == "running" {
-						gate.pass()
+						gate.hold()
 					}
 					return ctrl.Done(), errors.Join(second(note(ctx, w)), ctx.Err())
 				}
@@ -288,7 +288,7 @@ func TestG11Drain(t *testing.T) {
 					want = slices.Insert(want, 2, "reconcile queued 0")
 				}
 				e.equal("calls", slices.DeleteFunc(calls.all(), func(call string) bool { return finish && strings.Contains(call, "marker") }), want)
-				e.equal("the running pass", e.condition("running", "Ready"), "True Reconciled")
+				e.equal("the running reconcile", e.condition("running", "Ready"), "True Reconciled")
 			})
 		})
 	}
@@ -302,7 +302,7 @@ func TestG11NamesStuckKeys(t *testing.T) {
 				p := e.process()
 				p.widgets(widgetSpec{Status: true, Reconcile: func(ctx context.Context, w *Widget) (ctrl.Result, error) {
 					if w.Name == "stuck" {
-						gate.pass()
+						gate.hold()
 					}
 					gate.reached <- struct{}{}
 					<-ctx.Done()

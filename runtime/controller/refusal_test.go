@@ -50,7 +50,7 @@ func TestG3AnObjectThatCanNeverBeReadStallsNoKey(t *testing.T) {
 		for _, name := range names {
 			patch(e, widgets, name, `{"spec":{"size":1}}`)
 		}
-		e.equal("once it is mended", conditions(), []string{"True Reconciled", "True Reconciled", "True Reconciled"})
+		e.equal("once it is fixed", conditions(), []string{"True Reconciled", "True Reconciled", "True Reconciled"})
 	})
 }
 

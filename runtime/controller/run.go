@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -22,9 +21,9 @@ type RunOptions struct {
 	// are kept warm, and only controllers with NoLeaderElection work. The default,
 	// nil, means that there is no election.
 	Elected <-chan struct{}
-	// Abort, once closed, cancels every pass with no grace. The default is nil.
+	// Abort, once closed, cancels every reconcile with no grace. The default is nil.
 	Abort <-chan struct{}
-	// Grace is how long passes keep a live context once shutdown has begun. The
+	// Grace is how long reconciles keep a live context in a graceful shutdown. The
 	// default is 30 seconds, and a negative value means no time at all.
 	Grace time.Duration
 	// KeepCaches keeps the caches current after the workers have stopped, until it is
@@ -38,7 +37,7 @@ type RunOptions struct {
 const cacheStopLimit = 5 * time.Second
 
 // Run works until ctx ends or Abort is closed, and logs to the logger of ctx.
-// It returns when every worker and cache has stopped. If passes ignore the end
+// It returns when every worker and cache has stopped. If reconciles ignore the end
 // of their context, it returns a [*ctrl.StuckError] a second later, and a lease
 // must then not be released. Call it once.
 func (g *Group) Run(ctx context.Context, opts RunOptions) error {
@@ -48,12 +47,12 @@ func (g *Group) Run(ctx context.Context, opts RunOptions) error {
 	if err := g.check(); err != nil {
 		return err
 	}
-	// Caches and events outlive ctx, for the passes that drain.
+	// Caches and events outlive ctx, for the reconciles that drain.
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopBackground()
 	var helpers, controllers sync.WaitGroup
 	helpers.Go(func() { _ = g.caches.Run(background) }) // it fails only if it is run twice
-	helpers.Go(func() { g.events.run(background) })
+	helpers.Go(func() { g.events.Run(background) })
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -62,12 +61,15 @@ func (g *Group) Run(ctx context.Context, opts RunOptions) error {
 	stuck := make([][]string, len(handles))
 	for i, h := range handles {
 		if started := g.opts.Observer.Started; started != nil {
-			started(h.name, h.opts.Workers)
+			started(h.Name(), h.decl.opts.Workers)
 		}
-		helpers.Go(func() { h.queue.Report(background) })
+		helpers.Go(func() { h.router.queue.Report(background) })
+		for _, in := range h.router.inboxes {
+			helpers.Go(func() { in.Run(background) })
+		}
 		controllers.Go(func() {
 			for _, key := range h.run(ctx, opts, electedAt) {
-				stuck[i] = append(stuck[i], h.name+" "+key)
+				stuck[i] = append(stuck[i], h.Name()+" "+key)
 			}
 		})
 	}
@@ -83,7 +85,7 @@ func (g *Group) Run(ctx context.Context, opts RunOptions) error {
 		case <-opts.Abort:
 		}
 	}
-	g.events.linger(opts.Abort)
+	g.events.Linger(opts.Abort)
 	stopBackground()
 
 	var err error
@@ -91,156 +93,95 @@ func (g *Group) Run(ctx context.Context, opts RunOptions) error {
 		err = &ctrl.StuckError{Keys: keys}
 	}
 	if !await.Within(cacheStopLimit, await.Group(&helpers), nil) {
-		return errors.Join(err, errors.New("a cache did not stop: a projection, an index, a trigger or a mapping has not returned"))
+		const message = "a cache did not stop: a projection, an index, a trigger or a mapping has not returned"
+		return errors.Join(err, errors.New(message))
 	}
 	return err
 }
 
 // run waits until the controller may work, and then does until ctx ends.
 func (h *Handle) run(ctx context.Context, opts RunOptions, electedAt func() time.Time) (stuck []string) {
-	defer h.queue.Close()
-	log := klog.FromContext(ctx).WithValues("controller", h.name)
+	defer h.router.queue.Close()
+	log := klog.FromContext(ctx).WithValues("controller", h.Name())
 	ctx = klog.NewContext(ctx, log)
-	h.log = log
+	h.router.log = log
 
-	for _, c := range h.caches {
-		if !await.Receive(ctx, c.Synced()) {
+	for _, c := range h.decl.caches {
+		if !await.Receive(ctx, c.Feed().Health.Synced()) {
 			return nil
 		}
 	}
 	h.markSynced()
-	elected := opts.Elected != nil && !h.opts.NoLeaderElection
+	elected := opts.Elected != nil && !h.decl.opts.NoLeaderElection
 	if elected && !await.Receive(ctx, opts.Elected) {
 		return nil
 	}
-	for _, other := range h.after {
-		if !await.Receive(ctx, other.synced) {
+	for _, name := range h.decl.opts.After {
+		if !await.Receive(ctx, h.group.Handle(name).synced) {
 			return nil
 		}
 	}
 
-	// Until now events were ignored: every object is about to get a pass anyway.
-	h.active.Store(true)
-	defer h.active.Store(false)
+	// Until now events were ignored: every object is about to be reconciled anyway.
+	h.router.active.Store(true)
+	defer h.router.active.Store(false)
 	if elected && !h.catchUp(ctx, electedAt()) {
 		return nil
 	}
-	h.enqueueAll(queue.Start)
+	h.router.enqueueAll(queue.Start)
 	h.working.Store(true)
-	log.Info("Controller started", "workers", h.opts.Workers, "objects", h.primary.Len())
+	log.Info("Controller started", "workers", h.decl.opts.Workers, "objects", h.decl.primary.Store().Table.Len())
 
 	var resync sync.WaitGroup
 	defer resync.Wait()
 	resync.Go(func() {
-		for tick := time.Tick(h.opts.Resync); await.Receive(ctx, tick); {
-			h.enqueueAll(queue.Resync)
+		tick := time.Tick(h.decl.opts.Resync)
+		for await.Receive(ctx, tick) {
+			h.router.enqueueAll(queue.Resync)
 		}
 	})
-	stuck = h.pool.Run(ctx, pool.Config[ctrl.Key]{
-		Workers: h.opts.Workers,
+	stuck = h.workers.Run(ctx, pool.Config[ctrl.Key]{
+		Workers: h.decl.opts.Workers,
 		Grace:   opts.Grace,
 		Abort:   opts.Abort,
-		Next:    h.queue.Get,
-		Release: h.queue.Done,
-		Drain:   func() { h.queue.Drain(h.opts.FinishBacklog, h.debts.owed) },
-		Halt:    h.queue.Close,
+		Next:    h.router.queue.Get,
+		Release: h.router.queue.Done,
+		Drain:   func() { h.router.queue.Drain(h.decl.opts.FinishBacklog, h.reconciler.pending.worthGrace) },
+		Halt:    h.router.queue.Close,
 		Process: func(work context.Context, key ctrl.Key) {
 			if work.Err() == nil && !await.Closed(opts.Abort) {
-				h.process(work, key, ctx.Err() != nil && !h.opts.FinishBacklog)
+				// In a graceful shutdown only pending work is started (G11).
+				pendingOnly := ctx.Err() != nil && !h.decl.opts.FinishBacklog
+				h.reconciler.process(work, key, pendingOnly)
 			}
 		},
 	})
-	if keys := h.debts.undelivered(); len(keys) > 0 {
+	if keys := h.reconciler.pending.unfinished(); len(keys) > 0 {
 		log.Error(nil, "Stopped before Deleted succeeded or a status was saved", "keys", keys)
 	}
 	return stuck
 }
 
-// catchUp makes the caches show what the previous leader wrote.
+// catchUp makes the caches show what the previous leader wrote (G3).
 func (h *Handle) catchUp(ctx context.Context, since time.Time) bool {
 	var caches sync.WaitGroup
-	for _, c := range h.caches {
+	for _, c := range h.decl.caches {
 		if !h.group.written[c.Resource().GroupResource()] {
 			continue
 		}
 		caches.Go(func() {
 			backoff := ctrl.Backoff{Base: 100 * time.Millisecond, Max: 5 * time.Second}
 			for failures := 1; ctx.Err() == nil; failures++ {
-				err := c.Refresh(ctx, since)
+				err := c.Feed().Refresh(ctx, since)
 				if err == nil || ctx.Err() != nil {
 					return
 				}
-				h.log.Error(err, "Cannot catch up with the previous leader yet", "resource", c.Resource().String())
+				klog.FromContext(ctx).Error(err, "Cannot catch up with the previous leader yet",
+					"resource", c.Resource().String())
 				await.Receive(ctx, time.After(backoff.Delay(failures)))
 			}
 		})
 	}
 	caches.Wait()
 	return ctx.Err() == nil
-}
-
-func (h *Handle) enqueueAll(why queue.CauseType) {
-	for _, item := range h.primary.Items("") {
-		h.queue.Add(item.Key, queue.Backlog, queue.Cause{Type: why})
-	}
-}
-
-// Idle reports whether the group has nothing left to do: every cache equals a
-// fresh list, no key is queued, running or to be retried within a second, and
-// all events are sent. It lists every cache, and is meant for tests.
-func (g *Group) Idle(ctx context.Context) (bool, error) {
-	quiet := func() (idle bool, passes uint64) {
-		for _, h := range g.all() {
-			idle, handed := h.queue.Idle(time.Second)
-			if passes += handed; !idle || !h.working.Load() {
-				return false, passes
-			}
-		}
-		return g.events.pending.Load() == 0, passes
-	}
-	idle, before := quiet()
-	if !idle {
-		return false, nil
-	}
-	for _, c := range g.caches.Caches() {
-		if ok, err := c.CaughtUp(ctx); !ok {
-			return false, err
-		}
-	}
-	idle, after := quiet()
-	return idle && before == after, nil
-}
-
-// RunOnce fills the caches with one list each, runs one whole pass of one
-// controller, and sends its events. It is for tests, which call it as often as
-// they like, in place of Run. An object that has gone since the last call is
-// passed to Deleted.
-func (g *Group) RunOnce(ctx context.Context, controller string, key ctrl.Key) (ctrl.Result, error) {
-	if !slices.Contains(g.Controllers(), controller) {
-		return ctrl.Result{}, fmt.Errorf("there is no controller %q, only %q", controller, g.Controllers())
-	}
-	if g.started.Load() {
-		return ctrl.Result{}, errors.New("RunOnce cannot be used along with Run")
-	}
-	if err := g.check(); err != nil {
-		return ctrl.Result{}, err
-	}
-	for _, h := range g.all() {
-		h.log = klog.FromContext(ctx).WithValues("controller", h.name)
-	}
-	if err := g.caches.Fill(ctx); err != nil {
-		return ctrl.Result{}, err
-	}
-	for _, h := range g.all() {
-		h.markSynced()
-		h.active.Store(true)
-	}
-
-	h := g.Handle(controller)
-	if item := h.primary.Item(key); item != nil && item.Err() != nil {
-		return ctrl.Result{}, item.Err()
-	}
-	outcome, _ := h.runPass(ctx, key, []Cause{{Type: CauseRunOnce}}, false)
-	g.events.flush(ctx)
-	return outcome.Result, outcome.Err
 }

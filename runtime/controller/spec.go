@@ -10,17 +10,17 @@ import (
 // Spec declares what a controller does with the kind that it reconciles. V is
 // the value that its cache holds. Each ability is off by default.
 type Spec[V any] struct {
-	// Reconcile gets a private copy of the object. It is required.
+	// Reconcile gets a private copy of the object. It is required, and must be idempotent.
 	//
 	// An object that is being deleted goes to Finalize instead. With no
 	// finalizer it goes to Reconcile, unless the controller owns children by
 	// reference, which it would make again as the garbage collector removes them.
 	Reconcile func(context.Context, V) (ctrl.Result, error)
 
-	// Status saves what a pass changed in the object's status, however the pass
+	// Status saves what a reconcile changed in the object's status, however the reconcile
 	// ended. It needs a cache of whole objects.
 	Status bool
-	// Ready is the type of a condition that follows the outcome of each pass.
+	// Ready is the type of a condition that follows the outcome of each reconcile.
 	// observedGeneration is kept too, wherever the Go types have it. It implies Status.
 	Ready string
 
@@ -29,7 +29,7 @@ type Spec[V any] struct {
 	Finalizer string
 	Finalize  func(context.Context, V) (ctrl.Result, error)
 
-	// Deleted gets the last known state of a deleted object, before any pass for
+	// Deleted gets the last known state of a deleted object, before any reconcile of
 	// a successor of the same name. It is best effort: a deletion is missed if
 	// no replica is at work when it happens, or if the process ends before the
 	// call succeeds. For cleanup that must happen, use a finalizer.
@@ -37,7 +37,7 @@ type Spec[V any] struct {
 
 	// Writes are the methods of the [Client] that may be used, beside Get and List.
 	Writes Verbs
-	// Trigger says which updates of the object start a pass.
+	// Trigger says which updates of the object start a reconcile.
 	Trigger Trigger[V]
 	Options Options
 }
@@ -53,37 +53,37 @@ const (
 	Delete
 )
 
-// Trigger filters updates. An update starts a pass if any field that is set
-// says so, or if none is set. Creation, deletion and the start of a deletion
-// always do.
+// Trigger is a predicate on updates. An update starts a reconcile if any field that
+// is set accepts it, or if none is set. Creation, deletion and the start of a
+// deletion always do.
 type Trigger[V any] struct {
-	// Generation passes a change of metadata.generation, and every change of a
+	// Generation accepts a change of metadata.generation, and every change of a
 	// kind that has none.
 	Generation bool
-	// Labels passes a change of the labels.
+	// Labels accepts a change of the labels.
 	Labels bool
-	// Func passes an update if it returns true. It must be quick, and must not
-	// change its arguments or write to the server.
+	// Func accepts an update if it returns true. It must not change its arguments
+	// or write to the server. While it runs, later events of this declaration wait.
 	Func func(old, updated V) bool
 }
 
 // Options tunes one controller.
 type Options struct {
-	// Workers is how many passes may run at once. The default is the group's, or else 4.
+	// Workers is how many reconciles may run at once. The default is the group's, or else 4.
 	Workers int
-	// Timeout cancels the context of a pass. The default is 5 minutes, and a
+	// Timeout cancels the context of a reconcile. The default is 5 minutes, and a
 	// negative value means none.
 	Timeout time.Duration
-	// Resync is the period at which every object gets a pass. The default is the
+	// Resync is the period at which every object is reconciled. The default is the
 	// group's, or else 10 minutes. A negative value means never.
 	Resync time.Duration
-	// Backoff spaces out retries. See [ctrl.Backoff] for the default.
+	// Backoff rate-limits the retries of each key. See [ctrl.Backoff] for the default.
 	Backoff ctrl.Backoff
 	// NoLeaderElection runs the controller on every replica. By default it runs
 	// on the leader.
 	NoLeaderElection bool
-	// FinishBacklog goes on working through queued keys during the grace period.
-	// By default no new pass starts.
+	// FinishBacklog goes on working through queued keys in a graceful shutdown.
+	// By default no new reconcile starts.
 	FinishBacklog bool
 	// DeletedAttempts is how often Deleted is called for one object before it is
 	// given up. The default is 15, which the default backoff spreads over about 3 minutes.
@@ -95,5 +95,3 @@ type Options struct {
 	// starts. The default is none.
 	After []string
 }
-
-const defaultDeletedAttempts = 15

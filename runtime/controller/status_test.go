@@ -62,7 +62,7 @@ func TestG6Status(t *testing.T) {
 			c.Enqueue(e.key(name))
 		}
 		p.settle()
-		e.equal("passes, and status writes", []int{p.passes.len(), e.proxy.Count(statusWrite)}, []int{2 * len(want), len(want)})
+		e.equal("reconciles, and status writes", []int{p.reconciles.len(), e.proxy.Count(statusWrite)}, []int{2 * len(want), len(want)})
 		e.equal("repeated warnings that became a series", e.proxy.Count(match{Verb: "patch", Resource: "events", Code: 200}), 4)
 
 		const past = "2001-01-01T00:00:00Z"
@@ -115,7 +115,7 @@ func TestG6IsNotRebasedOntoASuccessor(t *testing.T) {
 		p := e.process()
 		p.widgets(widgetSpec{Status: true, Reconcile: func(_ context.Context, w *Widget) (ctrl.Result, error) {
 			if w.Spec.Size == 1 {
-				gate.pass()
+				gate.hold()
 				w.Status.ID = "the predecessor's"
 			}
 			return ctrl.Done(), nil
@@ -138,7 +138,7 @@ func TestG6TwoControllersShareOneStatus(t *testing.T) {
 			{"type":"Foreign","status":"True","reason":"R","message":"","lastTransitionTime":"2001-01-01T00:00:00Z","severity":"high"},
 			{"type":"First","status":"False","reason":"R","message":"","lastTransitionTime":"2001-01-01T00:00:00Z","severity":"low"}]}}`, "status")
 
-		// Two processes, whose passes both start from that version.
+		// Two processes, whose reconciles both start from that version.
 		gate := e.gate()
 		var processes []*process
 		for conditionType, edit := range map[string]func(*Widget){
@@ -147,7 +147,7 @@ func TestG6TwoControllersShareOneStatus(t *testing.T) {
 		} {
 			p := e.process()
 			p.widgets(widgetSpec{Ready: conditionType, Reconcile: func(_ context.Context, w *Widget) (ctrl.Result, error) {
-				gate.pass()
+				gate.hold()
 				edit(w)
 				return ctrl.Done(), nil
 			}})
@@ -211,7 +211,7 @@ func podJSON(node string) string {
 	return `{"spec":{"nodeName":"` + node + `","terminationGracePeriodSeconds":0,"containers":[{"name":"c","image":"i"}]}}`
 }
 
-func TestG6SavesInMidPass(t *testing.T) {
+func TestG6SavesInMidReconcile(t *testing.T) {
 	onBothPaths(t, func(e *env) {
 		gate := e.gate()
 		p := e.process()
@@ -220,7 +220,7 @@ func TestG6SavesInMidPass(t *testing.T) {
 			w.Status.Note = "creating"
 			meta.SetStatusCondition(&w.Status.Conditions, metav1.Condition{Type: "Busy", Status: "True", Reason: "R"})
 			err := c.SaveStatus(ctx, w)
-			gate.pass()
+			gate.hold()
 			w.Status.Note = ""
 			meta.RemoveStatusCondition(&w.Status.Conditions, "Busy")
 			return ctrl.Done(), err
@@ -228,12 +228,12 @@ func TestG6SavesInMidPass(t *testing.T) {
 		p.start()
 		create(e, widgets, "a", `{}`)
 		gate.await(e)
-		e.equal("in mid-pass", []string{get(e, widgets, "a").Status.Note, e.condition("a", "Ready")}, []string{"creating", "absent"})
+		e.equal("in mid-reconcile", []string{get(e, widgets, "a").Status.Note, e.condition("a", "Ready")}, []string{"creating", "absent"})
 		if c.SaveStatus(e.Context(), get(e, widgets, "a")) == nil {
 			e.Error("the status of a copy was accepted")
 		}
 		gate.open()
 		p.settle()
-		e.equal("afterwards", []any{get(e, widgets, "a").Status.Note, e.condition("a", "Busy"), p.passes.len()}, []any{"", "absent", 1})
+		e.equal("afterwards", []any{get(e, widgets, "a").Status.Note, e.condition("a", "Busy"), p.reconciles.len()}, []any{"", "absent", 1})
 	})
 }

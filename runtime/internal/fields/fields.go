@@ -20,7 +20,8 @@ func Deref(t reflect.Type) reflect.Type {
 // Find returns the field of the struct t, or of one inlined in it, whose JSON
 // name is name. Its Index is relative to t.
 func Find(t reflect.Type, name string) (reflect.StructField, bool) {
-	if t = Deref(t); t.Kind() != reflect.Struct {
+	t = Deref(t)
+	if t.Kind() != reflect.Struct {
 		return reflect.StructField{}, false
 	}
 	var inlined []reflect.StructField

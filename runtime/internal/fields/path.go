@@ -23,16 +23,17 @@ type segment struct {
 func Compile(t reflect.Type, text string) (Path, error) {
 	var path Path
 	for rest := text; rest != ""; {
-		var seg segment
-		var ok bool
-		if seg, rest, ok = cutSegment(rest); !ok {
+		seg, after, ok := cutSegment(rest)
+		if !ok {
 			return nil, fmt.Errorf("path %q is not of the form .spec.items[].name", text)
 		}
+		rest = after
 		if seg.all && isList(Deref(t)) {
 			t = Deref(t).Elem()
 			continue
 		}
-		switch t = elemOf(t); {
+		t = elemOf(t)
+		switch {
 		case t.Kind() == reflect.Map && t.Key().Kind() == reflect.String:
 			t = t.Elem()
 		case seg.all:
@@ -46,7 +47,8 @@ func Compile(t reflect.Type, text string) (Path, error) {
 		}
 		path = append(path, seg)
 	}
-	if t = elemOf(t); t.Kind() != reflect.String {
+	t = elemOf(t)
+	if t.Kind() != reflect.String {
 		return nil, fmt.Errorf("path %q leads to %v, not to a string", text, t)
 	}
 	return path, nil
@@ -62,7 +64,8 @@ func cutSegment(text string) (seg segment, rest string, ok bool) {
 		seg.name, rest, ok = strings.Cut(quoted, "']")
 		return seg, rest, ok
 	}
-	if seg.name, ok = strings.CutPrefix(text, "."); ok {
+	seg.name, ok = strings.CutPrefix(text, ".")
+	if ok {
 		if end := strings.IndexAny(seg.name, ".["); end >= 0 {
 			seg.name, rest = seg.name[:end], seg.name[end:]
 		}

@@ -34,7 +34,11 @@ func Owns(fields Object, desired any, live func() any) bool {
 				return false
 			}
 			listed--
-			if !Owns(inner, value, func() any { object, _ := live().(Object); return object[name] }) {
+			liveMember := func() any {
+				object, _ := live().(Object)
+				return object[name]
+			}
+			if !Owns(inner, value, liveMember) {
 				return false
 			}
 		}
@@ -78,7 +82,8 @@ func ownsItems(fields Object, listed int, desired []any, live func() any) bool {
 			}
 			return nil
 		}
-		if !slices.ContainsFunc(desired, func(item any) bool { return matches(item) && (kind == "v" || Owns(innerFields, item, liveItem)) }) {
+		owned := func(item any) bool { return matches(item) && (kind == "v" || Owns(innerFields, item, liveItem)) }
+		if !slices.ContainsFunc(desired, owned) {
 			return false
 		}
 	}

@@ -1,6 +1,6 @@
 // Package jsontree compares and merges decoded JSON, with no schema. A tree is
 // a map[string]any, an []any, a string, an int64, a float64, a bool or nil.
-// No function changes its arguments, though a result may share parts with them.
+// Only Member changes its argument, though a result may share parts with them.
 package jsontree
 
 import (
@@ -28,6 +28,16 @@ func Of(value any) (Object, error) {
 func Parse(data []byte) (tree Object, err error) {
 	err = json.Unmarshal(data, &tree)
 	return tree, err
+}
+
+// Member returns the object under name, which it adds to tree if there is none.
+func Member(tree Object, name string) Object {
+	inner, ok := tree[name].(Object)
+	if !ok || inner == nil {
+		inner = Object{}
+		tree[name] = inner
+	}
+	return inner
 }
 
 // Equal compares trees. A null member equals an absent one, as on the server.
@@ -175,7 +185,7 @@ func isContainer(tree any) bool {
 }
 
 // WithZeros returns tree with the zero values of model that it lacks. A schema
-// may require a field that Go writes as 0 and that no pass ever changes.
+// may require a field that Go writes as 0 and that no reconcile ever changes.
 func WithZeros(tree, model Object) Object {
 	filled := make(Object, len(tree))
 	maps.Copy(filled, tree)

@@ -104,7 +104,8 @@ func explain(verb string, resource schema.GroupResource, err error) error {
 	if !Denied(err) {
 		return err
 	}
-	return fmt.Errorf("%w: grant verb %q on resource %q in API group %q to this account (apply config/rbac)", err, verb, resource.Resource, resource.Group)
+	return fmt.Errorf("%w: grant verb %q on resource %q in API group %q to this account (apply config/rbac)",
+		err, verb, resource.Resource, resource.Group)
 }
 
 func decode(res Resource, body []byte, err error) (*Object, error) {
@@ -126,7 +127,8 @@ func (c *Client) Get(ctx context.Context, res Resource, key Key) (*Object, error
 
 // GetJSON is Get with a reply that has Object.Status.
 func (c *Client) GetJSON(ctx context.Context, res Resource, key Key) (*Object, error) {
-	body, err := sendFor(ctx, "get", res.GroupResource(), key, c.named(http.MethodGet, res, key).SetHeader("Accept", runtime.ContentTypeJSON))
+	req := c.named(http.MethodGet, res, key).SetHeader("Accept", runtime.ContentTypeJSON)
+	body, err := sendFor(ctx, "get", res.GroupResource(), key, req)
 	return decode(res, body, err)
 }
 
@@ -221,7 +223,8 @@ func (c *Client) Delete(ctx context.Context, res Resource, id Identity) (*Object
 		return nil, err
 	}
 	req := c.named(http.MethodDelete, res, id.Key).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
-	if body, err = sendFor(ctx, "delete", res.GroupResource(), id.Key, req); err == nil && isStatus(body) {
+	body, err = sendFor(ctx, "delete", res.GroupResource(), id.Key, req)
+	if err == nil && isStatus(body) {
 		return nil, nil
 	}
 	return decode(res, body, err)
@@ -244,6 +247,10 @@ func Refused(err error) bool {
 	if !errors.As(err, &status) {
 		return false
 	}
-	code := status.Status().Code
-	return code >= 400 && code < 500 && code != http.StatusNotFound && code != http.StatusConflict && code != http.StatusRequestTimeout
+	switch code := status.Status().Code; code {
+	case http.StatusNotFound, http.StatusConflict, http.StatusRequestTimeout:
+		return false
+	default:
+		return code >= 400 && code < 500
+	}
 }

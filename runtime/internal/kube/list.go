@@ -32,10 +32,11 @@ func (c *Client) collection(res Resource, scope Scope) *rest.Request {
 	return req
 }
 
-// List passes every object of one consistent snapshot to each, and returns the
+// List gives every object of one consistent snapshot to each, and returns the
 // snapshot's version. Only one page is in memory at a time.
-func (c *Client) List(ctx context.Context, res Resource, scope Scope, pageSize int, each func(Raw)) (version string, err error) {
-	for next := ""; ; {
+func (c *Client) List(ctx context.Context, res Resource, scope Scope, pageSize int, each func(Raw)) (string, error) {
+	next := ""
+	for {
 		req := c.collection(res, scope).SetHeader("Accept", res.accept(true)).Param("limit", strconv.Itoa(pageSize))
 		if next != "" {
 			req.Param("continue", next)
@@ -48,7 +49,8 @@ func (c *Client) List(ctx context.Context, res Resource, scope Scope, pageSize i
 		if err != nil {
 			return "", fmt.Errorf("the server's reply is not a list of %s: %w", res, err)
 		}
-		if next = meta.Continue; next == "" {
+		next = meta.Continue
+		if next == "" {
 			return meta.ResourceVersion, nil
 		}
 	}

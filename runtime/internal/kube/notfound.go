@@ -29,7 +29,8 @@ func sendFor(ctx context.Context, verb string, resource schema.GroupResource, ke
 	if name != "" && name == key.Name || mayCreate && kind == "namespaces" {
 		return nil, err
 	}
-	return nil, fmt.Errorf("cannot %s %s %s: %w (%s): if that lasts, install the current CRD, or check any proxy before the server",
+	return nil, fmt.Errorf("cannot %s %s %s: %w (%s): "+
+		"if that lasts, install the current CRD, or check any proxy before the server",
 		verb, resource, Name(key), ErrNotServed, err.Error())
 }
 

@@ -106,14 +106,17 @@ func Wrap(value Typed) *Object {
 // AppliedFields returns, as FieldsV1 JSON, what manager owns through
 // server-side apply. It is nil if there is nothing.
 func (o *Object) AppliedFields(manager string) []byte {
+	applied := func(by, operation, subresource string) bool {
+		return by == manager && operation == string(metav1.ManagedFieldsOperationApply) && subresource == ""
+	}
 	for _, entry := range o.managed {
-		if entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == "" && entry.FieldsV1 != nil {
+		if applied(entry.Manager, string(entry.Operation), entry.Subresource) && entry.FieldsV1 != nil {
 			return entry.FieldsV1.GetRawBytes()
 		}
 	}
 	for entry := range jsonParts(o.managedJSON) {
 		text := func(name string) string { return jsonString(jsonMember(entry.value, name).value) }
-		if text("manager") == manager && text("operation") == string(metav1.ManagedFieldsOperationApply) && text("subresource") == "" {
+		if applied(text("manager"), text("operation"), text("subresource")) {
 			return bytes.Clone(jsonMember(entry.value, "fieldsV1").value)
 		}
 	}
@@ -124,7 +127,8 @@ func (o *Object) AppliedFields(manager string) []byte {
 func (r Raw) Decode(res Resource) *Object {
 	obj := &Object{Value: reflect.New(res.Type.Elem()).Interface().(Typed)}
 	// A type's own UnmarshalJSON is user code.
-	if value, stack := guard.Call(func() { obj.Err = r.decode(obj) }); stack != nil {
+	value, stack := guard.Call(func() { obj.Err = r.decode(obj) })
+	if stack != nil {
 		obj.Err = fmt.Errorf("panic: %v", value)
 	}
 	if obj.Err != nil {
@@ -171,6 +175,7 @@ func (r Raw) metadata() *metav1.PartialObjectMetadata {
 		_ = json.Unmarshal(jsonMember(r.data, "metadata").value, &partial.ObjectMeta)
 	}
 	id := r.Identity()
-	partial.Namespace, partial.Name, partial.UID, partial.ResourceVersion = id.Key.Namespace, id.Key.Name, id.UID, id.Version
+	partial.Namespace, partial.Name = id.Key.Namespace, id.Key.Name
+	partial.UID, partial.ResourceVersion = id.UID, id.Version
 	return &partial
 }

@@ -49,6 +49,25 @@ func (r Resource) Metadata() Resource {
 	return r
 }
 
+// Normal returns key as the server reads it: a cluster-scoped object has no namespace.
+func (r Resource) Normal(key Key) Key {
+	if !r.Namespaced {
+		key.Namespace = ""
+	}
+	return key
+}
+
+// Lingers reports whether something keeps a deleted object on the server.
+func (r Resource) Lingers(obj metav1.Object) bool {
+	if obj.GetDeletionTimestamp() == nil {
+		return false
+	}
+	grace := obj.GetDeletionGracePeriodSeconds()
+	// A namespace has finalizers in its spec.
+	namespace := r.Group == "" && r.Resource == "namespaces"
+	return len(obj.GetFinalizers()) > 0 || grace != nil && *grace > 0 || namespace
+}
+
 // protobuf reports whether Type can be read from protobuf. Its methods do not
 // tell: every type that embeds ObjectMeta inherits an Unmarshal.
 func (r Resource) protobuf() bool {

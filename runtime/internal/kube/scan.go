@@ -38,11 +38,13 @@ func jsonParts(data []byte) iter.Seq[span] {
 				part.name = data[i+1 : end-1]
 				i = skipSpace(data, skipSpace(data, end)+1)
 			}
-			if part.to = skipValue(data, i); part.to <= i {
+			part.to = skipValue(data, i)
+			if part.to <= i {
 				return
 			}
 			part.value = data[i:part.to]
-			if i = skipSpace(data, part.to); !yield(part) || i == len(data) || data[i] != ',' {
+			i = skipSpace(data, part.to)
+			if !yield(part) || i == len(data) || data[i] != ',' {
 				return
 			}
 		}
@@ -118,7 +120,8 @@ func protoFields(data []byte) iter.Seq2[int, []byte] {
 			if m <= 0 {
 				return
 			}
-			if rest = rest[n+m:]; tag&7 == varint {
+			rest = rest[n+m:]
+			if tag&7 == varint {
 				continue
 			}
 			if size > uint64(len(rest)) || !yield(int(tag>>3), rest[:size]) {

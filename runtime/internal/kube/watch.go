@@ -41,7 +41,8 @@ func (c *Client) Watch(ctx context.Context, res Resource, scope Scope, version s
 	req := c.collection(res, scope).Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("timeoutSeconds", strconv.Itoa(int(timeout.Seconds())))
 	if version == "" {
-		req.Param("sendInitialEvents", "true").Param("resourceVersionMatch", string(metav1.ResourceVersionMatchNotOlderThan))
+		req.Param("sendInitialEvents", "true")
+		req.Param("resourceVersionMatch", string(metav1.ResourceVersionMatchNotOlderThan))
 	} else {
 		req.Param("resourceVersion", version)
 	}

@@ -1,14 +1,5 @@
-// Package mirror keeps local copies of the API server's objects.
-//
-// A Cache learns of an object in two ways: from its watch, in order, and from
-// the replies to this process's own requests, which may be ahead of the watch.
-// Readers see the newer of the two, so nobody waits for a watch to catch up.
-// Subscribers hear only the watch, so they see every change once and in order.
-//
-// It does not use client-go's informers. Those fail a whole list on one bad
-// object, gather all pages before they transform any, and change the store
-// before handlers hear of it, which leaves no moment at which a reply and an
-// event can be matched.
+// Package mirror keeps the caches of a process. A Cache joins a store to its feed,
+// and a Set shares one Cache among all who ask for the same.
 package mirror
 
 import (
@@ -16,16 +7,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
-	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/feed"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
 )
 
 // Set is the caches of one process. Open them all before Run.
@@ -34,16 +26,17 @@ type Set struct {
 	namespace string
 	pageSize  int
 	informers map[schema.GroupVersionResource]toolscache.SharedInformer
-	seed      maphash.Seed
 
 	caches  []*Cache
 	started atomic.Bool
-	// marks counts the ahead marks that the caches have made.
-	marks atomic.Uint64
 }
 
 // NewSet returns a set whose caches default to namespace and pageSize.
-func NewSet(client *kube.Client, namespace string, pageSize int) (*Set, error) {
+func NewSet(config *rest.Config, namespace string, pageSize int) (*Set, error) {
+	client, err := kube.NewClient(config)
+	if err != nil {
+		return nil, err
+	}
 	if err := checkNamespace(namespace); err != nil {
 		return nil, err
 	}
@@ -52,7 +45,6 @@ func NewSet(client *kube.Client, namespace string, pageSize int) (*Set, error) {
 		namespace: namespace,
 		pageSize:  cmp.Or(max(pageSize, 0), kube.DefaultPageSize),
 		informers: map[schema.GroupVersionResource]toolscache.SharedInformer{},
-		seed:      maphash.MakeSeed(),
 	}, nil
 }
 
@@ -86,35 +78,48 @@ func (s *Set) Open(spec Spec, needs Needs) (*Cache, error) {
 	if s.started.Load() {
 		return nil, fmt.Errorf("cache of %s: declare every cache before Run", spec.Resource)
 	}
-	scope, err := newScope(spec, s.namespace)
+	scope, err := spec.scope(s.namespace)
 	if err != nil {
 		return nil, fmt.Errorf("cache of %s: %w", spec.Resource, err)
 	}
 	spec.PageSize = cmp.Or(max(spec.PageSize, 0), s.pageSize)
 
-	i := slices.IndexFunc(s.caches, func(c *Cache) bool {
-		return c.spec.Resource == spec.Resource && c.scope.Scope == scope.Scope &&
-			c.spec.MetadataOnly == spec.MetadataOnly && c.spec.ProjectionID == spec.ProjectionID
-	})
-	if i < 0 {
-		i = len(s.caches)
-		s.caches = append(s.caches, newCache(s, spec, scope))
-	}
-	c := s.caches[i]
-	c.spec.Optional = c.spec.Optional && spec.Optional
-	c.spec.PageSize = min(c.spec.PageSize, spec.PageSize)
-	c.keepMeta = c.keepMeta || needs.Meta
-	c.keepStatus = c.keepStatus || needs.Status
-	if needs.Manager != "" && !slices.Contains(c.managers, needs.Manager) {
-		c.managers = append(c.managers, needs.Manager)
+	c := s.findOrAdd(spec, scope)
+	c.feed.Optional = c.feed.Optional && spec.Optional
+	c.feed.PageSize = min(c.feed.PageSize, spec.PageSize)
+	form := c.Form()
+	form.KeepMeta = form.KeepMeta || needs.Meta
+	form.KeepStatus = form.KeepStatus || needs.Status
+	if needs.Manager != "" && !slices.Contains(form.Managers, needs.Manager) {
+		form.Managers = append(form.Managers, needs.Manager)
 	}
 	return c, nil
 }
 
-// Detached returns a cache that belongs to no set and never fills. It stands
-// in for one that could not be opened, so that declarations can go on and all
-// their faults be reported at once.
-func Detached(spec Spec) *Cache { return newCache(&Set{}, spec, scope{}) }
+func (s *Set) findOrAdd(spec Spec, scope store.Scope) *Cache {
+	siblings := new([]*Cache)
+	for _, c := range s.caches {
+		res := c.Resource()
+		if res.GroupVersionResource != spec.Resource.GroupVersionResource || res.Type != spec.Resource.Type {
+			continue
+		}
+		siblings = c.siblings
+		sameForm := c.Form().MetadataOnly == spec.MetadataOnly && c.projectionID == spec.ProjectionID
+		if res == spec.Resource && sameForm && c.store.Scope.Scope == scope.Scope {
+			return c
+		}
+	}
+	c := newCache(spec, scope, feed.Config{
+		Client:   s.client,
+		Informer: s.informers[spec.Resource.GroupVersionResource],
+		PageSize: spec.PageSize,
+		Optional: spec.Optional,
+	})
+	c.siblings = siblings
+	*siblings = append(*siblings, c)
+	s.caches = append(s.caches, c)
+	return c
+}
 
 // Caches returns every cache.
 func (s *Set) Caches() []*Cache { return s.caches }
@@ -126,7 +131,7 @@ func (s *Set) Run(ctx context.Context) error {
 	}
 	var caches sync.WaitGroup
 	for _, c := range s.caches {
-		caches.Go(func() { c.run(ctx) })
+		caches.Go(func() { c.feed.Run(ctx) })
 	}
 	<-ctx.Done()
 	caches.Wait()
@@ -139,7 +144,7 @@ func (s *Set) Fill(ctx context.Context) error {
 		return errors.New("the caches are running already")
 	}
 	for _, c := range s.caches {
-		if err := c.fill(ctx); err != nil {
+		if err := c.feed.Fill(ctx); err != nil {
 			return err
 		}
 	}
@@ -150,66 +155,11 @@ func (s *Set) Fill(ctx context.Context) error {
 func (s *Set) Ready() error {
 	var problems []error
 	for _, c := range s.caches {
-		err := c.ready()
-		if err != nil && !slices.ContainsFunc(problems, func(other error) bool { return other.Error() == err.Error() }) {
+		err := c.feed.Health.Ready()
+		same := func(other error) bool { return other.Error() == err.Error() }
+		if err != nil && !slices.ContainsFunc(problems, same) {
 			problems = append(problems, err)
 		}
 	}
 	return errors.Join(problems...)
-}
-
-// siblings returns the caches that can hold what a request for res returns.
-func (s *Set) siblings(res kube.Resource) []*Cache {
-	var caches []*Cache
-	for _, c := range s.caches {
-		if c.spec.Resource.GroupVersionResource == res.GroupVersionResource && c.spec.Resource.Type == res.Type {
-			caches = append(caches, c)
-		}
-	}
-	return caches
-}
-
-// Reaches reports whether c, or another cache of its resource, can hold objects
-// of a namespace.
-func (c *Cache) Reaches(namespace string) bool {
-	if c.spec.Resource.Namespaced && namespace == "" {
-		return false
-	}
-	return slices.ContainsFunc(c.set.siblings(c.spec.Resource), func(sibling *Cache) bool {
-		return sibling.scope.Namespace == "" || sibling.scope.Namespace == namespace
-	})
-}
-
-// Spec says what a cache holds.
-type Spec struct {
-	Resource kube.Resource
-	// Scope's namespace is empty for the set's default, or AllNamespaces.
-	Scope        kube.Scope
-	Optional     bool
-	PageSize     int
-	MetadataOnly bool
-	// Project, if set, turns each object into the value that is kept.
-	// ProjectionID is equal for equal functions.
-	Project      func(kube.Typed) (any, error)
-	ProjectionID any
-}
-
-// Source hides a Spec, so that a public type can be defined as one.
-type Source struct{ spec Spec }
-
-// NewSource wraps spec.
-func NewSource(spec Spec) Source { return Source{spec} }
-
-// Spec unwraps the spec.
-func (s Source) Spec() Spec { return s.spec }
-
-func (s Spec) check() error {
-	res := s.Resource
-	if res.Version == "" || res.Kind == "" || res.Resource == "" {
-		return errors.New("its kind needs a Version, a Kind and a Resource")
-	}
-	if res.Type == nil || res.Type.Kind() != reflect.Pointer || res.Type.Elem().Kind() != reflect.Struct {
-		return fmt.Errorf("its type %v is not a pointer to a struct", res.Type)
-	}
-	return nil
 }

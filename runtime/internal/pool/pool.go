@@ -14,7 +14,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
 )
 
-// unwind is how long a cancelled pass gets to return before it counts as stuck.
+// unwind is how long a cancelled reconcile gets to return before it counts as stuck.
 const unwind = time.Second
 
 // Config connects a Pool to a queue.
@@ -66,7 +66,7 @@ func (p *Pool[K]) Run(ctx context.Context, cfg Config[K]) (stuck []string) {
 
 func (p *Pool[K]) spawn(ctx context.Context, cfg Config[K], workers *sync.WaitGroup) {
 	workers.Go(func() {
-		// A pass that calls runtime.Goexit, as t.Fatal does, takes its goroutine along.
+		// A reconcile that calls runtime.Goexit, as t.Fatal does, takes its goroutine along.
 		lost := true
 		defer func() {
 			if lost {

@@ -21,11 +21,11 @@ const (
 	Backlog
 )
 
-// Share is the backlog's part while both lanes hold keys: one turn in Share.
+// Share is the backlog's part while both lanes hold keys: one turn in Share (G10).
 const Share = 8
 
-// Queue hands each key to one worker at a time. A key that has nothing queued,
-// running or scheduled costs no memory, unless it is parked.
+// Queue hands each key to one worker at a time (G1). A key that has nothing
+// queued, running or scheduled costs no memory, unless it is parked.
 type Queue[K comparable] struct {
 	backoff func(failures int) time.Duration
 	metrics *metrics
@@ -37,7 +37,7 @@ type Queue[K comparable] struct {
 	lanes   [2]list.List
 	streak  int          // fresh keys handed out while the backlog waited
 	timers  int          // entries that have a timer
-	owed    func(K) bool // not nil once draining
+	pending func(K) bool // not nil once draining
 	closed  bool
 	handed  uint64
 }
@@ -74,12 +74,12 @@ func New[K comparable](backoff func(failures int) time.Duration) *Queue[K] {
 }
 
 // Add queues key, or moves it up to the fresh lane. A running key is queued
-// when it is done. The backlog lane passes over keys that are parked or in
+// when it is done. The backlog lane skips keys that are parked or in
 // backoff.
 func (q *Queue[K]) Add(key K, lane Lane, cause Cause) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.closed || q.owed != nil && !q.owed(key) {
+	if q.closed || q.pending != nil && !q.pending(key) {
 		return
 	}
 	e := q.entries[key]
@@ -126,7 +126,7 @@ func (q *Queue[K]) Get() (key K, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for !q.closed && q.queued() == 0 {
-		if q.owed != nil && len(q.running)+q.timers == 0 {
+		if q.pending != nil && len(q.running)+q.timers == 0 {
 			q.wake.Broadcast()
 			return key, false
 		}
@@ -188,7 +188,7 @@ func (q *Queue[K]) Done(key K) {
 		delete(q.entries, key)
 	case e.dirty:
 		q.push(e)
-	case next.Action == retry.Forget, q.owed != nil && !q.owed(key):
+	case next.Action == retry.Forget, q.pending != nil && !q.pending(key):
 		delete(q.entries, key)
 	case next.Action == retry.Park:
 		e.parked = true
@@ -202,7 +202,7 @@ func (q *Queue[K]) Done(key K) {
 		q.schedule(e, delay, Retry)
 		e.retryAt = time.Now().Add(delay)
 	}
-	if q.owed != nil {
+	if q.pending != nil {
 		q.wake.Broadcast()
 	}
 }
@@ -236,17 +236,17 @@ func (q *Queue[K]) stopTimer(e *entry[K]) {
 	}
 }
 
-// Drain makes Get return false once nothing is left to do. Keys for which owed
-// is true are due at once, and can still be added and retried. Other keys are
-// dropped, except that with finish those already queued get their pass. owed
-// is called with the queue locked.
-func (q *Queue[K]) Drain(finish bool, owed func(K) bool) {
+// Drain begins a graceful shutdown (G11): Get returns false once nothing is left to
+// do. Keys for which pending is true are due at once, and can still be added and
+// retried. Other keys are dropped, except that with finish those already queued are
+// reconciled. pending is called with the queue locked.
+func (q *Queue[K]) Drain(finish bool, pending func(K) bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.owed = owed
+	q.pending = pending
 	for key, e := range q.entries {
 		switch {
-		case owed(key):
+		case pending(key):
 			if e.timer != nil {
 				q.fire(e)
 			}

@@ -76,7 +76,7 @@ func TestOrderAndExclusion(t *testing.T) {
 }
 
 // TestG1UnderConcurrency checks, with timers in play, that no key runs twice at
-// once and that every Add is followed by a pass.
+// once and that every Add is followed by a reconcile.
 func TestG1UnderConcurrency(t *testing.T) {
 	for seed := range uint64(20) {
 		synctest.Test(t, func(t *testing.T) {
@@ -112,7 +112,7 @@ func TestG1UnderConcurrency(t *testing.T) {
 			workers.Wait()
 			for key := range wanted {
 				if wanted[key].Load() {
-					t.Errorf("seed %d: key %d lost its pass", seed, key)
+					t.Errorf("seed %d: key %d lost its reconcile", seed, key)
 				}
 			}
 		})

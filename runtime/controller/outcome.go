@@ -1,0 +1,105 @@
+package controller
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/status"
+)
+
+func outcomeOf(result ctrl.Result, err error, took time.Duration) Outcome {
+	if err == nil {
+		return Outcome{Result: result, Duration: took}
+	}
+	return Outcome{
+		Err:      err,
+		Conflict: isConflict(err),
+		Panicked: errors.As(err, new(*ctrl.PanicError)),
+		TimedOut: errors.As(err, new(timeoutError)),
+		Duration: took,
+	}
+}
+
+// readyOf returns an outcome as a condition of that type.
+func readyOf(conditionType string, result ctrl.Result, err error) status.Ready {
+	ready := status.Ready{Type: conditionType, Status: metav1.ConditionFalse}
+	switch {
+	case err != nil:
+		ready.Reason, ready.Message = failureReason(err), err.Error()
+	case result.IsDone():
+		ready.Status, ready.Reason = metav1.ConditionTrue, "Reconciled"
+	default:
+		ready.Reason, ready.Message = kube.ValidReason(result.Reason(), "Waiting"), result.Message()
+	}
+	return ready
+}
+
+// failureReason is the reason of the condition and the event for a failed reconcile.
+func failureReason(err error) string {
+	switch {
+	case errors.As(err, new(*ctrl.PanicError)):
+		return "Panic"
+	case errors.As(err, new(timeoutError)):
+		return "Timeout"
+	case errors.As(err, new(*NotOursError)):
+		return "NotOurs"
+	case errors.As(err, new(*ImmutableError)):
+		return "ImmutableField"
+	case errors.As(err, new(*EditError)):
+		return "UnsavedEdit"
+	case ctrl.IsTerminal(err):
+		return "TerminalError"
+	default:
+		return "Error"
+	}
+}
+
+// backoffLimit caps the backoff for failures that somebody will fix with no event
+// to say so (G14). It is zero for others.
+func backoffLimit(err error) time.Duration {
+	switch {
+	case kube.Denied(err), errors.Is(err, kube.ErrNotServed), errors.Is(err, status.ErrNoSubresource):
+		return 5 * time.Second
+	case errors.As(err, new(*NotOursError)):
+		return 30 * time.Second
+	default:
+		return 0
+	}
+}
+
+// isConflict reports whether err is nothing but writes that lost a race.
+func isConflict(err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, part := range joined.Unwrap() {
+			if !isConflict(part) {
+				return false
+			}
+		}
+	}
+	return apierrors.IsConflict(err) && !ctrl.IsTerminal(err)
+}
+
+// timeoutError is the failure of a hook whose time ran out.
+type timeoutError struct {
+	error
+	limit time.Duration
+}
+
+func (e timeoutError) Error() string { return fmt.Sprintf("timed out after %v: %v", e.limit, e.error) }
+func (e timeoutError) Unwrap() error { return e.error }
+
+// protect turns a panic of fn into its error.
+func protect(fn func() error) (err error) {
+	value, stack := guard.Call(func() { err = fn() })
+	if stack != nil {
+		return &ctrl.PanicError{Value: value, Stack: stack}
+	}
+	return err
+}

@@ -1,0 +1,138 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/events"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/retry"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
+)
+
+// settleDelay is how often a successor checks whether the watch has reported
+// the deletion of its predecessor. That event usually wakes it sooner.
+const settleDelay = 200 * time.Millisecond
+
+// reconciler does what is due for a key, and reports how that ended.
+type reconciler struct {
+	decl     *declaration
+	router   *router
+	events   *events.Sink
+	observer Observer
+
+	pending pending
+	// running holds the *turn of each key whose object is with Reconcile or Finalize.
+	running sync.Map
+}
+
+// process reconciles a key that the queue handed out, and tells the queue what
+// follows (G9). With pendingOnly it calls neither Reconcile nor Finalize.
+func (r *reconciler) process(ctx context.Context, key ctrl.Key, pendingOnly bool) {
+	queued := r.router.queue.Turn(key)
+	outcome, unsettled := r.reconcile(ctx, key, publicCauses(queued.Causes), pendingOnly)
+	exists := r.decl.primary.Item(key) != nil
+	queued.Next = retry.Next(outcome.Result, outcome.Err)
+	switch {
+	case outcome.Err != nil && queued.Next.Action == retry.Backoff:
+		queued.Next.Delay = backoffLimit(outcome.Err)
+	case r.pending.worthGrace(key), !exists && r.pending.has(key):
+		queued.Next = retry.Step{Action: retry.Backoff}
+	case !exists:
+		queued.Next = retry.Step{Action: retry.Forget}
+	case outcome.Err == nil && unsettled:
+		queued.Next = retry.Step{Action: retry.After, Delay: settleDelay}
+	}
+}
+
+// current returns the object to reconcile, if there is one. unsettled means that there
+// is one, but that it must wait until Deleted has had its predecessor (G8).
+func (r *reconciler) current(key ctrl.Key, pendingOnly bool) (item *store.Item, unsettled bool) {
+	item, settled := r.decl.primary.Store().Current(key)
+	switch {
+	case pendingOnly || !r.decl.due(item):
+		return nil, false
+	case !settled && r.decl.deleted != nil:
+		return nil, true
+	default:
+		return item, false
+	}
+}
+
+// reconcile does all that is due for a key. If nothing is, neither the log nor the
+// observer hears of it.
+func (r *reconciler) reconcile(
+	ctx context.Context, key ctrl.Key, causes []Cause, pendingOnly bool,
+) (outcome Outcome, unsettled bool) {
+	// Read the object before the pending work. If it is a successor, the tombstone
+	// of its predecessor was added before it could be read, and so is not missed.
+	item, unsettled := r.current(key, pendingOnly)
+	hasPending := r.pending.has(key)
+	if item == nil && !hasPending {
+		return outcome, unsettled
+	}
+
+	start, why := time.Now(), causes[0].String()
+	log := klog.FromContext(ctx).WithValues("key", kube.Name(key), "why", why)
+	ctx = klog.NewContext(ctx, log)
+	if observe := r.observer.Pass; observe != nil {
+		var done func(Outcome)
+		ctx, done = observe(ctx, Pass{Controller: r.decl.name, Key: key, Why: why, Causes: causes})
+		if done != nil {
+			defer func() { done(outcome) }()
+		}
+	}
+	t := &turn{reconciler: r, key: key}
+	defer t.ended.Store(true)
+	work := context.WithValue(ctx, turnKey{}, t)
+	timed, cancel := guard.WithTimeout(work, r.decl.opts.Timeout)
+	defer cancel()
+
+	// This is what the observer hears if the goroutine exits, as in t.Fatal.
+	outcome.Err = errors.New("the reconcile ended its goroutine")
+	var result ctrl.Result
+	err := protect(func() (err error) {
+		for hasPending {
+			if err := t.finishPending(timed); err != nil {
+				return err
+			}
+			item, unsettled = r.current(key, pendingOnly)
+			hasPending = r.pending.tombstones.first(key) != nil
+		}
+		if item != nil {
+			result, err = t.run(work, timed, item)
+		}
+		return err
+	})
+	outcome = outcomeOf(result, err, time.Since(start))
+	r.report(ctx, log, outcome, item)
+	return outcome, unsettled
+}
+
+// report logs an outcome, and records a failure as an event on item, if there is one.
+func (r *reconciler) report(ctx context.Context, log klog.Logger, outcome Outcome, item *store.Item) {
+	err := outcome.Err
+	if panicked, ok := errors.AsType[*ctrl.PanicError](err); ok {
+		log = log.WithValues("stack", string(panicked.Stack))
+	}
+	switch {
+	case err == nil:
+		log.V(1).Info("Reconcile ended", "result", outcome.Result, "took", outcome.Duration)
+	case outcome.Conflict:
+		log.V(1).Info("Reconcile met a conflict, and will be repeated", "conflict", err)
+	case ctx.Err() != nil && !outcome.Panicked:
+		log.Info("Reconcile was cancelled by the shutdown", "cause", err)
+	default:
+		log.Error(err, "Reconcile failed", "terminal", ctrl.IsTerminal(err))
+		if item != nil {
+			kind := r.decl.primary.Resource().GroupVersionKind()
+			r.record(kind, item.Identity, events.Warning, failureReason(err), err.Error())
+		}
+	}
+}

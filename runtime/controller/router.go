@@ -1,0 +1,141 @@
+package controller
+
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/children"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
+)
+
+// router turns the events of a controller's caches into keys in its queue.
+type router struct {
+	decl  *declaration
+	queue *queue.Queue[ctrl.Key]
+	// inboxes hold the events that wait for a user's map or predicate.
+	inboxes []inbox
+	// active is set while events count. log is set before it is.
+	active atomic.Bool
+	log    klog.Logger
+}
+
+// inbox is the events of one cache for one subscriber.
+type inbox struct {
+	*queue.Inbox[store.Event]
+	source *mirror.Cache
+}
+
+func newRouter(d *declaration) *router {
+	backoff := func(failures int) time.Duration { return d.opts.Backoff.Delay(failures) }
+	return &router{decl: d, queue: queue.New[ctrl.Key](backoff)}
+}
+
+func (r *router) enqueue(key ctrl.Key, why queue.Cause) {
+	if r.active.Load() {
+		r.queue.Add(r.decl.normal(key), queue.Fresh, why)
+	}
+}
+
+// enqueueAll queues every object behind the changes (G10).
+func (r *router) enqueueAll(why queue.CauseType) {
+	for _, item := range r.decl.primary.Items("") {
+		r.queue.Add(item.Key, queue.Backlog, queue.Cause{Type: why})
+	}
+}
+
+// react queues key, unless a reconcile of that key caused the event (G4).
+func (r *router) react(event store.Event, key ctrl.Key, why queue.Cause) {
+	event.UnlessEcho(r.decl.author(r.decl.normal(key)), func() { r.enqueue(key, why) })
+}
+
+// subscribe hands the events of c to handle while the controller is active.
+//
+// A cache is shared, and all its writes and workers wait for its subscribers. So a
+// handler that calls a user's function, which may be slow, gets an inbox and a
+// goroutine of its own. The others are spared that cost.
+func (r *router) subscribe(c *mirror.Cache, callsUser bool, handle func(store.Event)) {
+	if callsUser {
+		in := inbox{Inbox: queue.NewInbox(handle), source: c}
+		r.inboxes = append(r.inboxes, in)
+		handle = in.Add
+	}
+	c.Store().Subscribe(func(event store.Event) {
+		if r.active.Load() {
+			handle(event)
+		}
+	})
+}
+
+// idle reports whether every event so far has been routed.
+func (r *router) idle() bool {
+	return !slices.ContainsFunc(r.inboxes, func(in inbox) bool { return !in.Idle() })
+}
+
+// followPrimary routes the events of the reconciled kind.
+func (r *router) followPrimary(filter predicate, deleted *tombstones) {
+	d := r.decl
+	// A deletion never waits in an inbox: its tombstone must be there by the time that a
+	// worker can see a successor (G8).
+	r.subscribe(d.primary, false, func(event store.Event) {
+		if event.New != nil {
+			return
+		}
+		if d.deleted != nil && !event.Detached && event.Old.Value != nil {
+			deleted.add(event.Old)
+		}
+		r.enqueue(event.Old.Key, queue.Cause{Type: queue.Deleted})
+	})
+	r.subscribe(d.primary, filter.Func != nil, func(event store.Event) {
+		item := event.New
+		if item == nil {
+			return
+		}
+		needsFinalizer := d.finalizer != "" && item.Err() == nil && !item.Terminating && !d.hasFinalizer(item)
+		if needsFinalizer || filter.accepts(r.log, event, d.primary.Form().Projected()) {
+			r.react(event, item.Key, queue.Cause{Type: changeOf(event)})
+		}
+	})
+}
+
+// followChildren routes the events of children to their owners.
+func (r *router) followChildren(set *children.Set, filter predicate) {
+	r.subscribe(set.Cache, filter.Func != nil, func(event store.Event) {
+		var owners []ctrl.Key
+		var links []string
+		for _, item := range event.States() {
+			owner, link := set.OwnerOf(item)
+			links = append(links, link)
+			if link != "" && !slices.Contains(owners, owner) {
+				owners = append(owners, owner)
+			}
+		}
+		changedOwner := links[0] != links[len(links)-1]
+		if changedOwner || filter.accepts(r.log, event, false) {
+			for _, owner := range owners {
+				r.react(event, owner, causeOf(set.Cache, event))
+			}
+		}
+	})
+}
+
+func changeOf(event store.Event) queue.CauseType {
+	switch {
+	case event.Old == nil:
+		return queue.Created
+	case event.New == nil:
+		return queue.Deleted
+	default:
+		return queue.Updated
+	}
+}
+
+// causeOf says what happened to a child or a watched object.
+func causeOf(c *mirror.Cache, event store.Event) queue.Cause {
+	return queue.Cause{Type: changeOf(event), Kind: c.Resource().Kind, Key: event.States()[0].Key}
+}

@@ -1,0 +1,83 @@
+package children
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/write"
+)
+
+// Apply creates a child, or changes it to what configuration says.
+func (s *Set) Apply(ctx context.Context, owner metav1.Object, configuration any) (*store.Item, error) {
+	return s.converge(ctx, owner, configuration, s.update)
+}
+
+// Ensure creates a child, or leaves it as it is.
+func (s *Set) Ensure(ctx context.Context, owner metav1.Object, configuration any) (*store.Item, error) {
+	return s.converge(ctx, owner, configuration, s.relabel)
+}
+
+// step does to an existing child what is needed, and returns the result.
+type step func(ctx context.Context, w write.Writer, d *desired, child *store.Item) (*store.Item, error)
+
+// converge creates a child if there is none, and otherwise calls ifPresent. Every
+// request names the version that was checked, so no foreign object can slip in between.
+func (s *Set) converge(ctx context.Context, owner metav1.Object, configuration any, ifPresent step) (*store.Item, error) {
+	d, err := s.desire(owner, configuration)
+	if err != nil {
+		return nil, err
+	}
+	w := s.WriterFor(ctx, owner)
+	var child *store.Item
+	err = write.RetryOnConflict(ctx, w, d.key, s.Cache.Item(d.key), func(on write.Basis) (again bool, err error) {
+		if on.Item == nil {
+			// NotFound is no conflict here: it is the namespace that is missing.
+			child, err = s.send(ctx, w, d, "")
+			return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err), err
+		}
+		if !s.belongs(on.Item, d.link) {
+			return false, &NotOursError{Key: d.key, Holder: s.holder(on.Item, owner)}
+		}
+		child, err = ifPresent(ctx, w, d, on.Item)
+		if fields := immutableFields(err); len(fields) > 0 {
+			return false, &ImmutableError{Key: d.key, Fields: fields, Err: err}
+		}
+		return write.Stale(err) || apierrors.IsAlreadyExists(err), err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("applying %s %s: %w", s.Cache.Resource().Kind, kube.Name(d.key), err)
+	}
+	return child, nil
+}
+
+func (s *Set) update(ctx context.Context, w write.Writer, d *desired, child *store.Item) (*store.Item, error) {
+	if s.upToDate(ctx, child, d, w.Manager) {
+		return child, nil
+	}
+	return s.send(ctx, w, d, child.Version)
+}
+
+// relabel gives a child back the label that keeps it in the cache, if it has lost it.
+func (s *Set) relabel(ctx context.Context, w write.Writer, _ *desired, child *store.Item) (*store.Item, error) {
+	if child.Meta().GetLabels()[labelController] == s.Label {
+		return child, nil
+	}
+	labels := jsontree.Object{labelController: s.Label}
+	reply, err := w.Patch(ctx, child.Identity, "", jsontree.Object{"metadata": jsontree.Object{"labels": labels}})
+	return reply.Item, err
+}
+
+func (s *Set) send(ctx context.Context, w write.Writer, d *desired, base string) (*store.Item, error) {
+	reply, err := w.Apply(ctx, d.key, base, d.manifest(s.Cache.Resource()))
+	if err != nil {
+		return nil, err
+	}
+	reply.Item.SetVerified(d.digest)
+	return reply.Item, nil
+}

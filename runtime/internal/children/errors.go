@@ -1,0 +1,58 @@
+package children
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
+)
+
+// NotOursError becomes the controller package's error of that name.
+type NotOursError struct {
+	Key kube.Key
+	// Holder says who has the object.
+	Holder string
+}
+
+func (e *NotOursError) Error() string { return e.Holder }
+
+// ImmutableError becomes the controller package's error of that name.
+type ImmutableError struct {
+	Key    kube.Key
+	Fields []string
+	Err    error
+}
+
+func (e *ImmutableError) Error() string { return e.Err.Error() }
+
+// immutableFields returns the fields that the refusal of an update calls immutable.
+func immutableFields(err error) (fields []string) {
+	var status apierrors.APIStatus
+	if !apierrors.IsInvalid(err) || !errors.As(err, &status) || status.Status().Details == nil {
+		return nil
+	}
+	for _, cause := range status.Status().Details.Causes {
+		if saysImmutable(cause) && !slices.Contains(fields, cause.Field) {
+			fields = append(fields, cause.Field)
+		}
+	}
+	return fields
+}
+
+// saysImmutable goes by the wordings of the built-in kinds and of the usual CEL
+// rules, for the API has no cause type for an immutable field.
+func saysImmutable(cause metav1.StatusCause) bool {
+	text := strings.ToLower(cause.Message)
+	if cause.Type == metav1.CauseTypeForbidden && strings.Contains(text, "updates to") {
+		return true
+	}
+	wordings := []string{
+		"immutable", "oldself", "may not change", "cannot change", "cannot be changed",
+		"can not be changed", "may not be changed", "may not be updated",
+	}
+	return slices.ContainsFunc(wordings, func(wording string) bool { return strings.Contains(text, wording) })
+}

@@ -1,0 +1,114 @@
+// Package children keeps the objects that a reconciled object owns (G7): it links
+// them to their owner, applies them only where they differ, and deletes them.
+package children
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/write"
+)
+
+// What the runtime stores on children. Clusters hold these names, so they can never change.
+const (
+	// labelController marks a child, and narrows its cache on the server.
+	labelController = "ctrlgen.dev/controller"
+	// annotationOwner names the owner of a child that is linked by label. A
+	// label's value is too short for a name.
+	annotationOwner = "ctrlgen.dev/owner"
+	// annotationApplied is a digest of the state that was last applied.
+	annotationApplied = "ctrlgen.dev/applied"
+)
+
+// Selector returns the label selector for the children that have label.
+func Selector(label string) string { return labelController + "=" + label }
+
+// Config describes one declaration of children.
+type Config struct {
+	// Cache must keep metadata, and the fields that the writers' manager has applied.
+	Cache *mirror.Cache
+	// Label tells these children from those of other declarations.
+	Label string
+	// ByLabel links them to the owner's name, and not by an owner reference.
+	ByLabel bool
+	// Owner is the reconciled kind. An owner has its Go type, or else OwnerValue.
+	Owner      kube.Resource
+	OwnerValue reflect.Type
+	// WriterFor returns the writer of Cache on behalf of an owner.
+	WriterFor func(ctx context.Context, owner metav1.Object) write.Writer
+}
+
+// Set is the children of one declaration, for all owners.
+type Set struct {
+	Config
+	byLink *store.Index
+}
+
+// New indexes the cache by owner.
+func New(config Config) *Set {
+	s := &Set{Config: config}
+	s.byLink = s.Cache.Store().Table.AddIndex(func(item *store.Item) []string {
+		if _, link := s.OwnerOf(item); link != "" {
+			return []string{link}
+		}
+		return nil
+	})
+	return s
+}
+
+// Find returns a cached child of owner, or nil.
+func (s *Set) Find(owner metav1.Object, name string) (*store.Item, error) {
+	link, err := s.link(owner)
+	if err != nil {
+		return nil, err
+	}
+	key, err := s.place(owner, kube.ParseName(name))
+	if err != nil {
+		return nil, err
+	}
+	if item := s.Cache.Item(key); item != nil && s.belongs(item, link) {
+		return item, nil
+	}
+	return nil, nil
+}
+
+// List returns the cached children of owner, sorted.
+func (s *Set) List(owner metav1.Object) ([]*store.Item, error) {
+	link, err := s.link(owner)
+	if err := cmp.Or(err, s.Cache.Check("")); err != nil {
+		return nil, err
+	}
+	return store.Sorted(s.byLink.Items(link)), nil
+}
+
+// Delete deletes a child, as long as it is one, and reports whether it lingers.
+func (s *Set) Delete(ctx context.Context, owner metav1.Object, child *store.Item) (lingers bool, err error) {
+	w := s.WriterFor(ctx, owner)
+	_, link := s.OwnerOf(child)
+	err = write.RetryOnConflict(ctx, w, child.Key, child, func(on write.Basis) (again bool, err error) {
+		switch {
+		case on.Item == nil || !s.belongs(on.Item, link):
+			return false, nil
+		case on.Item.Terminating:
+			lingers = true
+			return false, nil
+		}
+		lingers, err = w.Delete(ctx, on.Item.Identity)
+		if apierrors.IsNotFound(err) {
+			return false, nil
+		}
+		return apierrors.IsConflict(err), err
+	})
+	if err != nil {
+		return false, fmt.Errorf("deleting %s %s: %w", s.Cache.Resource().Kind, kube.Name(child.Key), err)
+	}
+	return lingers, nil
+}

@@ -1,0 +1,134 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
+)
+
+// Change is what a watch says of one key.
+type Change struct {
+	Key kube.Key
+	// Item is nil if the object is gone.
+	Item *Item
+	// Position is the version that the watch has reached with this change.
+	Position string
+	// Final says that the change is newer than every reply, whatever the versions.
+	Final bool
+
+	detached bool
+}
+
+// Apply takes in one event of a watch.
+func (s *Store) Apply(change Change) {
+	s.order.Lock()
+	defer s.order.Unlock()
+	s.Table.moveTo(change.Position)
+	s.advance(change)
+}
+
+// ApplyUnordered is Apply for an informer, which reports a relist in no order.
+func (s *Store) ApplyUnordered(change Change) {
+	s.order.Lock()
+	defer s.order.Unlock()
+	if After(change.Position, s.Table.position) {
+		s.Table.moveTo(change.Position)
+	}
+	s.advance(change)
+}
+
+// Bookmark says that the watch has reported everything up to position. That ends
+// the ahead marks for which no event will come.
+func (s *Store) Bookmark(position string) {
+	s.order.Lock()
+	defer s.order.Unlock()
+	if After(position, s.Table.position) {
+		s.Table.moveTo(position)
+	}
+	for key, a := range s.ahead {
+		if a.caughtUp(a.watched, position) {
+			s.advance(Change{Key: key, Item: a.watched, Position: position})
+		}
+	}
+}
+
+// Replace makes a list the watch's state. req is from before the list was asked for.
+func (s *Store) Replace(req Request, items []*Item, position string) {
+	s.replace(req, items, position, false)
+}
+
+// Detach empties the store because its resource is not served. Its events say so,
+// for that is no deletion.
+func (s *Store) Detach() { s.replace(s.Begin(), nil, s.Table.Position(), true) }
+
+func (s *Store) replace(req Request, items []*Item, position string, detached bool) {
+	s.order.Lock()
+	defer s.order.Unlock()
+	s.Table.moveTo(position)
+
+	absent := make(map[kube.Key]struct{}, len(s.Table.items))
+	for key := range s.Table.items {
+		absent[key] = struct{}{}
+	}
+	for key := range s.ahead {
+		absent[key] = struct{}{}
+	}
+	take := func(key kube.Key, item *Item) {
+		final := req.follows(s.ahead[key])
+		s.advance(Change{Key: key, Item: item, Position: position, Final: final, detached: detached})
+	}
+	for _, item := range items {
+		delete(absent, item.Key)
+		take(item.Key, item)
+	}
+	for key := range absent {
+		take(key, nil)
+	}
+}
+
+// advance applies a change and announces it. The caller holds order.
+func (s *Store) advance(c Change) {
+	old, a := s.watched(c.Key), s.ahead[c.Key]
+	writes := s.writesBehind(old, c.Item)
+
+	if a != nil && !c.Final && !a.caughtUp(c.Item, c.Position) {
+		a.watched = c.Item
+		a.echoes = slices.DeleteFunc(a.echoes, func(echo *Claim) bool { return reached(c.Position, echo.version) })
+		s.announceChange(old, nil, c, writes)
+		return
+	}
+
+	delete(s.ahead, c.Key)
+	s.Table.put(c.Key, c.Item)
+	var unseen *Item
+	switch {
+	case a.hides(c.Item) && (old == nil || sameObject(old, c.Item)):
+		s.announce(Event{New: c.Item}) // it was not deleted after all
+		return
+	case a == nil || a.replied == nil || sameObject(a.replied, c.Item):
+	case !sameObject(a.replied, old):
+		unseen = a.replied // it came and went while the watch was down
+	case After(a.replied.Version, old.Version):
+		old = a.replied // the last known state of what is gone (G8)
+	}
+	s.announceChange(old, unseen, c, writes)
+}
+
+// announceChange tells subscribers how the key got from old to the change's item.
+// unseen, if not nil, is an object that had the name in between.
+func (s *Store) announceChange(old, unseen *Item, c Change, writes []*Claim) {
+	if old != nil && !sameObject(old, c.Item) {
+		s.announce(Event{Old: old, Detached: c.detached})
+		old = nil
+	}
+	if unseen != nil {
+		s.announce(Event{Old: unseen, Detached: c.detached})
+	}
+	if c.Item == nil || old != nil && old.Version == c.Item.Version {
+		return
+	}
+	if err := c.Item.Err(); err != nil {
+		s.Logger().Error(err, "An object is skipped until it is fixed", "object", kube.Name(c.Key))
+	}
+	s.announce(Event{Old: old, New: c.Item, writes: writes})
+}
