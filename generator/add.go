@@ -3,16 +3,15 @@ package generator
 import (
 	"context"
 	"os"
-	"path"
-	"slices"
-	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/input"
+	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
-	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/scaffold"
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
 // NewKind describes a kind whose Go types are to be written.
@@ -27,93 +26,55 @@ type NewKind struct {
 	Cluster bool
 }
 
-// addAPI drafts the files of a new kind, and lets the later stages see them as if they were on disk.
-func (r *run) addAPI(ctx context.Context) error {
-	if r.opts.AddAPI == nil {
-		return nil
+// addedAPI is the draft of a new kind, in the package at dir.
+type addedAPI struct {
+	emit.Result
+	dir string
+}
+
+// addAPI drafts the files of a new kind. Where they go depends on the API without them, so that is loaded first.
+func addAPI(
+	ctx context.Context,
+	wanted NewKind,
+	ws workspace,
+	tree *source.Tree,
+	inputs input.Set,
+	diags *diag.List,
+) (addedAPI, error) {
+	kind, own := scaffold.Kind(wanted), diags.Stage()
+	kind.Check(own)
+	if err := own.Err(); err != nil {
+		return addedAPI{}, err
 	}
-	kind := scaffold.Kind(*r.opts.AddAPI)
-	if kind.Check(r.diags); r.diags.Failed() {
-		return nil
+	program, err := load.Load(ctx, loadRequest(ws, tree, inputs), diags.Stage())
+	if err != nil {
+		return addedAPI{}, err
 	}
-	existing, err := r.survey(ctx)
-	if existing == nil {
-		return err
+	existing, err := model.Build(program, model.Scope{}, diags.Stage())
+	if err != nil {
+		return addedAPI{}, err
 	}
-	draft, err := scaffold.AddAPI(r.proj, existing, kind, r.diags)
-	if draft == nil || err != nil {
-		return err
+	draft, err := scaffold.AddAPI(ws.project, tree, existing, kind, own)
+	if err != nil {
+		return addedAPI{}, err
 	}
-	for _, file := range draft.Files {
-		name := r.proj.Abs(file.Path)
-		if _, err := os.Lstat(name); err == nil {
-			r.diags.Errorf(diag.Position{Filename: name}, "this file is where the kind %s would go", kind.Name).Fix("rename it, and run the command again")
-		}
-		r.overlay[name] = file.Content
-		r.proj.Sources = append(r.proj.Sources, project.Source{Path: file.Path, Content: file.Content, API: true})
-	}
-	r.output.Files = append(r.output.Files, draft.Files...)
+
+	added := addedAPI{dir: draft.Dir, Result: emit.Result{Files: draft.Files}}
 	if draft.Unregistered {
-		r.nextSteps = append(r.nextSteps, "register "+kind.Name+" and "+kind.Name+"List in the AddToScheme of "+draft.Dir)
+		added.NextSteps = append(added.NextSteps, "register "+kind.Name+" and "+kind.Name+"List in the AddToScheme of "+draft.Dir)
 	}
-	if r.inputs = r.resolveInputs(); !slices.Contains(r.inputs.dirs, draft.Dir) {
-		r.addInputDir(draft.Dir)
+	if len(ws.project.Config.Inputs) > 0 && !inputs.WouldHave(draft.Dir) {
+		added.Add(listInput(ws, draft.Dir))
 	}
-	return nil
+	return added, nil
 }
 
-// survey reads the API as it is on disk, in a run of its own. It returns nil if that fails.
-func (r *run) survey(ctx context.Context) (*model.API, error) {
-	s := &run{opts: r.opts, diags: r.diags, proj: r.proj, selected: r.selected, inputs: r.resolveInputs(), overlay: map[string][]byte{}}
-	defer func() {
-		if s.probe != nil {
-			s.probe.Wait()
-		}
-	}()
-	for _, stage := range []func(context.Context) error{s.typesFromCRDs, s.openModule, s.load} {
-		if err := stage(ctx); err != nil || r.diags.Failed() {
-			return nil, err
-		}
+// listInput adds a package to the inputs in ctrlgen.yaml, or asks the user to.
+func listInput(ws workspace, dir string) emit.Result {
+	text, _ := os.ReadFile(ws.project.Abs(config.FileName)) // it has been read before
+	edited := scaffold.AddInput(text, "./"+dir)
+	if edited == nil {
+		return emit.Result{NextSteps: []string{"add ./" + dir + " to the inputs in " + config.FileName}}
 	}
-	if api := model.Build(s.program, model.Scope{}, r.diags); !r.diags.Failed() {
-		return api, nil
-	}
-	return nil, nil
-}
-
-// addInputDir makes a new package an input, in this run and in ctrlgen.yaml.
-func (r *run) addInputDir(dir string) {
-	r.inputs.dirs = append(r.inputs.dirs, dir)
-	slices.Sort(r.inputs.dirs)
-	if len(r.proj.Config.Inputs) == 0 {
-		return
-	}
-	text, _ := os.ReadFile(r.proj.Abs(config.FileName)) // it has been read before
-	if edited := scaffold.AddInput(text, "./"+dir); edited != nil {
-		r.output.Verbatim = append(r.output.Verbatim, emit.File{Path: config.FileName, Content: edited})
-	} else {
-		r.nextSteps = append(r.nextSteps, "add ./"+dir+" to the inputs in "+config.FileName)
-	}
-}
-
-// refuseLosses keeps a run that adds something from removing clients or types. It would if the project is usually
-// generated with inputs on the command line, which this run does not know.
-func (r *run) refuseLosses(context.Context) error {
-	if r.opts.AddAPI == nil && len(r.opts.AddControllers) == 0 {
-		return nil
-	}
-	wanted := map[string]bool{}
-	for _, file := range r.output.Files {
-		// A new group can change the folders of the others.
-		wanted[path.Base(file.Path)] = true
-	}
-	for _, change := range r.changes {
-		inClients := slices.ContainsFunc(r.proj.Layout.ClientDirs(), func(dir string) bool { return strings.HasPrefix(change.Path, dir+"/") })
-		if change.New == nil && inClients && !wanted[path.Base(change.Path)] && project.AuthorOf(change.Path, change.Old) == project.Ctrlgen {
-			r.diags.Errorf(diag.Position{Filename: r.proj.Abs(change.Path)}, "this file would be removed, because no input yields it").
-				Fix("if you give `ctrlgen generate` its inputs as arguments, list them under `inputs` in %s; else run it first", config.FileName)
-			break
-		}
-	}
-	return nil
+	return emit.Result{Files: []emit.File{{Path: config.FileName, Content: edited, Verbatim: true}}}
 }

@@ -12,7 +12,7 @@ import (
 
 func TestMarkersKeepTheirPromise(t *testing.T) {
 	var features []string
-	for _, entry := range catalog() {
+	for _, entry := range marker.All() {
 		for target := marker.Target(1); target > 0 && target <= entry.Targets; target <<= 1 {
 			if entry.Targets.Has(target) {
 				features = append(features, fmt.Sprintf("+%s on %s", entry.Name, target))

@@ -18,7 +18,9 @@ type Diagnostic struct {
 }
 
 // String formats the diagnostic as "file:line:col: message", with the remedy indented below.
-func (d Diagnostic) String() string { return diag.Diagnostic(d).String() }
+func (d Diagnostic) String() string {
+	return diag.Diagnostic{Pos: d.Pos, Message: d.Message, Remedy: d.Remedy, Warning: d.Warning}.String()
+}
 
 // Error is a failed run.
 type Error struct {
@@ -37,8 +39,9 @@ func (e *Error) Error() string {
 
 func export(all []diag.Diagnostic, strict bool) (exported []Diagnostic, failed bool) {
 	for _, d := range all {
-		d.Warning = d.Warning && !strict
-		exported, failed = append(exported, Diagnostic(d)), failed || !d.Warning
+		warning := d.Warning && !strict
+		exported = append(exported, Diagnostic{Pos: d.Pos, Message: d.Message, Remedy: d.Remedy, Warning: warning})
+		failed = failed || !warning
 	}
 	return exported, failed
 }

@@ -48,7 +48,8 @@ func Generate(ctx context.Context, opts Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opts.Dir = dir; opts.Progress == nil {
+	opts.Dir = dir
+	if opts.Progress == nil {
 		opts.Progress = func(string) {}
 	}
 	return planUndisturbed(ctx, dir, opts.Progress, generatePlanner(opts))
@@ -56,26 +57,30 @@ func Generate(ctx context.Context, opts Options) (*Plan, error) {
 
 // generate is one run of the stages. The options have an absolute Dir and a Progress.
 func generate(ctx context.Context, opts Options) (*Plan, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	r := &run{opts: opts, diags: &diag.List{Dir: opts.Dir}, overlay: map[string][]byte{}}
-	defer func() {
-		if cancel(); r.probe != nil {
-			r.probe.Wait()
-		}
-	}()
-	if err := r.execute(ctx); err != nil {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		r.diags.Errorf(diag.Position{}, "%v", err)
+	diags := &diag.List{Dir: opts.Dir}
+	var result *Plan
+	err := diag.Guard(func() (err error) {
+		result, err = runStages(ctx, opts, diags)
+		return err
+	})()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
-
-	diagnostics, failed := export(r.diags.Sorted(), opts.Strict)
-	if failed {
+	if isFailure(err) {
+		diags.Errorf(diag.Position{}, "%v", err)
+	}
+	diagnostics, failed := export(diags.Sorted(), opts.Strict)
+	if failed || err != nil {
 		return nil, &Error{Diagnostics: diagnostics}
 	}
-	return &Plan{
-		Root: r.proj.Root, Manager: r.managerDir(), CRDs: r.crdPaths(),
-		Warnings: diagnostics, NextSteps: r.nextSteps, changes: r.changes,
-	}, nil
+	result.Warnings = diagnostics
+	return result, nil
+}
+
+// abs resolves a path of the options.
+func (o Options) abs(name string) string {
+	if name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(o.Dir, name)
 }

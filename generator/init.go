@@ -170,7 +170,7 @@ func planCopy(from, to string, written []plan.Change) (changes []plan.Change, er
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		if name[0] == '.' && exists(filepath.Join(to, name)) {
+		if _, err := os.Stat(filepath.Join(to, name)); err == nil && name[0] == '.' {
 			return nil // the user's hidden files stay
 		}
 		content, err := os.ReadFile(filepath.Join(from, name))

@@ -3,36 +3,15 @@ package generator
 import (
 	"io"
 	"slices"
-	"strings"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/declare"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 )
 
-// catalog returns every marker, with those of reconcilers, which a later stage than the catalog defines.
-func catalog() []*marker.Entry {
-	var more []*marker.Entry
-	for _, def := range declare.Definitions() {
-		summary := def.Help.Summary
-		_, example, _ := strings.Cut(def.Help.Details, def.Name)
-		entry := &marker.Entry{
-			Name: def.Name, Dialect: marker.Ctrlgen, Targets: marker.Reconciler, Delegated: true,
-			Example: example, Help: strings.ToUpper(summary[:1]) + summary[1:] + ".",
-		}
-		for field := range def.Output.Fields() {
-			name, options, _ := strings.Cut(field.Tag.Get("marker"), ",")
-			entry.Arguments = append(entry.Arguments, marker.Argument{Name: name, Help: def.Help.FieldHelp[field.Name].Summary, Required: options == ""})
-		}
-		more = append(more, entry)
-	}
-	return marker.All(more...)
-}
-
 // MarkerNames returns the names of the markers of all three dialects, sorted and without the plus sign.
 func MarkerNames() []string {
 	var names []string
-	for _, entry := range catalog() {
+	for _, entry := range marker.All() {
 		names = append(names, entry.Name)
 	}
 	return names
@@ -43,7 +22,7 @@ func MarkerNames() []string {
 func ExplainMarkers(w io.Writer, name string) error {
 	template, data := "docs/markers.txt.tmpl", any(byDialect())
 	if name != "" {
-		found, err := marker.Find(name, catalog())
+		found, err := marker.Find(name, marker.All())
 		if err != nil {
 			return err
 		}
@@ -64,7 +43,10 @@ type dialect struct {
 func byDialect() []dialect {
 	var dialects []dialect
 	for _, name := range []string{marker.Ctrlgen, marker.ControllerTools, marker.CodeGenerator} {
-		dialects = append(dialects, dialect{name, slices.DeleteFunc(catalog(), func(e *marker.Entry) bool { return e.Dialect != name })})
+		dialects = append(
+			dialects,
+			dialect{name, slices.DeleteFunc(marker.All(), func(e *marker.Entry) bool { return e.Dialect != name })},
+		)
 	}
 	return dialects
 }

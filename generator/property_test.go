@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/generator"
-	"github.com/ctrlgen/ctrlgen/generator/internal/crdgen"
+	"github.com/ctrlgen/ctrlgen/generator/internal/crdschema"
 )
 
 var (
@@ -79,7 +79,7 @@ func checkCRDs(t *testing.T, plan *generator.Plan, input map[string][]byte) {
 		if err := yaml.UnmarshalStrict(change.New, &def); err != nil {
 			t.Fatal(err)
 		}
-		if refusals, err := crdgen.Refusals(&def); err != nil || len(refusals) > 0 {
+		if refusals, err := crdschema.Refusals(&def); err != nil || len(refusals) > 0 {
 			t.Errorf("the server refuses %s: %v %v", change.Path, refusals, err)
 		}
 	}

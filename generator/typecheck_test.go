@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/clients"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/clients"
 )
 
 // compiler type-checks a module in memory against the build cache, which takes milliseconds where a build takes seconds.
@@ -25,7 +25,7 @@ type compiler struct {
 
 func newCompiler(t *testing.T) *compiler {
 	t.Helper()
-	libraries := append(clients.Imports(), "k8s.io/client-go/applyconfigurations/core/v1")
+	libraries := append(clients.Output().Imports, "k8s.io/client-go/applyconfigurations/core/v1")
 	out, err := exec.Command("go", append([]string{"list", "-export", "-deps", "-f={{.ImportPath}}={{.Export}}"}, libraries...)...).Output()
 	if err != nil {
 		t.Fatalf("go list: %v", err)

@@ -11,9 +11,11 @@ import (
 
 // stages lists the packages of generator/internal in the order that data flows. Each may import only those before it.
 var stages = []string{
-	"diag", "lock", "scratch", "emit", "yamlnode", "config", "marker", "project",
-	"crdread", "crdtypes", "declare", "gomod", "load", "model", "markercheck",
-	"deepcopy", "register", "clients", "crdgen", "sample", "wiring", "manifests", "clash", "scaffold", "plan",
+	"diag", "lock", "scratch", "yamlnode", "fieldpath", "config", "marker", "project", "emit",
+	"source", "markercheck", "declare", "crdread", "crdtypes", "input", "gomod", "load", "crdinput",
+	"model", "crdschema", "sample", "resolve", "scaffold", "deploy",
+	"output", "scheme", "resources", "deepcopy", "register", "clients", "crd", "wiring", "kustomize", "rbac",
+	"plan",
 }
 
 // coreImports is all that the core runtime package may import beside the standard library.

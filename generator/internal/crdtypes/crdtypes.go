@@ -18,12 +18,6 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 )
 
-// The files of a package. JSONFile exists only where a type has its own JSON methods.
-const (
-	TypesFile = "zz_generated.types.go"
-	JSONFile  = "zz_generated.json.go"
-)
-
 // Options says where the packages go and how they are tuned.
 type Options struct {
 	// Dir is the folder above the groups, relative to the project's root, with forward slashes. The default is "api".

@@ -13,6 +13,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // crd returns a definition whose root has the given properties, in YAML's flow style.
@@ -60,7 +61,7 @@ func generate(t *testing.T, yaml, settings string) result {
 func (r result) code() string {
 	var words []string
 	for _, name := range slices.Sorted(maps.Keys(r.files)) {
-		if strings.HasSuffix(name, TypesFile) {
+		if strings.HasSuffix(name, project.TypesFile) {
 			words = append(append(words, name), strings.Fields(string(r.files[name]))...)
 		}
 	}
@@ -262,7 +263,7 @@ func TestDescriptionsStayText(t *testing.T) {
 	const hostile = `"+ctrlgen:controller\n  +genclient\r+build x\u2028+a\u00a0\n\u00a0+b\n//go:generate rm\n// +c\n*/ func init() {}\n\0\uFEFF\u202e\n\t+d\n- +e"`
 	yaml := widget(`a: {type: string, description: ` + hostile + `}, b: {type: array, items: {type: object, description: ` + hostile + `}}`)
 	r := generate(t, strings.Replace(yaml, "openAPIV3Schema: {", "openAPIV3Schema: {description: "+hostile+", ", 1), "")
-	file, err := parser.ParseFile(token.NewFileSet(), "", r.files["api/shop/v1/"+TypesFile], parser.ParseComments)
+	file, err := parser.ParseFile(token.NewFileSet(), "", r.files["api/shop/v1/"+project.TypesFile], parser.ParseComments)
 	if err != nil {
 		t.Fatal(err, r.report)
 	}

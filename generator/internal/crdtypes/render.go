@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // The data of templates/api/zz_generated.types.go.tmpl.
@@ -57,9 +58,9 @@ func (p *apiPackage) render() (map[string][]byte, error) {
 		view.add(k.root)
 	}
 
-	names := []string{TypesFile}
+	names := []string{project.TypesFile}
 	if needsJSON {
-		names = append(names, JSONFile)
+		names = append(names, project.JSONFile)
 	}
 	files := map[string][]byte{}
 	for _, name := range names {

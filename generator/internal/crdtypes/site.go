@@ -1,7 +1,6 @@
 package crdtypes
 
 import (
-	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/fieldpath"
 )
 
 // site is a place in the schema of a kind.
@@ -64,28 +64,14 @@ func canonicalPath(text string) (string, error) {
 	if text != "" && text[0] != '.' && text[0] != '[' {
 		text = "." + text
 	}
+	steps, err := fieldpath.Parse(text)
 	var path strings.Builder
-	for text != "" {
-		if rest, ok := strings.CutPrefix(text, "."); ok {
-			end := strings.IndexAny(rest+".", ".[")
-			if end == 0 {
-				return "", errors.New("a dot has no key after it")
-			}
-			path.WriteString(pathStep(rest[:end]))
-			text = rest[end:]
-			continue
+	for _, step := range steps {
+		if step.All {
+			path.WriteString("[]")
+		} else {
+			path.WriteString(pathStep(step.Key))
 		}
-		step, inner := "[]", strings.TrimPrefix(text[1:], "*")
-		if quoted, err := strconv.QuotedPrefix(inner); err == nil {
-			key, _ := strconv.Unquote(quoted) // QuotedPrefix has checked it.
-			step, inner = pathStep(key), inner[len(quoted):]
-		}
-		rest, closed := strings.CutPrefix(inner, "]")
-		if text[0] != '[' || !closed {
-			return "", errors.New("brackets must be empty or hold a key in double quotes")
-		}
-		path.WriteString(step)
-		text = rest
 	}
-	return path.String(), nil
+	return path.String(), err
 }

@@ -6,66 +6,71 @@ import (
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 )
 
 // parse fills the struct that into points to. The syntax is controller-tools', whose parser gives neither positions
 // nor suggestions, and stops at the first fault.
-func (r *reader) parse(s syntax, m marker, into any) Place {
-	place := Place{Pos: m.pos, arguments: map[string]diag.Position{}}
-	fields, required := map[string]reflect.StructField{}, map[string]bool{}
+func (r *reader) parse(s marker.Syntax, m marker.Marker, into any) Place {
+	place := Place{Pos: r.position(m), arguments: map[string]diag.Position{}}
+	parameters := map[string]marker.Parameter{}
 	var names []string
-	for _, field := range s.fields() {
-		name, option, _ := strings.Cut(field.Tag.Get("marker"), ",")
-		fields[name], required[name], names = field, option == "", append(names, name)
+	for _, p := range s.Parameters() {
+		parameters[p.Name] = p
+		names = append(names, p.Name)
 	}
-	example := "write it like " + prefix + string(s.role) + ":" + s.example
-	text, ok := strings.CutPrefix(m.text[len(s.role):], ":")
+	head := prefix + string(s.Role)
+	example := "write it like " + head + ":" + s.Example
+	text, ok := strings.CutPrefix(m.Text, head+":")
 	if !ok || text == "" {
-		r.diags.Errorf(m.pos, "%s%s needs a colon and then its arguments", prefix, s.role).Fix("%s", example)
+		r.diags.Errorf(place.Pos, "%s needs a colon and then its arguments", head).Fix("%s", example)
 		return place
 	}
 
-	pos, previous, unknown := m.pos, "", false
-	pos.Column = m.column + len(s.role) + len(":")
+	next := r.pkg.Fset.Position(m.Plus)
+	next.Column += len(head + ":")
+	var previous marker.Parameter
+	misspelt := false
 	for _, argument := range split(text, ',') {
-		at := pos
+		at := next
 		at.Column += len(argument) - len(strings.TrimLeft(argument, " "))
-		pos.Column += len(argument) + len(",")
+		next.Column += len(argument + ",")
 		name, value, hasValue := strings.Cut(argument, "=")
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-		field, known := fields[name]
+		parameter, known := parameters[name]
 		switch {
 		case !known:
-			unknown = true
-			r.diags.Errorf(at, "%s%s has no argument %q", prefix, s.role, name).Fix("%s", whyUnknown(name, names, previous, fields[previous]))
+			misspelt = true
+			r.diags.Errorf(at, "%s has no argument %q", head, name).Fix("%s", whyUnknown(name, names, previous))
 			continue
 		case place.Has(name):
 			r.diags.Errorf(at, "%s is given twice", name).Fix("keep one; the items of a list are separated by semicolons")
-		case value == "" && (hasValue || field.Type.Kind() != reflect.Bool):
-			r.diags.Errorf(at, "%s has no value", name).Fix("%s is %s", name, field.Tag.Get("help"))
+		case value == "" && (hasValue || parameter.Field.Type.Kind() != reflect.Bool):
+			r.diags.Errorf(at, "%s has no value", name).Fix("%s is %s", name, parameter.Help)
 		default:
-			if want := set(reflect.ValueOf(into).Elem().FieldByIndex(field.Index), value); want != "" {
+			if want := set(reflect.ValueOf(into).Elem().FieldByIndex(parameter.Field.Index), value); want != "" {
 				r.diags.Errorf(at, "%s cannot be %s", name, value).Fix("write %s", want)
 			}
 		}
-		place.arguments[name], previous = at, name
+		place.arguments[name] = at
+		previous = parameter
 	}
 	for _, name := range names {
-		if required[name] && !place.Has(name) && !unknown {
-			r.diags.Errorf(m.pos, "%s%s needs the argument %s", prefix, s.role, name).Fix("%s", example)
+		if parameters[name].Required && !place.Has(name) && !misspelt {
+			r.diags.Errorf(place.Pos, "%s needs the argument %s", head, name).Fix("%s", example)
 		}
 	}
 	return place
 }
 
 // whyUnknown also knows the two ways in which a comma ends a value too soon.
-func whyUnknown(name string, names []string, previous string, previousField reflect.StructField) string {
+func whyUnknown(name string, names []string, previous marker.Parameter) string {
 	switch {
-	case diag.Closest(name, names) != "" || previous == "":
-	case strings.HasSuffix(strings.ToLower(previous), "selector"):
-		return "if it belongs to the selector, put that in quotes: " + previous + `="a=b,c=d"`
-	case previousField.Type.Kind() == reflect.Slice:
-		return "if it belongs to " + previous + ", separate the items by semicolons; else " + diag.Choose(name, names)
+	case diag.Closest(name, names) != "" || previous.Name == "":
+	case strings.HasSuffix(strings.ToLower(previous.Name), "selector"):
+		return "if it belongs to the selector, put that in quotes: " + previous.Name + `="a=b,c=d"`
+	case previous.Field.Type.Kind() == reflect.Slice:
+		return "if it belongs to " + previous.Name + ", separate the items by semicolons; else " + diag.Choose(name, names)
 	}
 	return diag.Choose(name, names)
 }
@@ -90,10 +95,11 @@ func set(field reflect.Value, text string) (want string) {
 			items = split(text[1:len(text)-1], ',')
 		}
 		for i, item := range items {
-			var ok bool
-			if items[i], ok = unquote(strings.TrimSpace(item)); !ok || items[i] == "" {
+			value, ok := unquote(strings.TrimSpace(item))
+			if !ok || value == "" {
 				return "a list such as a;b"
 			}
+			items[i] = value
 		}
 		field.Set(reflect.ValueOf(items))
 	default:
@@ -107,7 +113,8 @@ func set(field reflect.Value, text string) (want string) {
 }
 
 func unquote(text string) (string, bool) {
-	if !strings.ContainsAny(text, "\"`") {
+	isPath := strings.HasPrefix(text, ".") // which may quote a key
+	if isPath || !strings.ContainsAny(text, "\"`") {
 		return text, true
 	}
 	value, err := strconv.Unquote(text)

@@ -3,6 +3,7 @@ package diag
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"go/token"
 	"path/filepath"
@@ -21,21 +22,49 @@ type Diagnostic struct {
 	// Remedy says what to do about it, and may span lines.
 	Remedy  string
 	Warning bool
+
+	// cause is the line whose error, if it has one, makes this diagnostic needless.
+	cause Position
 }
+
+// UnlessErrorAt leaves the diagnostic out if an earlier error stands on the line of pos, from which it may only follow.
+func (d *Diagnostic) UnlessErrorAt(pos Position) *Diagnostic {
+	d.cause = lineOf(pos)
+	return d
+}
+
+func lineOf(pos Position) Position { return Position{Filename: pos.Filename, Line: pos.Line} }
 
 // Fix sets the remedy.
 func (d *Diagnostic) Fix(format string, args ...any) {
 	d.Remedy = fmt.Sprintf(format, args...)
 }
 
+// ErrReported is what a stage returns when the faults that stop it are in its list.
+var ErrReported = errors.New("the input has faults")
+
 // List gathers diagnostics. The zero value is ready, and it is safe for concurrent use.
 type List struct {
 	// Dir is the folder that file names are shown relative to.
 	Dir string
 
-	mu    sync.Mutex
-	items []*Diagnostic
+	mu     sync.Mutex
+	items  []*Diagnostic
+	stages []*List
 }
+
+// Stage returns a list for one stage of a run. Its diagnostics are among those of [List.Sorted], but no list can tell
+// whether another has failed: what a stage must know of an earlier one is in that one's result.
+func (l *List) Stage() *List {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	stage := &List{Dir: l.Dir}
+	l.stages = append(l.stages, stage)
+	return stage
+}
+
+// Detached returns a list whose diagnostics are dropped, unless they are taken from it.
+func (l *List) Detached() *List { return &List{Dir: l.Dir} }
 
 // Errorf records an error. Call Fix on the result to give the remedy.
 func (l *List) Errorf(pos Position, format string, args ...any) *Diagnostic {
@@ -54,33 +83,44 @@ func (l *List) add(d *Diagnostic) *Diagnostic {
 	return d
 }
 
-// Take moves the diagnostics of another list into this one, if keep is true of them.
-func (l *List) Take(from *List, keep func(*Diagnostic) bool) {
-	from.mu.Lock()
-	items := from.items
-	from.items = nil
-	from.mu.Unlock()
-	for _, d := range items {
+// Take copies the diagnostics of another list into this one.
+func (l *List) Take(from *List) {
+	l.TakeIf(from, func(*Diagnostic) bool { return true })
+}
+
+// TakeIf is Take for those that keep is true of.
+func (l *List) TakeIf(from *List, keep func(*Diagnostic) bool) {
+	for _, d := range from.all() {
 		if keep(d) {
 			l.add(d)
 		}
 	}
 }
 
-// Failed reports whether an error was recorded.
+// all returns the list's own diagnostics and then those of its stages, each in the order of reporting.
+func (l *List) all() []*Diagnostic {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	all := slices.Clone(l.items)
+	for _, stage := range l.stages {
+		all = append(all, stage.all()...)
+	}
+	return all
+}
+
+// Failed reports whether an error was recorded in this list itself.
 func (l *List) Failed() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.ContainsFunc(l.items, func(d *Diagnostic) bool { return !d.Warning })
 }
 
-// FailedAt reports whether an error was recorded on the line of pos. A later stage stays quiet about the same fault.
-func (l *List) FailedAt(pos Position) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.ContainsFunc(l.items, func(d *Diagnostic) bool {
-		return !d.Warning && d.Pos.Filename == pos.Filename && d.Pos.Line == pos.Line
-	})
+// Err returns ErrReported if the list has failed.
+func (l *List) Err() error {
+	if l.Failed() {
+		return ErrReported
+	}
+	return nil
 }
 
 // Show formats a position for use inside a message.
@@ -100,13 +140,18 @@ func (l *List) relative(pos Position) Position {
 
 // Sorted returns the diagnostics by position, without repeats, with file names relative to Dir.
 func (l *List) Sorted() []Diagnostic {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	out := make([]Diagnostic, len(l.items))
-	for i, d := range l.items {
-		out[i] = *d
-		out[i].Pos = l.relative(d.Pos)
-		out[i].Pos.Offset = 0
+	var out []Diagnostic
+	linesWithErrors := map[Position]bool{}
+	for _, d := range l.all() {
+		if d.cause.IsValid() && linesWithErrors[d.cause] {
+			continue
+		}
+		if !d.Warning {
+			linesWithErrors[lineOf(d.Pos)] = true
+		}
+		pos := l.relative(d.Pos)
+		pos.Offset = 0
+		out = append(out, Diagnostic{Pos: pos, Message: d.Message, Remedy: d.Remedy, Warning: d.Warning})
 	}
 	slices.SortFunc(out, func(a, b Diagnostic) int {
 		return cmp.Or(

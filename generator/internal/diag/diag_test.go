@@ -37,3 +37,20 @@ func TestClosest(t *testing.T) {
 		}
 	}
 }
+
+func TestStagesReportTogetherAndFailAlone(t *testing.T) {
+	var run List
+	first, second := run.Stage(), run.Stage()
+	at := func(line int) Position { return Position{Filename: "a.go", Line: line, Column: line} }
+	// The order of the stages counts, not that of the goroutines that run them.
+	second.Warnf(at(5), "follows from the first").UnlessErrorAt(at(1))
+	second.Warnf(at(2), "stands alone").UnlessErrorAt(at(2))
+	first.Errorf(at(1), "the cause")
+	if first.Err() == nil || second.Err() != nil {
+		t.Errorf("the stages ended with %v and %v, want only the first to fail", first.Err(), second.Err())
+	}
+	got := run.Sorted()
+	if len(got) != 2 || got[0].Message != "the cause" || got[1].Message != "stands alone" {
+		t.Errorf("got %v, want the cause and the warning that stands alone", got)
+	}
+}

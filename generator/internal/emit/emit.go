@@ -11,17 +11,10 @@ import (
 	"strings"
 	"text/template"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/ctrlgen/ctrlgen/templates"
 )
-
-// File is one rendered file, before it gets its header.
-type File struct {
-	// Path is relative to the project's root, with forward slashes.
-	Path    string
-	Content []byte
-	// Once marks a file that is written only if absent, and is the user's from then on.
-	Once bool
-}
 
 // Template is a parsed template. It is safe for concurrent use.
 type Template struct {
@@ -31,17 +24,19 @@ type Template struct {
 
 // Parse reads a template, named by its path under templates/. An error surfaces when it is rendered.
 //
-// Templates can call quote (a Go string literal), yaml (a quoted YAML scalar), lower and join.
+// Templates can call quote (a Go string literal), yaml (a quoted YAML scalar), lower and join. scalar is yaml
+// with quotes only where YAML needs them.
 func Parse(name string) Template {
 	text, err := fs.ReadFile(templates.FS, name)
 	if err != nil {
 		return Template{err: err}
 	}
 	parsed, err := template.New(name).Option("missingkey=error").Funcs(template.FuncMap{
-		"quote": strconv.Quote,
-		"yaml":  yamlScalar,
-		"lower": strings.ToLower,
-		"join":  strings.Join,
+		"quote":  strconv.Quote,
+		"yaml":   yamlScalar,
+		"scalar": plainScalar,
+		"lower":  strings.ToLower,
+		"join":   strings.Join,
 	}).Parse(strings.ReplaceAll(string(text), "\r\n", "\n"))
 	return Template{parsed: parsed, err: err}
 }
@@ -73,4 +68,12 @@ func (t Template) Go(data any) ([]byte, error) {
 func yamlScalar(s string) (string, error) {
 	quoted, err := json.Marshal(s)
 	return string(quoted), err
+}
+
+func plainScalar(s string) (string, error) {
+	plain, err := yaml.Marshal(s)
+	if bytes.Count(plain, []byte("\n")) > 1 {
+		return strconv.Quote(s), err
+	}
+	return string(bytes.TrimSpace(plain)), err
 }

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // Imports hands out the names under which one Go file imports packages.
@@ -79,7 +81,7 @@ func (im *Imports) Type(t types.Type) string {
 func (im *Imports) String() string {
 	specs := make([]ImportSpec, 0, len(im.names))
 	for pkgPath, name := range im.names {
-		if name == path.Base(pkgPath) && (isStandard(pkgPath) || strings.HasPrefix(pkgPath, "k8s.io/")) {
+		if name == path.Base(pkgPath) && (project.IsStandard(pkgPath) || strings.HasPrefix(pkgPath, "k8s.io/")) {
 			name = ""
 		}
 		specs = append(specs, ImportSpec{Name: name, Path: pkgPath})
@@ -96,7 +98,7 @@ func ImportDecl(specs []ImportSpec) string {
 		return ""
 	}
 	rank := func(s ImportSpec) int {
-		if isStandard(s.Path) {
+		if project.IsStandard(s.Path) {
 			return 0
 		}
 		return 1
@@ -113,9 +115,4 @@ func ImportDecl(specs []ImportSpec) string {
 		lines = append(lines, "\t"+strings.TrimSpace(s.Name+" "+strconv.Quote(s.Path)))
 	}
 	return strings.Join(lines, "\n") + "\n)\n"
-}
-
-func isStandard(pkgPath string) bool {
-	first, _, _ := strings.Cut(pkgPath, "/")
-	return !strings.Contains(first, ".")
 }

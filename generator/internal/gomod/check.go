@@ -47,10 +47,10 @@ func ExplainFailure(dir string, failure error, diags *diag.List) bool {
 }
 
 // Check reports the versions and the workspace that generated code would not build in. With clients, that code uses client-go.
-func (m *Module) Check(ctx context.Context, clients bool, diags *diag.List) {
+func (m *Module) Check(ctx context.Context, clients bool, diags *diag.List) error {
 	file, err := m.File()
 	if reportSyntax(err, diags) {
-		return
+		return diag.ErrReported
 	}
 	m.checkModFileFlag(file, diags)
 	var goLine *modfile.Line
@@ -77,6 +77,7 @@ func (m *Module) Check(ctx context.Context, clients bool, diags *diag.List) {
 	if clients {
 		m.checkKubernetes(ctx, file, replaces, diags)
 	}
+	return diags.Err()
 }
 
 // checkModFileFlag reports a -modfile that cannot stand for go.mod.

@@ -15,9 +15,9 @@ import (
 // CopyDir is the folder of a module that holds its copy of the runtime.
 const CopyDir = "third_party/ctrlgen"
 
-// Copy is what must happen on disk for a module's copy of the runtime to be this ctrlgen's, and to hold just the packages
+// copyChanges is what must happen on disk for a module's copy of the runtime to be this ctrlgen's, and to hold just the packages
 // that are imported. All names are absolute.
-type Copy struct {
+type copyChanges struct {
 	// Changed are the files that are absent or differ.
 	Changed map[string][]byte
 	// Stale are the generated files that are no longer part of it: all of them, once go.mod has stopped using it.
@@ -36,19 +36,12 @@ type runtimeCopy struct {
 	// used are the packages of it that the module itself imports.
 	used []string
 	// changes bring the disk up to date.
-	changes Copy
+	changes copyChanges
 }
 
-// Copy returns the staged changes to the copy of the runtime.
-func (m *Module) Copy() Copy {
-	changes := m.copy.changes
-	changes.Stale = slices.Concat(changes.Stale, m.unusedCopy)
-	return changes
-}
-
-// Expect tells the module which files the run is about to write and to remove, by absolute name, so that the copy of the
+// expect tells the module which files the run is about to write and to remove, by absolute name, so that the copy of the
 // runtime fits the project as it will be. A file that is both is written.
-func (m *Module) Expect(written map[string][]byte, removed []string) error {
+func (m *Module) expect(written map[string][]byte, removed []string) error {
 	m.expected = map[string][]string{}
 	for _, name := range removed {
 		m.expected[name] = nil
@@ -142,7 +135,7 @@ func (m *Module) stageCopy() error {
 		return err
 	}
 
-	changes := Copy{Changed: map[string][]byte{}, Stale: leftovers(m.copy.dir, files), Added: m.copy.changes.Added}
+	changes := copyChanges{Changed: map[string][]byte{}, Stale: leftovers(m.copy.dir, files), Added: m.copy.changes.Added}
 	for _, rel := range slices.Sorted(maps.Keys(files)) {
 		name := filepath.Join(m.copy.dir, rel)
 		old, _ := os.ReadFile(name) // what cannot be read is reported when it is compared

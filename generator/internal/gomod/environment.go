@@ -4,10 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"go/build"
+	goversion "go/version"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -33,7 +36,7 @@ func Standalone(ctx context.Context, dir string) ([]string, error) {
 // Env returns the environment in which, with [Module.BuildFlags], a go command sees the module as ctrlgen does. A
 // -modfile is left to those flags, because go/packages also runs the go command outside module mode, which refuses it.
 func (m *Module) Env() []string {
-	return slices.Concat(os.Environ(), m.vars, []string{withoutModFile(m.goFlags)})
+	return slices.Concat(os.Environ(), m.vars, []string{withoutModFile(m.env.GOFLAGS)})
 }
 
 // withoutModFile returns a setting of GOFLAGS in which a later flag cancels any -modfile. Removing the flag would not
@@ -42,11 +45,30 @@ func withoutModFile(goFlags string) string {
 	return "GOFLAGS=" + strings.TrimSpace(goFlags+" -modfile=")
 }
 
-type goEnv struct{ GOVERSION, GOWORK, GOFLAGS string }
+// BuildContext returns the rules by which the go command chooses the module's files.
+func (m *Module) BuildContext() build.Context {
+	c := build.Default
+	c.GOOS, c.GOARCH, c.CgoEnabled = m.env.GOOS, m.env.GOARCH, m.env.CgoEnabled == "1"
+	c.BuildTags = strings.FieldsFunc(m.Tags(), func(r rune) bool { return r == ',' || r == ' ' })
+	// The go command may be of another release than the one that built ctrlgen.
+	if language := goversion.Lang(m.GoVersion); language != "" {
+		c.ReleaseTags = nil
+		for minor := 1; goversion.Compare("go1."+strconv.Itoa(minor), language) <= 0; minor++ {
+			c.ReleaseTags = append(c.ReleaseTags, "go1."+strconv.Itoa(minor))
+		}
+	}
+	return c
+}
+
+type goEnv struct {
+	GOVERSION, GOWORK, GOFLAGS, GOOS, GOARCH string
+
+	CgoEnabled string `json:"CGO_ENABLED"`
+}
 
 func (m *Module) goEnv(ctx context.Context) (goEnv, error) {
 	var env goEnv
-	out, err := m.run(ctx, nil, "env", "-json", "GOVERSION", "GOWORK", "GOFLAGS")
+	out, err := m.run(ctx, nil, "env", "-json", "GOVERSION", "GOWORK", "GOFLAGS", "GOOS", "GOARCH", "CGO_ENABLED")
 	if err != nil {
 		return env, err
 	}

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/mod/modfile"
 )
 
-// ImportsOf returns the import paths of Go source, as far as they parse.
-func ImportsOf(src []byte) []string {
+// importsOf returns the import paths of Go source, as far as they parse.
+func importsOf(src []byte) []string {
 	const mode = parser.ImportsOnly | parser.SkipObjectResolution
 	parsed, _ := parser.ParseFile(token.NewFileSet(), "", src, mode) // the compiler reports syntax errors
 	if parsed == nil {
@@ -33,7 +33,7 @@ func runtimeImports(src []byte) []string {
 	if !bytes.Contains(src, []byte(runtimePackage)) {
 		return nil // most files need not be parsed
 	}
-	return slices.DeleteFunc(ImportsOf(src), func(path string) bool { return len(packageFiles(path)) == 0 })
+	return slices.DeleteFunc(importsOf(src), func(path string) bool { return len(packageFiles(path)) == 0 })
 }
 
 // findImporters returns the runtime's packages that each Go file imports, whatever its build tags. It reads every module

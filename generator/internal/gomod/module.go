@@ -28,9 +28,9 @@ type Module struct {
 	// Work is the go.work file in effect, or "".
 	Work string
 
-	vars    []string
-	goFlags string
-	staged  map[string][]byte
+	vars   []string
+	env    goEnv
+	staged map[string][]byte
 	// copy has no dir if the module builds with no copy of the runtime that ctrlgen keeps.
 	copy runtimeCopy
 	// unusedCopy are the files of a copy in the module that nothing builds with.
@@ -48,7 +48,7 @@ func Open(ctx context.Context, dir string, environment Environment) (*Module, er
 	if err != nil {
 		return nil, err
 	}
-	m.GoVersion, m.goFlags = env.GOVERSION, env.GOFLAGS
+	m.GoVersion, m.env = env.GOVERSION, env
 	if env.GOWORK != "off" {
 		m.Work = env.GOWORK
 	}
@@ -68,28 +68,20 @@ func (m *Module) Staged() map[string][]byte {
 
 // BuildFlags make the go command read the module as staged, from any folder, and never write to it.
 func (m *Module) BuildFlags() (flags []string) {
-	if m.unvendored || goFlag(m.goFlags, "mod") == "mod" {
+	if m.unvendored || goFlag(m.env.GOFLAGS, "mod") == "mod" {
 		flags = append(flags, "-mod=readonly")
 	}
-	if goFlag(m.goFlags, "modfile") != "" {
+	if goFlag(m.env.GOFLAGS, "modfile") != "" {
 		flags = append(flags, "-modfile="+m.ModFile)
 	}
 	return flags
 }
 
 // Tags returns the build tags that GOFLAGS sets.
-func (m *Module) Tags() string { return goFlag(m.goFlags, "tags") }
+func (m *Module) Tags() string { return goFlag(m.env.GOFLAGS, "tags") }
 
-// VendorCommand returns the command that brings the vendor folder up to date, or "" if it needs none.
-func (m *Module) VendorCommand() string {
-	if !m.unvendored {
-		return ""
-	}
-	return m.vendorCommand()
-}
-
-// TidyCommand returns the command line that gives the module all that its code imports.
-func (m *Module) TidyCommand() string {
+// tidyCommand returns the command line that gives the module all that its code imports.
+func (m *Module) tidyCommand() string {
 	if m.vendored() {
 		return "go mod tidy && " + m.vendorCommand()
 	}

@@ -25,8 +25,8 @@ func (m *Module) Probe(ctx context.Context, expected []string) *Probe {
 // Wait returns when the background look-up has ended.
 func (p *Probe) Wait() { p.sound() }
 
-// Resolves reports whether the imports, and all that they import, are provided by go.mod, go.sum and the vendor folder.
-func (p *Probe) Resolves(ctx context.Context, imports []string) bool {
+// resolves reports whether the imports, and all that they import, are provided by go.mod, go.sum and the vendor folder.
+func (p *Probe) resolves(ctx context.Context, imports []string) bool {
 	sound := p.sound()
 	rest := slices.DeleteFunc(slices.Clone(imports), func(path string) bool { return sound[path] })
 	return len(rest) == 0 || len(p.resolve(ctx, rest)) > 0

@@ -30,7 +30,7 @@ func (m *Module) Provide(ctx context.Context, imports []string) error {
 
 	required := slices.Clone(file.Require)
 	var tools []string
-	if m.LacksRuntime(imports) {
+	if m.lacksRuntime(imports) {
 		tools, err = m.requireRuntime(file)
 		if err != nil {
 			return err

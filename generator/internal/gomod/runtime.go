@@ -33,9 +33,9 @@ func (m *Module) Pinned() string {
 	return version(file, RuntimeModule)
 }
 
-// LacksRuntime reports whether the imports need the runtime, and neither the module nor go.work says where it is.
+// lacksRuntime reports whether the imports need the runtime, and neither the module nor go.work says where it is.
 // In a workspace they may resolve all the same, through another module, but the module would not build by itself.
-func (m *Module) LacksRuntime(imports []string) bool {
+func (m *Module) lacksRuntime(imports []string) bool {
 	if !importsFrom(imports, RuntimeModule) {
 		return false
 	}

@@ -74,7 +74,7 @@ func runtimeModule(imports []string) (map[string][]byte, error) {
 				return nil, err
 			}
 			files[name] = slices.Concat([]byte(copyHeader+"\n"), content)
-			imported := ImportsOf(content)
+			imported := importsOf(content)
 			needed = append(needed, imported...)
 			queue = append(queue, imported...)
 		}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
 // need marks a declaration, and those that it refers to, for type-checking.
@@ -34,7 +36,7 @@ func (p *Program) need(decl *TypeDecl) {
 			}
 			return false
 		case *ast.SelectorExpr:
-			p.needImported(decl, receiverName(n.X), n.Sel.Name)
+			p.needImported(decl, source.FirstName(n.X), n.Sel.Name)
 			return false
 		case *ast.Ident:
 			if local := pkg.byName[n.Name]; local != nil {
@@ -49,16 +51,14 @@ func (p *Program) need(decl *TypeDecl) {
 }
 
 func (p *Program) indexFields(decl *TypeDecl, list *ast.FieldList) {
-	after := list.Opening
 	for _, field := range list.List {
-		syntax := fieldSyntax{Field: field, decl: decl, file: decl.File, after: after}
+		syntax := fieldSyntax{Field: field, decl: decl}
 		for _, name := range field.Names {
 			p.fields[name.Pos()] = syntax
 		}
 		if len(field.Names) == 0 {
 			p.fields[embeddedName(field.Type).Pos()] = syntax
 		}
-		after = field.End()
 	}
 }
 
@@ -77,7 +77,7 @@ func embeddedName(expr ast.Expr) ast.Expr {
 }
 
 func (p *Program) needImported(from *TypeDecl, qualifier, name string) {
-	imported, pos := p.imported(from.Package, from.File, qualifier)
+	imported, pos := p.imported(from.Package, from.File.AST, qualifier)
 	for _, pkg := range imported {
 		if len(pkg.GoFiles) == 0 {
 			if pkg.ID != "unsafe" {
@@ -175,7 +175,7 @@ func (pkg *Package) neededPart(file *ast.File) *ast.File {
 		switch decl := decl.(type) {
 		case *ast.FuncDecl:
 			if decl.Recv != nil && len(decl.Recv.List) == 1 && shapesData(decl.Name.Name) {
-				if receiver := pkg.byName[receiverName(decl.Recv.List[0].Type)]; receiver != nil && receiver.needed {
+				if receiver := pkg.byName[source.FirstName(decl.Recv.List[0].Type)]; receiver != nil && receiver.needed {
 					part.Decls = append(part.Decls, decl)
 				}
 			}

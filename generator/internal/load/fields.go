@@ -105,7 +105,8 @@ func Recurs(holders []*types.Named, t *types.Named) bool {
 	times := 0
 	for _, holder := range holders {
 		if holder.Obj() == t.Obj() {
-			if times++; times == often || types.Identical(holder, t) {
+			times++
+			if times == often || types.Identical(holder, t) {
 				return true
 			}
 		}
@@ -117,4 +118,26 @@ func Recurs(holders []*types.Named, t *types.Named) bool {
 func Is(t types.Type, pkgPath, name string) bool {
 	named, ok := types.Unalias(t).(*types.Named)
 	return ok && named.Obj().Name() == name && named.Obj().Pkg() != nil && named.Obj().Pkg().Path() == pkgPath
+}
+
+// FieldType returns the type of a struct's field by its JSON key, or nil. t may be nil.
+func FieldType(t types.Type, key string) types.Type {
+	if t == nil || StructOf(t) == nil {
+		return nil
+	}
+	for _, f := range FlatJSONFields(StructOf(t)) {
+		if f.Key == key {
+			return f.Type()
+		}
+	}
+	return nil
+}
+
+// IsString reports whether t is a string, or points to one. t may be nil.
+func IsString(t types.Type) bool {
+	if t == nil {
+		return false
+	}
+	basic, ok := Deref(t).Underlying().(*types.Basic)
+	return ok && basic.Kind() == types.String
 }

@@ -1,4 +1,4 @@
-// Package load parses and type-checks API packages once, for every output.
+// Package load type-checks API packages once, for every output.
 //
 // Only the type declarations that the inputs can reach are checked, and no function body is. That is what makes a run
 // fast, and it is why code that calls a method not generated yet does no harm.
@@ -10,6 +10,8 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,23 +21,38 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/loader"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/gomod"
+	"github.com/ctrlgen/ctrlgen/generator/internal/input"
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
+
+// MetaV1 is the import path of TypeMeta and ObjectMeta.
+const MetaV1 = "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Request says what to load.
 type Request struct {
-	Dir        string
-	Env        []string
-	BuildFlags []string
-	// Tags are the user's build tags, separated by commas.
-	Tags string
-	// Overlay replaces or adds files, by absolute name.
-	Overlay map[string][]byte
-	// Inputs are import paths, which may hold the wildcard "...".
-	Inputs []string
-	// Referenced are the import paths of more packages whose kinds must be known.
+	Project *project.Project
+	Module  *gomod.Module
+	Source  *source.Tree
+	Inputs  input.Set
+	// Referenced are the import paths of the packages whose kinds controllers name.
 	Referenced []string
-	// Owns reports whether a folder is the project's.
-	Owns func(dir string) bool
+	// Outside are those of the project's API packages that are no inputs. The module need not have what they import.
+	Outside []string
+}
+
+// patterns returns the inputs as import paths, which may hold the wildcard "...".
+func (r Request) patterns() []string {
+	var patterns []string
+	for _, dependency := range r.Inputs.Dependencies {
+		patterns = append(patterns, dependency.Value)
+	}
+	for _, dir := range r.Inputs.Dirs {
+		patterns = append(patterns, r.Project.Import(dir))
+	}
+	return patterns
 }
 
 // Program is a set of loaded packages.
@@ -55,9 +72,6 @@ type Program struct {
 type fieldSyntax struct {
 	*ast.Field
 	decl *TypeDecl
-	file *ast.File
-	// after is the end of what precedes the field.
-	after token.Pos
 }
 
 // Missing is a package that cannot be loaded.
@@ -76,7 +90,7 @@ type Package struct {
 	// Decls are the package's types, in source order. Only those that an input reaches have an Obj.
 	Decls []*TypeDecl
 	// Markers stand outside any declaration.
-	Markers Markers
+	Markers marker.List
 	// SyntaxErrors make the rest unreliable.
 	SyntaxErrors []diag.Diagnostic
 
@@ -92,7 +106,7 @@ type Package struct {
 type TypeDecl struct {
 	Name    string
 	Package *Package
-	File    *ast.File
+	File    *source.Syntax
 	Spec    *ast.TypeSpec
 	Obj     *types.TypeName
 	// Doc is the text of the doc comment, line by line.
@@ -100,7 +114,7 @@ type TypeDecl struct {
 	// Comment is the doc comment itself, or nil.
 	Comment *ast.CommentGroup
 	// Markers are those of the doc comment and of the comment block above that.
-	Markers Markers
+	Markers marker.List
 	// Errors are the type errors inside the declaration.
 	Errors []types.Error
 	// Missing are the packages that it needs and that cannot be loaded.
@@ -109,25 +123,32 @@ type TypeDecl struct {
 	needed bool
 }
 
-// Load runs the go command once and type-checks what the request reaches.
-func Load(ctx context.Context, request Request) (*Program, error) {
+// attempt runs the go command once and type-checks what the request reaches.
+func attempt(ctx context.Context, request Request) (*Program, error) {
 	p := &Program{
-		Fset:     token.NewFileSet(),
+		Fset:     request.Source.Fset,
 		request:  request,
 		packages: map[*loader.Package]*Package{},
 		decls:    map[*types.TypeName]*TypeDecl{},
 		fields:   map[token.Pos]fieldSyntax{},
 	}
+	patterns := slices.Concat(request.patterns(), request.Referenced, request.Outside)
+	if len(patterns) == 0 {
+		return p, nil
+	}
+	overlay := request.Source.Overlay()
+	module := request.Module
+	maps.Copy(overlay, module.Staged())
 	roots, err := loader.LoadRootsWithConfig(&packages.Config{
 		Context: ctx,
-		Dir:     request.Dir,
-		Env:     request.Env,
+		Dir:     request.Project.Root,
+		Env:     module.Env(),
 		Fset:    p.Fset,
-		Overlay: request.Overlay,
+		Overlay: overlay,
 		// These undo two of controller-tools' choices. Its build tag would hide dependencies' deep copy methods,
 		// and listing compiled files would run cgo and hash every file of the import graph.
-		BuildFlags: append([]string{"-tags=" + request.Tags, "-compiled=false"}, request.BuildFlags...),
-	}, slices.Concat(request.Inputs, request.Referenced)...)
+		BuildFlags: append([]string{"-tags=" + module.Tags(), "-compiled=false"}, module.BuildFlags()...),
+	}, patterns...)
 	if err != nil {
 		if _, goSays, found := strings.Cut(err.Error(), "stderr: "); found {
 			err = errors.New(strings.TrimSpace(goSays))
@@ -136,7 +157,7 @@ func Load(ctx context.Context, request Request) (*Program, error) {
 	}
 	slices.SortFunc(roots, func(a, b *loader.Package) int { return strings.Compare(a.PkgPath, b.PkgPath) })
 
-	isInput := matcher(request.Inputs)
+	isInput := matcher(request.patterns())
 	for _, root := range roots {
 		switch pkg := p.pkg(root); {
 		case len(root.GoFiles) == 0:
@@ -166,8 +187,22 @@ func (p *Program) Position(pos token.Pos) diag.Position { return p.Fset.Position
 // Decl returns the declaration of a named type, or nil for a predeclared one.
 func (p *Program) Decl(obj *types.TypeName) *TypeDecl { return p.decls[obj] }
 
+// FromCRD reports whether ctrlgen made a type from CRD YAML.
+func (p *Program) FromCRD(decl *TypeDecl) bool {
+	return filepath.Base(p.Fset.File(decl.Spec.Pos()).Name()) == project.TypesFile
+}
+
 // Field returns the syntax of a struct's field, or nil.
 func (p *Program) Field(v *types.Var) *ast.Field { return p.fields[v.Origin().Pos()].Field }
+
+// FieldMarkers returns the markers of a struct's field.
+func (p *Program) FieldMarkers(v *types.Var) marker.List {
+	field, ok := p.fields[v.Origin().Pos()]
+	if !ok {
+		return nil
+	}
+	return field.decl.File.FieldMarkers(field.Field)
+}
 
 // Owner returns the declaration that holds a struct's field, or nil.
 func (p *Program) Owner(v *types.Var) *TypeDecl { return p.fields[v.Origin().Pos()].decl }
@@ -202,7 +237,7 @@ func (d *TypeDecl) Describe(pos token.Pos) string {
 	if s, ok := d.Spec.Type.(*ast.StructType); ok {
 		for _, f := range s.Fields.List {
 			if f.Pos() <= pos && pos < f.End() {
-				name := receiverName(embeddedName(f.Type))
+				name := source.FirstName(embeddedName(f.Type))
 				if len(f.Names) > 0 {
 					name = f.Names[0].Name
 				}

@@ -5,6 +5,8 @@ import (
 	"go/token"
 	"strconv"
 	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
 // Symbol is a package-level declaration, known by its syntax alone.
@@ -33,7 +35,7 @@ func (pkg *Package) indexSymbols(file *ast.File, decl ast.Decl) {
 		if decl.Recv == nil {
 			pkg.symbols[name] = Symbol{Kind: token.FUNC, Pos: decl.Name.Pos(), Func: decl.Type, file: file}
 		} else if len(decl.Recv.List) == 1 {
-			receiver := receiverName(decl.Recv.List[0].Type)
+			receiver := source.FirstName(decl.Recv.List[0].Type)
 			pkg.methods[receiver] = append(pkg.methods[receiver], decl)
 		}
 	case *ast.GenDecl:
@@ -60,16 +62,6 @@ func shapesData(method string) bool {
 	return strings.HasPrefix(method, "DeepCopy")
 }
 
-func receiverName(expr ast.Expr) (name string) {
-	ast.Inspect(expr, func(n ast.Node) bool {
-		if id, ok := n.(*ast.Ident); ok && name == "" {
-			name = id.Name
-		}
-		return name == ""
-	})
-	return name
-}
-
 // StringField evaluates a field of the struct literal that a package-level variable is set to.
 // It follows other variables and constants, also into imported packages.
 func (p *Program) StringField(pkg *Package, variable, field string) (value string, pos token.Pos, ok bool) {
@@ -77,7 +69,7 @@ func (p *Program) StringField(pkg *Package, variable, field string) (value strin
 	pkg, file, expr := p.follow(pkg, s.file, s.Value, 0)
 	if literal, isLiteral := expr.(*ast.CompositeLit); isLiteral {
 		for _, element := range literal.Elts {
-			if pair, isPair := element.(*ast.KeyValueExpr); isPair && receiverName(pair.Key) == field {
+			if pair, isPair := element.(*ast.KeyValueExpr); isPair && source.FirstName(pair.Key) == field {
 				value, ok = p.evalString(pkg, file, pair.Value, 0)
 				return value, pair.Value.Pos(), ok
 			}
@@ -110,7 +102,7 @@ func (p *Program) follow(pkg *Package, file *ast.File, expr ast.Expr, depth int)
 		case *ast.Ident:
 			name = e.Name
 		case *ast.SelectorExpr:
-			imported, _ := p.imported(pkg, file, receiverName(e.X))
+			imported, _ := p.imported(pkg, file, source.FirstName(e.X))
 			if len(imported) == 0 {
 				return pkg, file, nil
 			}

@@ -19,7 +19,8 @@ func Find(name string, entries []*Entry) ([]*Entry, error) {
 		func(have string) bool { return head != name && strings.HasPrefix(wanted, have+":") },
 		func(have string) bool { return strings.Contains(have, wanted) },
 	} {
-		if found := slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool { return !matches(strings.ToLower(e.Name)) }); len(found) > 0 {
+		found := slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool { return !matches(strings.ToLower(e.Name)) })
+		if len(found) > 0 {
 			return found, nil
 		}
 	}

@@ -40,7 +40,10 @@ func Misspelt(text string, entries []*Entry) (Guess, bool) {
 		return Guess{}, false
 	}
 	name, rest := strings.TrimRight(m[1], ": "), m[2]
-	if slices.ContainsFunc(ofOtherTools(), func(other string) bool { return name == other || strings.HasPrefix(name, other+":") }) {
+	if slices.ContainsFunc(
+		ofOtherTools(),
+		func(other string) bool { return name == other || strings.HasPrefix(name, other+":") },
+	) {
 		return Guess{}, false
 	}
 	guess := Guess{Name: name}
@@ -97,7 +100,8 @@ func nearest(segments []string, entries []*Entry, claimed bool) *Entry {
 		family, _, _ := strings.Cut(e.Name, ":")
 		tail := e.Name[strings.LastIndexByte(e.Name, ':')+1:]
 		score := diag.Distance(name, e.Name)
-		shortened := len(last) > 2 && len(name) < len(e.Name) && strings.EqualFold(name, e.Name[:len(name)]) && len(e.Name)-len(name) < len(tail)
+		shortened := len(last) > 2 && len(name) < len(e.Name) && strings.EqualFold(name, e.Name[:len(name)]) &&
+			len(e.Name)-len(name) < len(tail)
 		switch {
 		case !claimed && len(segments) > 1 && strings.EqualFold("kubebuilder:"+name, e.Name):
 			score = 0

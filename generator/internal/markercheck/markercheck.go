@@ -4,31 +4,30 @@ package markercheck
 
 import (
 	"go/ast"
-	"go/parser"
 	"go/token"
 	"slices"
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
-	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
-// Check reads the files that hold markers. The entries are the catalog, with the markers of later stages.
-// It returns the first marker that was meant to make a kind and does not, if there is one.
-func Check(proj *project.Project, entries []*marker.Entry, diags *diag.List) (nearMiss diag.Position) {
-	c := &checker{entries: entries, ignored: proj.Config.IgnoreMarkers, diags: diags, fset: token.NewFileSet(), guesses: map[string]*marker.Guess{}}
-	apiDirs := proj.APIDirs()
-	for _, s := range proj.Sources {
-		if s.Content == nil || s.Author != project.User {
+// check reads the files that hold markers. It returns the first marker that was meant to make a kind and does not, if
+// there is one.
+func check(tree *source.Tree, ignored []config.Text, diags *diag.List) (nearMiss diag.Position) {
+	c := &checker{entries: marker.All(), ignored: ignored, diags: diags, fset: tree.Fset, guesses: map[string]*marker.Guess{}}
+	apiDirs := tree.APIDirs()
+	for _, file := range tree.Files() {
+		if file.Author != project.User || file.Build() != source.Built || !file.MayHoldMarkers() {
 			continue
 		}
 		// A file that does not parse is the loader's to report, if it matters.
-		if file, err := parser.ParseFile(c.fset, proj.Abs(s.Path), s.Content, parser.ParseComments|parser.SkipObjectResolution); err == nil {
-			_, c.inAPI = slices.BinarySearch(apiDirs, s.Dir())
-			c.checkFile(file)
+		if syntax := file.Syntax(); len(syntax.Errors) == 0 {
+			_, c.inAPI = slices.BinarySearch(apiDirs, file.Dir())
+			c.checkFile(syntax)
 		}
 	}
 	return c.nearMiss
@@ -46,16 +45,18 @@ type checker struct {
 	nearMiss diag.Position
 }
 
-func (c *checker) checkFile(file *ast.File) {
-	sites := newSites(c.fset, file)
-	for _, group := range file.Comments {
-		if markers := load.MarkersOf(group); len(markers) > 0 && !disablesCode(group) {
-			at := sites.of(group)
-			for _, m := range markers {
-				c.checkMarker(m, at)
-			}
+func (c *checker) checkFile(file *source.Syntax) {
+	for _, comment := range file.Comments {
+		if disablesCode(comment.Group) {
+			continue
 		}
-		if c.inAPI || slices.ContainsFunc(group.List, func(c *ast.Comment) bool { return strings.Contains(c.Text, "ctrlgen:reconciles") }) {
+		for _, m := range comment.Markers {
+			c.checkMarker(m, comment.Site)
+		}
+	}
+	namesReconciler := func(c *ast.Comment) bool { return strings.Contains(c.Text, "ctrlgen:reconciles") }
+	for _, group := range file.AST.Comments {
+		if c.inAPI || slices.ContainsFunc(group.List, namesReconciler) {
 			c.checkPlusSigns(group)
 		}
 	}
@@ -68,7 +69,7 @@ func (c *checker) isIgnored(text string) bool {
 	})
 }
 
-func (c *checker) checkMarker(m load.Marker, at site) {
+func (c *checker) checkMarker(m marker.Marker, at source.Site) {
 	entry := marker.Lookup(m.Text)
 	switch {
 	case c.isIgnored(m.Text):
@@ -84,12 +85,13 @@ func (c *checker) checkMarker(m load.Marker, at site) {
 
 // concerns reports whether a marker is meant for one of the three dialects. Outside the API, a name such as +optional
 // or +default may be any tool's.
-func (c *checker) concerns(entry *marker.Entry, at site) bool {
-	return c.inAPI || entry.Namespaced() || entry.Name == "groupName" || at.storedField() && entry.Targets.Has(marker.Field) && !entry.Shared
+func (c *checker) concerns(entry *marker.Entry, at source.Site) bool {
+	return c.inAPI || entry.Namespaced() || entry.Name == "groupName" ||
+		at.OnStoredField() && entry.Targets.Has(marker.Field) && !entry.Shared
 }
 
-func (c *checker) checkSpelling(m load.Marker, at site) {
-	if strings.HasPrefix(m.Text, "+ctrlgen:") { // the stage that reads reconcilers reports these
+func (c *checker) checkSpelling(m marker.Marker, at source.Site) {
+	if strings.HasPrefix(m.Text, marker.OwnPrefix) { // the stage that reads reconcilers reports these
 		if diag.Distance(m.Name(), "ctrlgen:controller") <= 2 && !c.nearMiss.IsValid() {
 			c.nearMiss = c.fset.Position(m.Pos)
 		}
@@ -107,7 +109,7 @@ func (c *checker) checkSpelling(m load.Marker, at site) {
 	case guess.Meant == nil:
 		c.errorf(m, nil, "unknown marker +%s", guess.Name).
 			Fix("`ctrlgen markers` lists them all; if another tool reads it, add it to ignoreMarkers in %s", config.FileName)
-	case c.concerns(guess.Meant, at) && (guess.Meant.Namespaced() || at.fits(guess.Meant, m)):
+	case c.concerns(guess.Meant, at) && (guess.Meant.Namespaced() || at.Fits(guess.Meant, m)):
 		c.errorf(m, guess.Meant, "unknown marker +%s", guess.Name).Fix("did you mean %s?", guess.Spelling)
 	}
 }
@@ -116,11 +118,12 @@ func (c *checker) checkSpelling(m load.Marker, at site) {
 func (c *checker) checkPlusSigns(group *ast.CommentGroup) {
 	for _, comment := range group.List {
 		text := "+" + strings.TrimSpace(comment.Text[2:])
-		if !strings.HasPrefix(text, "+kubebuilder:") && !strings.HasPrefix(text, "+ctrlgen:") || c.isIgnored(text) {
+		if !strings.HasPrefix(text, "+kubebuilder:") && !strings.HasPrefix(text, marker.OwnPrefix) || c.isIgnored(text) {
 			continue
 		}
 		entry := marker.Lookup(text)
-		if i := slices.IndexFunc(c.entries, func(e *marker.Entry) bool { return e.Delegated && strings.HasPrefix(text, "+"+e.Name+":") }); i >= 0 {
+		i := slices.IndexFunc(c.entries, func(e *marker.Entry) bool { return e.Delegated && strings.HasPrefix(text, "+"+e.Name+":") })
+		if i >= 0 {
 			entry = c.entries[i]
 		}
 		if entry != nil {
@@ -130,38 +133,40 @@ func (c *checker) checkPlusSigns(group *ast.CommentGroup) {
 	}
 }
 
-func (c *checker) errorf(m load.Marker, meant *marker.Entry, format string, args ...any) *diag.Diagnostic {
+func (c *checker) errorf(m marker.Marker, meant *marker.Entry, format string, args ...any) *diag.Diagnostic {
 	pos := c.fset.Position(m.Pos)
-	if meant != nil && !c.nearMiss.IsValid() && slices.Contains([]string{"genclient", "kubebuilder:object:root", "ctrlgen:controller"}, meant.Name) {
+	if meant != nil && !c.nearMiss.IsValid() &&
+		slices.Contains([]string{"genclient", "kubebuilder:object:root", "ctrlgen:controller"}, meant.Name) {
 		c.nearMiss = pos
 	}
 	return c.diags.Errorf(pos, format, args...)
 }
 
 // checkPlace reports a marker that has no effect where it stands, and returns true for one that has.
-func (c *checker) checkPlace(m load.Marker, entry *marker.Entry, at site) bool {
-	if at.fits(entry, m) {
+func (c *checker) checkPlace(m marker.Marker, entry *marker.Entry, at source.Site) bool {
+	if at.Fits(entry, m) {
 		return true
 	}
-	if entry.Shared && at.spec != nil {
+	if entry.Shared && at.Type != nil {
 		return false
 	}
 	remedy := "put it directly above " + strings.Replace(entry.Targets.String(), "a package", "the package clause", 1)
 	switch {
-	case at.trails != "" && entry.Targets.Has(at.meant):
-		remedy = "put it on a line of its own above " + at.trails
-	case at.below != "" && entry.Targets.Has(at.meant):
-		remedy = "move it down to " + at.below + ": only the doc comment and the one block above that count"
-	case at.spec != nil && entry.Targets.Has(marker.Field):
+	case at.Trails != "" && entry.Targets.Has(at.Meant):
+		remedy = "put it on a line of its own above " + at.Trails
+	case at.Below != "" && entry.Targets.Has(at.Meant):
+		remedy = "move it down to " + at.Below + ": only the doc comment and the one block above that count"
+	case at.Type != nil && entry.Targets.Has(marker.Field):
 		remedy = "put it above each field of that type"
 	}
-	c.errorf(m, entry, "+%s has no effect %s", entry.Name, at.where).Fix("%s", remedy)
+	c.errorf(m, entry, "+%s has no effect %s", entry.Name, at.Where).Fix("%s", remedy)
 	return false
 }
 
 // disablesCode reports whether a comment holds a field or a type that was commented out, along with its markers.
 func disablesCode(group *ast.CommentGroup) bool {
 	last := strings.TrimSpace(group.List[len(group.List)-1].Text[2:])
-	return last == "}" || strings.Contains(last, " `json:\"") || strings.HasPrefix(last, "type ") && len(strings.Fields(last)) == 3 ||
+	return last == "}" || strings.Contains(last, " `json:\"") ||
+		strings.HasPrefix(last, "type ") && len(strings.Fields(last)) == 3 ||
 		strings.HasSuffix(last, "*/") && (strings.Contains(last, " `json:\"") || strings.Contains(last, " struct {"))
 }

@@ -9,13 +9,30 @@ import (
 	"k8s.io/gengo/v2/namer"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
-	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 )
 
+// ClientTags returns the model's facts in the form that upstream's client generators read.
+func (k *Kind) ClientTags() []string {
+	tags := append([]string{"+resourceName=" + k.Plural}, k.clientTags...)
+	if len(k.clientTags) == 0 && !k.StatusSubresource {
+		tags = append(tags, "+genclient:noStatus")
+	}
+	if !k.Namespaced {
+		tags = append(tags, "+genclient:nonNamespaced")
+	}
+	return append(tags, "+genclient")
+}
+
+// Serves reports whether the kind's client has all of some verbs.
+func (k *Kind) Serves(verbs ...string) bool {
+	tags, _ := clientutil.ParseClientGenTags(k.ClientTags()) // the model keeps only tags that parse
+	return !tags.NoVerbs && !slices.ContainsFunc(verbs, func(verb string) bool { return !tags.HasVerb(verb) })
+}
+
 // readClientTags keeps the +genclient markers that upstream can use: it panics on some of the others, and ignores the rest.
 func (b builder) readClientTags(kind *Kind) clientutil.Tags {
-	var verbs, methods load.Markers
+	var verbs, methods marker.List
 	for _, m := range kind.Decl.Markers.Under("genclient") {
 		if _, ok := b.parse(kind.Decl, m); !ok {
 			continue
@@ -50,7 +67,10 @@ func (b builder) readClientTags(kind *Kind) clientutil.Tags {
 	}
 	if len(skipped) > len(tags.SkipVerbs) {
 		kind.clientTags = slices.DeleteFunc(kind.clientTags, func(tag string) bool { return strings.Contains(tag, "Verbs=") })
-		kind.clientTags = append(kind.clientTags, "+genclient:skipVerbs="+strings.Join(slices.Sorted(slices.Values(skipped)), ","))
+		kind.clientTags = append(
+			kind.clientTags,
+			"+genclient:skipVerbs="+strings.Join(slices.Sorted(slices.Values(skipped)), ","),
+		)
 	}
 	return tags
 }
@@ -59,7 +79,7 @@ func verbNeeds() map[string]string {
 	return map[string]string{"deleteCollection": "list", "applyStatus": "apply"}
 }
 
-func (b builder) checkVerbs(markers load.Markers) {
+func (b builder) checkVerbs(markers marker.List) {
 	for i, m := range markers {
 		if i > 0 && m.Text != markers[0].Text {
 			b.errorf(m.Pos, "+%s chooses the client's verbs, as does +%s at %s", m.Name(), markers[0].Name(), b.show(markers[0].Pos)).
@@ -69,7 +89,8 @@ func (b builder) checkVerbs(markers load.Markers) {
 			verbs := strings.Split(list, ",")
 			for _, verb := range verbs {
 				b.checkVerb(m, verb, clientutil.SupportedVerbs)
-				if needs := verbNeeds()[verb]; needs != "" && m.Name() == "genclient:onlyVerbs" && !slices.Contains(verbs, needs) {
+				if needs := verbNeeds()[verb]; needs != "" && m.Name() == "genclient:onlyVerbs" &&
+					!slices.Contains(verbs, needs) {
 					b.errorf(m.Pos, "a client cannot have %s without %s", verb, needs).Fix("add the one, or remove the other")
 				}
 			}
@@ -77,18 +98,19 @@ func (b builder) checkVerbs(markers load.Markers) {
 	}
 }
 
-func (b builder) checkVerb(m load.Marker, verb string, known []string) {
+func (b builder) checkVerb(m marker.Marker, verb string, known []string) {
 	if !slices.Contains(known, verb) {
 		b.errorf(m.Pos, "+%s has the unknown verb %q", m.Name(), verb).Fix("%s", diag.Choose(verb, known))
 	}
 }
 
 // checkMethods reports the added methods that would not compile.
-func (b builder) checkMethods(kind *Kind, markers load.Markers, all clientutil.Tags) {
+func (b builder) checkMethods(kind *Kind, markers marker.List, all clientutil.Tags) {
 	taken := map[string]bool{}
 	for _, verb := range clientutil.SupportedVerbs {
 		ofStatus := strings.HasSuffix(verb, "Status")
-		taken[namer.IC(verb)] = all.HasVerb(verb) && !all.NoVerbs && (!ofStatus || !all.NoStatus && Field(kind.Decl, "Status") != nil)
+		taken[namer.IC(verb)] = all.HasVerb(verb) && !all.NoVerbs &&
+			(!ofStatus || !all.NoStatus && Field(kind.Decl, "Status") != nil)
 	}
 	for _, m := range markers {
 		method := clientutil.MustParseClientGenTags([]string{m.Text}).Extensions[0]
@@ -99,7 +121,8 @@ func (b builder) checkMethods(kind *Kind, markers load.Markers, all clientutil.T
 		}
 		taken[method.VerbName] = true
 		for _, name := range []string{method.InputTypeOverride, method.ResultTypeOverride} {
-			if name = strings.TrimPrefix(name, kind.Package.PkgPath+"."); name != "" && !strings.Contains(name, "/") && kind.Package.Decl(name) == nil {
+			name = strings.TrimPrefix(name, kind.Package.PkgPath+".")
+			if name != "" && !strings.Contains(name, "/") && kind.Package.Decl(name) == nil {
 				b.errorf(m.Pos, "package %s has no type %s", kind.Package.Name, name).
 					Fix("name a type of another package by its import path, as in k8s.io/api/autoscaling/v1.Scale")
 			}

@@ -6,11 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gobuffalo/flect"
 	"k8s.io/apimachinery/pkg/util/validation"
 	clientutil "k8s.io/code-generator/cmd/client-gen/generators/util"
-	"k8s.io/gengo/v2/namer"
-	gengotypes "k8s.io/gengo/v2/types"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
@@ -27,27 +24,12 @@ func (b builder) isKind(decl *load.TypeDecl) bool {
 }
 
 func usesKubebuilder(decl *load.TypeDecl) bool {
-	return decl.Markers.On("kubebuilder:object:root") || len(decl.Markers.Under("kubebuilder:resource", "kubebuilder:subresource")) > 0
+	return decl.Markers.On("kubebuilder:object:root") ||
+		len(decl.Markers.Under("kubebuilder:resource", "kubebuilder:subresource")) > 0
 }
 
 func isObject(decl *load.TypeDecl) bool {
 	return decl.Markers.On("kubebuilder:object:root") || slices.Contains(DeepCopyInterfaces(decl), RuntimeObject)
-}
-
-// RuntimeObject is the interface of everything that a scheme holds.
-const RuntimeObject = "k8s.io/apimachinery/pkg/runtime.Object"
-
-// DeepCopyInterfaces returns the interfaces, as "import/path.Name", that markers ask a DeepCopy<Name> method for.
-func DeepCopyInterfaces(decl *load.TypeDecl) []string {
-	var names []string
-	for _, m := range decl.Markers.Named("k8s:deepcopy-gen:interfaces") {
-		for name := range strings.SplitSeq(m.Value(), ",") {
-			if name = strings.TrimSpace(name); strings.Contains(name, ".") {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
 }
 
 // embedded returns the field through which a struct embeds a type of metav1, or nil.
@@ -82,6 +64,7 @@ func (b builder) readKind(pkg *Package, decl *load.TypeDecl) *Kind {
 	if found := decl.Markers.Named("ctrlgen:controller"); len(found) > 0 && pkg.Local && decl.Markers.On("ctrlgen:controller") {
 		kind.Controller = found[0].Pos
 	}
+	kind.MarkedStorage = decl.Markers.On("kubebuilder:storageversion")
 	b.checkHiding(kind)
 	tags := b.readClientTags(kind)
 	b.readWireNames(kind)
@@ -136,7 +119,8 @@ func (b builder) checkHiding(kind *Kind) {
 	for i, f := range fields {
 		name := f.Name()
 		property := strings.TrimPrefix(strings.TrimPrefix(name, "Get"), "Set")
-		isAccessor := property != name && slices.ContainsFunc(slices.Collect(meta.Fields()), func(m *types.Var) bool { return m.Name() == property })
+		isAccessor := property != name &&
+			slices.ContainsFunc(slices.Collect(meta.Fields()), func(m *types.Var) bool { return m.Name() == property })
 		if name != "Name" && name != "Namespace" && name != "GetObjectKind" && !isAccessor {
 			continue
 		}
@@ -151,7 +135,7 @@ func (b builder) checkHiding(kind *Kind) {
 
 // parse returns a marker's value, and false if the marker is unknown or bad. The check of all markers reports a bad one
 // in the same words, but only in the project's files.
-func (b builder) parse(decl *load.TypeDecl, m load.Marker) (any, bool) {
+func (b builder) parse(decl *load.TypeDecl, m marker.Marker) (any, bool) {
 	entry := marker.Lookup(m.Text)
 	if entry == nil {
 		return nil, false
@@ -171,8 +155,10 @@ func (b builder) readWireNames(kind *Kind) {
 		}
 		names := parsed.(marker.KindNames)
 		names.List = cmp.Or(names.List, names.Name+"List")
-		if len(validation.IsDNS1035Label(strings.ToLower(names.Name))) > 0 || len(validation.IsDNS1035Label(strings.ToLower(names.List))) > 0 {
-			b.errorf(m.Pos, "%q with the list %q is not a valid kind", names.Name, names.List).Fix("use letters, digits and dashes")
+		if len(validation.IsDNS1035Label(strings.ToLower(names.Name))) > 0 ||
+			len(validation.IsDNS1035Label(strings.ToLower(names.List))) > 0 {
+			b.errorf(m.Pos, "%q with the list %q is not a valid kind", names.Name, names.List).
+				Fix("use letters, digits and dashes")
 			continue
 		}
 		kind.Kind, kind.ListKind = names.Name, names.List
@@ -208,7 +194,8 @@ func (b builder) readResource(kind *Kind) {
 			b.agree("the scope of "+kind.Name, &kind.scope, fact{resource.Scope, m.Pos})
 		default:
 			if kind.Package.Local {
-				b.errorf(m.Pos, "unknown scope %q", resource.Scope).Fix("%s", diag.Choose(resource.Scope, []string{"Namespaced", "Cluster"}))
+				b.errorf(m.Pos, "unknown scope %q", resource.Scope).
+					Fix("%s", diag.Choose(resource.Scope, []string{"Namespaced", "Cluster"}))
 			} else if strings.EqualFold(resource.Scope, "Cluster") {
 				kind.scope = fact{"Cluster", m.Pos}
 			}
@@ -227,7 +214,8 @@ func (b builder) readList(kind *Kind, tags clientutil.Tags) {
 		return
 	}
 	if items := Field(list, "Items"); items != nil && embedded(list, "TypeMeta") != nil && Field(list, "ListMeta") != nil {
-		if slice, ok := items.Type().Underlying().(*types.Slice); ok && types.Identical(load.Deref(slice.Elem()), kind.Decl.Obj.Type()) {
+		if slice, ok := items.Type().Underlying().(*types.Slice); ok &&
+			types.Identical(load.Deref(slice.Elem()), kind.Decl.Obj.Type()) {
 			_, kind.PointerItems = types.Unalias(slice.Elem()).(*types.Pointer)
 			kind.List = list
 			b.checkListKeys(list)
@@ -254,52 +242,4 @@ func (b builder) checkListKeys(list *load.TypeDecl) {
 				Fix("give it the tag `json:%q`", key)
 		}
 	}
-}
-
-// reconcileVersions gives all versions of a kind one plural and one scope, whichever of them declares it.
-func (b builder) reconcileVersions(kinds []*Kind) {
-	byKind := map[string][]*Kind{}
-	for _, kind := range kinds {
-		key := kind.Package.Group + "/" + kind.Kind
-		byKind[key] = append(byKind[key], kind)
-	}
-	for _, versions := range byKind {
-		var plural, singular, scope fact
-		for _, kind := range versions {
-			b.agree("the plural of "+kind.Name, &plural, kind.plural)
-			b.agree("the singular of "+kind.Name, &singular, kind.singular)
-			b.agree("the scope of "+kind.Name, &scope, kind.scope)
-		}
-		if !plural.pos.IsValid() {
-			plural.value = b.guessPlural(versions)
-		}
-		for _, kind := range versions {
-			kind.Plural, kind.Namespaced = plural.value, scope.value != "Cluster"
-			kind.Singular = cmp.Or(singular.value, strings.ToLower(kind.Kind))
-		}
-	}
-}
-
-// guessPlural follows the tool whose dialect the kind uses. Where it uses both, controller-gen's guess is the one that
-// clusters have installed.
-func (b builder) guessPlural(versions []*Kind) string {
-	name := versions[0].Kind
-	clientGen := namer.NewAllLowercasePluralNamer(PluralExceptions()).Name(&gengotypes.Type{Name: gengotypes.Name{Name: name}})
-	controllerGen := strings.ToLower(flect.Pluralize(name))
-	for _, kind := range versions {
-		if len(kind.clientTags) > 0 && !usesKubebuilder(kind.Decl) {
-			continue
-		}
-		if len(kind.clientTags) > 0 && clientGen != controllerGen && kind.Package.Local {
-			b.diags.Warnf(b.program.Position(kind.Pos()), "the plural of %s is taken to be %q, where client-gen would guess %q", name, controllerGen, clientGen).
-				Fix("declare it with `// +kubebuilder:resource:path=%s`", controllerGen)
-		}
-		return controllerGen
-	}
-	return clientGen
-}
-
-// PluralExceptions are the plurals that upstream's generators are told of.
-func PluralExceptions() map[string]string {
-	return map[string]string{"Endpoints": "Endpoints"}
 }

@@ -1,181 +1,73 @@
-// Package model holds the facts about each kind, read from either marker dialect.
-// Every output reads them here, so a CRD and its client cannot disagree.
+// Package model holds all that a run knows of a project: its kinds, read from either marker dialect, its CRDs, its
+// controllers and how they are deployed. Every output reads it, and nothing else, so no two of them can disagree.
 package model
 
 import (
-	"go/token"
 	"slices"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
-	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
-// MetaV1 is the import path of TypeMeta and ObjectMeta.
-const MetaV1 = "k8s.io/apimachinery/pkg/apis/meta/v1"
+// Model is the input of every output.
+type Model struct {
+	Paths project.Paths
+	API   *API
+	// Faulty is true if a fault of the API has been reported.
+	Faulty  bool
+	Clients Clients
+	Earlier Earlier
 
-// API is everything that the inputs declare.
-type API struct {
-	Program *load.Program
-	// Packages are the inputs, sorted by import path.
-	Packages []*Package
-	// Referenced are the other packages whose kinds controllers use. Nothing is generated for them.
-	Referenced []*Package
-	// Outside are the project's API packages that are no inputs. OtherVersions are their versions of the inputs' kinds.
-	Outside       []Outside
-	OtherVersions []*Kind
-	// TypesFailed is true if a type error has been reported.
-	TypesFailed bool
-	// NearMiss is a type that only lacks a marker, if there is no kind at all.
-	NearMiss *load.TypeDecl
+	// The rest is set only for the outputs that say that they need it.
+	CRDs        CRDs
+	Controllers []*Controller
+	// Manager is nil if the project has no list of controllers.
+	Manager    *Manager
+	Deployment Deployment
 }
 
-// Package is one version of an API group, or a package of types that such versions share.
-type Package struct {
-	*load.Package
-	// Versioned is false for a package of shared types, which has no group, version or kinds.
-	Versioned      bool
-	Group, Version string
-	// GroupDir and VersionDir name the package's folders in the client outputs. GroupGoName starts its Go names there,
-	// as in ShopV1. They are upstream's choice wherever that compiles.
-	GroupDir, VersionDir, GroupGoName string
-	// FromCRD is true if ctrlgen made any of the kinds from CRD YAML.
-	FromCRD bool
-	// Kinds are sorted by name.
+// Clients says which of the client outputs the project has, whether or not this run writes them.
+type Clients struct {
+	ApplyConfiguration, Clientset, Listers bool
+}
+
+// Earlier describes the Go files that generators have left in the project, outside the client outputs.
+type Earlier struct {
+	Files []project.File
+	// InputDirs are the API packages that the run generates for. KeptDirs are the others that stay API packages.
+	InputDirs, KeptDirs []string
+}
+
+// InAPI returns the files of some sort that the run speaks for: those in its input packages, and ctrlgen's own in
+// what is no longer an API package.
+func (e Earlier) InAPI(ofSort func(project.File) bool) []project.File {
+	var files []project.File
+	for _, file := range e.Files {
+		abandoned := file.Author == project.Ctrlgen && !slices.Contains(e.KeptDirs, file.Dir())
+		if ofSort(file) && (abandoned || slices.Contains(e.InputDirs, file.Dir())) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// CRDs are the definitions that are generated from the project's Go kinds.
+type CRDs struct {
+	// All are sorted by name.
+	All []CRD
+	// Earlier are ctrlgen's CRD files of the groups that the run speaks for.
+	Earlier []project.File
+}
+
+// CRD is the definition of a resource.
+type CRD struct {
+	*apiextensionsv1.CustomResourceDefinition
+	// Kinds holds the kind of each of Spec.Versions.
 	Kinds []*Kind
-	// Objects are the types that implement runtime.Object: the kinds, their lists, and others so marked.
-	Objects []*load.TypeDecl
-
-	// GroupPos is where the group is declared.
-	GroupPos token.Pos
-	// Faulty is true if the group or the version has been reported.
-	Faulty bool
-}
-
-// Kind is a resource that the API server stores.
-type Kind struct {
-	Package *Package
-	// Name is that of the Go type.
-	Name string
-	// Kind and ListKind are the names on the wire. They differ from the Go names only by +ctrlgen:kind.
-	Kind, ListKind string
-	Decl           *load.TypeDecl
-	// List is nil only if the kind cannot be listed.
-	List             *load.TypeDecl
-	Plural, Singular string
-	Namespaced       bool
-	// StatusSubresource is true if status is written through its own endpoint.
-	StatusSubresource bool
-	// FromCRD is true if ctrlgen made the type from CRD YAML. Its package may hold hand-written kinds too.
-	FromCRD bool
-	// PointerItems is true if the list holds pointers.
-	PointerItems bool
-	// Controller is the position of +ctrlgen:controller, if the kind has it.
-	Controller token.Pos
-
-	// clientTags are the kind's own +genclient markers.
-	clientTags              []string
-	plural, singular, scope fact
-}
-
-// fact is a value that a marker declares. Its position is zero if none does.
-type fact struct {
-	value string
-	pos   token.Pos
-}
-
-// Build reads the model, and reports what is missing or contradictory.
-func Build(program *load.Program, scope Scope, diags *diag.List) *API {
-	b := builder{program: program, diags: diags}
-	api := &API{Program: program}
-	for _, pkg := range program.Inputs {
-		api.Packages = append(api.Packages, b.readPackage(pkg))
-	}
-	for _, pkg := range program.Referenced {
-		if slices.Contains(scope.Outside, pkg.PkgPath) {
-			b.readOutside(api, pkg, scope)
-		} else {
-			api.Referenced = append(api.Referenced, b.readPackage(pkg))
-		}
-	}
-	for _, missing := range program.Missing {
-		if slices.Contains(scope.Outside, missing.Path) {
-			api.Outside = append(api.Outside, Outside{ImportPath: missing.Path, Unreadable: true})
-		}
-	}
-	var referenced []*Kind
-	for _, pkg := range api.Referenced {
-		referenced = append(referenced, pkg.Kinds...)
-	}
-	b.reconcileVersions(slices.Concat(api.Kinds(), api.OtherVersions))
-	b.reconcileVersions(slices.DeleteFunc(referenced, func(k *Kind) bool { return slices.Contains(api.OtherVersions, k) }))
-	b.checkUnique(api.Packages)
-	b.name(api.Served())
-	api.TypesFailed = b.checkTypes(api.Packages)
-	b.checkNearMisses(api)
-	return api
-}
-
-// Served returns the input packages that have kinds.
-func (api *API) Served() []*Package {
-	return slices.DeleteFunc(slices.Clone(api.Packages), func(p *Package) bool { return len(p.Kinds) == 0 })
-}
-
-// Kinds returns the kinds of all inputs.
-func (api *API) Kinds() []*Kind {
-	var kinds []*Kind
-	for _, pkg := range api.Packages {
-		kinds = append(kinds, pkg.Kinds...)
-	}
-	return kinds
-}
-
-// APIVersion returns the value of an object's apiVersion field.
-func (p *Package) APIVersion() string {
-	if p.Group == "" {
-		return p.Version
-	}
-	return p.Group + "/" + p.Version
-}
-
-// Pos returns the position of the kind's name.
-func (k *Kind) Pos() token.Pos { return k.Decl.Spec.Name.Pos() }
-
-// HasCRD reports whether ctrlgen writes this version of the kind into a CRD.
-func (k *Kind) HasCRD() bool {
-	return k.Package.Local && !k.FromCRD && !k.Decl.Markers.On("kubebuilder:skipversion") && !k.Package.Markers.On("kubebuilder:skip")
-}
-
-// ClientTags returns the model's facts in the form that upstream's client generators read.
-func (k *Kind) ClientTags() []string {
-	tags := append([]string{"+resourceName=" + k.Plural}, k.clientTags...)
-	if len(k.clientTags) == 0 && !k.StatusSubresource {
-		tags = append(tags, "+genclient:noStatus")
-	}
-	if !k.Namespaced {
-		tags = append(tags, "+genclient:nonNamespaced")
-	}
-	return append(tags, "+genclient")
-}
-
-type builder struct {
-	program *load.Program
-	diags   *diag.List
-}
-
-func (b builder) errorf(pos token.Pos, format string, args ...any) *diag.Diagnostic {
-	return b.diags.Errorf(b.program.Position(pos), format, args...)
-}
-
-func (b builder) show(pos token.Pos) string { return b.diags.Show(b.program.Position(pos)) }
-
-// agree merges a second declaration of a fact into the first, and reports it if they differ.
-func (b builder) agree(what string, first *fact, second fact) {
-	switch {
-	case !second.pos.IsValid():
-	case !first.pos.IsValid():
-		*first = second
-	case first.value != second.value:
-		b.errorf(second.pos, "%s is %q here, but %q at %s", what, second.value, first.value, b.show(first.pos)).
-			Fix("make the two agree, or remove one")
-	}
+	// JSON is the definition as it is written.
+	JSON []byte
+	// Files are where it goes. Replaces is true if those hold a generated CRD of the resource already.
+	Files    []string
+	Replaces bool
 }

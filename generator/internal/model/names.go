@@ -16,7 +16,16 @@ import (
 var reservedDirs = []string{"internal", "vendor", "testdata", "main", "init", "internalinterfaces", "f", "g"}
 
 // Methods of the informer factory, beside which each group gets one.
-var reservedGoNames = []string{"Start", "StartWithContext", "Shutdown", "WaitForCacheSync", "WaitForCacheSyncWithContext", "ForResource", "InformerFor", "InformerName"}
+var reservedGoNames = []string{
+	"Start",
+	"StartWithContext",
+	"Shutdown",
+	"WaitForCacheSync",
+	"WaitForCacheSyncWithContext",
+	"ForResource",
+	"InformerFor",
+	"InformerName",
+}
 
 // name chooses each group's folder and Go name in the client outputs. Upstream takes the folder from the API package's
 // parent and the Go name from the group's first label. Where those are invalid or shared, more labels tell groups apart.

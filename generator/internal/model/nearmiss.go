@@ -44,7 +44,9 @@ func (b builder) checkKindMarkers(pkg *Package, decl *load.TypeDecl) bool {
 	declared := !decl.Obj.IsAlias() && decl.Spec.TypeParams == nil
 	for _, m := range decl.Markers {
 		entry := marker.Lookup(m.Text)
-		makesKind := entry != nil && slices.Contains([]string{"genclient", "ctrlgen:controller", "kubebuilder:object:root"}, entry.Name) && m.Value() != "false"
+		makesKind := entry != nil &&
+			slices.Contains([]string{"genclient", "ctrlgen:controller", "kubebuilder:object:root"}, entry.Name) &&
+			m.Value() != "false"
 		switch {
 		case entry == nil || !entry.Targets.Has(marker.Kind) && (declared || !makesKind):
 		case !declared:
@@ -53,8 +55,11 @@ func (b builder) checkKindMarkers(pkg *Package, decl *load.TypeDecl) bool {
 			return true
 		case Field(decl, "ListMeta") != nil:
 			// Many projects repeat the kind's markers on its list, and lose nothing by it.
-			if kind := pkg.kindOfList(decl); kind == nil || !slices.ContainsFunc(kind.Decl.Markers, func(own load.Marker) bool { return own.Text == m.Text }) {
-				b.diags.Warnf(b.program.Position(m.Pos), "+%s has no effect on the list %s", entry.Name, decl.Name).Fix("put it above the kind")
+			kind := pkg.kindOfList(decl)
+			if kind == nil ||
+				!slices.ContainsFunc(kind.Decl.Markers, func(own marker.Marker) bool { return own.Text == m.Text }) {
+				b.diags.Warnf(b.program.Position(m.Pos), "+%s has no effect on the list %s", entry.Name, decl.Name).
+					Fix("put it above the kind")
 			}
 		case looksLikeKind(decl):
 			b.errorf(m.Pos, "+%s has no effect, because %s is not a kind", entry.Name, decl.Name).Fix("%s", KindRemedy)
@@ -104,7 +109,11 @@ func (b builder) checkLookalike(api *API, pkg *Package, decl *load.TypeDecl, isP
 
 func holdsObjectMeta(decl *load.TypeDecl) bool {
 	s, ok := decl.Obj.Type().Underlying().(*types.Struct)
-	return ok && slices.ContainsFunc(load.JSONFields(s), func(f load.JSONField) bool { return load.Is(load.Deref(f.Type()), MetaV1, "ObjectMeta") })
+	return ok &&
+		slices.ContainsFunc(
+			load.JSONFields(s),
+			func(f load.JSONField) bool { return load.Is(load.Deref(f.Type()), MetaV1, "ObjectMeta") },
+		)
 }
 
 // isRuntimeObject reports whether a type can have GetObjectKind, which no generator writes.

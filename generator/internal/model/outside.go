@@ -3,7 +3,6 @@ package model
 import (
 	"slices"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 )
 
@@ -31,7 +30,7 @@ type Outside struct {
 
 // readOutside adds a package to the referenced ones, and its versions of the inputs' kinds to api.OtherVersions.
 func (b builder) readOutside(api *API, loaded *load.Package, scope Scope) {
-	quiet := builder{program: b.program, diags: &diag.List{Dir: b.diags.Dir}}
+	quiet := builder{program: b.program, diags: b.diags.Detached()}
 	pkg := quiet.readPackage(loaded)
 	outside := Outside{ImportPath: pkg.PkgPath, Group: pkg.Group, Unreadable: quiet.diags.Failed() || len(pkg.SyntaxErrors) > 0}
 	if groups := pkg.Markers.Named("groupName"); outside.Group == "" && len(groups) > 0 {
@@ -46,12 +45,12 @@ func (b builder) readOutside(api *API, loaded *load.Package, scope Scope) {
 	api.Outside = append(api.Outside, outside)
 	if outside.Joined {
 		for _, e := range pkg.SyntaxErrors {
-			b.diags.Errorf(e.Pos, "%s", e.Message).Fix("mend the Go syntax")
+			b.diags.Errorf(e.Pos, "%s", e.Message).Fix("fix the Go syntax")
 		}
 	}
 	if outside.Joined || scope.Used {
 		api.Referenced = append(api.Referenced, pkg)
-		b.diags.Take(quiet.diags, func(*diag.Diagnostic) bool { return true })
+		b.diags.Take(quiet.diags)
 	}
 }
 

@@ -2,25 +2,23 @@ package model
 
 import (
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
-	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 func (b builder) readPackage(loaded *load.Package) *Package {
-	pkg := &Package{Package: loaded}
+	pkg := &Package{Package: loaded, Clients: readClientChoices(loaded.Markers)}
 	for _, decl := range loaded.Decls {
 		if decl.Obj == nil || decl.Spec.TypeParams != nil || decl.Obj.IsAlias() {
 			continue
 		}
 		if b.isKind(decl) {
 			if kind := b.readKind(pkg, decl); kind != nil {
-				kind.FromCRD = filepath.Base(b.program.Position(decl.Spec.Pos()).Filename) == project.TypesFile
+				kind.FromCRD = b.program.FromCRD(decl)
 				pkg.FromCRD = pkg.FromCRD || kind.FromCRD
 				pkg.Kinds = append(pkg.Kinds, kind)
 				pkg.Objects = append(pkg.Objects, decl)
@@ -74,7 +72,7 @@ func (b builder) readGroupVersion(pkg *Package) {
 		return
 	}
 
-	clause := pkg.Kinds[0].Decl.File.Package
+	clause := pkg.Kinds[0].Decl.File.AST.Package
 	switch {
 	case !group.pos.IsValid() && !pkg.Local:
 		pkg.Group, pkg.GroupPos = path.Base(path.Dir(pkg.PkgPath)), clause // upstream's guess
@@ -88,7 +86,8 @@ func (b builder) readGroupVersion(pkg *Package) {
 			Fix("use a domain name in lower case, such as shop.example.com")
 	}
 	if len(validation.IsDNS1035Label(pkg.Version)) > 0 {
-		if pkg.Faulty = true; version.pos.IsValid() {
+		pkg.Faulty = true
+		if version.pos.IsValid() {
 			clause = version.pos
 		}
 		b.errorf(clause, "%q is not a valid API version", pkg.Version).
@@ -122,3 +121,6 @@ func (b builder) checkUnique(pkgs []*Package) {
 		}
 	}
 }
+
+// BuiltinModule starts the import path of every built-in kind's package.
+const BuiltinModule = "k8s.io/api/"

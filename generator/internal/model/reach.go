@@ -66,10 +66,12 @@ func (b builder) checkTypes(pkgs []*Package) (failed bool) {
 
 func (b builder) reportTypeErrors(decl *load.TypeDecl) {
 	for _, missing := range decl.Missing {
-		b.diags.Errorf(missing.Pos, "cannot load %s: %s", missing.Path, missing.Reason).Fix("mend the import path, or add its module with `go get`")
+		b.diags.Errorf(missing.Pos, "cannot load %s: %s", missing.Path, missing.Reason).
+			Fix("fix the import path, or add its module with `go get`")
 	}
 	for _, e := range decl.Errors {
 		first, _, _ := strings.Cut(e.Msg, "\n")
-		b.errorf(e.Pos, "%s does not type-check: %s", decl.Describe(e.Pos), strings.TrimSuffix(first, ":")).Fix("mend the declaration")
+		b.errorf(e.Pos, "%s does not type-check: %s", decl.Describe(e.Pos), strings.TrimSuffix(first, ":")).
+			Fix("fix the declaration")
 	}
 }

@@ -1,4 +1,5 @@
-// Package plan compares rendered files with the disk, and then shows or makes the difference.
+// Package plan compares rendered files with the disk, and then shows or makes the difference. It is the only place
+// that decides to write or to delete.
 package plan
 
 import (
@@ -28,60 +29,69 @@ type Change struct {
 
 // Request is the outcome of rendering. All paths are relative to the project's root.
 type Request struct {
-	// Files get their header here.
 	Files []emit.File
-	// Verbatim files, such as go.mod, are written as they are over whatever exists.
-	Verbatim []emit.File
-	// Prunable are generated files that go unless Files has them.
+	// Licence starts every Go file that gets a header.
+	Licence string
+	// Prunable comes from [Prunable]. These files go unless Files has them.
 	Prunable []string
-	// Adopted are generated files that have no header to show it.
-	Adopted []string
 }
 
 // Compare returns the changes, sorted by path, and reports the files that are in the way. It writes nothing.
-func Compare(proj *project.Project, request Request, diags *diag.List) []Change {
+func Compare(paths project.Paths, request Request, diags *diag.List) []Change {
 	var changes []Change
+	// The keys are in lower case, since some file systems ignore case.
 	wanted := map[string]string{}
-	for i, file := range slices.Concat(request.Files, request.Verbatim) {
-		verbatim := i >= len(request.Files)
-		pos := diag.Position{Filename: proj.Abs(file.Path)}
-		if other, ok := wanted[strings.ToLower(file.Path)]; ok {
-			diags.Errorf(pos, "two outputs would be written to %s and %s", other, file.Path).Fix("rename a kind, or give each output a folder of its own")
+	for _, file := range request.Files {
+		key := strings.ToLower(file.Path)
+		if other, ok := wanted[key]; ok {
+			diags.Errorf(diag.Position{Filename: paths.Abs(file.Path)}, "two outputs would be written to %s and %s", other, file.Path).
+				Fix("rename a kind, or give each output a folder of its own")
 		}
-		wanted[strings.ToLower(file.Path)] = file.Path
-
-		content := file.Content
-		if !verbatim {
-			content = withHeader(file, proj.Licence)
-		}
-		old, err := os.ReadFile(pos.Filename)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			changes = append(changes, Change{Path: file.Path, New: content, Once: file.Once})
-		case errors.Is(err, syscall.ENOTDIR):
-			diags.Errorf(diag.Position{Filename: fileAbove(pos.Filename)}, "this file is where a folder of generated files must go").
-				Fix("move it, or choose other folders in ctrlgen.yaml")
-		case err != nil:
-			diags.Errorf(pos, "cannot be written: %v", errors.Unwrap(err)).Fix("move away what is there")
-		case file.Once || sameText(old, content):
-		case verbatim || len(bytes.TrimSpace(old)) == 0 || project.AuthorOf(file.Path, old) != project.User || slices.Contains(request.Adopted, file.Path):
-			changes = append(changes, Change{Path: file.Path, Old: old, New: content})
-		default:
-			pos.Line, pos.Column = 1, 1
-			diags.Errorf(pos, "ctrlgen must write this file, but no generator wrote what is there").
-				Fix("move or delete it; ctrlgen replaces only files that start with %q", project.GeneratedLine)
+		wanted[key] = file.Path
+		if change, differs := compareFile(paths, file, request.Licence, diags); differs {
+			changes = append(changes, change)
 		}
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(request.Prunable))) {
-		if kept, ok := wanted[strings.ToLower(name)]; ok && (kept == name || sameFile(proj.Abs(kept), proj.Abs(name))) {
+		kept, ok := wanted[strings.ToLower(name)]
+		if ok && (kept == name || sameFile(paths.Abs(kept), paths.Abs(name))) {
 			continue
 		}
-		if old, err := os.ReadFile(proj.Abs(name)); err == nil {
+		if old, err := os.ReadFile(paths.Abs(name)); err == nil {
 			changes = append(changes, Change{Path: name, Old: old})
 		}
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	return changes
+}
+
+func compareFile(paths project.Paths, file emit.File, licence string, diags *diag.List) (change Change, differs bool) {
+	name := paths.Abs(file.Path)
+	content := file.Content
+	if !file.Verbatim {
+		content = withHeader(file, licence)
+	}
+	old, err := os.ReadFile(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return Change{Path: file.Path, New: content, Once: file.Once}, true
+	case errors.Is(err, syscall.ENOTDIR):
+		diags.Errorf(diag.Position{Filename: fileAbove(name)}, "this file is where a folder of generated files must go").
+			Fix("move it, or choose other folders in ctrlgen.yaml")
+	case err != nil:
+		diags.Errorf(diag.Position{Filename: name}, "cannot be written: %v", errors.Unwrap(err)).Fix("move away what is there")
+	case file.Once || sameText(old, content):
+	case mayReplace(file, old):
+		return Change{Path: file.Path, Old: old, New: content}, true
+	default:
+		diags.Errorf(diag.Position{Filename: name, Line: 1, Column: 1}, "ctrlgen must write this file, but no generator wrote what is there").
+			Fix("move or delete it; ctrlgen replaces only files that start with %q", project.GeneratedLine)
+	}
+	return Change{}, false
+}
+
+func mayReplace(file emit.File, old []byte) bool {
+	return file.Verbatim || file.Adopts || len(bytes.TrimSpace(old)) == 0 || project.AuthorOf(file.Path, old) != project.User
 }
 
 // withHeader puts the licence above Go code, and marks every file that is not written once.

@@ -56,7 +56,7 @@ func splitHeader(name string, content []byte) (Author, []byte) {
 	content = bytes.TrimPrefix(content, []byte("\ufeff"))
 	if !strings.HasSuffix(name, ".go") {
 		for line := range bytes.Lines(content) {
-			if !bytes.HasPrefix(line, []byte("#")) {
+			if !bytes.HasPrefix(line, []byte("#")) && !bytes.HasPrefix(line, []byte("//")) {
 				break
 			}
 			if author := match(line); author != User {
@@ -76,14 +76,14 @@ func splitHeader(name string, content []byte) (Author, []byte) {
 	return User, nil
 }
 
-func (p *Project) licence(flag string, diags *diag.List) string {
+func (p *Project) licence(flag string, diags *diag.List) (licence string, hasHeader bool) {
 	set := p.Config.Header
 	if flag != "" {
 		set = config.Text{Value: flag}
 	}
 	if set.Value == "" {
 		if !holds(p.Root, DefaultHeader) {
-			return ""
+			return "", false
 		}
 		set.Value = DefaultHeader
 	}
@@ -92,24 +92,13 @@ func (p *Project) licence(flag string, diags *diag.List) string {
 		diags.Errorf(set.Pos, "cannot read the header: %v", err).Fix("name a file that holds the licence text")
 	}
 	// Upstream's tools put the current year here, but output must depend on input alone.
-	return asComment(regexp.MustCompile(` ?\bYEAR\b`).ReplaceAllString(string(text), ""))
+	return asComment(regexp.MustCompile(` ?\bYEAR\b`).ReplaceAllString(string(text), "")), true
 }
 
-// InheritedLicence returns the licence header of the files that upstream's generators left in the project.
-func (p *Project) InheritedLicence() string {
-	for _, s := range p.Sources {
-		if s.Author == User || s.Author == Ctrlgen {
-			continue
-		}
-		content, err := os.ReadFile(p.Abs(s.Path))
-		if err != nil {
-			continue
-		}
-		if _, above := splitHeader(s.Path, content); asComment(string(above)) != "" {
-			return asComment(string(above))
-		}
-	}
-	return ""
+// LicenceOf returns the licence header of a generated Go file, or "".
+func LicenceOf(name string, content []byte) string {
+	_, above := splitHeader(name, content)
+	return asComment(string(above))
 }
 
 var directive = regexp.MustCompile(`^//(go:|line |\s*\+build )|^// Code generated .* DO NOT EDIT\.$`)

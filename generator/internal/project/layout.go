@@ -4,12 +4,37 @@ import (
 	"go/token"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/mod/module"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+)
+
+// The folders of the manifests that ctrlgen.yaml does not move.
+const (
+	ConfigDir  = "config"
+	ManagerDir = "config/manager"
+	SamplesDir = "config/samples"
+)
+
+// The files that ctrlgen rewrites in an API package, in a controller's package, and in the package above the controllers.
+const (
+	TypesFile    = "zz_generated.types.go"
+	JSONFile     = "zz_generated.json.go"
+	DeepCopyFile = "zz_generated.deepcopy.go"
+	RegisterFile = "zz_generated.register.go"
+	WiringFile   = "zz_generated.controller.go"
+	ListFile     = "zz_generated.controllers.go"
+)
+
+// The files that ctrlgen rewrites in the RBAC folder, and KustomizationFile in the CRD folder too.
+const (
+	RoleFile          = "role.yaml"
+	BindingFile       = "role_binding.yaml"
+	KustomizationFile = "kustomization.yaml"
 )
 
 // Layout holds the folder of each output, relative to the root, with forward slashes.
@@ -26,6 +51,11 @@ type Layout struct {
 // ClientDirs returns the folders of the four outputs that upstream's generators write.
 func (l Layout) ClientDirs() []string {
 	return []string{l.ApplyConfiguration, l.Clientset, l.Listers, l.Informers}
+}
+
+// InClientDir reports whether a path lies in one of those.
+func (l Layout) InClientDir(name string) bool {
+	return slices.ContainsFunc(l.ClientDirs(), func(dir string) bool { return Within(name, dir) })
 }
 
 func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
@@ -51,7 +81,8 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 	packageDir := func(set config.Text, fallback string) string {
 		dir := goDir(set, fallback)
 		if name := path.Base(dir); !token.IsIdentifier(name) {
-			diags.Errorf(set.Pos, "%q cannot be the name of a Go package", name).Fix("end the folder with an identifier, as in %s", fallback)
+			diags.Errorf(set.Pos, "%q cannot be the name of a Go package", name).
+				Fix("end the folder with an identifier, as in %s", fallback)
 			return fallback
 		}
 		return dir
@@ -62,7 +93,8 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 		}
 		rel := p.Rel(p.Abs(set.Value))
 		if !filepath.IsLocal(rel) {
-			diags.Errorf(set.Pos, "output folder %s is outside the project", set.Value).Fix("choose a folder below %s", config.FileName)
+			diags.Errorf(set.Pos, "output folder %s is outside the project", set.Value).
+				Fix("choose a folder below %s", config.FileName)
 			return fallback
 		}
 		return rel
@@ -81,15 +113,17 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 		Informers:          packageDir(paths.Informers, path.Join(output, "informers/externalversions")),
 		CRD:                yamlDir(paths.CRD, ""),
 		RBAC:               yamlDir(paths.RBAC, "config/rbac"),
+		Role:               yamlDir(paths.Role, ""),
 		Controllers:        goDir(paths.Controllers, "internal/controller"),
 		Manager:            goDir(paths.Manager, "cmd/manager"),
 	}
-	if l.Role = yamlDir(paths.Role, ""); l.Role != "" {
+	if l.Role != "" {
 		if paths.RBAC.Value == "" {
 			l.RBAC = path.Dir(l.Role)
 		}
 		if ext := path.Ext(l.Role); path.Dir(l.Role) != l.RBAC || ext != ".yaml" && ext != ".yml" {
-			diags.Errorf(paths.Role.Pos, "%s is not a YAML file in the RBAC folder", paths.Role.Value).Fix("name one such as %s/role.yaml", l.RBAC)
+			diags.Errorf(paths.Role.Pos, "%s is not a YAML file in the RBAC folder", paths.Role.Value).
+				Fix("name one such as %s/role.yaml", l.RBAC)
 		}
 	}
 	if l.CRD == "" {
@@ -104,7 +138,8 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 	for i, set := range []config.Text{paths.ApplyConfiguration, paths.Clientset, paths.Listers, paths.Informers} {
 		for j, other := range dirs {
 			if i != j && set.Value != "" && (Within(other, dirs[i]) || Within(dirs[i], other)) {
-				diags.Errorf(set.Pos, "output folders %s and %s overlap", dirs[i], other).Fix("give each output a folder of its own")
+				diags.Errorf(set.Pos, "output folders %s and %s overlap", dirs[i], other).
+					Fix("give each output a folder of its own")
 			}
 		}
 	}

@@ -24,20 +24,15 @@ type Overrides struct {
 
 // Project is a folder that ctrlgen generates into.
 type Project struct {
-	// Root is the nearest folder upward with a ctrlgen.yaml or a go.mod.
-	Root string
-	// ImportPath is Root's Go import path.
-	ImportPath string
-	// ModuleDir and ModulePath describe the module that holds Root.
-	ModuleDir, ModulePath string
-	Config                config.Config
-	Layout                Layout
-	// Licence is the comment that starts every Go file, or "".
-	Licence string
-	// Sources are the project's Go files, but for tests and the four client outputs.
-	Sources []Source
+	Paths
+	Config config.Config
+	// Licence is the comment that starts every Go file, or "". HasHeader is true if a file gives it, even an empty one.
+	Licence   string
+	HasHeader bool
+	// Files are the paths of all files, but for those that the go command would skip and those of nested projects.
+	Files []string
 	// Manifests are the YAML files under config/ and in the CRD and RBAC folders.
-	Manifests []Manifest
+	Manifests Manifests
 }
 
 // Open reads the project that holds dir. It returns nil if there is none.
@@ -49,7 +44,9 @@ func Open(dir string, overrides Overrides, diags *diag.List) *Project {
 			Fix("run ctrlgen inside a Go module, or start one with `ctrlgen init` or `go mod init`")
 		return nil
 	}
-	p := &Project{Root: root, ModuleDir: moduleDir, ModulePath: modulePath, ImportPath: importPath(moduleDir, modulePath, root)}
+	p := &Project{Paths: Paths{
+		Root: root, ImportPath: importPath(moduleDir, modulePath, root), ModuleDir: moduleDir, ModulePath: modulePath,
+	}}
 
 	file := filepath.Join(root, config.FileName)
 	if data, err := os.ReadFile(file); err == nil {
@@ -58,31 +55,17 @@ func Open(dir string, overrides Overrides, diags *diag.List) *Project {
 		diags.Errorf(diag.Position{Filename: file}, "%v", err)
 	}
 	p.Layout = p.layout(overrides.Output, diags)
-	p.scan(diags)
-	p.Licence = p.licence(overrides.Header, diags)
+	if err := p.scan(); err != nil {
+		diags.Errorf(diag.Position{}, "cannot read the project: %v", err)
+	}
+	p.Licence, p.HasHeader = p.licence(overrides.Header, diags)
 	return p
 }
 
-// Abs returns the absolute name of a path that is relative to the root.
-func (p *Project) Abs(rel string) string {
-	if filepath.IsAbs(rel) {
-		return rel
-	}
-	return filepath.Join(p.Root, filepath.FromSlash(rel))
-}
-
-// Rel is the inverse of Abs.
-func (p *Project) Rel(abs string) string {
-	rel, err := filepath.Rel(p.Root, abs)
-	if err != nil {
-		return abs
-	}
-	return filepath.ToSlash(rel)
-}
-
-// Import returns the import path of a folder that is relative to the root.
-func (p *Project) Import(rel string) string {
-	return path.Join(p.ImportPath, rel)
+// Exists reports whether something is at a path that is relative to the root.
+func (p *Project) Exists(rel string) bool {
+	_, err := os.Lstat(p.Abs(rel))
+	return err == nil
 }
 
 // Owns reports whether dir belongs to the project, rather than to a dependency or a nested project.
@@ -117,7 +100,8 @@ func findModule(from string) (dir, modulePath string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	if modulePath = modfile.ModulePath(data); modulePath == "" {
+	modulePath = modfile.ModulePath(data)
+	if modulePath == "" {
 		return "", "", fmt.Errorf("%s has no module line", file)
 	}
 	return dir, modulePath, nil

@@ -1,7 +1,7 @@
 // Package sample makes a small object that a CRD's schema accepts.
 //
 // It builds each value from its own constraints, and asks the API server's validation about it. Where a rule spans
-// several fields, it changes one field at a time for as long as that mends something.
+// several fields, it changes one field at a time for as long as that fixes something.
 package sample
 
 import (
@@ -40,9 +40,14 @@ type Sample struct {
 
 // Make returns an object of one version of a CRD. It also sets the fields that goType always encodes, so that the
 // object stays valid when a typed client sends it.
-func Make(crd *apiextensionsv1.CustomResourceDefinition, version *apiextensionsv1.CustomResourceDefinitionVersion, goType types.Type) Sample {
+func Make(
+	crd *apiextensionsv1.CustomResourceDefinition,
+	version *apiextensionsv1.CustomResourceDefinitionVersion,
+	goType types.Type,
+) Sample {
 	root := schemaOf(version)
-	if root.Properties = maps.Clone(root.Properties); root.Properties == nil {
+	root.Properties = maps.Clone(root.Properties)
+	if root.Properties == nil {
 		root.Properties = map[string]props{}
 	}
 	if version.Subresources != nil && version.Subresources.Status != nil {
@@ -58,7 +63,8 @@ func Make(crd *apiextensionsv1.CustomResourceDefinition, version *apiextensionsv
 	var best map[string]any
 	faults, check := -1, b.checker(root)
 	for _, name := range append(names, literals(root)...) {
-		if head["metadata"] = map[string]any{"name": name}; !isObjectName(name) {
+		head["metadata"] = map[string]any{"name": name}
+		if !isObjectName(name) {
 			continue
 		}
 		if object := b.object(root, goType, head); faults < 0 || check(object) < faults {
@@ -151,7 +157,8 @@ func rulesFor(s *schema.Structural, value any) *schema.Structural {
 // values returns at least one value, and only valid ones if it finds any. hints are words from the rules around it.
 func (b *builder) values(s *props, goType types.Type, hints []string) []any {
 	var all []any
-	switch hints = append(literals(s), hints...); {
+	hints = append(literals(s), hints...)
+	switch {
 	case s.Type == "object" && len(s.Enum) == 0:
 		return []any{b.object(s, goType, nil)}
 	case s.Type == "array" && len(s.Enum) == 0:
@@ -214,7 +221,10 @@ func (b *builder) object(s *props, goType types.Type, fixed map[string]any) map[
 		return known[name]
 	}
 	names := slices.Sorted(maps.Keys(s.Properties))
-	needed := slices.Concat(s.Required, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !alwaysEncoded(goType, name) }))
+	needed := slices.Concat(
+		s.Required,
+		slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !alwaysEncoded(goType, name) }),
+	)
 	if s.AdditionalProperties != nil || len(names) == 0 && s.XPreserveUnknownFields != nil {
 		names = slices.Concat(numbered("key", max(count(s.MinProperties), 1)), hints)
 		needed = append(needed, names[:max(count(s.MinProperties), 1)]...)
@@ -227,7 +237,7 @@ func (b *builder) object(s *props, goType types.Type, fixed map[string]any) map[
 	if len(s.XValidations)+len(s.OneOf)+len(s.AnyOf)+len(s.AllOf) == 0 && s.Not == nil && s.MinProperties == nil {
 		return object
 	}
-	return b.mend(s, object, slices.DeleteFunc(names, func(name string) bool { return fixed[name] != nil }), valuesOf)
+	return b.fix(s, object, slices.DeleteFunc(names, func(name string) bool { return fixed[name] != nil }), valuesOf)
 }
 
 // sendable drops the values that a field's omitempty would lose, unless there are no others.
@@ -246,8 +256,8 @@ func (b *builder) sendable(values []any, field *load.JSONField) []any {
 	return kept
 }
 
-// mend searches for a change of one field, or else of two, that leaves fewer faults, until there are none.
-func (b *builder) mend(s *props, object map[string]any, names []string, valuesOf func(string) []any) map[string]any {
+// fix searches for a change of one field, or else of two, that leaves fewer faults, until there are none.
+func (b *builder) fix(s *props, object map[string]any, names []string, valuesOf func(string) []any) map[string]any {
 	check := b.checker(s)
 	for len(object) < count(s.MinProperties) {
 		i := slices.IndexFunc(names, func(name string) bool { return object[name] == nil })

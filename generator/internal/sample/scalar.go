@@ -59,7 +59,8 @@ func scalars(s *props, hints []string) []any {
 	add := func(value any) {
 		// This gives numbers the types that the server's validation expects.
 		encoded, err := json.Marshal(value)
-		if value = nil; err != nil || utiljson.Unmarshal(encoded, &value) != nil || value == nil {
+		value = nil
+		if err != nil || utiljson.Unmarshal(encoded, &value) != nil || value == nil {
 			return
 		}
 		if slices.Contains([]string{`""`, "0", "false"}, string(encoded)) {
@@ -191,7 +192,8 @@ func matching(re *syntax.Regexp, repeats int) string {
 	case syntax.OpPlus:
 		times = max(repeats, 1)
 	case syntax.OpRepeat:
-		if times = max(re.Min, repeats); re.Max >= 0 {
+		times = max(re.Min, repeats)
+		if re.Max >= 0 {
 			times = min(times, re.Max)
 		}
 	}

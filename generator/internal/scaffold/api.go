@@ -14,6 +14,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
 // API is the draft of a new kind.
@@ -37,13 +38,14 @@ type typesView struct {
 	BuilderTakesFuncs bool
 }
 
-// AddAPI places a kind among the project's packages and drafts its files. It returns nil after reporting a fault.
-func AddAPI(proj *project.Project, existing *model.API, kind Kind, diags *diag.List) (*API, error) {
+// AddAPI places a kind among the project's packages and drafts its files.
+func AddAPI(proj *project.Project, tree *source.Tree, existing *model.API, kind Kind, diags *diag.List) (*API, error) {
 	local := ownVersions(existing)
 	if kind.Group == "" {
-		if kind.Group = onlyGroup(local, diags); kind.Group == "" {
-			return nil, nil
-		}
+		kind.Group = onlyGroup(local, diags)
+	}
+	if err := diags.Err(); err != nil {
+		return nil, err
 	}
 	siblings := slices.DeleteFunc(slices.Clone(local), func(p *model.Package) bool { return p.Group != kind.Group })
 	if i := slices.IndexFunc(siblings, func(p *model.Package) bool { return !p.FromCRD }); i >= 0 {
@@ -53,25 +55,36 @@ func AddAPI(proj *project.Project, existing *model.API, kind Kind, diags *diag.L
 
 	view := typesView{Kind: kind, Package: kind.Version, Stored: true}
 	view.joinVersions(existing, diags)
+	if err := diags.Err(); err != nil {
+		return nil, err
+	}
 	draft := &API{Kind: view.Kind}
 	i := slices.IndexFunc(siblings, func(p *model.Package) bool { return p.Version == kind.Version })
-	switch {
-	case diags.Failed():
-	case i >= 0:
-		draft.Dir, draft.Unregistered = proj.Rel(siblings[i].Dir), !view.joinPackage(existing, siblings[i], diags)
-	default:
-		draft.Dir = newPackageDir(proj, local, siblings, kind)
-		if j := slices.IndexFunc(proj.Sources, func(s project.Source) bool { return s.Dir() == draft.Dir }); j >= 0 {
-			diags.Errorf(diag.Position{Filename: proj.Abs(proj.Sources[j].Path)}, "this package is where %s/%s would go, and is not that API", kind.Group, kind.Version).
+	if i >= 0 {
+		draft.Dir = proj.Rel(siblings[i].Dir)
+		draft.Unregistered = !view.joinPackage(existing, siblings[i], diags)
+	} else {
+		draft.Dir = newPackageDir(proj, tree, local, siblings, kind)
+		if files := tree.In(draft.Dir); len(files) > 0 {
+			diags.Errorf(diag.Position{Filename: files[0].Name}, "this package is where %s/%s would go, and is not that API", kind.Group, kind.Version).
 				Fix("put `// +groupName=%s` above its package clause and make it an input, or choose another --version", kind.Group)
 		}
 	}
-	if diags.Failed() {
-		return nil, nil
+	if err := diags.Err(); err != nil {
+		return nil, err
 	}
 	var err error
 	draft.Files, err = view.render(draft.Dir, i < 0)
-	return draft, err
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range draft.Files {
+		if proj.Exists(file.Path) {
+			diags.Errorf(diag.Position{Filename: proj.Abs(file.Path)}, "this file is where the kind %s would go", kind.Name).
+				Fix("rename it, and run the command again")
+		}
+	}
+	return draft, diags.Err()
 }
 
 func (v typesView) render(dir string, newPackage bool) ([]emit.File, error) {
@@ -93,7 +106,10 @@ func ownVersions(existing *model.API) (local []*model.Package) {
 			local = append(local, pkg)
 		}
 	}
-	slices.SortStableFunc(local, func(a, b *model.Package) int { return version.CompareKubeAwareVersionStrings(b.Version, a.Version) })
+	slices.SortStableFunc(
+		local,
+		func(a, b *model.Package) int { return version.CompareKubeAwareVersionStrings(b.Version, a.Version) },
+	)
 	return local
 }
 
@@ -106,13 +122,16 @@ func onlyGroup(local []*model.Package, diags *diag.List) string {
 		}
 	}
 	slices.Sort(groups)
-	switch groups = slices.Compact(groups); len(groups) {
+	groups = slices.Compact(groups)
+	switch len(groups) {
 	case 1:
 		return groups[0]
 	case 0:
-		diags.Errorf(diag.Position{}, "the project has no API group of its own yet").Fix("name one with --group, such as shop.example.com")
+		diags.Errorf(diag.Position{}, "the project has no API group of its own yet").
+			Fix("name one with --group, such as shop.example.com")
 	default:
-		diags.Errorf(diag.Position{}, "the project has several API groups").Fix("choose with --group: %s, or a new one", strings.Join(groups, ", "))
+		diags.Errorf(diag.Position{}, "the project has several API groups").
+			Fix("choose with --group: %s, or a new one", strings.Join(groups, ", "))
 	}
 	return ""
 }
@@ -127,13 +146,14 @@ func (v *typesView) joinVersions(existing *model.API, diags *diag.List) {
 	}
 	at := func(k *model.Kind) diag.Position { return existing.Program.Position(k.Pos()) }
 	same := slices.IndexFunc(others, func(k *model.Kind) bool { return k.Package.Version == v.Version || k.Kind != v.Name })
-	stored := slices.ContainsFunc(others, func(k *model.Kind) bool { return k.Decl.Markers.On("kubebuilder:storageversion") })
+	stored := slices.ContainsFunc(others, func(k *model.Kind) bool { return k.MarkedStorage })
 	switch first := others[0]; {
 	case same >= 0:
 		diags.Errorf(at(others[same]), "%s already has the kind %s", others[same].Package.APIVersion(), others[same].Kind).
 			Fix("choose another name or --version; `ctrlgen add controller %s` gives it a controller", others[same].Name)
 	case first.Package.FromCRD || !first.Package.Local:
-		diags.Errorf(diag.Position{}, "the CRD of %s.%s is not generated from this project's Go types", v.Name, v.Group).Fix("add the version where the kind is defined")
+		diags.Errorf(diag.Position{}, "the CRD of %s.%s is not generated from this project's Go types", v.Name, v.Group).
+			Fix("add the version where the kind is defined")
 	case v.Cluster && first.Namespaced:
 		diags.Errorf(at(first), "%s is namespaced, and all its versions share one scope", v.Name).Fix("leave out --cluster")
 	case !stored:
@@ -187,7 +207,7 @@ func isObjectBuilder(value ast.Expr) bool {
 }
 
 // newPackageDir follows the project's layout: a version goes beside its group's others, and a group beside the other groups.
-func newPackageDir(proj *project.Project, local, siblings []*model.Package, kind Kind) string {
+func newPackageDir(proj *project.Project, tree *source.Tree, local, siblings []*model.Package, kind Kind) string {
 	if len(siblings) > 0 {
 		if dir := proj.Rel(siblings[0].Dir); path.Base(dir) == siblings[0].Version {
 			return path.Join(path.Dir(dir), kind.Version)
@@ -205,7 +225,7 @@ func newPackageDir(proj *project.Project, local, siblings []*model.Package, kind
 	}
 	taken := func(folder string) bool {
 		dir := path.Join(base, folder)
-		return slices.ContainsFunc(proj.Sources, func(s project.Source) bool { return project.Within(s.Dir(), dir) }) ||
+		return slices.ContainsFunc(tree.Files(), func(file *source.File) bool { return project.Within(file.Dir(), dir) }) ||
 			slices.ContainsFunc(local, func(p *model.Package) bool { return project.Within(proj.Rel(p.Dir), dir) })
 	}
 	return path.Join(base, groupFolder(kind.Group, taken), kind.Version)

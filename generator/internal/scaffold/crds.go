@@ -36,7 +36,8 @@ func ReadCRDs(paths []string, diags *diag.List) *CRDs {
 	for _, name := range paths {
 		found, err := crdread.Open(name)
 		if errors.Is(err, fs.ErrNotExist) {
-			diags.Errorf(diag.Position{Filename: name}, "no such file or folder").Fix("give --crd a CRD file, or a folder of CRD files")
+			diags.Errorf(diag.Position{Filename: name}, "no such file or folder").
+				Fix("give --crd a CRD file, or a folder of CRD files")
 		} else if err != nil {
 			diags.Errorf(diag.Position{}, "%v", err).Fix("give --crd a CRD file, or a folder of CRD files")
 		}
@@ -62,7 +63,8 @@ func ReadCRDs(paths []string, diags *diag.List) *CRDs {
 			continue
 		}
 		name := path.Join(crdDir, copyName(source.Name, taken))
-		copies.Files, copies.Origins[name] = append(copies.Files, emit.File{Path: name, Content: source.Data, Once: true}), source.Name
+		copies.Files = append(copies.Files, emit.File{Path: name, Content: source.Data, Once: true})
+		copies.Origins[name] = source.Name
 		served := func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Served }
 		if copies.First.Name == "" && slices.ContainsFunc(crds[i].Spec.Versions, served) {
 			copies.First = Kind{Name: crds[i].Spec.Names.Kind, Group: crds[i].Spec.Group}

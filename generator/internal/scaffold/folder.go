@@ -18,7 +18,8 @@ func CheckFolder(dir, modulePath string, crdPaths []string, diags *diag.List) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return
 	}
-	remedy := "name a new folder after the module path, as in `ctrlgen init " + modulePath + " " + freeName(diags.Dir, baseName(modulePath)) + " ...`"
+	free := freeName(diags.Dir, baseName(modulePath))
+	remedy := "name a new folder after the module path, as in `ctrlgen init " + modulePath + " " + free + " ...`"
 	if err != nil {
 		diags.Errorf(diag.Position{}, "cannot make a project in %s: %v", dir, errors.Unwrap(err)).Fix("%s", remedy)
 		return

@@ -35,7 +35,15 @@ var (
 )
 
 // registerSymbols are declared in every API package.
-var registerSymbols = []string{"AddToScheme", "GroupName", "GroupVersion", "Install", "Resource", "SchemeBuilder", "SchemeGroupVersion"}
+var registerSymbols = []string{
+	"AddToScheme",
+	"GroupName",
+	"GroupVersion",
+	"Install",
+	"Resource",
+	"SchemeBuilder",
+	"SchemeGroupVersion",
+}
 
 // Check reports the names that the API server or Go would refuse. An empty group or version is left to a default.
 func (k Kind) Check(diags *diag.List) {
@@ -47,7 +55,8 @@ func (k Kind) Check(diags *diag.List) {
 	case len(k.Name) > longestKind:
 		diags.Errorf(diag.Position{}, "the kind %s has too long a name", k.Name).Fix("use at most %d characters", longestKind)
 	case slices.Contains(registerSymbols, k.Name):
-		diags.Errorf(diag.Position{}, "%s is a name that every API package needs for itself", k.Name).Fix("choose another, such as App%s", k.Name)
+		diags.Errorf(diag.Position{}, "%s is a name that every API package needs for itself", k.Name).
+			Fix("choose another, such as App%s", k.Name)
 	}
 	switch {
 	case k.Group == "":
@@ -59,7 +68,8 @@ func (k Kind) Check(diags *diag.List) {
 			Fix("give --group a name under a domain of your own, such as shop.example.com")
 	}
 	if k.Version != "" && (!versionSyntax.MatchString(k.Version) || len(k.Version) > validation.DNS1035LabelMaxLength) {
-		diags.Errorf(diag.Position{}, "%q cannot be an API version", k.Version).Fix("give --version a name such as v1alpha1, v1beta2 or v1")
+		diags.Errorf(diag.Position{}, "%q cannot be an API version", k.Version).
+			Fix("give --version a name such as v1alpha1, v1beta2 or v1")
 	}
 }
 
@@ -80,9 +90,11 @@ func CheckModule(modulePath string, diags *diag.List) {
 		diags.Errorf(diag.Position{}, "%v", err).
 			Fix("name the module after where its source will live, such as github.com/you/shop; the folder is the second argument")
 	} else if project.Within(modulePath, gomod.RuntimeModule) {
-		diags.Errorf(diag.Position{}, "the module path %s is ctrlgen's own", modulePath).Fix("use one of yours, such as github.com/you/shop")
+		diags.Errorf(diag.Position{}, "the module path %s is ctrlgen's own", modulePath).
+			Fix("use one of yours, such as github.com/you/shop")
 	} else if slices.Contains(strings.Split(modulePath, "/"), "vendor") {
-		diags.Errorf(diag.Position{}, "Go cannot import from %s, because its path holds the word vendor", modulePath).Fix("choose another path")
+		diags.Errorf(diag.Position{}, "Go cannot import from %s, because its path holds the word vendor", modulePath).
+			Fix("choose another path")
 	}
 }
 

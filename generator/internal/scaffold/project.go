@@ -9,8 +9,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/gomod"
-	"github.com/ctrlgen/ctrlgen/generator/internal/manifests"
-	"github.com/ctrlgen/ctrlgen/generator/internal/wiring"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/internal/release"
 )
 
@@ -44,7 +43,13 @@ func FromKind(modulePath string, kind Kind) ([]emit.File, error) {
 		return nil, err
 	}
 
-	view := controllerView{Kind: kind, Package: wiring.PackageName(kind.Name), API: group + kind.Version, APIPath: path.Join(modulePath, apiDir), Children: "ConfigMaps"}
+	view := controllerView{
+		Kind:     kind,
+		Package:  project.PackageName(kind.Name),
+		API:      group + kind.Version,
+		APIPath:  path.Join(modulePath, apiDir),
+		Children: "ConfigMaps",
+	}
 	if view.API == "corev1" || view.API == "metav1" || view.API == "corev1ac" {
 		view.API = "api" + kind.Version
 	}
@@ -67,15 +72,22 @@ func FromKind(modulePath string, kind Kind) ([]emit.File, error) {
 
 // FromCRDs drafts a project around CRD YAML. The generator writes its types and its first reconciler.
 func FromCRDs(modulePath string, crds *CRDs) ([]emit.File, error) {
-	view := projectView{Kind: crds.First.Name, Group: crds.First.Group, APIDir: crdDir, ControllerDir: controllersDir, CRDDir: crdDir}
+	view := projectView{
+		Kind:          crds.First.Name,
+		Group:         crds.First.Group,
+		APIDir:        crdDir,
+		ControllerDir: controllersDir,
+		CRDDir:        crdDir,
+	}
 	view.Controller = view.Kind + "." + view.Group
 	root, err := rootFiles(modulePath, view, config.FileName)
 	return slices.Concat(root, crds.Files), err
 }
 
 func rootFiles(modulePath string, view projectView, more ...string) ([]emit.File, error) {
-	view.Name, view.Package = manifests.Name(modulePath), packageName(baseName(modulePath))
-	if view.Command = "go tool ctrlgen"; !release.Current().Downloaded() {
+	view.Name, view.Package = project.Paths{ImportPath: modulePath}.Name(), packageName(baseName(modulePath))
+	view.Command = "go tool ctrlgen"
+	if !release.Current().Downloaded() {
 		view.Command, view.RuntimeDir = "ctrlgen", gomod.CopyDir
 	}
 	templates := map[string]string{}
@@ -87,7 +99,11 @@ func rootFiles(modulePath string, view projectView, more ...string) ([]emit.File
 		return nil, err
 	}
 	mod, sum, err := gomod.New(modulePath)
-	return append(files, emit.File{Path: "go.mod", Content: mod, Once: true}, emit.File{Path: "go.sum", Content: sum, Once: true}), err
+	return append(
+		files,
+		emit.File{Path: "go.mod", Content: mod, Once: true},
+		emit.File{Path: "go.sum", Content: sum, Once: true},
+	), err
 }
 
 // render makes a file at each path, from the template that is named for it below templates/project.

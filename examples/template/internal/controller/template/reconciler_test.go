@@ -29,7 +29,7 @@ func TestOneReconcile(t *testing.T) {
 	env.Create(template)
 
 	if result, err := env.Reconcile(template); err != nil || !result.IsDone() {
-		t.Fatalf("the reconcile returned %v, %v; want it done", result, err)
+		t.Fatalf("Reconcile returned %v, %v; want it done", result, err)
 	}
 	if env.Get(configMap); !maps.Equal(configMap.Data, template.Spec.Data) {
 		t.Errorf("the ConfigMap holds %v", configMap.Data)
@@ -130,7 +130,7 @@ func TestResyncWritesNothing(t *testing.T) {
 	env.Create(template)
 	env.WaitFor(template, func() bool { return strings.Count(env.Log(), "resync") >= 6 && len(template.Status.Conditions) > 0 })
 	if writes := env.Writes(); len(writes) != 2 {
-		t.Errorf("the writes are %q, want only those of the first reconcile", writes)
+		t.Errorf("the writes are %q, want only those of the first pass", writes)
 	}
 }
 

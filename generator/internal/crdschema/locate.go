@@ -1,0 +1,167 @@
+package crdschema
+
+import (
+	"go/types"
+	"slices"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+)
+
+// step leads from a schema to a property, or to the element of a list or a map.
+type step struct {
+	key     string
+	element bool
+}
+
+// location is a place in a schema, and the Go behind it.
+type location struct {
+	steps  []step
+	schema *props
+	// keyword is what the server refuses there, and rest what follows it in the server's path.
+	keyword, rest string
+	// ofList is true if the fault is in what a set or a keyed list asks of its items. Then this is the list.
+	ofList bool
+
+	// own is the last field of the project on the way, or the kind. below is the JSON path from there, if a dependency has the rest.
+	own   subject
+	below string
+	// sources are the field and the types whose markers shape the schema.
+	sources []origin
+}
+
+type origin struct {
+	subject
+	markers marker.List
+}
+
+// locate follows one of the server's paths, such as .properties[spec].items.default, through the schema and the Go types.
+func (b *builder) locate(kind *model.Kind, root *props, path string) location {
+	var at location
+	for at.schema = root; ; {
+		if rest, ok := strings.CutPrefix(path, ".properties["); ok {
+			key, found := "", false
+			for candidate := range at.schema.Properties { // a key may hold any of the path's own signs
+				if strings.HasPrefix(rest, candidate+"]") && len(candidate) >= len(key) {
+					key, found = candidate, true
+				}
+			}
+			if found {
+				at.steps, at.schema, path = append(at.steps, step{key: key}), new(at.schema.Properties[key]), rest[len(key)+1:]
+				continue
+			}
+		}
+		word := strings.TrimPrefix(path, ".")
+		if end := strings.IndexAny(word, ".["); end >= 0 {
+			word = word[:end]
+		}
+		if rest := path[min(len(word)+1, len(path)):]; (word == "items" || word == "additionalProperties") && rest != "" &&
+			element(at.schema) != nil {
+			at.steps, at.schema, path = append(at.steps, step{element: true}), element(at.schema), rest
+		} else {
+			at.keyword, at.rest = word, rest
+			break
+		}
+	}
+	at.ofList = strings.HasPrefix(at.keyword, "x-kubernetes-list-")
+	b.trace(kind, &at)
+	return at
+}
+
+// toList moves a location from the items of a list, or from one of their fields, to the list.
+func (b *builder) toList(kind *model.Kind, root *props, at location) location {
+	for i, s := range slices.Backward(at.steps) {
+		if s.element {
+			at.steps, at.ofList = at.steps[:i], true
+			break
+		}
+	}
+	at.schema = root
+	for _, s := range at.steps {
+		if s.element {
+			at.schema = element(at.schema)
+		} else {
+			at.schema = new(at.schema.Properties[s.key])
+		}
+	}
+	b.trace(kind, &at)
+	return at
+}
+
+// trace takes a location's steps through the Go types.
+func (b *builder) trace(kind *model.Kind, at *location) {
+	at.own, at.below, at.sources = subject{decl: kind.Decl}, "", nil
+	t := b.unwrap(kind.Decl.Obj.Type(), at)
+	for _, s := range at.steps {
+		if container, ok := t.(interface{ Elem() types.Type }); ok && s.element {
+			t = b.unwrap(container.Elem(), at)
+			if at.below != "" {
+				at.below += "[]"
+			}
+			continue
+		}
+		at.below += "." + s.key
+		st, _ := t.(*types.Struct)
+		for _, field := range fieldsTo(st, s.key, map[*types.Struct]bool{}) {
+			if owner := b.program.Owner(field); owner != nil {
+				from := subject{owner, field}
+				at.sources = []origin{{from, b.program.FieldMarkers(field)}}
+				if editable(b.program, owner) {
+					at.own, at.below = from, ""
+				} else if at.below == "" {
+					at.below = "." + s.key
+				}
+			}
+			t = field.Type()
+		}
+		t = b.unwrap(t, at)
+	}
+}
+
+// fieldsTo returns the embedded fields that lead to a key, and then the field that has it.
+func fieldsTo(s *types.Struct, key string, seen map[*types.Struct]bool) []*types.Var {
+	if s == nil || seen[s] {
+		return nil
+	}
+	seen[s] = true
+	fields := load.JSONFields(s)
+	if i := slices.IndexFunc(fields, func(f load.JSONField) bool { return f.Key == key }); i >= 0 {
+		return []*types.Var{fields[i].Var}
+	}
+	for _, f := range fields {
+		if f.Key == "" {
+			if rest := fieldsTo(load.StructOf(f.Type()), key, seen); rest != nil {
+				return append([]*types.Var{f.Var}, rest...)
+			}
+		}
+	}
+	return nil
+}
+
+// unwrap strips names and pointers from a type, and notes the markers of those names and of inlined structs.
+func (b *builder) unwrap(t types.Type, at *location) types.Type {
+	if pointer, ok := t.(*types.Pointer); ok {
+		return b.unwrap(pointer.Elem(), at)
+	}
+	if named, ok := t.(interface{ Obj() *types.TypeName }); ok {
+		decl := b.program.Decl(named.Obj())
+		if decl != nil && !slices.ContainsFunc(at.sources, func(s origin) bool { return s.subject == subject{decl: decl} }) {
+			at.sources = append(at.sources, origin{subject{decl: decl}, decl.Markers})
+			if base := decl.Package.TypesInfo.TypeOf(decl.Spec.Type); base != nil {
+				if inner := b.unwrap(base, at); decl.Spec.TypeParams == nil {
+					return inner
+				}
+			}
+		}
+	}
+	if s, ok := t.(*types.Struct); ok {
+		for _, f := range load.JSONFields(s) {
+			if f.Key == "" {
+				b.unwrap(f.Type(), at)
+			}
+		}
+	}
+	return t.Underlying()
+}

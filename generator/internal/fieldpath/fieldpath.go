@@ -1,0 +1,76 @@
+// Package fieldpath is the grammar of the paths that markers and ctrlgen.yaml hold, such as .spec.volumes[].name or
+// .metadata.annotations['example.com/secret'].
+package fieldpath
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+)
+
+// Step leads to a field or a map's value by its key, or else to all items of a list or all values of a map.
+type Step struct {
+	Key string
+	All bool
+	// Text is the step as it was written.
+	Text string
+}
+
+// Parse splits a path into its steps. A key in brackets stands between single quotes, or is a Go string.
+func Parse(text string) ([]Step, error) {
+	var steps []Step
+	for text != "" {
+		step, rest, err := cutStep(text)
+		if err != nil {
+			return nil, err
+		}
+		step.Text = text[:len(text)-len(rest)]
+		steps = append(steps, step)
+		text = rest
+	}
+	return steps, nil
+}
+
+func cutStep(text string) (step Step, rest string, err error) {
+	if rest, ok := strings.CutPrefix(text, "."); ok {
+		end := strings.IndexAny(rest+".", ".[")
+		if end == 0 {
+			return Step{}, "", errors.New("a dot has no key after it")
+		}
+		return Step{Key: rest[:end]}, rest[end:], nil
+	}
+	for _, all := range []string{"[]", "[*]"} {
+		if rest, ok := strings.CutPrefix(text, all); ok {
+			return Step{All: true}, rest, nil
+		}
+	}
+	if inner, ok := strings.CutPrefix(text, "['"); ok {
+		if key, rest, closed := strings.Cut(inner, "']"); closed {
+			return Step{Key: key}, rest, nil
+		}
+	}
+	if inner, ok := strings.CutPrefix(text, "["); ok {
+		quoted, err := strconv.QuotedPrefix(inner)
+		if rest, closed := strings.CutPrefix(inner[len(quoted):], "]"); err == nil && closed {
+			key, err := strconv.Unquote(quoted)
+			return Step{Key: key}, rest, err
+		}
+	}
+	return Step{}, "", errors.New("brackets must be empty or hold a key in quotes")
+}
+
+// ForRuntime spells a path as the runtime reads it, with single quotes. It fails for a key that those cannot hold.
+func ForRuntime(steps []Step) (string, error) {
+	var path strings.Builder
+	for _, step := range steps {
+		switch {
+		case step.All || step.Text[0] == '.':
+			path.WriteString(step.Text)
+		case strings.Contains(step.Key, "']"):
+			return "", errors.New("a key cannot hold ']")
+		default:
+			path.WriteString("['" + step.Key + "']")
+		}
+	}
+	return path.String(), nil
+}

@@ -1,0 +1,128 @@
+package gomod
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/internal/release"
+)
+
+// Outcome is what a run is about to do to a project's files.
+type Outcome struct {
+	Files []emit.File
+	// Removed are the paths that go unless Files has them.
+	Removed []string
+	// WithRuntime is true if the copy of the runtime is among the run's outputs. Otherwise it is enough that the
+	// loader has seen it.
+	WithRuntime bool
+}
+
+// Supply adds to go.mod and go.sum what the rendered files import, or names the command that does.
+func (m *Module) Supply(
+	ctx context.Context,
+	proj *project.Project,
+	outcome Outcome,
+	probe *Probe,
+	diags *diag.List,
+) (emit.Result, error) {
+	var result emit.Result
+	written := goFilesToWrite(proj, outcome.Files)
+	var removed []string
+	for _, name := range outcome.Removed {
+		removed = append(removed, proj.Abs(name))
+	}
+	if err := m.expect(written, removed); err != nil {
+		return result, err
+	}
+
+	imports := foreignImports(proj.ModulePath, written)
+	var err error
+	if len(m.Staged()) > 0 || m.lacksRuntime(imports) || !probe.resolves(ctx, imports) {
+		err = m.Provide(ctx, imports)
+	}
+	if err != nil {
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		step := fmt.Sprintf("run `%s`: the generated code needs modules that ctrlgen could not add (%s)", m.tidyCommand(), reason)
+		result.NextSteps = append(result.NextSteps, step)
+	} else if m.unvendored {
+		step := fmt.Sprintf("run `%s`: the generated code imports packages that are not vendored", m.vendorCommand())
+		result.NextSteps = append(result.NextSteps, step)
+	}
+
+	for name, content := range m.Staged() {
+		if outcome.WithRuntime || m.copy.changes.Changed[name] == nil {
+			result.Files = append(result.Files, emit.File{Path: proj.Rel(name), Content: content, Verbatim: true})
+		}
+	}
+	if outcome.WithRuntime {
+		result.Add(m.reviewRuntime(proj, diags))
+	}
+	return result, ctx.Err()
+}
+
+// reviewRuntime claims what the runtime's copy no longer needs, and reports what would keep the module from building
+// with the runtime.
+func (m *Module) reviewRuntime(proj *project.Project, diags *diag.List) emit.Result {
+	var result emit.Result
+	changes := m.copy.changes
+	for _, name := range slices.Concat(changes.Stale, m.unusedCopy) {
+		result.Owns = append(result.Owns, emit.Claim{Path: proj.Rel(name)})
+	}
+	for _, name := range changes.InTheWay {
+		diags.Errorf(diag.Position{Filename: name, Line: 1, Column: 1}, "ctrlgen keeps its runtime here, but no generator wrote this file").
+			Fix("delete it; to change the runtime, copy %s elsewhere and point the replace line of go.mod there", CopyDir)
+	}
+	if changes.Added && downloadsWithoutCopy(proj.Abs("Dockerfile")) {
+		result.NextSteps = append(
+			result.NextSteps,
+			fmt.Sprintf("add `COPY %[1]s/ %[1]s/` above `go mod download` in Dockerfile, "+
+				"and keep that folder out of .dockerignore: it holds the runtime", CopyDir),
+		)
+	}
+	if running := release.Current(); running.Downloaded() {
+		if pinned := m.Pinned(); pinned != "" && pinned != running.Version {
+			diags.Warnf(diag.Position{Filename: m.ModFile}, "this is ctrlgen %s, but the module uses the runtime of %s", running.Version, pinned).
+				Fix("run `go tool ctrlgen`, or move the module to this version with `go get -tool %s/cmd/ctrlgen@%s`", RuntimeModule, running.Version)
+		}
+	}
+	return result
+}
+
+// downloadsWithoutCopy reports whether a Dockerfile runs go mod download before it has the copy of the runtime.
+func downloadsWithoutCopy(dockerfile string) bool {
+	content, _ := os.ReadFile(dockerfile) // there may be none
+	before, _, found := strings.Cut(string(content), "go mod download")
+	return found && !strings.Contains(before, "third_party") && !strings.Contains(before, "COPY . ")
+}
+
+// goFilesToWrite returns the rendered Go files that the run stands for, by absolute name.
+func goFilesToWrite(proj *project.Project, rendered []emit.File) map[string][]byte {
+	files := map[string][]byte{}
+	for _, file := range rendered {
+		if path.Ext(file.Path) == ".go" && (!file.Once || !proj.Exists(file.Path)) {
+			files[proj.Abs(file.Path)] = file.Content
+		}
+	}
+	return files
+}
+
+// foreignImports returns what the files import from other modules, sorted.
+func foreignImports(modulePath string, files map[string][]byte) []string {
+	imports := map[string]bool{}
+	for _, content := range files {
+		for _, importPath := range importsOf(content) {
+			if !project.IsStandard(importPath) && !project.Within(importPath, modulePath) {
+				imports[importPath] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(imports))
+}

@@ -1,0 +1,74 @@
+package load
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+)
+
+// Load type-checks what a request reaches, and reports the inputs that are absent or do not parse. A new module lacks
+// even the requirements of its API types: those are then staged in the module, and the go command runs again.
+func Load(ctx context.Context, request Request, diags *diag.List) (*Program, error) {
+	program, err := attempt(ctx, request)
+	incomplete := err != nil || len(program.Missing) > 0
+	if incomplete && request.Module.Provide(ctx, request.requirements()) == nil {
+		program, err = attempt(ctx, request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	program.reportUnloadable(diags)
+	return program, diags.Err()
+}
+
+// requirements returns the packages that the request needs, of the modules that ctrlgen may add.
+func (r Request) requirements() []string {
+	wanted := slices.Concat([]string{MetaV1}, r.Referenced, r.inputImports())
+	for _, dependency := range r.Inputs.Dependencies {
+		wanted = append(wanted, dependency.Value)
+	}
+	return slices.DeleteFunc(wanted, func(importPath string) bool { return !r.Module.CanProvide(importPath) })
+}
+
+// inputImports returns what the input packages import, also by way of the project's other packages.
+func (r Request) inputImports() []string {
+	var reached []string
+	for _, dir := range r.Inputs.Dirs {
+		reached = append(reached, r.Project.Import(dir))
+	}
+	for i := 0; i < len(reached); i++ {
+		for _, file := range r.Source.Files() {
+			if r.Project.Import(file.Dir()) != reached[i] {
+				continue
+			}
+			for _, importPath := range file.Syntax().Imports() {
+				if !slices.Contains(reached, importPath) {
+					reached = append(reached, importPath)
+				}
+			}
+		}
+	}
+	return reached[len(r.Inputs.Dirs):]
+}
+
+// reportUnloadable leaves out a missing import. That matters only if the API's types need it, which the model finds out.
+func (p *Program) reportUnloadable(diags *diag.List) {
+	others := slices.Concat(p.request.Referenced, p.request.Outside)
+	for _, missing := range p.Missing {
+		if missing.Pos.IsValid() || slices.Contains(others, missing.Path) {
+			continue
+		}
+		for _, dependency := range p.request.Inputs.Dependencies {
+			if dependency.Value == missing.Path {
+				missing.Pos = dependency.Pos
+			}
+		}
+		diags.Errorf(missing.Pos, "cannot load %s: %s", missing.Path, missing.Reason)
+	}
+	for _, pkg := range p.Inputs {
+		for _, e := range pkg.SyntaxErrors {
+			diags.Errorf(e.Pos, "%s", e.Message).Fix("fix the Go syntax")
+		}
+	}
+}

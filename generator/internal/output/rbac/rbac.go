@@ -1,0 +1,106 @@
+// Package rbac writes the manager's roles, and their bindings where ctrlgen deploys the manager.
+package rbac
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/internal/resources"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+)
+
+// Name is that of the output.
+const Name = "rbac"
+
+// Output describes this output.
+func Output() output.Output {
+	return output.Output{Names: []string{Name}, PartOf: "controller", Needs: output.Controllers, Render: render}
+}
+
+func render(_ context.Context, r output.Request) (emit.Result, error) {
+	var result emit.Result
+	d := r.Deployment
+	result.Own(d.EarlierRBAC...)
+	if len(d.Roles) == 0 {
+		return result, nil
+	}
+	content, err := marshalRoles(d.Roles)
+	if err != nil {
+		return result, err
+	}
+	result.Files = []emit.File{{Path: d.RoleFile.Path, Content: content, Adopts: d.RoleFile.Adopts}}
+	if d.RoleFile.Unbound {
+		result.NextSteps = []string{howToBind(d.RoleFile)}
+	}
+	if d.Installation == nil {
+		return result, nil
+	}
+	files, err := install(r.Paths.Layout.RBAC, d)
+	result.Files = append(result.Files, files...)
+	return result, err
+}
+
+func howToBind(file model.RoleFile) string {
+	step := fmt.Sprintf("deploy and bind the role %s in %s", file.RoleName, file.Path)
+	if file.Beside != "" {
+		step += fmt.Sprintf(": %[1]s holds more than the markers give, so it is left alone. "+
+			"To have it replaced instead, put `paths: {role: %[1]s}` in ctrlgen.yaml", file.Beside)
+	}
+	return step
+}
+
+// install returns the bindings, the role for leader election, and the kustomization that lists them all.
+func install(dir string, d model.Deployment) ([]emit.File, error) {
+	in := d.Installation
+	bindings, bindingsErr := bind(d.Roles, in.Account)
+	leaseRole, leaseRoleErr := marshalRoles(in.LeaseRoles)
+	leaseBinding, leaseBindingErr := bind(in.LeaseRoles, in.Account)
+	files := []emit.File{
+		{Path: path.Join(dir, project.BindingFile), Content: bindings},
+		{Path: path.Join(dir, "leader_election_role.yaml"), Content: leaseRole},
+		{Path: path.Join(dir, "leader_election_role_binding.yaml"), Content: leaseBinding},
+	}
+	listed := append([]string{d.RoleFile.Path}, in.UserRBAC...)
+	for _, file := range files {
+		listed = append(listed, file.Path)
+	}
+	list, listErr := resources.List(dir, listed, false)
+	return append(files, list), errors.Join(bindingsErr, leaseRoleErr, leaseBindingErr, listErr)
+}
+
+func bind(roles []model.Role, account model.Account) ([]byte, error) {
+	return emit.Parse("config/rbac/role_binding.yaml.tmpl").Text(struct {
+		Roles   []model.Role
+		Account model.Account
+	}{roles, account})
+}
+
+func marshalRoles(roles []model.Role) ([]byte, error) {
+	var out []byte
+	for _, role := range roles {
+		object := rbacv1.Role{
+			TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "Role"},
+			ObjectMeta: metav1.ObjectMeta{Name: role.Name, Namespace: role.Namespace},
+			Rules:      append([]rbacv1.PolicyRule{}, role.Rules...), // an empty list, not null
+		}
+		if role.Namespace == "" {
+			object.Kind = "ClusterRole"
+		}
+		content, err := yaml.Marshal(object)
+		if err != nil {
+			return nil, err
+		}
+		out = slices.Concat(out, []byte("---\n"), content)
+	}
+	return out, nil
+}

@@ -1,0 +1,63 @@
+package wiring
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+)
+
+type listView struct {
+	*emit.Scope
+	Package, Group string
+	Controllers    []listEntry
+}
+
+type listEntry struct{ Field, Type, Setup string }
+
+// renderManager returns the list of all controllers, and a main.go that runs it.
+func renderManager(m *model.Manager, projectName string) ([]emit.File, error) {
+	list := listView{
+		Scope:   emit.NewScope(m.List.ImportPath, m.List.Declares, "Reconcilers", "Setup", "g", "r"),
+		Package: m.ListName,
+	}
+	list.Group = list.RefAs("runtimecontroller", emit.RuntimePath+"/controller", "Group")
+	for _, c := range m.Controllers {
+		list.Controllers = append(list.Controllers, listEntry{
+			Field: list.freeField(c),
+			Type:  list.Ref(c.Package.ImportPath, c.Type),
+			Setup: list.Ref(c.Package.ImportPath, "Setup"),
+		})
+	}
+	content, err := list.Render("internal/controller/zz_generated.controllers.go.tmpl", list)
+	files := []emit.File{{Path: path.Join(m.List.Dir, project.ListFile), Content: content}}
+	if err != nil || m.NewMain == "" {
+		return files, err
+	}
+
+	program := struct{ Name, Import, Alias, Field string }{
+		Name:   projectName,
+		Import: m.List.ImportPath,
+		Field:  list.Controllers[0].Field,
+	}
+	if m.ListName != "controller" {
+		program.Alias = "controller"
+	}
+	content, err = emit.Parse("cmd/manager/main.go.tmpl").Go(program)
+	return append(files, emit.File{Path: m.NewMain, Content: content, Once: true}), err
+}
+
+// freeField names a controller's field in the list, with the capitals of its kind where it is called after that.
+func (l listView) freeField(c *model.Controller) string {
+	field := model.ExportedName(c.Name)
+	if kind := c.Reconciled().Of; strings.EqualFold(kind.Name, field) {
+		field = kind.Name
+	}
+	for slices.ContainsFunc(l.Controllers, func(e listEntry) bool { return e.Field == field }) {
+		field += "X"
+	}
+	return field
+}

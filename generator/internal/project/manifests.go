@@ -1,0 +1,160 @@
+package project
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Manifest is a YAML file of the project.
+type Manifest struct {
+	File
+	Content []byte
+	// HoldsCRD is true if a CRD is among its documents.
+	HoldsCRD bool
+	// CRD is set if the file is one CRD, which ctrlgen or controller-gen wrote. controller-gen's has no header, and
+	// counts as generated only as long as it describes one of the project's Go kinds.
+	CRD *GroupKind
+	// Objects are its documents, up to the first that does not parse. Files of CRDs are large, and have none.
+	Objects Objects
+}
+
+// GroupKind names a kind in all its versions.
+type GroupKind struct{ Group, Kind string }
+
+// Object is what ctrlgen needs to know of a document.
+type Object struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string
+	Metadata   struct{ Name, Namespace string }
+	RoleRef    struct{ Name string } `yaml:"roleRef"`
+
+	File   string `yaml:"-"`
+	Author Author `yaml:"-"`
+}
+
+var (
+	crdKind       = regexp.MustCompile(`(?m)^(- |  )?kind: ["']?CustomResourceDefinition\b`)
+	anyKind       = regexp.MustCompile(`(?m)^kind:`)
+	controllerGen = regexp.MustCompile(`(?m)^    controller-gen\.kubebuilder\.io/version: `)
+	versionsKey   = regexp.MustCompile(`(?m)^  versions:`)
+)
+
+func readManifest(name string, content []byte) Manifest {
+	m := Manifest{File: File{Path: name, Author: AuthorOf(name, content)}, Content: content, HoldsCRD: crdKind.Match(content)}
+	if m.HoldsCRD {
+		m.CRD = m.generatedCRD()
+	}
+	if m.HoldsCRD && !Within(name, ManagerDir) {
+		return m
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(content))
+	for {
+		o := Object{File: name, Author: m.Author}
+		if decoder.Decode(&o) != nil {
+			return m
+		}
+		m.Objects = append(m.Objects, o)
+	}
+}
+
+// crdDocument is the part of a CRD that says what it defines.
+type crdDocument struct {
+	Kind string
+	Spec struct {
+		Group    string
+		Names    struct{ Kind string }
+		Versions []struct{ Name string }
+	}
+}
+
+func (m Manifest) generatedCRD() *GroupKind {
+	// The names precede the versions, which are nearly all of a file, so only the head is decoded.
+	head := m.Content
+	if at := versionsKey.FindIndex(head); at != nil {
+		head = head[:at[0]]
+	}
+	if m.Author != Ctrlgen && (!controllerGen.Match(head) || len(anyKind.FindAllIndex(m.Content, 2)) > 1) {
+		return nil
+	}
+	var doc crdDocument
+	if yaml.Unmarshal(head, &doc) != nil || doc.Kind != "CustomResourceDefinition" {
+		return nil
+	}
+	return &GroupKind{Group: doc.Spec.Group, Kind: doc.Spec.Names.Kind}
+}
+
+// CRDVersions returns the names of the versions in a generated CRD.
+func (m Manifest) CRDVersions() []string {
+	var doc crdDocument
+	_ = yaml.Unmarshal(m.Content, &doc) // a file that does not parse has no version to lose
+	var names []string
+	for _, version := range doc.Spec.Versions {
+		names = append(names, version.Name)
+	}
+	return names
+}
+
+// Manifests are sorted by path.
+type Manifests []Manifest
+
+// At returns the manifest at a path.
+func (all Manifests) At(name string) (Manifest, bool) {
+	if i := slices.IndexFunc(all, func(m Manifest) bool { return m.Path == name }); i >= 0 {
+		return all[i], true
+	}
+	return Manifest{}, false
+}
+
+// WrittenBy reports whether there is a manifest of that author at a path.
+func (all Manifests) WrittenBy(author Author, name string) bool {
+	m, ok := all.At(name)
+	return ok && m.Author == author
+}
+
+// CRDsOf returns the generated CRDs of a kind.
+func (all Manifests) CRDsOf(kind GroupKind) Manifests {
+	return slices.DeleteFunc(slices.Clone(all), func(m Manifest) bool { return m.CRD == nil || *m.CRD != kind })
+}
+
+// UserKustomizes reports whether a folder has a kustomization that ctrlgen did not write.
+func (all Manifests) UserKustomizes(dir string) bool {
+	return slices.ContainsFunc(all, func(m Manifest) bool {
+		return m.Author == User && path.Dir(m.Path) == dir && IsKustomization(m.Path)
+	})
+}
+
+// IsKustomization reports whether a file is named like a kustomization.
+func IsKustomization(name string) bool { return strings.HasPrefix(path.Base(name), "kustomization.") }
+
+// Objects returns the objects of some kinds in a file, or below a folder: all of the first kind, then all of the next.
+func (all Manifests) Objects(place string, kinds ...string) Objects {
+	var found Objects
+	for _, kind := range kinds {
+		for _, m := range all {
+			for _, o := range m.Objects {
+				if o.Kind == kind && Within(m.Path, place) {
+					found = append(found, o)
+				}
+			}
+		}
+	}
+	return found
+}
+
+// Objects are documents of the project.
+type Objects []Object
+
+// ByUser returns those that no generator wrote.
+func (all Objects) ByUser() Objects {
+	return slices.DeleteFunc(slices.Clone(all), func(o Object) bool { return o.Author != User })
+}
+
+// Named reports whether one of them has the name.
+func (all Objects) Named(name string) bool {
+	return slices.ContainsFunc(all, func(o Object) bool { return o.Metadata.Name == name })
+}

@@ -1,0 +1,169 @@
+package generator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/crdschema"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/markercheck"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/clients"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
+)
+
+// render completes the model and renders the outputs. It goes on after a fault wherever more of them can be found.
+func render(
+	ctx context.Context,
+	opts Options,
+	ws workspace,
+	in reading,
+	markers markercheck.Result,
+	diags *diag.List,
+) (emit.Result, error) {
+	m := apiModel(ws, in)
+	m.Faulty = in.faultyAPI || markers.Failed
+	if lacksKinds(ws, in) {
+		reportNoKind(in, markers, m.Faulty, diags.Stage())
+		m.Faulty = true
+	}
+
+	r := renderer{selection: ws.outputs, progress: opts.Progress}
+	checked, checkErr := r.render(ctx, &m, checksAPI, diags.Stage())
+	if isFailure(checkErr) {
+		return emit.Result{}, checkErr
+	}
+	sound := !m.Faulty && checkErr == nil
+
+	// The outputs that need only the API take longest, so they do not wait for the rest of the model.
+	var fromAPI, fromRest emit.Result
+	apiDiags, inputDiags, restDiags := diags.Stage(), diags.Stage(), diags.Stage()
+	err := together(
+		func() (err error) {
+			if !sound {
+				return diag.ErrReported
+			}
+			fromAPI, err = r.render(ctx, &m, needsOnlyAPI, apiDiags)
+			return err
+		},
+		func() error { return crdschema.CheckInputs(in.types.CRDs, in.api, inputDiags) },
+		func() error {
+			whole, skeletons, err := complete(opts, ws, in, m, restDiags)
+			if err != nil {
+				return err
+			}
+			fromRest, err = r.render(ctx, whole, needsMore, restDiags)
+			fromRest.Add(skeletons)
+			return err
+		},
+	)
+
+	result := emit.Result{Files: slices.Clone(in.types.Files)}
+	result.Own(prunedTypes(ws, in)...)
+	for _, part := range []emit.Result{in.drafts, checked, fromAPI, fromRest} {
+		result.Add(part)
+	}
+	return result, err
+}
+
+// apiModel returns the part of the model that every output gets.
+func apiModel(ws workspace, in reading) model.Model {
+	kept := slices.DeleteFunc(ws.source.APIDirs(), func(dir string) bool {
+		return in.inputs.Has(dir) ||
+			slices.ContainsFunc(prunedTypes(ws, in), func(file project.File) bool { return file.Dir() == dir })
+	})
+	return model.Model{
+		Paths: ws.project.Paths,
+		API:   in.api,
+		Clients: model.Clients{
+			ApplyConfiguration: !ws.outputs.Skips(clients.ApplyConfiguration),
+			Clientset:          !ws.outputs.Skips(clients.Clientset),
+			Listers:            !ws.outputs.Skips(clients.Listers),
+		},
+		Earlier: model.Earlier{Files: ws.source.Generated(), InputDirs: in.inputs.Dirs, KeptDirs: kept},
+	}
+}
+
+// prunedTypes returns the earlier types of CRD YAML that go unless they are made again. A run for some outputs leaves
+// them, since the other outputs may still use them.
+func prunedTypes(ws workspace, in reading) []project.File {
+	if ws.outputs.Partial() {
+		return nil
+	}
+	return in.types.Earlier
+}
+
+// lacksKinds reports whether the run would succeed and leave nothing.
+func lacksKinds(ws workspace, in reading) bool {
+	namesOtherKinds := len(resolve.Packages(in.declared.kinds)) > 0 || len(in.declared.kinds) > 0 && len(in.api.Outside) > 0
+	return ws.outputs.Needs(output.Kinds) && len(in.api.Served()) == 0 && !namesOtherKinds
+}
+
+func reportNoKind(in reading, markers markercheck.Result, faultyAPI bool, diags *diag.List) {
+	switch {
+	case markers.NearMiss.IsValid():
+		diags.Errorf(markers.NearMiss, "no kind found, and this marker comes nearest to making one").Fix("%s", model.KindRemedy)
+	case !faultyAPI: // or else that fault may be why
+		in.api.ReportNoKind(in.source, diags)
+	}
+}
+
+// The outputs are rendered in three groups.
+func checksAPI(o output.Output) bool { return o.Checks }
+func needsMore(o output.Output) bool {
+	return !o.Checks && o.Needs&(output.CRDs|output.Controllers) != 0
+}
+func needsOnlyAPI(o output.Output) bool { return !o.Checks && !needsMore(o) }
+
+type renderer struct {
+	selection output.Selection
+	progress  func(activity string)
+}
+
+// render renders a group of the selected outputs, side by side.
+func (r renderer) render(
+	ctx context.Context,
+	m *model.Model,
+	inGroup func(output.Output) bool,
+	diags *diag.List,
+) (emit.Result, error) {
+	group := slices.DeleteFunc(r.selection.Outputs(), func(o output.Output) bool { return !inGroup(o) })
+	results := make([]emit.Result, len(group))
+	var jobs []func() error
+	for i, o := range group {
+		request := output.Request{Model: m, Selected: r.selection.Has, Progress: r.progress, Diags: diags.Stage()}
+		jobs = append(jobs, func() (err error) {
+			results[i], err = o.Render(ctx, request)
+			return err
+		})
+	}
+	err := together(jobs...)
+	var all emit.Result
+	for _, result := range results {
+		all.Add(result)
+	}
+	return all, err
+}
+
+// together runs jobs side by side. Of their errors it prefers one that is not among the diagnostics yet.
+func together(jobs ...func() error) error {
+	errs := make([]error, len(jobs))
+	var running sync.WaitGroup
+	for i, job := range jobs {
+		running.Go(func() { errs[i] = diag.Guard(job)() })
+	}
+	running.Wait()
+	if i := slices.IndexFunc(errs, isFailure); i >= 0 {
+		return errs[i]
+	}
+	return cmp.Or(errs...)
+}
+
+// isFailure tells an error of the run itself from a fault of the input, which is among the diagnostics.
+func isFailure(err error) bool { return err != nil && !errors.Is(err, diag.ErrReported) }
