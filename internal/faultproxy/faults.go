@@ -17,6 +17,8 @@ type Fault struct {
 	// Body is the body of that answer, as a proxy in the server's place would write it.
 	// The default is a metav1.Status.
 	Body string
+	// AsEvent accepts a watch, and sends Status as its one event.
+	AsEvent bool
 	// After runs when the server has acted and before its reply goes on, and may block.
 	After func(Request)
 	// Delay holds the reply back.

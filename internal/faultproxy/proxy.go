@@ -129,7 +129,7 @@ func (p *Proxy) relay(w http.ResponseWriter, r *http.Request) bool {
 	}
 	if p.expires(request) {
 		answered(http.StatusGone)
-		expire(w)
+		failWatch(w, apierrors.NewResourceExpired("too old resource version"))
 		return true
 	}
 
@@ -239,17 +239,20 @@ func refuse(w http.ResponseWriter, method string, r Request, fault Fault) {
 		return
 	}
 	resource := schema.GroupResource{Group: r.Group, Resource: r.Resource}
+	refusal := apierrors.NewGenericServerResponse(code, method, resource, r.Name, "injected fault", 0, false)
+	if fault.AsEvent {
+		failWatch(w, refusal)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
-	refusal := apierrors.NewGenericServerResponse(code, method, resource, r.Name, "injected fault", 0, false)
 	_ = json.NewEncoder(w).Encode(status(refusal))
 }
 
-// expire answers as an API server does: with an error event on an accepted watch.
-func expire(w http.ResponseWriter) {
+// failWatch answers as an API server does: with an error event on an accepted watch.
+func failWatch(w http.ResponseWriter, err *apierrors.StatusError) {
 	w.Header().Set("Content-Type", "application/json")
-	expired := apierrors.NewResourceExpired("too old resource version")
-	_ = json.NewEncoder(w).Encode(map[string]any{"type": "ERROR", "object": status(expired)})
+	_ = json.NewEncoder(w).Encode(map[string]any{"type": "ERROR", "object": status(err)})
 }
 
 func status(err *apierrors.StatusError) metav1.Status {

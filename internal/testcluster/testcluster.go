@@ -5,6 +5,7 @@ package testcluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -41,6 +42,8 @@ type Cluster struct {
 	Path    Path
 	Client  kubernetes.Interface
 	Dynamic dynamic.Interface
+	// Etcd is nil unless the cluster is [Restorable].
+	Etcd *Etcd
 }
 
 var shared = map[Path]func() (*Cluster, error){
@@ -67,6 +70,29 @@ func Private(t testing.TB, path Path) *Cluster {
 	}
 	t.Cleanup(func() {
 		if err := c.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return c
+}
+
+// Restorable is Private, on an etcd that can be saved and restored.
+func Restorable(t testing.TB, path Path) *Cluster {
+	t.Helper()
+	etcd, err := StartEtcd(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	c, err := connect(path, controlplane.Options{Progress: os.Stderr, APIServerFlags: map[string]string{
+		"etcd-servers":  etcd.URL,
+		"feature-gates": fmt.Sprint("WatchList=", path == Streaming),
+	}})
+	if err != nil {
+		t.Fatal(errors.Join(err, etcd.Stop()))
+	}
+	c.Etcd = etcd
+	t.Cleanup(func() {
+		if err := errors.Join(c.Stop(), etcd.Stop()); err != nil {
 			t.Error(err)
 		}
 	})
