@@ -1,10 +1,10 @@
 // Package leader elects one process among replicas, with a Lease.
 //
 // It keeps the Lease as client-go's leaderelection does, so replicas of either
-// kind exclude each other. It differs in three ways. Candidates watch the Lease,
-// and take it as soon as it is released. The holder renews it until told to stop,
-// so a graceful shutdown can finish first. And it links no API group but
-// coordination.k8s.io.
+// kind exclude each other. It differs in three ways. The Lease is watched, so a
+// candidate takes it as soon as it is released, and the holder stops as soon as it is
+// deleted or given away. The holder renews it until told to stop, so a graceful
+// shutdown can finish first. And it links no API group but coordination.k8s.io.
 //
 // An elector needs the verbs get, watch, create and update on leases.
 //

@@ -28,6 +28,12 @@ const DefaultDuration = 15 * time.Second
 // maxRequestTime keeps a long lease from making a hung request hold up a shutdown.
 const maxRequestTime = 10 * time.Second
 
+// releasedDuration is the duration that a holder leaves in a Lease that it releases, as client-go's does.
+const releasedDuration = time.Second
+
+// evictionPause is the time that a holder gets to see that somebody else has cleared its name, and to stop.
+const evictionPause = time.Second
+
 // Options configure an Elector.
 type Options struct {
 	// Namespace and Name say which Lease to compete for. Both are required.
@@ -93,6 +99,9 @@ func (e *Elector) Err() error {
 // period is the time between renewals: 2 seconds for the default duration.
 func (e *Elector) period() time.Duration { return e.duration * 2 / 15 }
 
+// pollPeriod is the pause after a request or a watch has failed.
+func (e *Elector) pollPeriod() time.Duration { return min(e.period(), time.Second) }
+
 // Acquire waits until the elector holds the Lease, retrying every error, or until
 // ctx ends. The term outlives ctx: end it with Release or Abandon before calling
 // Acquire again.
@@ -112,7 +121,7 @@ func (e *Elector) Acquire(ctx context.Context) (*Term, error) {
 			return term, nil
 		}
 		if err != nil || !e.follow(ctx, &seen) {
-			await.Receive(ctx, time.After(min(e.period(), time.Second)))
+			await.Receive(ctx, time.After(e.pollPeriod()))
 		}
 	}
 	return nil, context.Cause(ctx)
@@ -130,14 +139,20 @@ func (e *Elector) observe(seen *sighting, lease *coordinationv1.Lease) {
 		return
 	}
 	*seen = sighting{version: lease.ResourceVersion}
-	// If we are the holder, the reply to our claim was lost, and we may claim again at once.
-	if holder := holderOf(lease); holder != "" && holder != e.identity {
-		duration := e.duration
-		if seconds := lease.Spec.LeaseDurationSeconds; seconds != nil {
-			duration = time.Duration(*seconds) * time.Second
-		}
-		seen.freeAt = time.Now().Add(duration)
+	switch holder := holderOf(lease); {
+	case holder == e.identity: // The reply to our claim was lost, and we may claim again at once.
+	case holder != "":
+		seen.freeAt = time.Now().Add(e.durationOf(lease))
+	case e.durationOf(lease) != releasedDuration:
+		seen.freeAt = time.Now().Add(evictionPause)
 	}
+}
+
+func (e *Elector) durationOf(lease *coordinationv1.Lease) time.Duration {
+	if lease.Spec.LeaseDurationSeconds == nil {
+		return e.duration
+	}
+	return time.Duration(*lease.Spec.LeaseDurationSeconds) * time.Second
 }
 
 // try claims the Lease if it is free. A Lease that was deleted under its holder is
@@ -171,8 +186,10 @@ func (e *Elector) follow(ctx context.Context, seen *sighting) bool {
 	expiry := time.AfterFunc(time.Until(seen.freeAt), cancel)
 	defer expiry.Stop()
 	err := e.leases.watch(ctx, func(lease *coordinationv1.Lease) {
-		e.observe(seen, lease)
-		expiry.Reset(time.Until(seen.freeAt))
+		if lease.ResourceVersion != "" {
+			e.observe(seen, lease)
+			expiry.Reset(time.Until(seen.freeAt))
+		}
 	})
 	if ctx.Err() == nil {
 		klog.FromContext(ctx).V(1).Info("Cannot watch the lease; polling it", "err", err)

@@ -158,26 +158,117 @@ func TestACutOffLeaderStopsBeforeAnotherStarts(t *testing.T) {
 	}
 }
 
-func TestALeaseTakenByForceEndsTheTerm(t *testing.T) {
-	a := newArena(t)
-	_, term := a.leader(brief)
-	_, err := a.leases.Patch(t.Context(), "lease", types.MergePatchType, []byte(`{"spec":{"holderIdentity":"usurper"}}`), metav1.PatchOptions{})
+func (a arena) edit(patch string) {
+	a.Helper()
+	_, err := a.leases.Patch(a.Context(), "lease", types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 	a.must(err)
-	testcluster.Receive(t, term.Context().Done(), "the term to end")
-	if cause := context.Cause(term.Context()); !errors.Is(cause, leader.ErrLost) || !strings.Contains(cause.Error(), "usurper") {
-		t.Errorf("the cause is %v", cause)
+}
+
+func (a arena) wantLost(term *leader.Term, why string) {
+	a.Helper()
+	testcluster.Receive(a, term.Context().Done(), "the term to end")
+	if cause := context.Cause(term.Context()); !errors.Is(cause, leader.ErrLost) || !strings.Contains(cause.Error(), why) {
+		a.Errorf("the cause is %v, want a lost lease with %q", cause, why)
 	}
 }
 
-func TestDeletingTheLeaseMakesNoSecondLeader(t *testing.T) {
+// handEdits are by what the end of the term says of each.
+var handEdits = map[string]func(arena){
+	"usurper": func(a arena) { a.edit(`{"spec":{"holderIdentity":"usurper"}}`) },
+	"cleared": func(a arena) { a.edit(`{"spec":{"holderIdentity":null}}`) },
+	"deleted": func(a arena) { a.must(a.leases.Delete(a.Context(), "lease", metav1.DeleteOptions{})) },
+}
+
+func TestG12AHandEditEndsTheTermBeforeTheNextRenewal(t *testing.T) {
+	t.Parallel()
+	for why, edit := range handEdits {
+		t.Run(why, func(t *testing.T) {
+			a := newArena(t)
+			first, term := a.leader(forever)
+			edit(a)
+			a.wantLost(term, why)
+			first.proxy.Reset()
+			err := term.Release(t.Context())
+			if writes := first.proxy.Count(faultproxy.Match{Verb: faultproxy.Write}); !errors.Is(err, leader.ErrLost) || writes > 0 {
+				t.Errorf("a late release gave %v after %d writes", err, writes)
+			}
+		})
+	}
+}
+
+func TestG12ALeaderThatCannotWatchSeesAHandEditWhenItRenews(t *testing.T) {
+	t.Parallel()
+	for why, edit := range handEdits {
+		t.Run(why, func(t *testing.T) {
+			a := newArena(t)
+			proxy := a.cluster.Proxy(t, nil)
+			proxy.Inject(watches, faultproxy.Fault{Status: 403})
+			term := testcluster.Receive(t, a.enter(proxy, brief).won, "the candidate to win")
+			edit(a)
+			a.wantLost(term, why)
+		})
+	}
+}
+
+func TestG12AHandEditIsSeenThoughTheWatchWasDown(t *testing.T) {
+	t.Parallel()
+	for name, cut := range map[string]func(*faultproxy.Proxy, faultproxy.Match) int{
+		"resumed": (*faultproxy.Proxy).CutWatches, "expired": (*faultproxy.Proxy).Relist,
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newArena(t)
+			first, term := a.leader(forever)
+			release := first.proxy.HoldWatches(watches)
+			handEdits["deleted"](a)
+			testcluster.Eventually(t, func() error {
+				if cut(first.proxy, watches) == 0 {
+					return errors.New("no watch is open")
+				}
+				return nil
+			})
+			release()
+			a.wantLost(term, "deleted")
+		})
+	}
+}
+
+func TestG12AClearedHolderStopsBeforeAnotherStarts(t *testing.T) {
 	a := newArena(t)
-	first, term := a.leader(brief)
+	_, term := a.leader(forever)
+	second := a.standby(forever)
+	handEdits["cleared"](a)
+	testcluster.Receive(t, second.won, "the standby to win")
+	if term.Context().Err() == nil {
+		t.Error("the standby won while the old term went on")
+	}
+}
+
+func TestG12AShortenedLeaseIsRenewedAtOnceAndOtherEditsAreKept(t *testing.T) {
+	a := newArena(t)
+	first, term := a.leader(forever)
+	a.edit(`{"metadata":{"labels":{"by":"hand"}},"spec":{"leaseDurationSeconds":5}}`)
+	a.waitForMore(first.proxy, renewals, 1-first.proxy.Count(renewals))
+	lease, err := a.leases.Get(t.Context(), "lease", metav1.GetOptions{})
+	a.must(errors.Join(err, context.Cause(term.Context())))
+	if *lease.Spec.LeaseDurationSeconds != 3600 || lease.Labels["by"] != "hand" {
+		t.Errorf("the lease is %v", lease)
+	}
+}
+
+func TestG12AStandbyWaitsOutTheHolderOfADeletedLease(t *testing.T) {
+	a := newArena(t)
+	a.leader(forever)
 	second := a.standby(brief)
-	a.must(a.leases.Delete(t.Context(), "lease", metav1.DeleteOptions{}))
-	second.proxy.CutWatches(watches) // So that it reads the lease, and finds none.
-	a.waitForMore(first.proxy, renewals, 2)
-	if term.Context().Err() != nil || len(second.won) > 0 || *a.lease().HolderIdentity != first.Identity() {
-		t.Errorf("the term ended with %v; the standby won %d times", context.Cause(term.Context()), len(second.won))
+	handEdits["deleted"](a)
+	testcluster.Eventually(t, func() error {
+		second.proxy.CutWatches(watches) // So that it reads the lease, and finds none.
+		if second.proxy.Count(faultproxy.Match{Verb: "get", Code: 404}) < 2 {
+			return errors.New("the standby has not missed the lease twice")
+		}
+		return nil
+	})
+	if len(second.won) > 0 {
+		t.Error("the standby won")
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
@@ -32,13 +33,17 @@ type leases struct {
 
 func (l leases) String() string { return l.key.String() }
 
-// get returns an absent Lease as one without a resource version.
+// absent stands for a Lease that does not exist, in what get returns and a watch passes on. It has no resource version.
+func (l leases) absent() *coordinationv1.Lease {
+	return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: l.key.Namespace, Name: l.key.Name}}
+}
+
 func (l leases) get(ctx context.Context) (*coordinationv1.Lease, error) {
 	ctx, cancel := context.WithTimeout(ctx, l.timeout)
 	defer cancel()
 	lease, err := asLease(l.client.Get(ctx, leaseResource, l.key))
 	if apierrors.IsNotFound(err) {
-		return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: l.key.Namespace, Name: l.key.Name}}, nil
+		return l.absent(), nil
 	}
 	return lease, err
 }
@@ -53,27 +58,43 @@ func (l leases) put(ctx context.Context, lease *coordinationv1.Lease) (*coordina
 	return asLease(l.client.Update(ctx, leaseResource, lease, defaultFieldManager))
 }
 
-// watch calls each with the Lease's present state and with every later one, until ctx ends or the watch does.
-// A deletion is not passed on.
+// watch calls each with the Lease's present state, if it exists, and with every later one, until ctx ends or the
+// watch does.
 func (l leases) watch(ctx context.Context, each func(*coordinationv1.Lease)) error {
 	stream, err := l.client.WatchOne(ctx, leaseResource, l.key)
 	if err != nil {
 		return err
 	}
+	return l.relay(stream, each)
+}
+
+// watchAfter is watch for the states after a version.
+func (l leases) watchAfter(ctx context.Context, version string, each func(*coordinationv1.Lease)) error {
+	scope := kube.Scope{Namespace: l.key.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", l.key.Name).String()}
+	stream, err := l.client.Watch(ctx, leaseResource, scope, version)
+	if err != nil {
+		return err
+	}
+	return l.relay(stream, each)
+}
+
+func (l leases) relay(stream *kube.Stream, each func(*coordinationv1.Lease)) error {
 	defer stream.Close()
 	for {
 		event, raw, err := stream.Next()
 		if err != nil {
 			return err
 		}
-		if event != watch.Added && event != watch.Modified {
-			continue
+		switch event {
+		case watch.Deleted:
+			each(l.absent())
+		case watch.Added, watch.Modified:
+			lease, err := asLease(raw.Decode(leaseResource), nil)
+			if err != nil {
+				return err
+			}
+			each(lease)
 		}
-		lease, err := asLease(raw.Decode(leaseResource), nil)
-		if err != nil {
-			return err
-		}
-		each(lease)
 	}
 }
 

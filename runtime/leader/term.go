@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -16,30 +18,33 @@ import (
 // ErrLost is the cause, for errors.Is, of a term that ended against its holder's will.
 var ErrLost = errors.New("lost the lease")
 
-// Term is one period as the leader. The Lease is renewed throughout.
+// Term is one period as the leader. The Lease is renewed and watched throughout.
 type Term struct {
 	elector *Elector
 	ctx     context.Context
 	end     context.CancelCauseFunc
-	stopped chan struct{}
-	lease   *coordinationv1.Lease // as last written; only renew uses it until stopped is closed
+	running sync.WaitGroup
+	lease   atomic.Pointer[coordinationv1.Lease] // as last written or read, and ours then
+	early   chan struct{}                        // brings the next renewal forward
 }
 
 func (e *Elector) begin(ctx context.Context, lease *coordinationv1.Lease, sent time.Time) *Term {
-	t := &Term{elector: e, lease: lease, stopped: make(chan struct{})}
+	t := &Term{elector: e, early: make(chan struct{}, 1)}
+	t.lease.Store(lease)
 	t.ctx, t.end = context.WithCancelCause(ctx)
-	go t.renew(sent)
+	t.running.Go(func() { t.renew(sent) })
+	t.running.Go(t.watch)
 	return t
 }
 
 // Context ends with the term. If renewals fail, that is a third of the lease's
-// duration before another can take over, and context.Cause wraps ErrLost.
+// duration before another can take over. If somebody deletes the Lease or changes its
+// holder, it is as soon as that is seen. In both cases context.Cause wraps ErrLost.
 func (t *Term) Context() context.Context { return t.ctx }
 
 // renew keeps the Lease until the term ends. It counts time from when a renewal was sent,
 // because no candidate can have seen the renewal earlier than that.
 func (t *Term) renew(sent time.Time) {
-	defer close(t.stopped)
 	e := t.elector
 	safe := e.duration * 2 / 3
 	deadline := time.AfterFunc(safe-time.Since(sent), func() {
@@ -47,7 +52,13 @@ func (t *Term) renew(sent time.Time) {
 	})
 	defer deadline.Stop()
 	pause := e.period()
-	for await.Receive(t.ctx, time.After(pause-time.Since(sent))) {
+	for {
+		select {
+		case <-t.ctx.Done():
+			return
+		case <-t.early:
+		case <-time.After(pause - time.Since(sent)):
+		}
 		sent = time.Now()
 		err := t.write(t.ctx, e.claim)
 		if errors.Is(err, ErrLost) {
@@ -63,28 +74,68 @@ func (t *Term) renew(sent time.Time) {
 	}
 }
 
+func (t *Term) renewEarly() {
+	select {
+	case t.early <- struct{}{}:
+	default:
+	}
+}
+
+// watch ends the term as soon as the Lease is no longer ours. While it fails, the next renewal finds that out.
+func (t *Term) watch() {
+	e := t.elector
+	for {
+		// From a version that was ours, so that an earlier holder is not taken for a later one.
+		err := e.leases.watchAfter(t.ctx, t.lease.Load().ResourceVersion, func(lease *coordinationv1.Lease) {
+			if err := e.checkHeld(lease); err != nil {
+				t.end(err)
+			} else if e.durationOf(lease) < e.duration {
+				t.renewEarly() // Candidates go by the Lease's duration, which may now run out before the next renewal.
+			}
+		})
+		if apierrors.IsResourceExpired(err) {
+			t.renewEarly() // That shows what was missed, and gives a version to go on from.
+		}
+		if !await.Receive(t.ctx, time.After(e.pollPeriod())) {
+			return
+		}
+	}
+}
+
+// checkHeld returns an ErrLost unless lease is ours.
+func (e *Elector) checkHeld(lease *coordinationv1.Lease) error {
+	switch holder := holderOf(lease); {
+	case lease.ResourceVersion == "":
+		return fmt.Errorf("%w %s: it was deleted", ErrLost, e.leases)
+	case holder == "":
+		return fmt.Errorf("%w %s: its holder was cleared", ErrLost, e.leases)
+	case holder != e.identity:
+		return fmt.Errorf("%w %s: its holder is now %q", ErrLost, e.leases, holder)
+	}
+	return nil
+}
+
 // write edits the Lease if it is still ours. Our copy is out of date after a lost
-// reply, an edit by hand or a deletion, none of which ends the term.
+// reply or an edit that leaves the holder alone, neither of which ends the term.
 func (t *Term) write(ctx context.Context, edit func(*coordinationv1.Lease) *coordinationv1.Lease) error {
 	e := t.elector
 	for {
-		lease, err := e.leases.put(ctx, edit(t.lease))
+		lease, err := e.leases.put(ctx, edit(t.lease.Load()))
 		if err == nil {
-			t.lease = lease
+			t.lease.Store(lease)
 			return nil
 		}
-		gone := apierrors.IsNotFound(err) && t.lease.ResourceVersion != ""
-		if !gone && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+		if !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 			return err
 		}
 		lease, err = e.leases.get(ctx)
 		if err != nil {
 			return err
 		}
-		if holder := holderOf(lease); lease.ResourceVersion != "" && holder != e.identity {
-			return fmt.Errorf("%w %s: its holder is now %q", ErrLost, e.leases, holder)
+		if err := e.checkHeld(lease); err != nil {
+			return err
 		}
-		t.lease = lease
+		t.lease.Store(lease)
 	}
 }
 
@@ -97,7 +148,8 @@ func (t *Term) Release(ctx context.Context) error {
 	}
 	err := t.write(ctx, func(lease *coordinationv1.Lease) *coordinationv1.Lease {
 		lease = t.elector.claim(lease)
-		lease.Spec.HolderIdentity, lease.Spec.LeaseDurationSeconds = new(""), new(int32(1))
+		lease.Spec.HolderIdentity = new("")
+		lease.Spec.LeaseDurationSeconds = new(int32(releasedDuration / time.Second))
 		return lease
 	})
 	if err != nil {
@@ -111,5 +163,5 @@ func (t *Term) Release(ctx context.Context) error {
 // could not stop its work.
 func (t *Term) Abandon() {
 	t.end(nil)
-	<-t.stopped
+	t.running.Wait()
 }
