@@ -16,9 +16,6 @@ type Source struct {
 	Data []byte
 }
 
-// HasExtension reports whether a file is named like YAML or JSON.
-func HasExtension(name string) bool { return manifest.HasExtension(name) }
-
 // Open reads a file, or the files of a folder. A folder with none is an error.
 func Open(path string) ([]Source, error) {
 	files, err := manifest.Files(path)

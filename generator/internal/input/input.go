@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
-	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // Stdin names the standard input.
@@ -121,7 +121,7 @@ func (r *resolver) locate(base, name string) string {
 }
 
 func looksLikeImportPath(name string) bool {
-	return !project.IsStandard(name) && !strings.HasPrefix(name, ".") && !filepath.IsAbs(name) && !crdread.HasExtension(name)
+	return !project.IsStandard(name) && !strings.HasPrefix(name, ".") && !filepath.IsAbs(name) && !manifest.HasExtension(name)
 }
 
 // addPackages adds the package in a folder, or the API packages below it.
@@ -161,7 +161,7 @@ func (r *resolver) isPackage(dir string) bool {
 	entries, _ := os.ReadDir(dir) // an unreadable folder is reported when it is read for CRDs
 	var hasGo, hasManifests bool
 	for _, entry := range entries {
-		hasManifests = hasManifests || crdread.HasExtension(entry.Name())
+		hasManifests = hasManifests || manifest.HasExtension(entry.Name())
 		if path.Ext(entry.Name()) != ".go" {
 			continue
 		}

@@ -64,7 +64,7 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 			return fallback
 		}
 		abs := p.Abs(set.Value)
-		if moduleDir, _ := upward(abs, "go.mod"); moduleDir != p.ModuleDir {
+		if moduleDir, _ := moduleAbove(abs); moduleDir != p.ModuleDir {
 			diags.Errorf(set.Pos, "output folder %s is outside the module %s", set.Value, p.ModulePath).
 				Fix("choose a folder inside the module")
 			return fallback

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // Overrides are the command line's settings, which win over ctrlgen.yaml. Paths are absolute.
@@ -37,7 +38,7 @@ type Project struct {
 
 // Open reads the project that holds dir. It returns nil if there is none.
 func Open(dir string, overrides Overrides, diags *diag.List) *Project {
-	root, _ := upward(dir, config.FileName, "go.mod")
+	root, _ := manifest.ProjectRoot(dir)
 	moduleDir, modulePath, err := findModule(cmp.Or(root, dir))
 	if err != nil {
 		diags.Errorf(diag.Position{}, "%v", err).
@@ -70,7 +71,7 @@ func (p *Project) Exists(rel string) bool {
 
 // Owns reports whether dir belongs to the project, rather than to a dependency or a nested project.
 func (p *Project) Owns(dir string) bool {
-	if root, _ := upward(dir, config.FileName, "go.mod"); root != p.Root {
+	if root, _ := manifest.ProjectRoot(dir); root != p.Root {
 		return false
 	}
 	return !strings.HasPrefix(p.Rel(dir)+"/", "vendor/")
@@ -91,7 +92,7 @@ func importPath(moduleDir, modulePath, dir string) string {
 }
 
 func findModule(from string) (dir, modulePath string, err error) {
-	dir, ok := upward(from, "go.mod")
+	dir, ok := moduleAbove(from)
 	if !ok {
 		return "", "", fmt.Errorf("no go.mod in %s or above it", from)
 	}
@@ -107,10 +108,10 @@ func findModule(from string) (dir, modulePath string, err error) {
 	return dir, modulePath, nil
 }
 
-// upward returns the nearest folder, from dir upward, that holds one of the named files.
-func upward(dir string, names ...string) (string, bool) {
+// moduleAbove returns the nearest folder, from dir upward, that holds a go.mod.
+func moduleAbove(dir string) (string, bool) {
 	for {
-		if holds(dir, names...) {
+		if holds(dir, "go.mod") {
 			return dir, true
 		}
 		parent := filepath.Dir(dir)

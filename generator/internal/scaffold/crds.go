@@ -15,6 +15,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // crdDir is below config/crd, where kustomize and the test harness look. It is apart from the CRDs that are generated
@@ -76,7 +77,7 @@ func ReadCRDs(paths []string, diags *diag.List) *CRDs {
 // copyName keeps a file's name, unless it is taken, ignoring case, or would be passed over in a folder.
 func copyName(source string, taken map[string]bool) string {
 	stem, extension := filepath.Base(source), ".yaml"
-	if crdread.HasExtension(stem) {
+	if manifest.HasExtension(stem) {
 		extension = filepath.Ext(stem)
 	}
 	stem = cmp.Or(strings.TrimLeft(strings.TrimSuffix(stem, extension), "._"), "crd")
