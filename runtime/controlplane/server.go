@@ -27,7 +27,8 @@ type Options struct {
 	// Etcd is the path of the etcd binary. Default: found like kube-apiserver.
 	Etcd string
 	// APIServerFlags are added to kube-apiserver's flags, or replace them, by name
-	// without dashes. client-ca-file cannot be replaced. Default: none.
+	// without dashes. client-ca-file is not replaced, and secure-port and cert-dir are
+	// an error, since clients depend on them. Default: none.
 	APIServerFlags map[string]string
 	// Progress is told when binaries must be downloaded. Default: nobody is.
 	Progress io.Writer

@@ -47,10 +47,7 @@ func Keeps(proj *project.Project, isUsualInput func(dir string) bool) func(*mode
 
 // refuseDroppedVersions reports a version that a CRD would lose only because its package cannot be read.
 func (b *builder) refuseDroppedVersions(def definition, outside []model.Outside) {
-	i := slices.IndexFunc(
-		outside,
-		func(o model.Outside) bool { return o.Unreadable && (o.Group == "" || o.Group == def.Spec.Group) },
-	)
+	i := slices.IndexFunc(outside, func(o model.Outside) bool { return o.MayHide(def.Kinds[0]) })
 	if i < 0 {
 		return
 	}
@@ -61,7 +58,7 @@ func (b *builder) refuseDroppedVersions(def definition, outside []model.Outside)
 			}
 			pos := diag.Position{Filename: b.proj.Abs(existing.Path)}
 			b.diags.Errorf(pos, "this CRD would lose its version %s, which may be in %s", version, outside[i].ImportPath).
-				Fix("that package cannot be read: name it as an input to see why; or delete this file, if the version is meant to go")
+				Fix("that package cannot be read whole: name it as an input to see why; or delete this file, if the version is meant to go")
 		}
 	}
 }

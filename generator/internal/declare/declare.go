@@ -1,7 +1,8 @@
 // Package declare reads the markers on a project's reconcilers, and its RBAC markers.
 //
 // It knows a reconciler's package by its syntax alone. So code that calls what is not generated yet, and wiring that is
-// stale, cannot stop a run.
+// stale, cannot stop a run. It also reads the files of other platforms and build tags, so that a manager's wiring and
+// grants do not depend on the machine that generates them.
 package declare
 
 import (

@@ -25,12 +25,9 @@ func Controllers(tree *source.Tree, diags *diag.List) []*Controller {
 			continue
 		}
 		// A file that does not parse may hold more than was found in it.
-		found := blocksOf(file.Syntax())
-		if file.Build() == source.Built &&
-			(len(found) > 0 || len(file.Syntax().Errors) > 0 && file.Mentions(prefix+string(marker.RoleReconciles))) {
+		unreliable := len(file.Syntax().Errors) > 0 && file.Mentions(prefix+string(marker.RoleReconciles))
+		if unreliable || len(blocksOf(file.Syntax())) > 0 {
 			dirs = append(dirs, file.Dir())
-		} else if len(found) > 0 {
-			warnOfExclusion(tree.Fset.Position(found[0].markers[0].Pos), diags)
 		}
 	}
 	slices.Sort(dirs)
@@ -41,12 +38,6 @@ func Controllers(tree *source.Tree, diags *diag.List) []*Controller {
 		}
 	}
 	return controllers
-}
-
-// warnOfExclusion speaks up for the markers of a file that this build leaves out, whose controller or grants would vanish.
-func warnOfExclusion(pos diag.Position, diags *diag.List) {
-	diags.Warnf(pos, "the markers of this file have no effect, because its name or its build constraint leaves it out of the build").
-		Fix("move them into a file that is always built, or run ctrlgen with the GOOS, GOARCH or GOFLAGS=-tags=... that it needs")
 }
 
 // block is the reconciler's markers of one type. Those that belong to no type have a block with no spec.

@@ -22,12 +22,6 @@ func Rules(tree *source.Tree, diags *diag.List) []rbac.Rule {
 			continue
 		}
 		found := rbacMarkersOf(file.Syntax())
-		if file.Build() != source.Built {
-			if len(found) > 0 {
-				warnOfExclusion(tree.Fset.Position(found[0].Pos), diags)
-			}
-			continue
-		}
 		if errs := file.Syntax().Errors; len(errs) > 0 && len(found) < bytes.Count(file.Content, []byte(rbacMarker)) {
 			diags.Errorf(errs[0].Pos, "%s", errs[0].Message).Fix("fix the Go syntax, which hides RBAC markers of this file")
 		}
@@ -35,6 +29,15 @@ func Rules(tree *source.Tree, diags *diag.List) []rbac.Rule {
 			if rule, ok := parseRule(m.Text, tree.Fset.Position(m.Pos), diags); ok {
 				rules = append(rules, rule)
 			}
+		}
+	}
+	for _, file := range tree.IgnoredFiles() {
+		if !file.Mentions(rbacMarker) {
+			continue
+		}
+		for _, m := range rbacMarkersOf(file.Syntax()) {
+			diags.Warnf(tree.Fset.Position(m.Pos), "this marker grants nothing, because no build includes its file").
+				Fix("move it into a file without `//go:build ignore`, or remove it")
 		}
 	}
 	return rules

@@ -25,7 +25,7 @@ const (
 // content and the project's layout can tell it from one that is kept by hand.
 func (s survey) chooseRoleFile(permissions []model.Permission) model.RoleFile {
 	if named := s.Layout.Role; named != "" {
-		return model.RoleFile{Path: named, RoleName: s.keptRoleName(named, permissions), Adopts: true}
+		return model.RoleFile{Path: named, RoleName: s.keptRoleName(named, permissions), Adopts: s.holdsOnlyRoles(named)}
 	}
 	usual := model.RoleFile{Path: s.inRBAC(project.RoleFile)}
 	usual.RoleName = s.keptRoleName(usual.Path, permissions)
@@ -42,7 +42,7 @@ func (s survey) chooseRoleFile(permissions []model.Permission) model.RoleFile {
 	switch {
 	case err != nil:
 		return beside
-	case !slices.ContainsFunc(held, isRole) && !s.isKubebuilder():
+	case len(held) == 0, !slices.ContainsFunc(held, isRole) && !s.isKubebuilder():
 		return usual // something else is in the way, which the plan reports
 	case grantsAll(model.Roles(permissions, usual.RoleName), held), isLoneManagerRole(held) && s.Exists("PROJECT"):
 		usual.Adopts = true
@@ -51,16 +51,32 @@ func (s survey) chooseRoleFile(permissions []model.Permission) model.RoleFile {
 	return beside
 }
 
+// holdsOnlyRoles is false for a file with another object in it, which the plan then reports as being in the way.
+func (s survey) holdsOnlyRoles(file string) bool {
+	existing, _ := s.Manifests.At(file)
+	return !slices.ContainsFunc(existing.Objects, func(o project.Object) bool {
+		return o.Kind != "" && o.Kind != "ClusterRole" && o.Kind != "Role"
+	}) && !existing.HoldsCRD
+}
+
 // keptRoleName returns the name that the project's own bindings expect.
 func (s survey) keptRoleName(file string, permissions []model.Permission) string {
+	// A role that markers name themselves is not the usual one.
+	var names []string
 	for _, role := range s.roles(file) {
-		// A role that markers name themselves is not the usual one.
-		if !slices.ContainsFunc(
-			permissions,
-			func(p model.Permission) bool { return p.Role != "" && p.Role == role.Metadata.Name },
-		) {
-			return role.Metadata.Name
+		name := role.Metadata.Name
+		if !slices.ContainsFunc(permissions, func(p model.Permission) bool { return p.Role != "" && p.Role == name }) {
+			names = append(names, name)
 		}
+	}
+	// Nor is one that a marker named until now, so the names that a generator gives come first.
+	for _, usual := range []string{s.Name() + "-manager", s.Name() + "-manager-generated", kubebuilderRole} {
+		if slices.Contains(names, usual) {
+			return usual
+		}
+	}
+	if len(names) > 0 {
+		return names[max(slices.IndexFunc(names, s.userBinds), 0)]
 	}
 	if !s.isKubebuilder() {
 		return s.Name() + "-manager"

@@ -187,6 +187,12 @@ func (p *Program) Position(pos token.Pos) diag.Position { return p.Fset.Position
 // Decl returns the declaration of a named type, or nil for a predeclared one.
 func (p *Program) Decl(obj *types.TypeName) *TypeDecl { return p.decls[obj] }
 
+// ExcludesAPI reports whether a package of the project has API markers in a file that this build leaves out.
+func (p *Program) ExcludesAPI(pkg *Package) bool {
+	files := p.request.Source.In(p.request.Project.Rel(pkg.Dir))
+	return slices.ContainsFunc(files, func(file *source.File) bool { return file.Build() == source.Excluded && file.IsAPI() })
+}
+
 // FromCRD reports whether ctrlgen made a type from CRD YAML.
 func (p *Program) FromCRD(decl *TypeDecl) bool {
 	return filepath.Base(p.Fset.File(decl.Spec.Pos()).Name()) == project.TypesFile

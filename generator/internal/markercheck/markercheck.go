@@ -21,7 +21,7 @@ func check(tree *source.Tree, ignored []config.Text, diags *diag.List) (nearMiss
 	c := &checker{entries: marker.All(), ignored: ignored, diags: diags, fset: tree.Fset, guesses: map[string]*marker.Guess{}}
 	apiDirs := tree.APIDirs()
 	for _, file := range tree.Files() {
-		if file.Author != project.User || file.Build() != source.Built || !file.MayHoldMarkers() {
+		if file.Author != project.User || !file.MayHoldMarkers() {
 			continue
 		}
 		// A file that does not parse is the loader's to report, if it matters.

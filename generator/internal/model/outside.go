@@ -24,6 +24,8 @@ type Outside struct {
 	Group string
 	// Unreadable is true if the package may have kinds that the model lacks.
 	Unreadable bool
+	// Unmarked are the names of its types that look like kinds, and that no marker decides on. One may be misspelt.
+	Unmarked []string
 	// Joined is true if the package has a version of an input's kind.
 	Joined bool
 }
@@ -32,7 +34,12 @@ type Outside struct {
 func (b builder) readOutside(api *API, loaded *load.Package, scope Scope) {
 	quiet := builder{program: b.program, diags: b.diags.Detached()}
 	pkg := quiet.readPackage(loaded)
-	outside := Outside{ImportPath: pkg.PkgPath, Group: pkg.Group, Unreadable: quiet.diags.Failed() || len(pkg.SyntaxErrors) > 0}
+	outside := Outside{
+		ImportPath: pkg.PkgPath,
+		Group:      pkg.Group,
+		Unreadable: quiet.diags.Failed() || len(pkg.SyntaxErrors) > 0 || b.program.ExcludesAPI(loaded),
+		Unmarked:   unmarkedKinds(pkg),
+	}
 	if groups := pkg.Markers.Named("groupName"); outside.Group == "" && len(groups) > 0 {
 		outside.Group = groups[0].Value()
 	}
@@ -52,6 +59,23 @@ func (b builder) readOutside(api *API, loaded *load.Package, scope Scope) {
 		api.Referenced = append(api.Referenced, pkg)
 		b.diags.Take(quiet.diags)
 	}
+}
+
+func unmarkedKinds(pkg *Package) []string {
+	var names []string
+	for _, decl := range pkg.Decls {
+		_, decided := decl.Markers.Switch("kubebuilder:object:root", "genclient", "kubebuilder:skipversion")
+		if decl.Obj != nil && !decided && embedded(decl, "ObjectMeta") != nil && !pkg.Markers.On("kubebuilder:skip") &&
+			!slices.ContainsFunc(pkg.Kinds, func(kind *Kind) bool { return kind.Decl == decl }) {
+			names = append(names, decl.Name)
+		}
+	}
+	return names
+}
+
+// MayHide reports whether the package may have a version of a kind that the model lacks.
+func (o Outside) MayHide(kind *Kind) bool {
+	return (o.Group == "" || o.Group == kind.Package.Group) && (o.Unreadable || slices.Contains(o.Unmarked, kind.Name))
 }
 
 // isOtherVersion reports whether the inputs have the kind, and not in this version.

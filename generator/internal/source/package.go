@@ -18,7 +18,7 @@ type Package struct {
 	// Dir is relative to the project's root. Name is empty if the folder has no Go files.
 	Dir, ImportPath, Name string
 	Fset                  *token.FileSet
-	// Files are those of this build, without the tests.
+	// Files are those of any build, without the tests.
 	Files []*Syntax
 	// Declared holds the names that generated code must avoid: those in the package's scope, in any build and in its tests.
 	Declared map[string]diag.Position
@@ -49,9 +49,7 @@ func (t *Tree) Package(dir string) *Package {
 		if pkg.Name == "" {
 			pkg.Name = syntax.AST.Name.Name
 		}
-		if file.Build() == Built {
-			pkg.add(syntax)
-		}
+		pkg.add(syntax)
 	}
 	for _, name := range t.tests[dir] {
 		// A test that cannot be read declares nothing that is in the way.

@@ -39,6 +39,8 @@ type reader struct {
 	build   build.Context
 	// tests holds the paths of the test files in each folder. Few of them are ever read.
 	tests map[string][]string
+	// ignored are the files that no build includes.
+	ignored []*File
 
 	mu     sync.Mutex
 	onDisk map[string]func() (*File, error)
@@ -63,7 +65,9 @@ func Read(proj *project.Project, buildContext build.Context) (*Tree, error) {
 		case errors.Is(err, fs.ErrNotExist): // a dangling link
 		case err != nil:
 			return nil, err
-		case file.Build() != Ignored:
+		case file.Build() == Ignored:
+			t.ignored = append(t.ignored, file)
+		default:
 			t.files = append(t.files, file)
 		}
 	}
@@ -72,6 +76,9 @@ func Read(proj *project.Project, buildContext build.Context) (*Tree, error) {
 
 // Files returns the project's Go files, but for tests, the four client outputs, and those that are never built.
 func (t *Tree) Files() []*File { return t.files }
+
+// IgnoredFiles returns the project's Go files that are never built.
+func (t *Tree) IgnoredFiles() []*File { return t.ignored }
 
 // Generated returns those of the files that a generator wrote.
 func (t *Tree) Generated() []project.File {

@@ -130,7 +130,7 @@ func TestResyncWritesNothing(t *testing.T) {
 	env.Create(template)
 	env.WaitFor(template, func() bool { return strings.Count(env.Log(), "resync") >= 6 && len(template.Status.Conditions) > 0 })
 	if writes := env.Writes(); len(writes) != 2 {
-		t.Errorf("the writes are %q, want only those of the first pass", writes)
+		t.Errorf("the writes are %q, want only those of the first reconcile", writes)
 	}
 }
 
