@@ -60,7 +60,12 @@ func Read(
 	if err := diags.Err(); err != nil {
 		return Types{}, err
 	}
-	t.packages = crdtypes.Generate(t.CRDs, crdtypes.Options{Dir: proj.Layout.API, Config: proj.Config.CRDs}, diags)
+	handWritten := tree.Without(func(file project.File) bool { return file.Author != project.User })
+	t.packages = crdtypes.Generate(t.CRDs, crdtypes.Options{
+		Dir:      proj.Layout.API,
+		Config:   proj.Config.CRDs,
+		Declared: func(dir string) map[string]diag.Position { return handWritten.Package(dir).Declared },
+	}, diags)
 	for _, pkg := range t.packages {
 		for _, name := range slices.Sorted(maps.Keys(pkg.Files)) {
 			t.Files = append(t.Files, emit.File{Path: name, Content: pkg.Files[name]})

@@ -50,6 +50,7 @@ func addProperty(s *schema, key string, property schema) {
 // shape builds the shape at a site. The server lets a list that preserves unknown keys do so for its items, which
 // is what preserved says. outer is the override of an enclosing list or map.
 func (b *builder) shape(s *schema, at site, preserved bool, outer *override) *shape {
+	b.checkBounds(s, at)
 	preserved = preserved || preserves(s)
 	out := &shape{site: at, schema: s, nullable: s.Nullable, pin: outer}
 	if o := b.overrides.at(at); o != nil && o.Type.Value != "" {

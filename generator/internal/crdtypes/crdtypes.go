@@ -24,6 +24,8 @@ type Options struct {
 	Dir string
 	// Config is the crds section of ctrlgen.yaml.
 	Config config.CRDs
+	// Declared, if set, returns the names that the user's own files declare in a package's folder.
+	Declared func(dir string) map[string]diag.Position
 }
 
 // Package is the Go for one version of one group.
@@ -48,14 +50,19 @@ func Generate(crds []*crdread.CRD, opts Options, diags *diag.List) []Package {
 	kinds := selectKinds(crds, opts.Config, diags)
 	overrides := resolveOverrides(crds, opts.Config.Overrides, diags)
 	packages := layOut(kinds, cmp.Or(opts.Dir, "api"), opts.Config.Groups, diags)
+	var constants []displaced
 	for _, p := range packages {
 		for _, k := range p.kinds {
 			b := builder{kind: k, overrides: overrides, diags: diags}
 			k.root = b.root()
 			p.mapped = append(p.mapped, b.mapped...)
 		}
-		p.declare(diags)
+		if opts.Declared != nil {
+			p.handWritten = opts.Declared(p.dir)
+		}
+		constants = append(constants, p.declare(diags)...)
 	}
+	warnOfDisplaced(constants, diags)
 	overrides.reportUnused(kinds, diags)
 	if diags.Failed() {
 		return nil
@@ -85,6 +92,7 @@ type apiPackage struct {
 	group, version string
 	kinds          []*kind
 	mapped         []Mapped
+	handWritten    map[string]diag.Position
 }
 
 func (p *apiPackage) name() string { return path.Base(p.dir) }

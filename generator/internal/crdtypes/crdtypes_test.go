@@ -121,9 +121,37 @@ func TestGenerate(t *testing.T) {
 			report: []string{"warning: A.name gets the field name NameField"},
 		},
 		"constants that collide": {
-			yaml:   widget(`policy: {type: string, enum: [keep, Keep, "", "!=", ROUND_ROBIN, keep]}`),
-			code:   []string{`PolicyKeep WidgetSpecPolicy = "Keep"`, `PolicyKeep_2 WidgetSpecPolicy = "keep"`, "PolicyEmpty", "PolicyNotEqual", "PolicyRoundRobin"},
-			report: []string{"constants:\n\t        \"keep\": WidgetSpecPolicyKeep_2"},
+			yaml: widget(`policy: {type: string, enum: [keep, Keep, "", "!=", ROUND_ROBIN, keep, aB, a-b, a.b, "1", "-1"]}`),
+			code: []string{
+				`PolicyKeep WidgetSpecPolicy = "Keep"`, `PolicyKeepLower WidgetSpecPolicy = "keep"`,
+				"PolicyKeep_2 = WidgetSpecPolicyKeepLower", "PolicyEmpty", "PolicyNotEqual", "PolicyRoundRobin",
+				`PolicyADashB WidgetSpecPolicy = "a-b"`, "PolicyAB_3 = WidgetSpecPolicyADotB", `PolicyMinus1 WidgetSpecPolicy = "-1"`,
+			},
+			report: []string{`"keep" is WidgetSpecPolicyKeepLower, and 3 more`, `constants: {"keep": WidgetSpecPolicyKeepLower}}`},
+		},
+		"a readable name takes none that is in use": {
+			yaml: widget(`a: {type: string, enum: [keep, Keep]}, aKeep: {type: string, enum: [lower]}`),
+			code: []string{
+				`AKeepLower WidgetSpecAKeep = "lower"`, `AKeepValue WidgetSpecA = "Keep"`, `AKeep_3 WidgetSpecA = "keep"`,
+			},
+			report: []string{"and 1 more"},
+		},
+		"integers that are wider than their format": {
+			yaml: widget(`high: {type: integer, format: int32, maximum: 4294967295},
+				low: {type: array, items: {type: integer, format: int32, minimum: -2147483649}},
+				listed: {type: integer, format: int32, enum: [1, 3000000000]},
+				preset: {type: integer, format: int32, default: 3000000000},
+				either: {type: integer, format: int32, anyOf: [{maximum: 5}, {minimum: 3000000000}]},
+				below: {type: integer, format: int32, maximum: 2147483648, exclusiveMaximum: true},
+				whole: {type: integer, format: int32, minimum: -2147483648, maximum: 2147483647},
+				huge: {type: integer, maximum: 18446744073709551615}, ratio: {type: number, format: float, maximum: 1e39}`),
+			code: []string{
+				"High *int64", "Low []int64", "Listed *int64", "Preset *int64", "Either *int64", "Below *int32", "Whole *int32",
+			},
+			report: []string{
+				"1.36 and later refuse every value of Widget.spec.high: its maximum 4294967295", "Widget.spec.low[]: its minimum",
+				"Widget.spec.below: its maximum", "server refuses every value of Widget.spec.huge", "to double", "!spec.whole",
+			},
 		},
 		"the shallower type keeps the name": {
 			yaml:   widget(`a: {type: object, properties: {b: ` + reference + `}}, aB: ` + reference),
@@ -283,5 +311,15 @@ func TestDescriptionsStayText(t *testing.T) {
 	}
 	if n := strings.Count(r.code(), "func init() {}"); n != 3 {
 		t.Errorf("%d of 3 descriptions are in the output", n)
+	}
+}
+
+func TestCollidingConstantsGetOneShortWarningForEachCRD(t *testing.T) {
+	const enums = `a: {type: string, enum: [up, Up, down, Down]}, b: {type: string, enum: [up, Up]}`
+	versions := strings.Replace(widget(enums), "schema: {", "schema: &schema {", 1) +
+		"  - {name: v2, served: true, storage: false, schema: *schema}\n"
+	report := generate(t, versions+crd("Gadget", "shop.example.com", enums), "").report
+	if strings.Count(report, "warning:") != 2 || strings.Count(report, "\n") != 4 || !strings.Contains(report, "and 5 more") {
+		t.Errorf("want a warning of two lines for each CRD, got:\n%s", report)
 	}
 }

@@ -6,13 +6,11 @@ import (
 	"go/token"
 	"hash/crc32"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/gengo/v2/namer"
 	gengotypes "k8s.io/gengo/v2/types"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 )
 
@@ -38,7 +36,8 @@ type scope struct {
 
 // declare names the types and constants. Pinned names go first, then kinds from the shortest, then each level of the schemas
 // in turn, and constants last. So a new field can take a name only from something that is at least as deep.
-func (p *apiPackage) declare(diags *diag.List) {
+// It returns the constants that could not have their plain names.
+func (p *apiPackage) declare(diags *diag.List) []displaced {
 	sc := &scope{diags: diags, types: map[string]string{}, exact: map[string]string{}, clients: map[string]string{}}
 	for _, name := range reservedNames {
 		sc.types[strings.ToLower(name)], sc.exact[name] = "generated code", "generated code"
@@ -68,12 +67,7 @@ func (p *apiPackage) declare(diags *diag.List) {
 			}
 		}
 	}
-	for _, s := range enums {
-		sc.pinConstants(s)
-	}
-	for _, s := range enums {
-		sc.nameConstants(s)
-	}
+	return sc.nameConstants(enums, p.handWritten)
 }
 
 // symbols returns the names that a type takes in its own package and in that of its apply configuration.
@@ -210,53 +204,4 @@ func shorten(name string) string {
 		return name
 	}
 	return fmt.Sprintf("%sX%08x", strings.ToValidUTF8(name[:maxNameBytes/2], ""), crc32.ChecksumIEEE([]byte(name)))
-}
-
-func (sc *scope) pinConstants(s *shape) {
-	if s.pin == nil {
-		return
-	}
-	names := map[string]config.Text{}
-	for value, name := range s.pin.Constants {
-		names[value.Value] = name
-	}
-	for _, c := range s.constants {
-		name := names[c.value]
-		if name.Value == "" {
-			continue
-		}
-		s.pin.constants[c.value] = true
-		if owner := sc.exact[name.Value]; owner != "" {
-			sc.diags.Errorf(name.Pos, "the name %s collides with that of %s", name.Value, owner).Fix("choose another")
-		}
-		sc.claimConstant(s, c, name.Value)
-	}
-}
-
-func (sc *scope) claimConstant(s *shape, c *constant, name string) {
-	c.name, sc.exact[name] = name, fmt.Sprintf("the value %q of %s", c.value, s.site)
-}
-
-func (sc *scope) nameConstants(s *shape) {
-	order := slices.Clone(s.constants)
-	slices.SortFunc(order, func(a, b *constant) int { return byPlainness(a.value, b.value) })
-	var renamed, pins []string
-	var cause string
-	for _, c := range order {
-		if c.name != "" {
-			continue
-		}
-		want := s.name + camel(c.value)
-		name := firstFree(want, "_", func(n string) bool { return sc.exact[n] != "" })
-		if name != want {
-			cause = cmp.Or(cause, want+" is "+sc.exact[want])
-			renamed = append(renamed, fmt.Sprintf("%q is %s", c.value, name))
-			pins = append(pins, strconv.Quote(c.value)+": "+name)
-		}
-		sc.claimConstant(s, c, name)
-	}
-	if len(renamed) > 0 {
-		sc.diags.Warnf(s.site.pos(), "the names of constants collide: %s, so %s", cause, strings.Join(renamed, ", ")).
-			Fix("pin the names %s", s.site.overrideText("constants:\n        "+strings.Join(pins, "\n        ")))
-	}
 }

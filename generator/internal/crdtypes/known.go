@@ -47,7 +47,7 @@ func recognize(s *schema, preserved bool) (knownType, bool) {
 	case "number":
 		return number, true
 	case "integer":
-		if s.Format == "int32" {
+		if isInt32(s) {
 			return knownType{name: "int32"}, true
 		}
 		return knownType{name: "int64"}, true

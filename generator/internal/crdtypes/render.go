@@ -27,7 +27,7 @@ type (
 		Fields       []fieldView
 		Extra        *extraView
 	}
-	constantView struct{ Name, Value string }
+	constantView struct{ Name, Value, Numbered string }
 	fieldView    struct {
 		Name, Type, Tag string
 		Comment         []string
@@ -91,7 +91,7 @@ func (v *fileView) add(s *shape) {
 		t.Comment = typeComment(s)
 	}
 	for _, c := range s.constants {
-		t.Constants = append(t.Constants, constantView{c.name, c.value})
+		t.Constants = append(t.Constants, constantView{c.name, c.value, c.numbered})
 	}
 	if s.extra != "" {
 		t.Extra = &extraView{Type: s.name, Field: s.extra, Unknown: s.open, template: v.methods}

@@ -55,7 +55,11 @@ type field struct {
 	pin  *override
 }
 
-type constant struct{ name, value string }
+type constant struct {
+	name, value string
+	// numbered is a second name such as Keep_2, which programs that were written against the first release use.
+	numbered string
+}
 
 // nilable reports whether the Go zero value stands for no value, so that no pointer is needed.
 func (s *shape) nilable() bool { return s.form == list || s.form == dictionary }

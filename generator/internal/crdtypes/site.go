@@ -42,10 +42,13 @@ func (s site) String() string { return s.kind.name() + s.path }
 func (s site) overrideText(setting string) string {
 	text := "in " + config.FileName + ":\n  crds:\n    overrides:\n    - kind: " + qualifiedName(s.kind.crd)
 	if s.path != "" {
-		text += "\n      path: '" + strings.ReplaceAll(s.path, "'", "''") + "'"
+		text += "\n      path: " + s.quotedPath()
 	}
 	return text + "\n      " + setting
 }
+
+// quotedPath returns the path as a string of YAML.
+func (s site) quotedPath() string { return "'" + strings.ReplaceAll(s.path, "'", "''") + "'" }
 
 var plainKey = regexp.MustCompile(`^[\w-]+$`)
 
