@@ -39,6 +39,7 @@ func runStages(ctx context.Context, opts Options, diags *diag.List) (*Plan, erro
 	if err != nil {
 		return nil, err
 	}
+	markercheck.CheckEffect(in.use(ws), diags.Stage())
 	rendered, err := render(ctx, opts, ws, in, findings, diags)
 	if err != nil {
 		return nil, err
@@ -56,7 +57,8 @@ type workspace struct {
 }
 
 func open(ctx context.Context, opts Options, diags *diag.List) (workspace, error) {
-	proj := project.Open(opts.Dir, project.Overrides{Output: opts.abs(opts.Output), Header: opts.abs(opts.Header)}, diags)
+	overrides := project.Overrides{Output: opts.abs(opts.Output), Header: opts.abs(opts.Header), Inputs: opts.Inputs}
+	proj := project.Open(opts.Dir, overrides, diags)
 	if proj == nil {
 		return workspace{}, diag.ErrReported
 	}

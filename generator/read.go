@@ -2,6 +2,7 @@ package generator
 
 import (
 	"context"
+	"go/ast"
 	"slices"
 	"sync"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/input"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+	"github.com/ctrlgen/ctrlgen/generator/internal/markercheck"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
@@ -152,4 +154,26 @@ func (in reading) unusedDirs(ws workspace) []string {
 	return slices.DeleteFunc(unused, func(dir string) bool {
 		return slices.ContainsFunc(used, func(pkg *load.Package) bool { return pkg.Dir == dir })
 	})
+}
+
+// use says what the run makes of the source.
+func (in reading) use(ws workspace) markercheck.Use {
+	use := markercheck.Use{
+		Source:  in.source,
+		Inputs:  in.inputs.Dirs,
+		Types:   map[*ast.TypeSpec]bool{},
+		Writes:  ws.outputs.Has,
+		Ignored: ws.project.Config.IgnoreMarkers,
+	}
+	if in.api == nil {
+		return use
+	}
+	var objects []*load.TypeDecl
+	for _, pkg := range in.api.Packages {
+		objects = append(objects, pkg.Objects...)
+	}
+	for _, decl := range model.Reachable(in.api.Program, objects) {
+		use.Types[decl.Spec] = true
+	}
+	return use
 }

@@ -60,6 +60,8 @@ type Entry struct {
 
 	// Shared is true if tools that ctrlgen does not replace accept the marker in more places.
 	Shared bool
+	// Lenient is true if a fault of the marker is only a warning, because the first release passed over it.
+	Lenient bool
 	// Delegated is true if the stage that reads the marker also reports its faults.
 	Delegated bool
 

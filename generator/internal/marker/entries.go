@@ -56,7 +56,6 @@ func kindEntries() []Entry {
 }
 
 func schemaEntries() []Entry {
-	const validation = "kubebuilder:validation:"
 	entries := []Entry{
 		{Name: "Minimum", Example: "=1", Help: "The lowest number allowed."},
 		{Name: "Maximum", Example: "=100", Help: "The highest number allowed."},
@@ -132,9 +131,9 @@ func otherEntries() []Entry {
 		{Name: "kubebuilder:webhookconfiguration", Targets: Anywhere, Example: ":mutating=true,name=shop", definition: webhook.WebhookConfigDefinition,
 			Help: "Names a webhook configuration." + checkedOnly},
 		{Name: "kubebuilder:ac:generate", Targets: Package | Type, Example: "=true", values: switchValues(),
-			Help: "Asks controller-gen for apply configurations. ctrlgen writes them for every kind anyway."},
+			Help: "Asks controller-gen for apply configurations. ctrlgen writes them for every kind anyway, and warns of false."},
 		{Name: "kubebuilder:ac:output:package", Targets: Package, Example: "=applyconfiguration",
-			Help: "Where controller-gen puts apply configurations. ctrlgen follows paths.applyconfiguration in ctrlgen.yaml."},
+			Help: "Where controller-gen puts apply configurations. ctrlgen follows paths.applyconfiguration in ctrlgen.yaml, and warns."},
 	})
 }
 
@@ -156,6 +155,12 @@ func codeGeneratorEntries() []Entry {
 			Help: "Turns deep copy methods on for a package, or on (true) or off (false) for a type."},
 		{Name: "k8s:deepcopy-gen:interfaces", Targets: Type, Example: "=k8s.io/apimachinery/pkg/runtime.Object",
 			Help: "Adds a DeepCopy<Name> method for each of these interfaces."},
+		{Name: "k8s:deepcopy-gen:nonpointer-interfaces", Targets: Type, Example: "=true", values: switchValues(), Lenient: true,
+			Help: "Gives those methods a value receiver."},
+		{Name: "k8s:register-gen", Targets: Package, Example: "=false", values: switchValues(), Lenient: true,
+			Help: "ctrlgen writes only the symbols of registration that the package lacks. With false, it warns if there are any."},
+		{Name: "k8s:applyconfiguration-gen", Targets: Package, Example: "=false", values: switchValues(), Lenient: true,
+			Help: "ctrlgen writes apply configurations for every kind or for none. With false, it warns unless they are skipped."},
 		{Name: "k8s:client-gen", Targets: Package, Example: "=false", values: switchValues(), Help: "With false, the package gets no client outputs."},
 		{Name: "k8s:lister-gen", Targets: Package, Example: "=false", values: switchValues(), Help: "With false, the package gets no listers and no informers."},
 		{Name: "k8s:informer-gen", Targets: Package, Example: "=false", values: switchValues(), Help: "With false, the package gets no informers."},

@@ -80,6 +80,30 @@ func TestMisspeltMarkersGetSuggestions(t *testing.T) {
 	}
 }
 
+func TestSuggestionsKeepTheValue(t *testing.T) {
+	for text, want := range map[string]string{
+		"+kubebuilder:default:75":                    "+kubebuilder:default=75",
+		"+kubebuilder:defualt:-2.5":                  "+kubebuilder:default=-2.5",
+		`+kubebuilder:default:"a: b"`:                `+kubebuilder:default="a: b"`,
+		"+kubebuilder:default = {a: 1}":              "+kubebuilder:default={a: 1}",
+		"+kubebuilder:default:.5":                    "+kubebuilder:default=.5",
+		"+kubebuilder:validation:Maximum 7":          "+kubebuilder:validation:Maximum=7",
+		"+kubebuilder:validation:Enum:on;off":        "+kubebuilder:validation:Enum=on;off",
+		"+kubebuilder:validation:Pattern:^a=b$":      "+kubebuilder:validation:Pattern=^a=b$",
+		"+kubebuilder:object:root:false":             "+kubebuilder:object:root=false",
+		"+kubebuilder:resource:scope:Namespaced":     "+kubebuilder:resource:scope=Namespaced",
+		"+kubebuilder:resource path=gnus":            "+kubebuilder:resource:path=gnus",
+		"+genclient:onlyVerbs:get,list":              "+genclient:onlyVerbs=get,list",
+		"+listType:set":                              "+listType=set",
+		"+groupName = zoo.example.org":               "+groupName=zoo.example.org",
+		"+kubebuilder:validation:items:MaxLength: 4": "+kubebuilder:validation:items:MaxLength=4",
+	} {
+		if guess, _ := Misspelt(text, All()); guess.Spelling != want {
+			t.Errorf("%s: got %q, want %q", text, guess.Spelling, want)
+		}
+	}
+}
+
 func TestOtherToolsMarkersAndProseAreLeftAlone(t *testing.T) {
 	for text := range strings.Lines(`+build linux
 +kubebuilder:scaffold:imports

@@ -15,10 +15,17 @@ type Guess struct {
 	// Meant is the likely entry, or nil. Spelling is the start of the line as it should be.
 	Meant    *Entry
 	Spelling string
+	// Doubtful is true if the line could also be prose.
+	Doubtful bool
 }
 
 var (
-	shape = regexp.MustCompile(`^\+\s*([A-Za-z][\w.-]*(?:\s?:+\s?[\w.-]*)*)(.*)$`)
+	shape   = regexp.MustCompile(`^\+\s*([A-Za-z][\w.-]*(?:\s?:+\s?[\w.-]*)*)(.*)$`)
+	segment = regexp.MustCompile(`[\w-]+`)
+	// firstArgument matches an argument's name with what stands in place of its equals sign.
+	firstArgument = regexp.MustCompile(`^(\w+)\s*[:=]+\s*`)
+	// moreItems is the rest of a list whose first item was taken for a part of the name, as in Enum:a;b.
+	moreItems = regexp.MustCompile(`^[;,]\S`)
 	// A wrapped sentence may start with a marker's name.
 	prose = regexp.MustCompile(`^([.,;!?)'` + "`" + `]|\s+[^\s=]+\s+[^\s=]+(\s|$))`)
 )
@@ -26,8 +33,8 @@ var (
 // ofOtherTools are names, and starts of names, that lie within or near the three dialects and that others read.
 func ofOtherTools() []string {
 	return []string{
-		"kubebuilder:scaffold", "kubebuilder:docs-gen", "kubebuilder:conversion", "k8s:deepcopy-gen:nonpointer-interfaces",
-		"k8s:minItems", "k8s:maxBytes", "k8s:minBytes", "k8s:openapi-gen", "k8s:register-gen", "k8s:applyconfiguration-gen",
+		"kubebuilder:scaffold", "kubebuilder:docs-gen", "kubebuilder:conversion",
+		"k8s:minItems", "k8s:maxBytes", "k8s:minBytes", "k8s:openapi-gen",
 		"genclientset", "defaults", "options", "option", "requires", "require", "groupNames", "resourceNames",
 	}
 }
@@ -36,7 +43,7 @@ func ofOtherTools() []string {
 // Other tools' markers and prose are not.
 func Misspelt(text string, entries []*Entry) (Guess, bool) {
 	m := shape.FindStringSubmatch(text)
-	if m == nil || prose.MatchString(m[2]) || strings.HasSuffix(m[1], ".") {
+	if m == nil || prose.MatchString(m[2]) && !moreItems.MatchString(m[2]) || strings.HasSuffix(m[1], ".") {
 		return Guess{}, false
 	}
 	name, rest := strings.TrimRight(m[1], ": "), m[2]
@@ -46,11 +53,11 @@ func Misspelt(text string, entries []*Entry) (Guess, bool) {
 	) {
 		return Guess{}, false
 	}
-	guess := Guess{Name: name}
+	guess := Guess{Name: name, Doubtful: moreItems.MatchString(rest)}
 	if text[1] == ' ' || text[1] == '\t' {
 		guess.Name = " " + name
 	}
-	segments := strings.FieldsFunc(name, func(c rune) bool { return c == ':' || c == '.' || c == ' ' })
+	segments := segment.FindAllString(name, -1)
 	dialect := diag.Closest(segments[0], []string{"kubebuilder", "genclient", "ctrlgen"})
 	claimed := dialect != "" && diag.Distance(segments[0], dialect) <= len(dialect)/4
 	if !claimed && (rest != "" && !strings.HasPrefix(strings.TrimSpace(rest), "=") || m[1] != name && rest == "") {
@@ -67,26 +74,41 @@ func Misspelt(text string, entries []*Entry) (Guess, bool) {
 	for ; n > 0 && guess.Meant == nil; n-- {
 		if e := nearest(segments[:n], entries, claimed); e != nil && (n == len(segments) || takes(e, segments[n], claimed)) {
 			guess.Meant, guess.Spelling = e, "+"+e.Name
-			if n < len(segments) && len(e.Arguments) == 0 || rest != "" && rest[0] == ' ' {
-				guess.Spelling = e.Usage()
+			arguments := text[segment.FindAllStringIndex(text, n)[n-1][1]:]
+			if !e.canPrecede(arguments) || guess.Spelling == "+"+guess.Name {
+				guess.Spelling = e.respell(arguments)
 			}
 		}
-	}
-	if guess.Meant != nil && guess.Spelling == "+"+guess.Name {
-		guess.Spelling = guess.Meant.Usage()
-	}
-	if guess.Meant != nil && len(guess.Meant.Arguments) > 0 && strings.HasPrefix(guess.Name, guess.Meant.Name+":") {
-		guess.Spelling = guess.Meant.Usage()
 	}
 	return guess, claimed || guess.Meant != nil
 }
 
-// takes reports whether a segment may be the start of an entry's arguments.
-func takes(e *Entry, segment string, claimed bool) bool {
-	if len(e.Arguments) > 0 {
-		return claimed || slices.ContainsFunc(e.Arguments, func(a Argument) bool { return a.Name == segment })
+// canPrecede reports whether correcting the name is enough, so that what follows it can stay.
+func (e *Entry) canPrecede(arguments string) bool {
+	return arguments == "" || Lookup("+"+e.Name+arguments) == e && !strings.HasPrefix(arguments, " ")
+}
+
+// respell returns the marker with the arguments that followed its name, in the right punctuation. It keeps their values.
+func (e *Entry) respell(arguments string) string {
+	arguments = strings.TrimLeft(strings.TrimPrefix(arguments, "."), ": \t")
+	arguments = strings.TrimSpace(strings.TrimPrefix(arguments, "="))
+	switch {
+	case e.Example == "" && e.values == nil:
+		return "+" + e.Name
+	case arguments == "":
+		return e.Usage()
+	case len(e.Arguments) > 0:
+		return "+" + e.Name + ":" + firstArgument.ReplaceAllString(arguments, "$1=")
 	}
-	return claimed && e.Example != "" || slices.Contains(e.values, segment)
+	return "+" + e.Name + "=" + arguments
+}
+
+// takes reports whether a word may be the start of an entry's arguments.
+func takes(e *Entry, word string, claimed bool) bool {
+	if len(e.Arguments) > 0 {
+		return claimed || slices.ContainsFunc(e.Arguments, func(a Argument) bool { return a.Name == word })
+	}
+	return claimed && e.Example != "" || slices.Contains(e.values, word)
 }
 
 // nearest returns the entry that a name is a misspelling of. A name that claims none of the dialects must come very near.

@@ -62,17 +62,17 @@ func (c *checker) checkFile(file *source.Syntax) {
 	}
 }
 
-func (c *checker) isIgnored(text string) bool {
-	return slices.ContainsFunc(c.ignored, func(ignored config.Text) bool {
+func isIgnored(text string, names []config.Text) bool {
+	return slices.ContainsFunc(names, func(ignored config.Text) bool {
 		rest, found := strings.CutPrefix(text[1:], strings.TrimPrefix(ignored.Value, "+"))
-		return found && (rest == "" || strings.ContainsAny(rest[:1], ":= "))
+		return found && (rest == "" || strings.ContainsAny(rest[:1], ":= ("))
 	})
 }
 
 func (c *checker) checkMarker(m marker.Marker, at source.Site) {
 	entry := marker.Lookup(m.Text)
 	switch {
-	case c.isIgnored(m.Text):
+	case isIgnored(m.Text, c.ignored):
 	case entry == nil:
 		c.checkSpelling(m, at)
 	case entry.Delegated || !c.concerns(entry, at):
@@ -106,6 +106,9 @@ func (c *checker) checkSpelling(m marker.Marker, at source.Site) {
 	}
 	switch {
 	case guess == nil:
+	case guess.Doubtful && guess.Meant == nil:
+	case guess.Doubtful:
+		c.diags.Warnf(c.fset.Position(m.Pos), "this line is no marker, so it has no effect").Fix("did you mean %s?", guess.Spelling)
 	case guess.Meant == nil:
 		c.errorf(m, nil, "unknown marker +%s", guess.Name).
 			Fix("`ctrlgen markers` lists them all; if another tool reads it, add it to ignoreMarkers in %s", config.FileName)
@@ -118,7 +121,7 @@ func (c *checker) checkSpelling(m marker.Marker, at source.Site) {
 func (c *checker) checkPlusSigns(group *ast.CommentGroup) {
 	for _, comment := range group.List {
 		text := "+" + strings.TrimSpace(comment.Text[2:])
-		if !strings.HasPrefix(text, "+kubebuilder:") && !strings.HasPrefix(text, marker.OwnPrefix) || c.isIgnored(text) {
+		if !strings.HasPrefix(text, "+kubebuilder:") && !strings.HasPrefix(text, marker.OwnPrefix) || isIgnored(text, c.ignored) {
 			continue
 		}
 		entry := marker.Lookup(text)
@@ -135,6 +138,9 @@ func (c *checker) checkPlusSigns(group *ast.CommentGroup) {
 
 func (c *checker) errorf(m marker.Marker, meant *marker.Entry, format string, args ...any) *diag.Diagnostic {
 	pos := c.fset.Position(m.Pos)
+	if meant != nil && meant.Lenient {
+		return c.diags.Warnf(pos, format, args...)
+	}
 	if meant != nil && !c.nearMiss.IsValid() &&
 		slices.Contains([]string{"genclient", "kubebuilder:object:root", "ctrlgen:controller"}, meant.Name) {
 		c.nearMiss = pos

@@ -23,6 +23,11 @@ func DeepCopyInterfaces(decl *load.TypeDecl) []string {
 	return names
 }
 
+// DeepCopiesByValue reports whether those methods are to have a value receiver.
+func DeepCopiesByValue(decl *load.TypeDecl) bool {
+	return decl.Markers.On("k8s:deepcopy-gen:nonpointer-interfaces")
+}
+
 // The markers of the two dialects that turn deep copies on or off.
 const kubebuilderCopy, gengoCopy = "kubebuilder:object:generate", "k8s:deepcopy-gen"
 

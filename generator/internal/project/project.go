@@ -21,6 +21,8 @@ import (
 // Overrides are the command line's settings, which win over ctrlgen.yaml. Paths are absolute.
 type Overrides struct {
 	Output, Header string
+	// Inputs are as the user typed them.
+	Inputs []string
 }
 
 // Project is a folder that ctrlgen generates into.
@@ -34,6 +36,10 @@ type Project struct {
 	Files []string
 	// Manifests are the YAML files under config/ and in the CRD and RBAC folders.
 	Manifests Manifests
+
+	ignored []*modfile.Ignore
+	// named are the folders that inputs name.
+	named []string
 }
 
 // Open reads the project that holds dir. It returns nil if there is none.
@@ -56,6 +62,7 @@ func Open(dir string, overrides Overrides, diags *diag.List) *Project {
 		diags.Errorf(diag.Position{Filename: file}, "%v", err)
 	}
 	p.Layout = p.layout(overrides.Output, diags)
+	p.ignored, p.named = ignoreLines(moduleDir), p.namedDirs(dir, overrides.Inputs)
 	if err := p.scan(); err != nil {
 		diags.Errorf(diag.Position{}, "cannot read the project: %v", err)
 	}

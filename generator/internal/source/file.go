@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/scanner"
+	"go/token"
 	"regexp"
 	"slices"
 	"strconv"
@@ -109,6 +110,19 @@ func (s *Syntax) TypeMarkers(spec *ast.TypeSpec) marker.List { return s.typeMark
 
 // FieldMarkers returns the markers that describe a field of the file.
 func (s *Syntax) FieldMarkers(field *ast.Field) marker.List { return s.fieldMarkers[field] }
+
+// Types returns the file's type declarations, but for those inside functions.
+func (s *Syntax) Types() []*ast.TypeSpec {
+	var specs []*ast.TypeSpec
+	for _, decl := range s.AST.Decls {
+		if gen, ok := decl.(*ast.GenDecl); ok && gen.Tok == token.TYPE {
+			for _, spec := range gen.Specs {
+				specs = append(specs, spec.(*ast.TypeSpec))
+			}
+		}
+	}
+	return specs
+}
 
 // Imports returns the paths that the file imports.
 func (s *Syntax) Imports() []string {

@@ -3,11 +3,9 @@
 package source
 
 import (
-	"bytes"
 	"errors"
 	"go/build"
 	"go/token"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -71,7 +69,33 @@ func Read(proj *project.Project, buildContext build.Context) (*Tree, error) {
 			t.files = append(t.files, file)
 		}
 	}
+	t.dropIgnoredPackages()
 	return t, nil
+}
+
+// dropIgnoredPackages leaves out the packages that go.mod ignores. One that the user's other code imports stays, for
+// the go command builds it.
+func (t *Tree) dropIgnoredPackages() {
+	ignored := map[string]bool{}
+	var importers []*File
+	for _, file := range t.files {
+		if t.project.Ignores(file.Dir()) {
+			ignored[file.Dir()] = true
+		} else {
+			importers = append(importers, file)
+		}
+	}
+	for i := 0; i < len(importers); i++ {
+		file := importers[i]
+		for dir := range ignored {
+			importPath := t.project.Import(dir)
+			if file.Author == project.User && file.Mentions(importPath) && slices.Contains(file.Syntax().Imports(), importPath) {
+				delete(ignored, dir)
+				importers = append(importers, t.In(dir)...)
+			}
+		}
+	}
+	t.files = slices.DeleteFunc(t.files, func(file *File) bool { return ignored[file.Dir()] })
 }
 
 // Files returns the project's Go files, but for tests, the four client outputs, and those that are never built.
@@ -199,34 +223,4 @@ func (t *Tree) APIDirs() []string {
 	}
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
-}
-
-// Build says whether the go command builds a file.
-type Build int
-
-const (
-	// Built files are part of this build.
-	Built Build = iota
-	// Excluded files are for another platform, or for build tags that GOFLAGS does not set.
-	Excluded
-	// Ignored files have the constraint "ignore", which by custom no build meets.
-	Ignored
-)
-
-// buildOf is the one rule for build constraints: that of the go command, which the loader asks for a package's files.
-func (r *reader) buildOf(file *File) Build {
-	matches := func(tags ...string) bool {
-		c := r.build
-		c.BuildTags = slices.Concat(c.BuildTags, tags)
-		c.OpenFile = func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(file.Content)), nil }
-		match, err := c.MatchFile("", path.Base(file.Path))
-		return match || err != nil // the compiler reports a bad constraint
-	}
-	switch {
-	case matches():
-		return Built
-	case matches("ignore"):
-		return Ignored
-	}
-	return Excluded
 }

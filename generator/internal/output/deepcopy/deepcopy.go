@@ -81,7 +81,11 @@ type typeView struct {
 	Interfaces []interfaceView
 }
 
-type interfaceView struct{ Method, Type string }
+type interfaceView struct {
+	Method, Type string
+	// ByValue is true if the method of a struct has a value receiver.
+	ByValue bool
+}
 
 func (c *copier) methods(decl *load.TypeDecl, isObject bool, imports *emit.Imports) typeView {
 	named := decl.Obj.Type().(*types.Named)
@@ -109,10 +113,14 @@ func (c *copier) methods(decl *load.TypeDecl, isObject bool, imports *emit.Impor
 	slices.Sort(interfaces)
 	for _, qualified := range slices.Compact(interfaces) {
 		dot := strings.LastIndex(qualified, ".")
+		byValue := model.DeepCopiesByValue(decl) && !view.Container
+		if qualified == model.RuntimeObject { // only a pointer is one, if it has its other method from TypeMeta
+			byValue = byValue && types.NewMethodSet(named).Lookup(nil, "GetObjectKind") != nil
+		}
 		if name := "DeepCopy" + qualified[dot+1:]; method(named, name) == nil {
 			view.Interfaces = append(
 				view.Interfaces,
-				interfaceView{Method: name, Type: imports.Ref(qualified[:dot], qualified[dot+1:])},
+				interfaceView{Method: name, Type: imports.Ref(qualified[:dot], qualified[dot+1:]), ByValue: byValue},
 			)
 		}
 	}
