@@ -63,6 +63,12 @@ func TestCRDIsControllerGens(t *testing.T) {
 	}
 	crd.FixTopLevelMetadata(theirs)
 
+	// The one difference: of a type's bound and its field's we keep the tighter, where CEL's cost estimate reads it.
+	spec := theirs.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
+	color := spec.Properties["color"]
+	color.MaxLength, color.AllOf = color.AllOf[1].MaxLength, nil
+	spec.Properties["color"] = color
+
 	want, _ := yaml.Marshal(theirs) // a failure shows as a difference
 	got, _ := yaml.Marshal(ours)
 	if diff := cmp.Diff(string(want), string(got)); diff != "" || len(got) < 100_000 {

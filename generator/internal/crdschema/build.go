@@ -39,11 +39,11 @@ type definition struct {
 // its kind.
 func Build(proj *project.Project, api *model.API, diags *diag.List) (model.CRDs, error) {
 	b := &builder{
-		proj:        proj,
-		program:     api.Program,
-		diags:       diags,
-		describers:  map[string]*describer{},
-		typesFailed: api.TypesFailed,
+		proj:       proj,
+		api:        api,
+		program:    api.Program,
+		diags:      diags,
+		describers: map[string]*describer{},
 	}
 	var built []definition
 	var checks errgroup.Group
@@ -75,14 +75,14 @@ func repeatsVersion(kinds []*model.Kind) bool {
 	return len(distinct) < len(kinds)
 }
 
-// mostNodes is more than a CRD that etcd can store has. A few types that each hold the next twice would pass any limit.
-const mostNodes = 100_000
+// mostNodes is more than a CRD that etcd can store has. It also counts what is held by pointer.
+const mostNodes = load.MostFields
 
 type builder struct {
-	proj        *project.Project
-	program     *load.Program
-	diags       *diag.List
-	typesFailed bool
+	proj    *project.Project
+	api     *model.API
+	program *load.Program
+	diags   *diag.List
 	// describers has one for each choice of descriptions that was needed.
 	describers map[string]*describer
 }
@@ -100,8 +100,7 @@ func (b *builder) show(pos token.Pos) string { return b.diags.Show(b.program.Pos
 func (b *builder) describe(kind *model.Kind, descriptions string) described {
 	if b.describers[descriptions] == nil {
 		b.describers[descriptions] = &describer{
-			program: b.program, diags: b.diags, descriptions: descriptions, typesFailed: b.typesFailed,
-			done: map[types.Type]*described{}, optionalByDefault: map[*load.Package]bool{},
+			api: b.api, program: b.program, diags: b.diags, descriptions: descriptions, done: map[types.Type]*described{},
 		}
 	}
 	d := b.describers[descriptions]
@@ -109,7 +108,9 @@ func (b *builder) describe(kind *model.Kind, descriptions string) described {
 	if use.fault != nil {
 		d.report(use, subject{decl: kind.Decl}, use.fault)
 	}
-	return *use.ref
+	root := *use.ref
+	root.setMerging(b.api.MergingOf(kind.Decl.Obj.Type(), nil))
+	return root
 }
 
 // build does the work of controller-tools' NeedCRDFor, whose result depends on the order of two maps.
@@ -144,7 +145,7 @@ func (b *builder) build(kinds []*model.Kind, descriptions string) (definition, b
 			return def, false
 		}
 		def.broken = def.broken || root.broken
-		b.addVersion(def.CustomResourceDefinition, kind, crd.FlattenEmbedded(&root.schema, discard{}))
+		b.addVersion(def.CustomResourceDefinition, kind, root.flat())
 	}
 	crd.FixTopLevelMetadata(*def.CustomResourceDefinition)
 	b.setStorage(def)
@@ -183,6 +184,7 @@ func (b *builder) addVersion(def *apiextensionsv1.CustomResourceDefinition, kind
 			names.Categories = union(names.Categories, value.Categories)
 		case crd.SpecMarker:
 			err = value.ApplyToCRD(&def.Spec, version.Name)
+			b.checkPaths(kind, m, value, schema)
 		case crdmarkers.Metadata:
 			if i := slices.IndexFunc(value.Labels, func(label string) bool { return !strings.Contains(label, "=") }); i >= 0 {
 				err = fmt.Errorf("the label %s has no value", value.Labels[i]) // the library would panic

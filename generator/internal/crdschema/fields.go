@@ -1,21 +1,16 @@
 package crdschema
 
 import (
-	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
-	"reflect"
 	"slices"
 	"strings"
-	"unicode"
-
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
-	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
 // subject is a declared type, or one of its fields.
@@ -77,11 +72,13 @@ func (b *describer) useStruct(s *types.Struct, marshals bool) *draft {
 		b.checkTags(d, s)
 	}
 	top := len(b.path) - 1
-	var immutable []string
-	for _, f := range load.JSONFields(s) {
+	form := jsonform.Of(s)
+	stored := form.Fields()
+	var immutable []jsonform.Field
+	for _, f := range form.Declared() {
 		at := subject{b.program.Owner(f.Var), f.Var}
 		tag, tagged := f.Tag.Lookup("json")
-		if marshals && !tagged && f.Key != "" || at.decl == nil {
+		if marshals && !tagged && !f.Inline() || at.decl == nil {
 			continue
 		}
 		b.path[top].field = f.Var
@@ -91,39 +88,35 @@ func (b *describer) useStruct(s *types.Struct, marshals bool) *draft {
 		d.nodes, d.broken = min(d.nodes+value.nodes, mostNodes), d.broken || value.broken
 		if value.fault != nil {
 			b.report(d, at, value.fault)
+		} else if editable(b.program, at.decl) && !f.Inline() {
+			b.checkField(f, at, value)
 		}
-		if f.Key == "" || marshals && strings.HasPrefix(tag, ",") {
+		if f.Inline() || marshals && strings.HasPrefix(tag, ",") {
 			if value.typ == "object" || value.typ == "" && !value.intOrString {
-				d.schema.AllOf = append(d.schema.AllOf, value.schema)
+				d.schema.AllOf = append(d.schema.AllOf, b.inlined(f, value, stored))
 			}
 			continue
 		}
 		d.schema.Properties[f.Key] = value.schema
-		if b.required(f, at, markers) && !invalid(f.Type()) {
+		if b.api.Required(f) && !invalid(f.Type()) {
 			d.schema.Required = append(d.schema.Required, f.Key)
 		} else if markers.On("k8s:immutable") {
-			immutable = append(immutable, f.Key)
+			immutable = append(immutable, f)
 		}
 	}
 	slices.Sort(d.schema.Required)
-	for _, key := range immutable { // the field's own rule does not run when the field is removed
-		d.schema.XValidations = append(d.schema.XValidations, apiextensionsv1.ValidationRule{
-			Rule: fmt.Sprintf(
-				"!has(oldSelf.%s) || has(self.%[1]s)",
-				key,
-			),
-			Message: fmt.Sprintf("field %s is immutable once set", key),
-		})
+	for _, f := range immutable {
+		b.forbidRemoval(d, f)
 	}
 	return d
 }
 
-func (b *describer) useField(f load.JSONField, at subject, markers marker.List) *draft {
+func (b *describer) useField(f jsonform.Field, at subject, markers marker.List) *draft {
 	var d *draft
-	switch basic, _ := load.Deref(f.Type()).Underlying().(*types.Basic); {
+	switch {
 	case markers.On(schemalessMarker):
 		d = leaf(props{})
-	case basic != nil && basic.Info()&(types.IsInteger|types.IsFloat|types.IsBoolean) != 0 && slices.Contains(options(f.Tag), "string") && !load.Marshals(f.Type()):
+	case f.Quoted && jsonform.Of(f.Type()).Kind != jsonform.String:
 		d = leaf(props{Type: "string"})
 	default:
 		d = b.use(f.Type())
@@ -134,136 +127,15 @@ func (b *describer) useField(f load.JSONField, at subject, markers marker.List) 
 	if syntax := b.program.Field(f.Var); syntax != nil {
 		d.schema.Description = b.description(at.decl, syntax.Doc)
 	}
-	b.apply(d, markers, at)
-	if d.fault == nil && editable(b.program, at.decl) {
-		b.warnOfField(f, at, d)
+	if !f.Inline() { // the facts of an inlined struct are among those of its holder
+		b.merge(d, f.Type(), f.Var)
 	}
+	b.apply(d, markers, at)
 	return d
 }
 
 // invalid reports whether a type has an error. An embedded one may or may not be a struct.
 func invalid(t types.Type) bool { return load.Deref(t).Underlying() == types.Typ[types.Invalid] }
-
-func options(tag reflect.StructTag) []string { return strings.Split(tag.Get("json"), ",")[1:] }
-
-func (b *describer) required(f load.JSONField, at subject, markers marker.List) bool {
-	// The first of these that a field has decides.
-	for _, name := range []string{"kubebuilder:validation:Optional", "kubebuilder:validation:Required", "optional", "k8s:optional", "required", "k8s:required"} {
-		if len(markers.Named(name)) > 0 {
-			return strings.HasSuffix(name, "equired")
-		}
-	}
-	optional, known := b.optionalByDefault[at.decl.Package]
-	if !known {
-		optional = at.decl.Package.Markers.On("kubebuilder:validation:Optional")
-		b.optionalByDefault[at.decl.Package] = optional
-	}
-	return !optional && !f.OmitEmpty
-}
-
-// checkTags reports the fields that encoding/json would drop, or store under another key than their author meant.
-func (b *describer) checkTags(d *draft, s *types.Struct) {
-	for i := range s.NumFields() {
-		field, tag := s.Field(i), reflect.StructTag(s.Tag(i))
-		if at := (subject{b.program.Owner(field), field}); at.decl != nil && editable(b.program, at.decl) {
-			if f := tagFault(field, tag); f != nil {
-				b.report(d, at, f)
-			}
-			b.warnOfOptions(at, tag)
-		}
-	}
-
-	type holder struct{ outer, inner *types.Var }
-	holders := map[string]holder{}
-	for _, f := range load.JSONFields(s) {
-		stored := []load.JSONField{f}
-		if f.Key == "" && load.Embeds(f.Type(), s) {
-			continue // a cycle, which is reported as one
-		} else if f.Key == "" {
-			stored = load.FlatJSONFields(load.StructOf(f.Type()))
-		}
-		for _, inner := range stored {
-			first, taken := holders[inner.Key]
-			holders[inner.Key] = holder{f.Var, inner.Var}
-			// A struct may redeclare a field of one that it embeds, to add rules to it.
-			redeclares := taken && (first.outer == first.inner) != (f.Var == inner.Var) && first.inner.Name() == inner.Name() &&
-				types.Identical(load.Deref(first.inner.Type()), load.Deref(inner.Type()))
-			if at := (subject{b.program.Owner(f.Var), f.Var}); taken && !redeclares && at.decl != nil {
-				b.report(d, at, &fault{
-					what: fmt.Sprintf(
-						"the JSON key %q is also that of %s at %s",
-						inner.Key,
-						first.outer.Name(),
-						b.diags.Show(b.program.Position(first.outer.Pos())),
-					),
-					remedy: "give each field a key of its own: JSON keeps at most one of them",
-				})
-			}
-		}
-	}
-}
-
-func tagFault(field *types.Var, tag reflect.StructTag) *fault {
-	value, tagged := tag.Lookup("json")
-	key, _, _ := strings.Cut(value, ",")
-	_, isPointer := types.Unalias(field.Type()).(*types.Pointer)
-	inlined := field.Embedded() && load.StructOf(field.Type()) != nil
-	example := "`json:\"" + lowerCamel(field.Name()) + ",omitempty\"`"
-	suggested := "give it a tag such as " + example + ", or `json:\"-\"` if it is not to be stored"
-	switch {
-	case value == "-" || invalid(field.Type()):
-	case !field.Exported() && !inlined:
-		if tagged {
-			return &fault{
-				what:   "it is not exported, so JSON ignores it and its tag",
-				remedy: "start its name with a capital letter, or remove the tag",
-			}
-		}
-	case !field.Exported() && isPointer:
-		return &fault{
-			what:   "JSON cannot be read into an embedded pointer to an unexported struct",
-			remedy: "export the type, or embed it by value",
-		}
-	case !tagged && strings.Contains(string(tag), "json"):
-		return &fault{what: "its tag is malformed", remedy: suggested}
-	case key == "" && !inlined && strings.Contains(value, ",inline"):
-		return &fault{what: "only an embedded struct can be inline", remedy: "embed it, or " + suggested}
-	case key == "" && !inlined:
-		return &fault{what: "it has no JSON key", remedy: suggested}
-	case key == "omitempty" || key == "omitzero" || key == "inline" && inlined:
-		return &fault{
-			what:   fmt.Sprintf("its tag makes %q the JSON key", key),
-			remedy: "put a comma before an option, as in `json:\"name,omitempty\"` or `json:\",inline\"`",
-		}
-	case strings.ContainsFunc(key, func(c rune) bool {
-		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("!#$%&()*+-./:;<=>?@[]^_{|}~ ", c)
-	}):
-		return &fault{
-			what:   fmt.Sprintf("encoding/json does not accept the key %q", key),
-			remedy: "leave out quotes and backslashes",
-		}
-	}
-	return nil
-}
-
-func (b *describer) warnOfOptions(at subject, tag reflect.StructTag) {
-	known := []string{"omitempty", "omitzero", "inline", "string"}
-	for _, option := range options(tag) {
-		if meant := diag.Closest(option, known); meant != "" && meant != option {
-			b.diags.Warnf(b.program.Position(at.pos()), "%s has the unknown JSON option %q", at, option).
-				Fix("did you mean %s?", meant)
-		}
-	}
-}
-
-// lowerCamel turns URLPath into urlPath.
-func lowerCamel(name string) string {
-	runes := []rune(name)
-	for i := 0; i < len(runes) && unicode.IsUpper(runes[i]) && (i == 0 || i+1 == len(runes) || !unicode.IsLower(runes[i+1])); i++ {
-		runes[i] = unicode.ToLower(runes[i])
-	}
-	return string(runes)
-}
 
 // description reads a doc comment as controller-gen does: without markers, notes that start with TODO, and what follows "---".
 func (b *describer) description(decl *load.TypeDecl, doc *ast.CommentGroup) string {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
 // step leads from a schema to a property, or to the element of a list or a map.
@@ -103,8 +103,7 @@ func (b *builder) trace(kind *model.Kind, at *location) {
 			continue
 		}
 		at.below += "." + s.key
-		st, _ := t.(*types.Struct)
-		for _, field := range fieldsTo(st, s.key, map[*types.Struct]bool{}) {
+		for _, field := range fieldsTo(t, s.key) {
 			if owner := b.program.Owner(field); owner != nil {
 				from := subject{owner, field}
 				at.sources = []origin{{from, b.program.FieldMarkers(field)}}
@@ -121,23 +120,12 @@ func (b *builder) trace(kind *model.Kind, at *location) {
 }
 
 // fieldsTo returns the embedded fields that lead to a key, and then the field that has it.
-func fieldsTo(s *types.Struct, key string, seen map[*types.Struct]bool) []*types.Var {
-	if s == nil || seen[s] {
+func fieldsTo(t types.Type, key string) []*types.Var {
+	field, ok := jsonform.Of(t).Field(key)
+	if !ok {
 		return nil
 	}
-	seen[s] = true
-	fields := load.JSONFields(s)
-	if i := slices.IndexFunc(fields, func(f load.JSONField) bool { return f.Key == key }); i >= 0 {
-		return []*types.Var{fields[i].Var}
-	}
-	for _, f := range fields {
-		if f.Key == "" {
-			if rest := fieldsTo(load.StructOf(f.Type()), key, seen); rest != nil {
-				return append([]*types.Var{f.Var}, rest...)
-			}
-		}
-	}
-	return nil
+	return append(slices.Clip(field.Via), field.Var)
 }
 
 // unwrap strips names and pointers from a type, and notes the markers of those names and of inlined structs.
@@ -157,8 +145,8 @@ func (b *builder) unwrap(t types.Type, at *location) types.Type {
 		}
 	}
 	if s, ok := t.(*types.Struct); ok {
-		for _, f := range load.JSONFields(s) {
-			if f.Key == "" {
+		for _, f := range jsonform.Of(s).Declared() {
+			if f.Inline() {
 				b.unwrap(f.Type(), at)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
 // The markers that say what a value is in JSON.
@@ -31,23 +32,21 @@ func statesType(markers marker.List) bool {
 
 // useMarshaler describes a type that chooses its own JSON form. It returns nil for one whose form is that of its structure.
 func (b *describer) useMarshaler(t *types.Named, decl *load.TypeDecl) (d *draft, documented bool) {
-	name, text := "MarshalJSON", false
-	if !has(t, name) {
-		name, text = "MarshalText", true
-		if !has(t, name) {
-			return nil, true
-		}
+	form := jsonform.Of(t)
+	if _, isPointer := t.Underlying().(*types.Pointer); isPointer || !form.Marshals() {
+		return nil, true
 	}
+	text := form.Kind == jsonform.Text
 	if statesType(decl.Markers) && !text {
 		return leaf(props{}), false
 	}
-	if _, index, _ := types.LookupFieldOrMethod(t, true, nil, name); len(index) > 1 {
-		if d := b.usePromoted(t, t.Underlying().(*types.Struct).Field(index[0]), name); d != nil || !text {
+	if form.Writer.From != nil {
+		if d := b.usePromoted(form); d != nil || !text {
 			return d, true
 		}
 	}
 	switch {
-	case text && !has(t, "UnmarshalText") && !has(t, "UnmarshalJSON") && !isString(t):
+	case text && form.Reader == nil && !isString(t):
 		return refuse(
 			"give it an UnmarshalText method",
 			"%s is written by MarshalText, and nothing reads that back",
@@ -70,11 +69,12 @@ func (b *describer) useMarshaler(t *types.Named, decl *load.TypeDecl) (d *draft,
 }
 
 // usePromoted describes a struct that got its method from an embedded field. The method writes that field alone.
-func (b *describer) usePromoted(t *types.Named, embedded *types.Var, method string) *draft {
-	for _, f := range load.JSONFields(t.Underlying().(*types.Struct)) {
+func (b *describer) usePromoted(form jsonform.Form) *draft {
+	embedded, method := form.Writer.From, form.Writer.Name()
+	for _, f := range form.Declared() {
 		if f.Var != embedded {
 			d := refuse("give the embedded field a name, or give the struct its own "+method,
-				"%s gets %s from the embedded %s, which leaves out its field %s", spell(t), method, embedded.Name(), f.Name())
+				"%s gets %s from the embedded %s, which leaves out its field %s", spell(form.Type), method, embedded.Name(), f.Name())
 			d.fault.shapeless = true
 			return d
 		}
@@ -93,7 +93,7 @@ func keepsItsShape(t *types.Named, decl *load.TypeDecl) bool {
 	switch _, basic := t.Underlying().(*types.Basic); {
 	case basic:
 		return isString(t)
-	case s != nil && !slices.ContainsFunc(load.JSONFields(s), func(f load.JSONField) bool { return f.Tag.Get("json") != "" }):
+	case s != nil && !slices.ContainsFunc(jsonform.Of(s).Declared(), func(f jsonform.Field) bool { return f.Tag.Get("json") != "" }):
 		return false
 	case !decl.Package.Local || decl.Method("MarshalJSON") == nil || decl.Method("MarshalJSON").Body == nil:
 		return true

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
@@ -35,7 +36,11 @@ func (b *builder) reportInSchema(at location, refusal *field.Error) {
 			remedy = "that rule comes from a dependency: bound the lists and maps that hold it with +kubebuilder:validation:MaxItems and MaxProperties"
 		}
 	}
-	b.errorf(where.pos(), "the API server refuses %s%s: %s", what, where, detail(refusal)).Fix("%s", remedy)
+	report := b.errorf(where.pos(), "the API server refuses %s%s: %s", what, where, detail(refusal))
+	report.Fix("%s", remedy)
+	if at.keyword == "default" { // the Go type may have refused it already
+		report.UnlessErrorAt(report.Pos)
+	}
 }
 
 // describe returns the words for the keyword, and the markers that set it.
@@ -63,33 +68,39 @@ func (at location) describe() (what string, names []string) {
 
 var ruleIndex = regexp.MustCompile(`^\[(\d+)\]`)
 
-// rule returns the text of the CEL rule that the location is about, or "".
-func (at location) rule() string {
+// rule returns the CEL rule that the location is about, or an empty one.
+func (at location) rule() apiextensionsv1.ValidationRule {
 	if m := ruleIndex.FindStringSubmatch(at.rest); m != nil && at.keyword == celKeyword {
 		if i, _ := strconv.Atoi(m[1]); i < len(at.schema.XValidations) {
-			return at.schema.XValidations[i].Rule
+			return at.schema.XValidations[i]
 		}
 	}
-	return ""
+	return apiextensionsv1.ValidationRule{}
 }
 
 // blame finds the marker that has set the keyword.
 func (at location) blame(names []string) (subject, marker.Marker, bool) {
 	for _, from := range at.sources {
 		for _, m := range sound(from.markers, names...) {
-			if rule := at.rule(); rule != "" {
-				trial := props{}
-				parsed, _ := marker.Lookup(m.Text).Parse(m.Text)
-				if apply, ok := parsed.(crd.SchemaMarker); !ok || apply.ApplyToSchema(nil, &trial) != nil ||
-					len(trial.XValidations) == 0 ||
-					trial.XValidations[0].Rule != rule {
-					continue
-				}
+			if at.rule().Rule == "" || writes(m, at.rule()) {
+				return from.subject, m, true
 			}
-			return from.subject, m, true
 		}
 	}
 	return subject{}, marker.Marker{}, false
+}
+
+// writes reports whether a rule comes from a marker. That of a choice is known by its message.
+func writes(m marker.Marker, rule apiextensionsv1.ValidationRule) bool {
+	var trial props
+	entry := marker.Lookup(m.Text)
+	parsed, _ := entry.Parse(m.Text)
+	value, ok := parsed.(crd.SchemaMarker)
+	if !ok || value.ApplyToSchema(nil, &trial) != nil || len(trial.XValidations) == 0 {
+		return false
+	}
+	written := trial.XValidations[0]
+	return written.Rule == rule.Rule || strings.HasSuffix(entry.Name, "OneOf") && written.Message == rule.Message
 }
 
 var undefinedField = regexp.MustCompile(`undefined field '([^']*)'`)
@@ -119,7 +130,7 @@ func (at location) remedy(refusal *field.Error) string {
 		return "use `// +listType=set` in its place"
 	case says("cost"):
 		return "bound what the rule reads, and the lists and maps around it, with +kubebuilder:validation:MaxItems, MaxLength and MaxProperties"
-	case strings.ContainsAny(at.rule(), curlyQuotes):
+	case strings.ContainsAny(at.rule().Rule, curlyQuotes):
 		return curlyRemedy
 	case m != nil && diag.Closest(m[1], keys) != "":
 		return "a rule names fields by their JSON keys: did you mean " + diag.Closest(m[1], keys) + "?"

@@ -3,97 +3,28 @@ package crdschema
 import (
 	"fmt"
 	"go/types"
+	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
-type props = apiextensionsv1.JSONSchemaProps
-
-// described is the schema of a Go type. Its parts are shared with other schemas, and inlined structs are still in allOf.
-type described struct {
-	schema props
-	// typ is the JSON type, which may be hidden in allOf.
-	typ         string
-	intOrString bool
-	// nodes is the size that the schema has once nothing is shared.
-	nodes int
-	// fault waits for a field of the project to be reported at.
-	fault *fault
-	// broken is true if something inside has a fault, reported or not.
-	broken bool
-}
-
-// fault is why a type cannot be stored.
-type fault struct {
-	what, remedy string
-	// in names the dependency's field that has the fault, if one does.
-	in string
-	// shapeless is true if a marker on the field can make up for it.
-	shapeless bool
-}
-
-// draft is a use of a type, to which markers can still add.
-type draft struct {
-	described
-	// ref is the named type that is used. Then schema holds only what this use adds to it.
-	ref *described
-	// item is the element of a list.
-	item   *draft
-	marked bool
-}
-
-// finish merges a use with its type the way controller-tools does.
-func (d *draft) finish() described {
-	out := d.described
-	if d.item != nil {
-		item := d.item.finish()
-		out.schema.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &item.schema}
-	}
-	out.typ, out.intOrString = out.schema.Type, out.schema.XIntOrString
-	if d.ref == nil {
-		return out
-	}
-	own, base := out.schema, d.ref.schema
-	out.schema = base
-	if d.marked || len(base.AllOf) > 0 {
-		rules := own
-		rules.Description, rules.Title, rules.ExternalDocs, rules.Example = "", "", nil, nil
-		out.schema = props{
-			AllOf: []props{base, rules}, Enum: own.Enum, // the merge would drop this enum for the type's
-			Description: base.Description, Title: base.Title, ExternalDocs: base.ExternalDocs, Example: base.Example,
-		}
-	}
-	override(&out.schema.Description, own.Description)
-	override(&out.schema.Title, own.Title)
-	override(&out.schema.ExternalDocs, own.ExternalDocs)
-	override(&out.schema.Example, own.Example)
-	return out
-}
-
-func override[T comparable](into *T, value T) {
-	if value != *new(T) {
-		*into = value
-	}
-}
-
-// describer turns Go types into schemas. It follows what encoding/json does with them.
+// describer turns Go types into schemas. It takes their JSON form from the model.
 type describer struct {
+	api     *model.API
 	program *load.Program
 	diags   *diag.List
 	// descriptions is DescribeAll, DescribeOwn or DescribeNone.
 	descriptions string
-	// typesFailed is true if the type errors in the project have been reported.
-	typesFailed bool
 
 	done map[types.Type]*described
 	// path holds the named types that are being described, outermost first.
 	path []frame
-	// optionalByDefault caches a marker of each package.
-	optionalByDefault map[*load.Package]bool
 }
 
 type frame struct {
@@ -133,26 +64,20 @@ func (b *describer) use(t types.Type) *draft {
 	case *types.Pointer:
 		return b.use(t.Elem())
 	case *types.Slice:
-		if basic, ok := t.Elem().Underlying().(*types.Basic); ok && basic.Kind() == types.Byte && !load.Marshals(t.Elem()) {
+		if jsonform.Of(t).Kind == jsonform.Bytes {
 			return leaf(props{Type: "string", Format: "byte"})
 		}
-		return holding(props{Type: "array"}, b.use(t.Elem()))
+		return b.holding(props{Type: "array"}, t.Elem())
 	case *types.Array: // decoding would silently pad or cut any other length
-		return holding(props{Type: "array", MinItems: new(t.Len()), MaxItems: new(t.Len())}, b.use(t.Elem()))
+		return b.holding(props{Type: "array", MinItems: new(t.Len()), MaxItems: new(t.Len())}, t.Elem())
 	case *types.Map:
-		if basic, ok := t.Key().Underlying().(*types.Basic); (!ok || basic.Info()&types.IsString == 0) &&
-			(!has(t.Key(), "MarshalText") || !has(t.Key(), "UnmarshalText")) && basic != types.Typ[types.Invalid] {
-			return refuse(
-				"use a string as the key, or a list of structs with +listType=map",
-				"its map key is %s, and keys in JSON are strings",
-				spell(t.Key()),
-			)
-		}
-		d := holding(props{Type: "object"}, b.use(t.Elem()))
-		values := d.item.finish()
-		d.schema.AdditionalProperties, d.item = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: &values.schema}, nil
-		return d
+		return b.useMap(t)
 	case *types.Struct:
+		if form := jsonform.Of(t); form.Marshals() {
+			if d := b.usePromoted(form); d != nil {
+				return d
+			}
+		}
 		return b.useStruct(t, false)
 	case *types.Interface:
 		return refuse(
@@ -163,7 +88,25 @@ func (b *describer) use(t types.Type) *draft {
 	return refuse("an API type holds only data: move it to another type", "it holds a %s", spell(t))
 }
 
-func holding(schema props, item *draft) *draft {
+func (b *describer) useMap(t *types.Map) *draft {
+	kind, read := jsonform.KeyKind(t.Key()), jsonform.Of(t.Key()).Reader != nil
+	if kind != jsonform.String && kind != jsonform.Invalid && (kind != jsonform.Text || !read) {
+		return refuse(
+			"use a string as the key, or a list of structs with +listType=map",
+			"its map key is %s, and keys in JSON are strings",
+			spell(t.Key()),
+		)
+	}
+	d := b.holding(props{Type: "object"}, t.Elem())
+	values := d.item.finish()
+	d.schema.AdditionalProperties = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: &values.schema}
+	d.item = nil
+	return d
+}
+
+func (b *describer) holding(schema props, elem types.Type) *draft {
+	item := b.use(elem)
+	b.merge(item, elem, nil)
 	d := &draft{described: described{schema: schema, nodes: item.nodes + 1, broken: item.broken}, item: item}
 	if item.fault != nil {
 		d.fault = new(*item.fault)
@@ -176,7 +119,7 @@ func (b *describer) useBasic(t *types.Basic) *draft {
 	switch info, kind := t.Info(), t.Kind(); {
 	case kind == types.Invalid:
 		d := refuse("fix the declaration; `go vet` says more", "its type does not type-check")
-		if b.typesFailed {
+		if b.api.TypesFailed {
 			d.fault = nil
 		}
 		return d
@@ -186,9 +129,9 @@ func (b *describer) useBasic(t *types.Basic) *draft {
 		return leaf(props{Type: "string"})
 	case info&types.IsFloat != 0:
 		return leaf(props{Type: "number"})
-	case kind == types.Int32 || kind == types.Uint32:
+	case kind == types.Int32:
 		return leaf(props{Type: "integer", Format: "int32"})
-	case kind == types.Int64 || kind == types.Uint64:
+	case kind == types.Int64 || kind == types.Uint32 || kind == types.Uint64:
 		return leaf(props{Type: "integer", Format: "int64"})
 	case info&types.IsInteger != 0 && kind != types.Uintptr:
 		return leaf(props{Type: "integer"})
@@ -201,6 +144,10 @@ func (b *describer) refer(t types.Type, obj *types.TypeName) *draft {
 	ref := b.done[t]
 	if ref == nil {
 		if cycle := b.cycle(t); cycle != nil {
+			isLocal := func(f frame) bool { return f.decl.Package.Local }
+			if form := jsonform.Of(t); form.Kind == jsonform.Struct && !slices.ContainsFunc(cycle, isLocal) {
+				return b.cut(form)
+			}
 			return refuse(
 				"a CRD's schema cannot refer to itself: store the items in a flat list and refer to them by name, or\n"+cutRemedy,
 				"%s contains itself: %s",
@@ -215,6 +162,25 @@ func (b *describer) refer(t types.Type, obj *types.TypeName) *draft {
 	}
 	d := &draft{described: *ref, ref: ref}
 	d.schema = props{Type: ref.typ, XIntOrString: ref.intOrString}
+	return d
+}
+
+// cut describes a dependency's struct where it recurs, which the user cannot change. The server stores all of it, and
+// checks only its scalars, for those may be the keys of a list.
+func (b *describer) cut(form jsonform.Form) *draft {
+	d := leaf(props{Type: "object", XPreserveUnknownFields: new(true), Properties: map[string]props{}})
+	for _, f := range form.Fields() {
+		at := subject{b.program.Owner(f.Var), f.Var}
+		if _, scalar := jsonform.Of(f.Type()).Type.Underlying().(*types.Basic); !scalar || at.decl == nil {
+			continue
+		}
+		d.schema.Properties[f.Key] = b.useField(f, at, b.program.FieldMarkers(f.Var)).finish().schema
+		d.nodes++
+		if b.api.Required(f) {
+			d.schema.Required = append(d.schema.Required, f.Key)
+		}
+	}
+	slices.Sort(d.schema.Required)
 	return d
 }
 
@@ -280,17 +246,11 @@ func (b *describer) define(t types.Type, obj *types.TypeName, decl *load.TypeDec
 func (b *describer) useDefinition(t *types.Named, decl *load.TypeDecl) *draft {
 	base := decl.Package.TypesInfo.TypeOf(decl.Spec.Type)
 	if base == nil || t.TypeArgs() != nil || t.Underlying() == types.Typ[types.Invalid] ||
-		load.Marshals(base) && !load.Marshals(t) {
+		jsonform.Of(base).Marshals() && !jsonform.Of(t).Marshals() {
 		base = t.Underlying()
 	}
 	if s, ok := base.(*types.Struct); ok {
-		return b.useStruct(s, has(t, "MarshalJSON"))
+		return b.useStruct(s, jsonform.Of(t).Kind == jsonform.Custom)
 	}
 	return b.use(base)
-}
-
-func has(t types.Type, method string) bool {
-	found, _, _ := types.LookupFieldOrMethod(t, true, nil, method)
-	_, ok := found.(*types.Func)
-	return ok
 }

@@ -120,19 +120,6 @@ func Is(t types.Type, pkgPath, name string) bool {
 	return ok && named.Obj().Name() == name && named.Obj().Pkg() != nil && named.Obj().Pkg().Path() == pkgPath
 }
 
-// FieldType returns the type of a struct's field by its JSON key, or nil. t may be nil.
-func FieldType(t types.Type, key string) types.Type {
-	if t == nil || StructOf(t) == nil {
-		return nil
-	}
-	for _, f := range FlatJSONFields(StructOf(t)) {
-		if f.Key == key {
-			return f.Type()
-		}
-	}
-	return nil
-}
-
 // IsString reports whether t is a string, or points to one. t may be nil.
 func IsString(t types.Type) bool {
 	if t == nil {

@@ -67,6 +67,10 @@ type Program struct {
 	packages map[*loader.Package]*Package
 	decls    map[*types.TypeName]*TypeDecl
 	fields   map[token.Pos]fieldSyntax
+	// constants are those that markers name, by the marker's position.
+	constants map[token.Pos]Constant
+	// tooLarge is the type for whose sake nothing was type-checked, or nil.
+	tooLarge *TypeDecl
 }
 
 type fieldSyntax struct {
@@ -131,6 +135,8 @@ func attempt(ctx context.Context, request Request) (*Program, error) {
 		packages: map[*loader.Package]*Package{},
 		decls:    map[*types.TypeName]*TypeDecl{},
 		fields:   map[token.Pos]fieldSyntax{},
+
+		constants: map[token.Pos]Constant{},
 	}
 	patterns := slices.Concat(request.patterns(), request.Referenced, request.Outside)
 	if len(patterns) == 0 {
@@ -175,9 +181,14 @@ func attempt(ctx context.Context, request Request) (*Program, error) {
 			p.need(decl)
 		}
 	}
+	p.tooLarge = p.oversized()
+	if p.tooLarge != nil {
+		return p, nil
+	}
 	for _, pkg := range all {
 		p.check(pkg)
 	}
+	p.resolveConstants()
 	return p, nil
 }
 

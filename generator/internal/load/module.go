@@ -19,6 +19,11 @@ func Load(ctx context.Context, request Request, diags *diag.List) (*Program, err
 		return nil, err
 	}
 	program.reportUnloadable(diags)
+	if decl := program.tooLarge; decl != nil {
+		pos := program.Position(decl.Spec.Name.Pos())
+		diags.Errorf(pos, "type %s has more than %d fields, with those of the types that it holds by value", decl.Name, MostFields).
+			Fix("a type is spelt out wherever it is used: refer to large parts by name")
+	}
 	return program, diags.Err()
 }
 

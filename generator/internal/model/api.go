@@ -27,6 +27,9 @@ type API struct {
 	TypesFailed bool
 	// NearMiss is a type that only lacks a marker, if there is no kind at all.
 	NearMiss *load.TypeDecl
+
+	// optionalByDefault holds the packages whose fields are optional unless they are marked as required.
+	optionalByDefault map[*load.Package]bool
 }
 
 // Package is one version of an API group, or a package of types that such versions share.
@@ -90,7 +93,10 @@ type fact struct {
 // read, in which later stages can find more faults.
 func Build(program *load.Program, scope Scope, diags *diag.List) (*API, error) {
 	b := builder{program: program, diags: diags}
-	api := &API{Program: program}
+	api := &API{Program: program, optionalByDefault: map[*load.Package]bool{}}
+	for _, pkg := range program.Packages() {
+		api.optionalByDefault[pkg] = pkg.Markers.On("kubebuilder:validation:Optional")
+	}
 	for _, pkg := range program.Inputs {
 		api.Packages = append(api.Packages, b.readPackage(pkg))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
 // isKind reports whether markers of either dialect make the type a resource.
@@ -33,9 +34,9 @@ func isObject(decl *load.TypeDecl) bool {
 }
 
 // embedded returns the field through which a struct embeds a type of metav1, or nil.
-func embedded(decl *load.TypeDecl, name string) *load.JSONField {
-	if s, ok := decl.Obj.Type().Underlying().(*types.Struct); ok {
-		for _, f := range load.JSONFields(s) {
+func embedded(decl *load.TypeDecl, name string) *jsonform.Field {
+	if _, ok := decl.Obj.Type().Underlying().(*types.Struct); ok {
+		for _, f := range jsonform.Of(decl.Obj.Type()).Declared() {
 			if f.Embedded() && load.Is(f.Type(), MetaV1, name) {
 				return &f
 			}
@@ -233,11 +234,12 @@ func (b builder) readList(kind *Kind, tags clientutil.Tags) {
 // checkListKeys reports a list that would come back from the server empty, or without its resourceVersion.
 func (b builder) checkListKeys(list *load.TypeDecl) {
 	keys := map[string]string{}
-	for _, f := range load.JSONFields(load.StructOf(list.Obj.Type())) {
+	form := jsonform.Of(list.Obj.Type())
+	for _, f := range form.Declared() {
 		keys[f.Name()] = f.Key
 	}
 	for _, want := range [][2]string{{"ListMeta", "metadata"}, {"Items", "items"}} {
-		if name, key := want[0], want[1]; keys[name] != key && list.Package.Local && !load.Marshals(list.Obj.Type()) {
+		if name, key := want[0], want[1]; keys[name] != key && list.Package.Local && !form.Marshals() {
 			b.errorf(Field(list, name).Pos(), "field %s.%s is not stored as %s, so a list from the server would lack it", list.Name, name, key).
 				Fix("give it the tag `json:%q`", key)
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"go/types"
 	"slices"
+	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
@@ -29,28 +30,71 @@ type Merging struct {
 // MergingOf returns the rules for a type where a field holds it. The field is nil for an item of a list or a map.
 // A field's markers override its type's, and those override the markers of what the type is declared as or inlines.
 func (api *API) MergingOf(t types.Type, field *types.Var) Merging {
-	m := merger{program: api.Program}
-	switch form := jsonform.Of(t); form.Structure {
-	case jsonform.List:
-		m.jsonType = "array"
-	case jsonform.Map, jsonform.Struct:
-		m.jsonType = "object"
-	}
+	form := jsonform.Of(t)
+	m := merger{program: api.Program, isList: form.Structure == jsonform.List}
+	var markers marker.List
 	if field != nil {
-		m.add(api.Program.Owner(field), api.Program.FieldMarkers(field), marker.Field)
+		markers = api.Program.FieldMarkers(field)
+		m.add(api.Program.Owner(field), markers, marker.Field)
 	}
-	m.addType(t)
+	if !markers.On("kubebuilder:validation:Schemaless") {
+		m.addType(t)
+	}
+	if len(m.Keys) > 0 && form.Elem != nil && api.isForeign(m.listFrom) && api.mayLackKey(form.Elem, m.Keys) {
+		m.ListType, m.Keys = "atomic", nil
+	}
 	m.Atomic = m.MapType == "atomic"
 	m.Associative = m.ListType != "" && m.ListType != "atomic"
 	return m.Merging
 }
 
+func (api *API) isForeign(decl *load.TypeDecl) bool {
+	isInput := slices.ContainsFunc(api.Packages, func(pkg *Package) bool { return pkg.Package == decl.Package })
+	return !decl.Package.Local && !isInput
+}
+
+// mayLackKey reports whether an item can be sent without one of its list's keys. Built-in kinds have such lists, and
+// a CRD cannot.
+func (api *API) mayLackKey(item types.Type, keys []string) bool {
+	return slices.ContainsFunc(jsonform.Of(item).Fields(), func(f jsonform.Field) bool {
+		if !slices.Contains(keys, f.Key) {
+			return false
+		}
+		_, isPointer := f.Type().Underlying().(*types.Pointer)
+		return (f.OmitsZero() || isPointer) && !api.Required(f) && !api.HasDefault(f)
+	})
+}
+
+// HasDefault reports whether the server fills in a field that is absent.
+func (api *API) HasDefault(f jsonform.Field) bool {
+	m := merger{program: api.Program}
+	m.add(api.Program.Owner(f.Var), api.Program.FieldMarkers(f.Var), marker.Field)
+	return m.Default != nil
+}
+
+// Required reports whether a field must be present.
+func (api *API) Required(f jsonform.Field) bool {
+	markers := api.Program.FieldMarkers(f.Var)
+	// The first of these that a field has decides.
+	for _, name := range []string{
+		"kubebuilder:validation:Optional", "kubebuilder:validation:Required", "optional", "k8s:optional", "required", "k8s:required",
+	} {
+		if len(markers.Named(name)) > 0 {
+			return strings.HasSuffix(name, "equired")
+		}
+	}
+	owner := api.Program.Owner(f.Var)
+	return !f.Optional() && (owner == nil || !api.optionalByDefault[owner.Package])
+}
+
 // merger keeps the first value that it meets of each fact.
 type merger struct {
 	Merging
-	program  *load.Program
-	jsonType string
-	seen     []*load.TypeDecl
+	program *load.Program
+	isList  bool
+	seen    []*load.TypeDecl
+	// listFrom is the declaration that holds the marker for ListType.
+	listFrom *load.TypeDecl
 }
 
 func (m *merger) addType(t types.Type) {
@@ -82,14 +126,18 @@ func (m *merger) add(decl *load.TypeDecl, markers marker.List, place marker.Targ
 	if len(markers) == 0 {
 		return
 	}
-	schema := apiextensionsv1.JSONSchemaProps{Type: m.jsonType}
-	for _, rule := range Rules(m.program, decl, markers, place) {
+	var schema apiextensionsv1.JSONSchemaProps
+	for _, rule := range Rules(m.program, markers, place) {
+		schema.Type = "object"
+		if m.isList || strings.Contains(rule.Entry.Name, "list") {
+			schema.Type = "array"
+		}
 		if rule.Value != nil {
 			_ = rule.Value.ApplyToSchema(&crdmarkers.SchemaContext{}, &schema)
 		}
 	}
 	if m.ListType == "" && schema.XListType != nil {
-		m.ListType, m.Keys = *schema.XListType, schema.XListMapKeys
+		m.ListType, m.Keys, m.listFrom = *schema.XListType, schema.XListMapKeys, decl
 	}
 	if m.MapType == "" && schema.XMapType != nil {
 		m.MapType = *schema.XMapType

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
 // KindRemedy says how a type becomes a kind.
@@ -108,11 +109,11 @@ func (b builder) checkLookalike(api *API, pkg *Package, decl *load.TypeDecl, isP
 }
 
 func holdsObjectMeta(decl *load.TypeDecl) bool {
-	s, ok := decl.Obj.Type().Underlying().(*types.Struct)
+	_, ok := decl.Obj.Type().Underlying().(*types.Struct)
 	return ok &&
 		slices.ContainsFunc(
-			load.JSONFields(s),
-			func(f load.JSONField) bool { return load.Is(load.Deref(f.Type()), MetaV1, "ObjectMeta") },
+			jsonform.Of(decl.Obj.Type()).Declared(),
+			func(f jsonform.Field) bool { return load.Is(load.Deref(f.Type()), MetaV1, "ObjectMeta") },
 		)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/fieldpath"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
 // resolveRefs checks the paths at which the reconciled object names watched ones.
@@ -77,8 +78,8 @@ func followPath(t types.Type, steps []fieldpath.Step) (fault, remedy string) {
 			t = table.Elem()
 		case all:
 			return cmp.Or(walked, "it") + " is neither a list nor a map", "remove the " + step.Text
-		case load.FieldType(t, key) != nil:
-			t = load.FieldType(t, key)
+		case jsonform.FieldType(t, key) != nil:
+			t = jsonform.FieldType(t, key)
 		case embedsUnknown(t):
 			t = nil
 		case len(keysOf(t)) == 0:
@@ -90,7 +91,7 @@ func followPath(t types.Type, steps []fieldpath.Step) (fault, remedy string) {
 	switch {
 	case isUnknown(t) || isUnknown(elementOf(t)) || load.IsString(elementOf(t)):
 		return "", ""
-	case load.IsString(load.FieldType(elementOf(t), "name")):
+	case load.IsString(jsonform.FieldType(elementOf(t), "name")):
 		return "it leads to an object, not to a name", "did you mean " + text + ".name?"
 	}
 	return "it does not lead to a string", "name a field that holds an object's name"
@@ -128,10 +129,8 @@ func elementOf(t types.Type) types.Type {
 
 func keysOf(t types.Type) []string {
 	var keys []string
-	if s := load.StructOf(t); s != nil {
-		for _, f := range load.FlatJSONFields(s) {
-			keys = append(keys, f.Key)
-		}
+	for _, f := range jsonform.Of(t).Fields() {
+		keys = append(keys, f.Key)
 	}
 	return keys
 }

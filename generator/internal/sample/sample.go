@@ -6,6 +6,7 @@ package sample
 
 import (
 	"context"
+	"encoding/json"
 	"go/types"
 	"maps"
 	"reflect"
@@ -21,10 +22,10 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
-	"sigs.k8s.io/yaml"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
-	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
 type props = apiextensions.JSONSchemaProps
@@ -80,7 +81,8 @@ func Make(
 			best = richer
 		}
 	}
-	manifest, err := yaml.Marshal(best)
+	document, _ := json.Marshal(best) // if that fails, so does the next line
+	manifest, err := emit.YAML(document)
 	return Sample{Manifest: manifest, Valid: faults == 0 && err == nil, Doubtful: b.doubtful}
 }
 
@@ -163,12 +165,15 @@ func (b *builder) values(s *props, goType types.Type, hints []string) []any {
 		return []any{b.object(s, goType, nil)}
 	case s.Type == "array" && len(s.Enum) == 0:
 		all = b.lists(s, goType, hints)
-	case goType != nil && load.Is(load.Deref(goType), model.MetaV1, "Duration"):
-		all = append([]any{"1m", "1h", "1s"}, scalars(s, hints)...)
+	case len(parseable(goType)) > 0:
+		all = append(parseable(goType), scalars(s, hints)...)
 	default:
 		described := len(s.Enum) > 0 || s.Pattern != "" || s.Format != "" || s.Default != nil || s.Example != nil
-		b.doubtful = b.doubtful || s.Type == "string" && !described && goType != nil && load.Marshals(load.Deref(goType))
+		b.doubtful = b.doubtful || s.Type == "string" && !described && goType != nil && jsonform.Of(goType).Marshals()
 		all = scalars(s, hints)
+	}
+	if held := slices.DeleteFunc(slices.Clone(all), func(value any) bool { return overflows(goType, value) }); len(held) > 0 {
+		all = held
 	}
 	check := b.checker(s)
 	if valid := slices.DeleteFunc(slices.Clone(all), func(value any) bool { return check(value) > 0 }); len(valid) > 0 {
@@ -216,7 +221,11 @@ func (b *builder) object(s *props, goType types.Type, fixed map[string]any) map[
 			if !ok && s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil {
 				property = *s.AdditionalProperties.Schema
 			}
-			known[name] = b.sendable(b.values(&property, fieldType(goType, name), hints), fieldOf(goType, name))
+			field := fieldOf(goType, name)
+			known[name] = b.sendable(b.values(&property, fieldType(goType, name), hints), field)
+			if field != nil && field.Quoted {
+				known[name] = b.quoted(&property, *field, known[name])
+			}
 		}
 		return known[name]
 	}
@@ -241,8 +250,8 @@ func (b *builder) object(s *props, goType types.Type, fixed map[string]any) map[
 }
 
 // sendable drops the values that a field's omitempty would lose, unless there are no others.
-func (b *builder) sendable(values []any, field *load.JSONField) []any {
-	if field == nil || !field.OmitEmpty || !types.Identical(load.Deref(field.Type()), field.Type()) {
+func (b *builder) sendable(values []any, field *jsonform.Field) []any {
+	if field == nil || !field.Optional() || !types.Identical(load.Deref(field.Type()), field.Type()) {
 		return values
 	}
 	kept := slices.DeleteFunc(slices.Clone(values), func(value any) bool {
@@ -296,47 +305,4 @@ func with(object map[string]any, name string, value any) map[string]any {
 	object = maps.Clone(object)
 	object[name] = value
 	return object
-}
-
-func fieldOf(t types.Type, key string) *load.JSONField {
-	if t != nil && load.StructOf(t) != nil {
-		for _, f := range load.FlatJSONFields(load.StructOf(t)) {
-			if f.Key == key {
-				return &f
-			}
-		}
-	}
-	return nil
-}
-
-// fieldType returns the type of a struct's field or of a map's values. Like its argument, the result may be nil.
-func fieldType(t types.Type, key string) types.Type {
-	if f := fieldOf(t, key); f != nil {
-		return f.Type()
-	}
-	return elementType(t)
-}
-
-func elementType(t types.Type) types.Type {
-	if t != nil {
-		if container, ok := load.Deref(t).Underlying().(interface{ Elem() types.Type }); ok {
-			return container.Elem()
-		}
-	}
-	return nil
-}
-
-// alwaysEncoded reports whether a field's zero value is sent as something other than null, which the server drops.
-func alwaysEncoded(t types.Type, key string) bool {
-	f := fieldOf(t, key)
-	if f == nil || slices.Contains(strings.Split(f.Tag.Get("json"), ",")[1:], "omitzero") {
-		return false
-	}
-	switch f.Type().Underlying().(type) {
-	case *types.Struct, *types.Array:
-		return !load.Is(f.Type(), model.MetaV1, "Time") && !load.Is(f.Type(), "k8s.io/apimachinery/pkg/runtime", "RawExtension")
-	case *types.Basic:
-		return !f.OmitEmpty
-	}
-	return false
 }

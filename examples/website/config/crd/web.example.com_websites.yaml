@@ -60,6 +60,7 @@ spec:
               image:
                 default: nginx:1.29
                 description: Image is the web server.
+                minLength: 1
                 type: string
               replicas:
                 default: 1

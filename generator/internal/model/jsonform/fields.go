@@ -128,7 +128,18 @@ func (f Form) Field(key string) (Field, bool) {
 	return Field{}, false
 }
 
-// candidate is a field that claims a key, or a struct that is inlined.
+// FieldType returns the type of the field that a struct stores under a key, or nil. t may be nil.
+func FieldType(t types.Type, key string) types.Type {
+	if t == nil {
+		return nil
+	}
+	if field, ok := Of(t).Field(key); ok {
+		return field.Type()
+	}
+	return nil
+}
+
+// candidate is a field that claims a key.
 type candidate struct {
 	Field
 	// order holds the place of the field in its struct, after those of the fields in Via.

@@ -6,7 +6,6 @@ import (
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
-	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
@@ -27,7 +26,7 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, crd := range r.CRDs.All {
 		group.Go(diag.Guard(func() error {
-			content, err := yaml.JSONToYAML(crd.JSON)
+			content, err := emit.YAML(crd.JSON)
 			contents[i] = append([]byte("---\n"), content...)
 			return err
 		}))

@@ -8,6 +8,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
 // choose returns the types that get methods: those that the API is built from, those marked, and in a package that is
@@ -46,6 +47,13 @@ func choose(api *model.API, faultyAPI bool, diags *diag.List) map[*types.TypeNam
 		reportProblems(api.Program, decl, problems(decl.Obj, chosen), faultyAPI, diags)
 	}
 	addCopiable(chosen, optional)
+	for _, pkg := range api.Packages {
+		for _, decl := range pkg.Decls {
+			if chosen[decl.Obj] {
+				checkSignatures(api.Program, decl, slices.Contains(pkg.Objects, decl), diags)
+			}
+		}
+	}
 	return chosen
 }
 
@@ -88,7 +96,7 @@ func problems(obj *types.TypeName, chosen map[*types.TypeName]bool) []problem {
 	if s, ok := named.Underlying().(*types.Struct); ok {
 		for f := range s.Fields() {
 			if name := f.Name(); name == "DeepCopy" || name == "DeepCopyInto" ||
-				name == "DeepCopyObject" && slices.ContainsFunc(load.JSONFields(s), isTypeMeta) {
+				name == "DeepCopyObject" && slices.ContainsFunc(jsonform.Of(s).Declared(), isTypeMeta) {
 				return []problem{
 					{
 						field:  f,
@@ -107,7 +115,7 @@ func problems(obj *types.TypeName, chosen map[*types.TypeName]bool) []problem {
 	return c.problems
 }
 
-func isTypeMeta(f load.JSONField) bool {
+func isTypeMeta(f jsonform.Field) bool {
 	return f.Embedded() && load.Is(f.Type(), model.MetaV1, "TypeMeta")
 }
 

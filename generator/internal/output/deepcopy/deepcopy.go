@@ -95,12 +95,14 @@ func (c *copier) methods(decl *load.TypeDecl, isObject bool, imports *emit.Impor
 		Into:      method(named, "DeepCopyInto") == nil,
 		Copy:      method(named, "DeepCopy") == nil,
 	}
+	view.Copy = view.Copy && (view.Into || hasInto(named)) // it calls DeepCopyInto
+	c.planned = 0
 	in := "*in"
 	if view.Container {
 		in = "in"
 	}
 	switch {
-	case view.Into && !view.Copy:
+	case view.Into && hasCopy(named):
 		view.Steps = []step{c.byCopyMethod(named, in, "*out")}
 	case view.Into:
 		view.Steps = c.unfold(named, in, "*out")
@@ -133,18 +135,4 @@ func isContainer(t types.Type) bool {
 		return true
 	}
 	return false
-}
-
-// method returns a method that the type declares itself. One promoted from an embedded field copies that field only.
-func method(named *types.Named, name string) *types.Func {
-	for m := range named.Methods() {
-		if m.Name() == name {
-			return m
-		}
-	}
-	return nil
-}
-
-func hasCopyMethod(named *types.Named) bool {
-	return method(named, "DeepCopyInto") != nil || method(named, "DeepCopy") != nil
 }

@@ -57,6 +57,8 @@ type copier struct {
 	field    *types.Var
 	unfolded []*types.Named
 	problems []problem
+	// planned counts the copies in the current method. A type without methods is spelt out wherever it is held.
+	planned int
 }
 
 func (c *copier) fail(remedy, format string, args ...any) []step {
@@ -75,16 +77,19 @@ func (c *copier) failed() bool {
 func (c *copier) copy(t types.Type, in, out string) []step {
 	named, _ := types.Unalias(t).(*types.Named)
 	var call step
+	c.planned++
 	switch {
 	case c.failed():
 		return nil
+	case c.planned > load.MostFields:
+		return c.fail("refer to large parts by name", "its copy would spell out more than %d fields", load.MostFields)
 	case c.shallow(t):
 		return []step{{Op: "assign", In: in, Out: out}}
 	case named == nil:
 		return c.unfold(t, in, out)
-	case method(named, "DeepCopyInto") != nil || c.chosen[named.Obj()]:
+	case hasInto(named) || c.chosen[named.Obj()] && method(named, "DeepCopyInto") == nil:
 		call = step{Op: "into", In: in, Out: out}
-	case method(named, "DeepCopy") != nil:
+	case hasCopy(named):
 		call = c.byCopyMethod(named, in, out)
 	case load.Recurs(c.unfolded, named):
 		return c.fail(
@@ -104,10 +109,8 @@ func (c *copier) copy(t types.Type, in, out string) []step {
 }
 
 func (c *copier) byCopyMethod(named *types.Named, in, out string) step {
-	if results := method(named, "DeepCopy").Signature().Results(); results.Len() == 1 {
-		if _, pointer := results.At(0).Type().(*types.Pointer); pointer {
-			return step{Op: "callAndDeref", In: in, Out: out}
-		}
+	if _, pointer := resultOf(method(named, "DeepCopy")).(*types.Pointer); pointer {
+		return step{Op: "callAndDeref", In: in, Out: out}
 	}
 	return step{Op: "call", In: in, Out: out}
 }
@@ -206,7 +209,8 @@ func (c *copier) name(t types.Type) string {
 
 // shallow reports whether an assignment is already a deep copy.
 func (c *copier) shallow(t types.Type) bool {
-	if load.Is(t, "time", "Time") { // its location is never changed
+	// What these two point to never changes. The types of net/netip hold a Handle.
+	if load.Is(t, "time", "Time") || load.Is(t, "unique", "Handle") {
 		return true
 	}
 	if named, ok := types.Unalias(t).(*types.Named); ok && hasCopyMethod(named) {

@@ -30,6 +30,7 @@ type WebsiteSpec struct {
 
 	// Image is the web server.
 	// +kubebuilder:default="nginx:1.29"
+	// +kubebuilder:validation:MinLength=1
 	Image string `json:"image,omitempty"`
 
 	// Replicas is the number of Pods.

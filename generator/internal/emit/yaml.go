@@ -1,0 +1,76 @@
+package emit
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	yaml "go.yaml.in/yaml/v2"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// misread matches the strings that a YAML 1.1 reader may take for something else, of which the library quotes only some.
+var misread = regexp.MustCompile(`^(?:` + strings.Join([]string{
+	`<<`,
+	`=`,
+	`[-+]?0b[01_]+`,
+	`[-+]?0x[0-9a-fA-F_]+`,
+	`[-+]?(?:0[0-7_]*|[1-9][0-9_]*)`,
+	`[-+]?(?:[0-9][0-9_]*\.|\.[0-9])[0-9_]*(?:[eE][-+][0-9]+)?`,
+	`\d{4}-\d\d-\d\d`,
+	`\d{4}-\d\d?-\d\d?(?:[Tt]|[ \t]+)\d\d?:\d\d:\d\d(?:\.\d*)?(?:[ \t]*(?:Z|[-+]\d\d?(?::\d\d)?))?`,
+	`\t(?s:.*)`, // a block of text may not start with a tab
+}, "|") + `)$`)
+
+// YAML writes a JSON document in the layout of sigs.k8s.io/yaml, so that every key and value reads back as it is.
+func YAML(document []byte) ([]byte, error) {
+	var value any
+	if err := json.Unmarshal(document, &value); err != nil {
+		return nil, err
+	}
+	// The library cannot be told to quote a string, so a word stands in for each.
+	q := quoter{word: "quoted"}
+	for bytes.Contains(document, []byte(q.word)) {
+		q.word += "x"
+	}
+	text, err := yaml.Marshal(q.mask(value))
+	if err != nil || len(q.pairs) == 0 {
+		return text, err
+	}
+	return []byte(strings.NewReplacer(q.pairs...).Replace(string(text))), nil
+}
+
+type quoter struct {
+	word string
+	// pairs holds each stand-in, and then the quoted string.
+	pairs []string
+}
+
+func (q *quoter) mask(value any) any {
+	switch value := value.(type) {
+	case string:
+		return q.maskString(value)
+	case []any:
+		for i, item := range value {
+			value[i] = q.mask(item)
+		}
+	case map[string]any:
+		masked := make(map[string]any, len(value))
+		for key, item := range value {
+			masked[q.maskString(key)] = q.mask(item)
+		}
+		return masked
+	}
+	return value
+}
+
+func (q *quoter) maskString(s string) string {
+	if !misread.MatchString(s) {
+		return s
+	}
+	standIn := fmt.Sprintf("%s%xz", q.word, s) // keys are sorted, so it must not depend on the order of a map
+	q.pairs = append(q.pairs, standIn, strconv.Quote(s))
+	return standIn
+}
