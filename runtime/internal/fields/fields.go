@@ -5,8 +5,6 @@ package fields
 import (
 	"reflect"
 	"strings"
-	"time"
-	"unsafe"
 )
 
 // Deref strips the pointers off a type.
@@ -41,63 +39,4 @@ func Find(t reflect.Type, name string) (reflect.StructField, bool) {
 		}
 	}
 	return reflect.StructField{}, false
-}
-
-// Clone returns a deep copy of a value that has no cycle. It is for types with
-// no DeepCopy method, and copies unexported fields too.
-func Clone[T any](value T) T {
-	unshare(reflect.ValueOf(&value).Elem())
-	return value
-}
-
-// unshare replaces all that the addressable v refers to with copies.
-func unshare(v reflect.Value) {
-	switch v.Kind() {
-	case reflect.Pointer:
-		if !v.IsNil() {
-			v.Set(copyOf(v.Elem()).Addr())
-		}
-	case reflect.Interface:
-		if !v.IsNil() {
-			v.Set(copyOf(v.Elem()))
-		}
-	case reflect.Slice:
-		if v.IsNil() {
-			return
-		}
-		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
-		fallthrough
-	case reflect.Array:
-		for i := range v.Len() {
-			unshare(v.Index(i))
-		}
-	case reflect.Map:
-		if !v.IsNil() {
-			clone := reflect.MakeMapWithSize(v.Type(), v.Len())
-			for key, value := range v.Seq2() {
-				clone.SetMapIndex(key, copyOf(value))
-			}
-			v.Set(clone)
-		}
-	case reflect.Struct:
-		if immutable(v.Type()) {
-			return
-		}
-		for i := range v.NumField() {
-			field := v.Field(i)
-			unshare(reflect.NewAt(field.Type(), unsafe.Pointer(field.UnsafeAddr())).Elem())
-		}
-	}
-}
-
-// immutable reports whether t is a value whose pointers are compared by identity.
-func immutable(t reflect.Type) bool {
-	return t == reflect.TypeFor[time.Time]() || t.PkgPath() == "unique"
-}
-
-func copyOf(v reflect.Value) reflect.Value {
-	clone := reflect.New(v.Type()).Elem()
-	clone.Set(v)
-	unshare(clone)
-	return clone
 }

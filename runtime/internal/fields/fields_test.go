@@ -1,6 +1,8 @@
 package fields
 
 import (
+	"errors"
+	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -84,5 +86,30 @@ func TestCloneSharesNothing(t *testing.T) {
 	clone.hidden[0].(map[string]int)["n"] = 5
 	if !reflect.DeepEqual(original, sample()) {
 		t.Errorf("the original changed: %+v", original)
+	}
+}
+
+type knot struct {
+	self    *knot
+	byName  map[string]any
+	list    []any
+	problem error
+}
+
+// Error makes the knot itself an error, which must be copied all the same.
+func (*knot) Error() string { return "knot" }
+
+func TestCloneKeepsCyclesAndErrors(t *testing.T) {
+	original := &knot{byName: map[string]any{}, list: make([]any, 2), problem: io.EOF}
+	original.self, original.byName["map"], original.list[0] = original, original.byName, original.list
+
+	clone := Clone[any](original).(*knot)
+	clone.byName["map"].(map[string]any)["new"] = true
+	clone.list[0].([]any)[1] = true
+	if clone.self != clone || clone.byName["new"] == nil || clone.list[1] == nil || !errors.Is(clone.problem, io.EOF) {
+		t.Error("the clone has another shape")
+	}
+	if clone == original || len(original.byName) != 1 || original.list[1] != nil {
+		t.Error("the original is shared")
 	}
 }
