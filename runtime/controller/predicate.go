@@ -28,7 +28,7 @@ func predicateOf[V any](typed Trigger[V]) predicate {
 func (p predicate) accepts(log klog.Logger, event store.Event, byValue bool) bool {
 	old, updated := event.Old, event.New
 	switch {
-	case old == nil || updated == nil || old.Terminating != updated.Terminating:
+	case old == nil || updated == nil || event.Correction || old.Terminating != updated.Terminating:
 		return true
 	case old.Err() != nil || updated.Err() != nil:
 		return true

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +24,23 @@ type router struct {
 	// active is set while events count. log is set before it is.
 	active atomic.Bool
 	log    klog.Logger
+
+	// starting orders deletions with the moment at which the router turns active.
+	starting sync.Mutex
+	// undone are the deletions that a restore made before that moment.
+	undone []undoneObject
 }
+
+// undoneObject is an object that went when the server's storage was restored.
+type undoneObject struct {
+	at    time.Time
+	route func()
+}
+
+// handoverLimit is how long after a restore a standby that turns leader calls Deleted
+// for the objects that went with it. The outage usually ends the leader, so nobody
+// else will. One that still leads after this long has done so itself.
+const handoverLimit = 5 * time.Minute
 
 // inbox is the events of one cache for one subscriber.
 type inbox struct {
@@ -34,6 +51,24 @@ type inbox struct {
 func newRouter(d *declaration) *router {
 	backoff := func(failures int) time.Duration { return d.opts.Backoff.Delay(failures) }
 	return &router{decl: d, queue: queue.New[ctrl.Key](backoff)}
+}
+
+// activate makes events count.
+func (r *router) activate() {
+	r.starting.Lock()
+	defer r.starting.Unlock()
+	r.active.Store(true)
+	for _, object := range r.undone {
+		if time.Since(object.at) < handoverLimit {
+			object.route()
+		}
+	}
+	r.undone = nil
+	for _, c := range r.decl.caches {
+		if c.Feed().Optional && c != r.decl.primary {
+			r.followInstalls(c)
+		}
+	}
 }
 
 func (r *router) enqueue(key ctrl.Key, why queue.Cause) {
@@ -82,14 +117,24 @@ func (r *router) followPrimary(filter predicate, deleted *tombstones) {
 	d := r.decl
 	// A deletion never waits in an inbox: its tombstone must be there by the time that a
 	// worker can see a successor (G8).
-	r.subscribe(d.primary, false, func(event store.Event) {
-		if event.New != nil {
-			return
-		}
+	route := func(event store.Event) {
 		if d.deleted != nil && !event.Detached && event.Old.Value != nil {
 			deleted.add(event.Old)
 		}
 		r.enqueue(event.Old.Key, queue.Cause{Type: queue.Deleted})
+	}
+	d.primary.Store().Subscribe(func(event store.Event) {
+		if event.New != nil {
+			return
+		}
+		r.starting.Lock()
+		defer r.starting.Unlock()
+		switch {
+		case r.active.Load():
+			route(event)
+		case event.Correction && d.deleted != nil:
+			r.undone = append(r.undone, undoneObject{at: time.Now(), route: func() { route(event) }})
+		}
 	})
 	r.subscribe(d.primary, filter.Func != nil, func(event store.Event) {
 		item := event.New
@@ -120,6 +165,20 @@ func (r *router) followChildren(set *children.Set, filter predicate) {
 			for _, owner := range owners {
 				r.react(event, owner, causeOf(set.Cache, event))
 			}
+		}
+	})
+}
+
+// followInstalls reconciles every object when an optional kind comes or goes. Any of
+// them may have asked whether it is available, and an empty kind sends no event.
+func (r *router) followInstalls(c *mirror.Cache) {
+	c.Feed().Health.Subscribe(func(installed bool) {
+		why := queue.Cause{Type: queue.Deleted, Kind: c.Resource().Kind}
+		if installed {
+			why.Type = queue.Created
+		}
+		for _, item := range r.decl.primary.Items("") {
+			r.enqueue(item.Key, why)
 		}
 	})
 }

@@ -123,7 +123,7 @@ func (h *Handle) run(ctx context.Context, opts RunOptions, electedAt func() time
 	}
 
 	// Until now events were ignored: every object is about to be reconciled anyway.
-	h.router.active.Store(true)
+	h.router.activate()
 	defer h.router.active.Store(false)
 	if elected && !h.catchUp(ctx, electedAt()) {
 		return nil

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
@@ -31,11 +30,14 @@ type Config struct {
 	Optional bool
 }
 
-// Feed fills one store. Its Config may change until it runs.
+// Feed fills one store. Its Config and Periods may change until it runs.
 type Feed struct {
 	Config
-	Health *Health
-	store  *store.Store
+	Periods Periods
+	Health  *Health
+	store   *store.Store
+	// parted tells the watcher that only a snapshot brings the store back into step.
+	parted chan struct{}
 
 	refreshing sync.Mutex
 	refreshed  time.Time
@@ -43,7 +45,13 @@ type Feed struct {
 
 // New returns a feed for the resource and scope of s.
 func New(s *store.Store, config Config) *Feed {
-	return &Feed{Config: config, Health: newHealth(s.Form.Resource, s.Logger), store: s}
+	return &Feed{
+		Config:  config,
+		Periods: defaultPeriods,
+		Health:  newHealth(s.Form.Resource, s.Logger),
+		store:   s,
+		parted:  make(chan struct{}, 1),
+	}
 }
 
 // Run keeps the store current until ctx ends.
@@ -53,56 +61,46 @@ func (f *Feed) Run(ctx context.Context) {
 		follower{informer: f.Informer, store: f.store, health: f.Health}.run(ctx)
 		return
 	}
-	f.watcher().run(ctx)
+	(&watcher{Feed: f}).run(ctx)
 }
 
 // Fill lists once, in place of Run.
 func (f *Feed) Fill(ctx context.Context) error {
 	f.store.SetLogger(klog.FromContext(ctx))
-	w := f.watcher()
-	if err := w.list(ctx); err != nil {
-		w.report(err)
-		return f.Health.Ready()
+	err := f.snapshot(ctx)
+	switch {
+	case err == nil:
+		f.Health.connected()
+		return nil
+	case f.Optional && (apierrors.IsNotFound(err) || f.notServed(ctx, err)):
+		f.detach()
+	default:
+		f.Health.failed(err, 0)
 	}
-	f.Health.connected()
-	return nil
-}
-
-func (f *Feed) watcher() *watcher {
-	return &watcher{Config: f.Config, store: f.store, health: f.Health}
-}
-
-// Uninstalled reports whether the feed has found an optional resource to be
-// missing. An informer does not tell, so there an empty store has to do.
-func (f *Feed) Uninstalled() bool {
-	return f.Health.missing.Load() || f.Optional && f.Informer != nil && f.store.Table.Len() == 0
+	return f.Health.Ready()
 }
 
 // Refresh shows readers everything that happened on the server before since,
 // however far the watch lags. A watch cannot say that it is current: on a
 // quiet resource it stands still while the server's version moves on. So this
-// lists, and decodes only what differs.
+// lists, and decodes only what differs. If the list shows that the store has parted
+// from the server, Refresh has the watcher replace it, and fails until that is done.
 func (f *Feed) Refresh(ctx context.Context, since time.Time) error {
 	f.refreshing.Lock()
 	defer f.refreshing.Unlock()
 	if f.refreshed.After(since) {
 		return nil
 	}
-	start, req := time.Now(), f.store.Begin()
-	absent := map[kube.Key]types.UID{}
-	for _, item := range f.store.Table.Items() {
-		absent[item.Key] = item.UID
-	}
-	err := f.each(ctx, func(raw kube.Raw) {
-		item := f.store.Decode(raw)
-		delete(absent, item.Key)
-		f.store.LearnListed(req, item)
-	})
-	if err != nil {
+	start, belief := time.Now(), f.store.BeliefOfAll()
+	items, err := f.check(ctx, belief, f.store.Scope.Scope)
+	if err != nil && !f.Explains(err) {
 		return err
 	}
-	for key, uid := range absent {
-		f.store.Forget(key, uid, store.Proof)
+	for _, item := range items {
+		f.store.LearnListed(belief.Request, item)
+	}
+	for item := range belief.Absent(items) {
+		f.store.Forget(item.Key, item.UID, store.Proof)
 	}
 	f.refreshed = start
 	return nil
@@ -110,25 +108,17 @@ func (f *Feed) Refresh(ctx context.Context, since time.Time) error {
 
 // CaughtUp reports whether subscribers have heard of the server's present state.
 func (f *Feed) CaughtUp(ctx context.Context) (bool, error) {
-	live := map[kube.Key]kube.Identity{}
-	err := f.each(ctx, func(raw kube.Raw) {
-		id := raw.Identity()
-		live[id.Key] = id
-	})
-	if apierrors.IsNotFound(err) && f.Optional {
+	ids, _, err := list(ctx, f, f.store.Scope.Scope, kube.Raw.Identity)
+	switch {
+	case err == nil || f.Explains(err):
+	case apierrors.IsNotFound(err) && f.Optional:
 		return false, nil // the watch has yet to find that the CRD is gone
-	}
-	if err != nil {
+	default:
 		return false, err
 	}
-	return f.store.InStep(live) && f.Health.IsSynced(), nil
-}
-
-// each lists the store's scope. A resource that is known to be missing is empty.
-func (f *Feed) each(ctx context.Context, fn func(kube.Raw)) error {
-	_, err := f.Client.List(ctx, f.store.Form.Wire(), f.store.Scope.Scope, f.PageSize, fn)
-	if apierrors.IsNotFound(err) && f.Uninstalled() {
-		return nil
+	live := make(map[kube.Key]kube.Identity, len(ids))
+	for _, id := range ids {
+		live[id.Key] = id
 	}
-	return err
+	return f.store.InStep(live) && f.Health.IsSynced(), nil
 }

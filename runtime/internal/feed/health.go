@@ -26,6 +26,9 @@ type Health struct {
 	markSynced func()
 	missing    atomic.Bool
 	problem    atomic.Pointer[problem]
+
+	mu          sync.Mutex
+	subscribers []func(installed bool)
 }
 
 // problem is why a feed is not following the server.
@@ -33,6 +36,8 @@ type problem struct {
 	err error
 	// lasting is set if somebody has to fix it.
 	lasting bool
+	// unready is when a lasting problem starts to count against a synced store.
+	unready time.Time
 	logged  time.Time
 }
 
@@ -54,7 +59,7 @@ func (h *Health) Available() bool { return h.IsSynced() && !h.missing.Load() }
 // errors: a process that turns unready whenever the server hiccups helps nobody.
 func (h *Health) Ready() error {
 	switch p := h.problem.Load(); {
-	case p != nil && (p.lasting || !h.IsSynced()):
+	case p != nil && (p.lasting && !time.Now().Before(p.unready) || !h.IsSynced()):
 		return p.err
 	case !h.IsSynced():
 		return fmt.Errorf("%s: %w", h.resource, ErrNotSynced)
@@ -63,29 +68,52 @@ func (h *Health) Ready() error {
 	}
 }
 
+// Subscribe calls fn whenever an optional resource has come or gone, and readers can
+// see that. fn must be quick.
+func (h *Health) Subscribe(fn func(installed bool)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.subscribers = append(h.subscribers, fn)
+}
+
+func (h *Health) announce(installed bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, fn := range h.subscribers {
+		fn(installed)
+	}
+}
+
 // connected records that the feed follows the server.
 func (h *Health) connected() {
-	attached := h.missing.Swap(false)
+	recovered := h.problem.Swap(nil) != nil
 	switch {
-	case h.problem.Swap(nil) != nil:
-		h.log().Info("The cache has recovered")
-	case attached:
+	case h.missing.Swap(false):
 		h.log().Info("An optional kind has appeared, and is attached")
+		h.announce(true)
+	case recovered:
+		h.log().Info("The cache has recovered")
 	}
 	h.markSynced()
 }
 
 // uninstalled records that an optional resource is not served, which is no problem.
-func (h *Health) uninstalled() {
+// It calls empty between hiding the resource and telling subscribers.
+func (h *Health) uninstalled(empty func()) {
 	h.problem.Store(nil)
-	if !h.missing.Swap(true) {
-		h.log().Info("An optional kind is not installed, and reads as empty until it is")
+	if h.missing.Swap(true) {
+		return
 	}
+	h.log().Info("An optional kind is not installed, and reads as empty until it is")
+	empty()
+	h.announce(false)
+	h.markSynced()
 }
 
-// failed records why an attempt to list and watch ended.
-func (h *Health) failed(err error) {
-	next := &problem{lasting: true, logged: time.Now()}
+// failed records why an attempt to list and watch ended. A server that is starting, or
+// a token that is late, is refused for a moment: so a refusal has patience to go away.
+func (h *Health) failed(err error, patience time.Duration) {
+	next := &problem{lasting: true, unready: time.Now().Add(patience), logged: time.Now()}
 	if apierrors.IsNotFound(err) {
 		next.err = fmt.Errorf("cannot list %s: the server does not serve it in version %s: "+
 			"install its CRD (apply config/crd), or declare the kind optional", h.resource, h.resource.Version)
@@ -94,8 +122,11 @@ func (h *Health) failed(err error) {
 		next.lasting = apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsBadRequest(err)
 	}
 
-	// A problem is retried every few seconds, and logged once a minute.
 	last := h.problem.Load()
+	if last != nil && last.lasting {
+		next.unready = last.unready
+	}
+	// However often a problem is retried, it is logged once a minute.
 	if next.repeats(last) && time.Since(last.logged) < time.Minute {
 		next.logged = last.logged
 	} else {

@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/features"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
@@ -19,101 +20,123 @@ import (
 )
 
 const (
-	// maxPause bounds the time from the fix of a permission or CRD to recovery (G14).
-	maxPause = 2 * time.Second
-	// streamPatience is how long a streamed snapshot may be silent. Some
-	// aggregated servers accept the request and never mark the end.
-	streamPatience = 30 * time.Second
+	// proven is how long a quiet watch must last to end the backoff.
+	proven = 10 * time.Second
+	// firstAudit is the time from resuming a watch to its audit. It spares the
+	// server that request if the watch fails at once.
+	firstAudit = 100 * time.Millisecond
 )
 
 // watcher is the loop that lists and watches.
 type watcher struct {
-	Config
-	store  *store.Store
-	health *Health
-
+	*Feed
+	pace pace
 	// listed is false while the store needs a snapshot.
 	listed bool
-	// progressed is set by an event, which shows that the watch works.
-	progressed bool
+	// withdrawn is since when an optional resource has not been served, or zero.
+	withdrawn time.Time
 }
 
 func (w *watcher) run(ctx context.Context) {
-	var pause time.Duration
 	for {
-		start := time.Now()
-		w.progressed = false
-		err := w.attempt(ctx)
-		if ctx.Err() != nil {
+		pause := w.attempt(ctx)
+		select {
+		case <-ctx.Done():
 			return
+		case <-w.parted:
+			w.listed = false
+		case <-time.After(pause):
 		}
-		w.report(err)
-		if w.progressed || err == nil && time.Since(start) > time.Second {
-			pause = 0
-		}
-		if !await.Receive(ctx, time.After(wait.Jitter(pause, 0.25))) {
-			return
-		}
-		pause = min(2*pause+25*time.Millisecond, maxPause)
 	}
 }
 
-// report records why an attempt ended.
-func (w *watcher) report(err error) {
-	switch {
-	case err == nil:
-	case apierrors.IsNotFound(err) && w.Optional:
-		w.health.uninstalled()
-		w.store.Detach()
-		w.health.markSynced()
-	default:
-		w.health.failed(err)
-	}
-}
-
-// attempt takes a snapshot if one is needed, and watches until the stream ends.
-func (w *watcher) attempt(ctx context.Context) error {
+// attempt takes a snapshot if one is needed, and watches until the stream ends. It
+// returns the pause before the next attempt.
+func (w *watcher) attempt(ctx context.Context) time.Duration {
+	resumed := w.listed
 	stream, err := w.open(ctx)
 	if err != nil {
 		w.listed = w.listed && !apierrors.IsNotFound(err) && !expired(err)
-		if expired(err) {
-			return nil
-		}
-		return err
+		return w.failed(ctx, err, resumed)
 	}
-	defer stream.Close()
-	w.health.connected()
+	w.withdrawn = time.Time{}
+	w.Health.connected()
 
-	for {
-		kind, raw, err := stream.Next()
-		var status apierrors.APIStatus
-		switch {
-		case errors.As(err, &status):
-			w.listed = apierrors.IsTooManyRequests(err)
-			if expired(err) {
-				return nil
-			}
-			return err
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		}
-		switch kind {
-		case watch.Added, watch.Modified:
-			item := w.store.Decode(raw)
-			w.store.Apply(store.Change{Key: item.Key, Item: item, Position: item.Version})
-		case watch.Deleted:
-			id := raw.Identity()
-			w.store.Apply(store.Change{Key: id.Key, Position: id.Version})
-		case watch.Bookmark:
-			w.store.Bookmark(raw.Identity().Version)
-		default:
-			w.listed = false
-			return fmt.Errorf("the watch sent an event of type %q", kind)
-		}
-		w.progressed = true
+	start := time.Now()
+	changes, err := w.follow(ctx, stream, resumed)
+	lasted := time.Since(start)
+	if changes > 0 || lasted >= proven {
+		w.pace = pace{}
 	}
+	if w.store.Table.Position() == "" {
+		w.listed = false // a server without versions cannot resume
+	}
+	var status apierrors.APIStatus
+	switch {
+	case errors.Is(err, errParted):
+		w.listed = false
+		return 0
+	case errors.As(err, &status):
+		// An error that comes before any change may be about the next one, which only a snapshot gets past.
+		w.listed = w.listed && !expired(err) && (changes > 0 || apierrors.IsTooManyRequests(err))
+		return w.failed(ctx, err, resumed)
+	case !errors.Is(err, io.EOF) && ctx.Err() == nil:
+		w.Health.failed(err, w.Periods.Unready)
+	}
+	if w.listed && (changes > 0 || lasted > time.Second) {
+		return 0
+	}
+	return w.pace.slow()
+}
+
+// failed records why an attempt ended, and returns the pause before the next.
+func (w *watcher) failed(ctx context.Context, err error, resumed bool) time.Duration {
+	switch {
+	case ctx.Err() != nil:
+		return 0
+	case errors.Is(err, errNoWatch):
+		w.store.Logger().V(1).Info("The kind cannot be watched, and will be listed again")
+		w.Health.connected()
+		return w.pace.slow()
+	case expired(err) && resumed:
+		w.store.Logger().V(1).Info("The watch has expired, and the cache lists again")
+		return w.pace.slow()
+	case errors.Is(err, errMissing):
+		w.detach()
+		return w.pace.quick()
+	case w.Optional && w.notServed(ctx, err):
+		w.withdraw()
+		return w.pace.quick()
+	}
+	w.withdrawn = time.Time{}
+	w.Health.failed(err, w.Periods.Unready)
+	refused := apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err)
+	// The sooner a restored server is reached, the less likely its versions are to have overtaken ours.
+	down := utilnet.IsConnectionRefused(err) || resumed && brokeOff(err)
+	if refused || down {
+		return w.pace.quick()
+	}
+	return w.pace.slow()
+}
+
+// withdraw empties the store of a resource that is not served, once that has lasted.
+func (w *watcher) withdraw() {
+	w.listed = false
+	if w.withdrawn.IsZero() {
+		w.withdrawn = time.Now()
+	}
+	if w.store.Table.Len() > 0 && time.Since(w.withdrawn) < w.Periods.Detach {
+		w.Health.failed(errWithdrawn, w.Periods.Unready)
+	} else {
+		w.detach()
+	}
+}
+
+// brokeOff reports whether a request's connection ended with no reply, as behind a
+// load balancer that has no server.
+func brokeOff(err error) bool {
+	failure, ok := errors.AsType[*url.Error](err)
+	return ok && !failure.Timeout() && !errors.Is(err, context.Canceled)
 }
 
 func expired(err error) bool {
@@ -121,80 +144,53 @@ func expired(err error) bool {
 		apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 }
 
-// open returns a watch that starts where the store's state ends.
-func (w *watcher) open(ctx context.Context) (*kube.Stream, error) {
-	if w.listed {
-		stream, err := w.watch(ctx, w.store.Table.Position())
-		if err != nil || w.health.IsSynced() {
-			return stream, err
-		}
-		// The watch was refused until now, and the list has grown old meanwhile.
-		stream.Close()
-		w.listed = false
+// follow applies the events of a stream and audits the store, until the stream ends or
+// the store is found to have parted from the server.
+func (w *watcher) follow(ctx context.Context, stream *kube.Stream, resumed bool) (changes int, err error) {
+	defer stream.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	var helpers sync.WaitGroup
+	pause := w.Periods.Audit
+	if resumed {
+		pause = min(pause, firstAudit)
 	}
+	helpers.Go(func() { w.audit(ctx, pause) })
+	parted := false
+	helpers.Go(func() {
+		parted = await.Receive(ctx, w.parted)
+		stream.Interrupt()
+	})
 
-	var streamErr error
-	if features.FeatureGates().Enabled(features.WatchListClient) {
-		var stream *kube.Stream
-		stream, streamErr = w.stream(ctx)
-		if streamErr == nil || apierrors.IsNotFound(streamErr) {
-			w.listed = streamErr == nil
-			return stream, streamErr
-		}
+	changes, err = w.apply(stream)
+	cancel()
+	helpers.Wait()
+	if parted {
+		return changes, errParted
 	}
-	if err := w.list(ctx); err != nil {
-		if apierrors.IsForbidden(err) && apierrors.IsForbidden(streamErr) {
-			err = fmt.Errorf("%w; %w", err, streamErr)
-		}
-		return nil, err
-	}
-	w.listed = true
-	return w.watch(ctx, w.store.Table.Position())
+	return changes, err
 }
 
-func (w *watcher) watch(ctx context.Context, version string) (*kube.Stream, error) {
-	return w.Client.Watch(ctx, w.store.Form.Wire(), w.store.Scope.Scope, version)
-}
-
-// stream takes a snapshot from a watch, and returns that watch.
-func (w *watcher) stream(ctx context.Context) (*kube.Stream, error) {
-	req := w.store.Begin()
-	var items []*store.Item
-	stream, err := w.watch(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	patience := time.AfterFunc(streamPatience, stream.Interrupt)
-	defer patience.Stop()
+// apply takes in events until the stream fails or ends.
+func (w *watcher) apply(stream *kube.Stream) (changes int, err error) {
 	for {
 		kind, raw, err := stream.Next()
-		switch {
-		case err != nil:
-			stream.Close()
-			return nil, err
-		case kind == watch.Added:
-			items = append(items, w.store.Decode(raw))
-			patience.Reset(streamPatience)
-		case kind != watch.Bookmark:
-			stream.Close()
-			return nil, fmt.Errorf("a streamed list holds an event of type %q", kind)
-		case raw.EndsInitialEvents():
-			patience.Stop()
-			w.store.Replace(req, items, raw.Identity().Version)
-			return stream, nil
+		if err != nil {
+			return changes, err
+		}
+		switch kind {
+		case watch.Added, watch.Modified:
+			item := w.store.Decode(raw)
+			w.store.Apply(store.Change{Key: item.Key, Item: item, Position: item.Version})
+			changes++
+		case watch.Deleted:
+			id := raw.Identity()
+			w.store.Apply(store.Change{Key: id.Key, Position: id.Version})
+			changes++
+		case watch.Bookmark:
+			w.store.Bookmark(raw.Identity().Version)
+		default:
+			w.listed = false
+			return changes, fmt.Errorf("the watch sent an event of type %q", kind)
 		}
 	}
-}
-
-// list takes a snapshot page by page, and keeps only the store's form of each.
-func (w *watcher) list(ctx context.Context) error {
-	req := w.store.Begin()
-	var items []*store.Item
-	version, err := w.Client.List(ctx, w.store.Form.Wire(), w.store.Scope.Scope, w.PageSize, func(raw kube.Raw) {
-		items = append(items, w.store.Decode(raw))
-	})
-	if err == nil {
-		w.store.Replace(req, items, version)
-	}
-	return err
 }

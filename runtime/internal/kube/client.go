@@ -29,6 +29,8 @@ type Client struct {
 	Config *rest.Config
 	HTTP   *http.Client
 	rest   *rest.RESTClient
+	// watches has no timeout, which would cut each watch, and no rate limit, as in client-go.
+	watches *rest.RESTClient
 }
 
 // NewClient returns a client.
@@ -53,20 +55,30 @@ func NewClient(config *rest.Config) (*Client, error) {
 	failures.AddUnversionedTypes(schema.GroupVersion{Version: "v1"}, &metav1.Status{})
 	own := rest.CopyConfig(config)
 	own.APIPath = ""
-	own.ContentConfig = rest.ContentConfig{NegotiatedSerializer: serializer.NewCodecFactory(failures).WithoutConversion()}
+	own.ContentConfig = rest.ContentConfig{
+		// client-go puts this group into the errors that it makes up, whatever was asked for.
+		GroupVersion:         &schema.GroupVersion{Version: "v1"},
+		NegotiatedSerializer: serializer.NewCodecFactory(failures).WithoutConversion(),
+	}
 	client, err := rest.UnversionedRESTClientForConfigAndClient(own, httpClient)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{Config: config, HTTP: httpClient, rest: client}, nil
+	patient := *httpClient
+	patient.Timeout, own.QPS, own.RateLimiter = 0, -1, nil
+	watches, err := rest.UnversionedRESTClientForConfigAndClient(own, &patient)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{Config: config, HTTP: httpClient, rest: client, watches: watches}, nil
 }
 
 func (c *Client) request(method string, res Resource, namespace string) *rest.Request {
-	root := "/apis/" + res.Group
-	if res.Group == "" {
-		root = "/api"
-	}
-	return c.rest.Verb(method).AbsPath(root, res.Version).
+	return newRequest(c.rest, method, res, namespace)
+}
+
+func newRequest(client *rest.RESTClient, method string, res Resource, namespace string) *rest.Request {
+	return client.Verb(method).AbsPath(res.root(), res.Version).
 		NamespaceIfScoped(namespace, res.Namespaced && (namespace != "" || method != http.MethodGet)).
 		Resource(res.Resource).SetHeader("Accept", res.accept(false))
 }

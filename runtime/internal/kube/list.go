@@ -3,9 +3,11 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -21,8 +23,8 @@ type Scope struct {
 	Fields    string
 }
 
-func (c *Client) collection(res Resource, scope Scope) *rest.Request {
-	req := c.request(http.MethodGet, res, scope.Namespace)
+func collection(client *rest.RESTClient, res Resource, scope Scope) *rest.Request {
+	req := newRequest(client, http.MethodGet, res, scope.Namespace)
 	if scope.Labels != "" {
 		req.Param("labelSelector", scope.Labels)
 	}
@@ -33,11 +35,11 @@ func (c *Client) collection(res Resource, scope Scope) *rest.Request {
 }
 
 // List gives every object of one consistent snapshot to each, and returns the
-// snapshot's version. Only one page is in memory at a time.
+// snapshot's version. Only one page is in memory at a time. A pageSize of 0 is no limit.
 func (c *Client) List(ctx context.Context, res Resource, scope Scope, pageSize int, each func(Raw)) (string, error) {
 	next := ""
 	for {
-		req := c.collection(res, scope).SetHeader("Accept", res.accept(true)).Param("limit", strconv.Itoa(pageSize))
+		req := collection(c.rest, res, scope).SetHeader("Accept", res.accept(true)).Param("limit", strconv.Itoa(pageSize))
 		if next != "" {
 			req.Param("continue", next)
 		}
@@ -56,7 +58,10 @@ func (c *Client) List(ctx context.Context, res Resource, scope Scope, pageSize i
 	}
 }
 
-// readPage refuses a page that was cut short, which would read as deletions.
+var errNoItems = errors.New("it has no items")
+
+// readPage refuses a page that was cut short, and a reply that is no list. Either
+// would read as deletions.
 func readPage(page Raw, each func(Raw)) (meta metav1.ListMeta, err error) {
 	if page.proto {
 		if page.data == nil {
@@ -74,15 +79,20 @@ func readPage(page Raw, each func(Raw)) (meta metav1.ListMeta, err error) {
 		return meta, errTruncated
 	}
 	var rawMeta []byte
+	hasItems := false
 	for part := range jsonParts(page.data) {
 		switch string(part.name) {
 		case "metadata":
 			rawMeta = part.value
 		case "items":
+			hasItems = true
 			for item := range jsonParts(part.value) {
 				each(Raw{data: item.value})
 			}
 		}
+	}
+	if !hasItems && !strings.HasSuffix(jsonString(jsonMember(page.data, "kind").value), "List") {
+		return meta, errNoItems
 	}
 	err = json.Unmarshal(rawMeta, &meta)
 	return meta, err

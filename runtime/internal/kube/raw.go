@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 
@@ -82,6 +84,9 @@ func (r Raw) Identity() (id Identity) {
 	return id
 }
 
+// Digest tells two encodings of an object apart.
+func (r Raw) Digest() uint32 { return crc32.ChecksumIEEE(bytes.TrimSpace(r.data)) }
+
 // Object is a decoded object, and what its Go value does not hold.
 type Object struct {
 	// Value has no managedFields. If Err is set, it holds only metadata and is
@@ -93,6 +98,8 @@ type Object struct {
 	// is "null" if there is none, and nil if the object did not come as JSON.
 	// It shares the memory of the Raw.
 	Status []byte
+	// Digest is that of the Raw, if the object was decoded here.
+	Digest uint32
 
 	managed     []metav1.ManagedFieldsEntry
 	managedJSON []byte
@@ -125,7 +132,7 @@ func (o *Object) AppliedFields(manager string) []byte {
 
 // Decode decodes the object into the type of res. It never returns nil.
 func (r Raw) Decode(res Resource) *Object {
-	obj := &Object{Value: reflect.New(res.Type.Elem()).Interface().(Typed)}
+	obj := &Object{Value: reflect.New(res.Type.Elem()).Interface().(Typed), Digest: r.Digest()}
 	// A type's own UnmarshalJSON is user code.
 	value, stack := guard.Call(func() { obj.Err = r.decode(obj) })
 	if stack != nil {
@@ -162,6 +169,10 @@ func (r Raw) decode(obj *Object) error {
 				data = slices.Concat(r.data[:end-len(managed.value)], []byte("null"), r.data[end:])
 			}
 		}
+	}
+	if loose, ok := obj.Value.(*unstructured.Unstructured); ok {
+		// Its own decoder insists on a kind, which the items of a built-in list lack.
+		return json.Unmarshal(data, &loose.Object)
 	}
 	return json.Unmarshal(data, obj.Value)
 }

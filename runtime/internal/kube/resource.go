@@ -68,6 +68,14 @@ func (r Resource) Lingers(obj metav1.Object) bool {
 	return len(obj.GetFinalizers()) > 0 || grace != nil && *grace > 0 || namespace
 }
 
+// root is the path of the resource's group.
+func (r Resource) root() string {
+	if r.Group == "" {
+		return "/api"
+	}
+	return "/apis/" + r.Group
+}
+
 // protobuf reports whether Type can be read from protobuf. Its methods do not
 // tell: every type that embeds ObjectMeta inherits an Unmarshal.
 func (r Resource) protobuf() bool {

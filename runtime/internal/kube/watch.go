@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
 )
 
 var errTruncated = errors.New("it is cut short")
@@ -32,20 +33,24 @@ type Stream struct {
 	frame  []byte
 }
 
-// Watch streams the changes after version. With no version it first streams
-// every object of a consistent snapshot, then a bookmark for which
-// Raw.EndsInitialEvents is true.
+// Watch streams the changes after version.
 func (c *Client) Watch(ctx context.Context, res Resource, scope Scope, version string) (*Stream, error) {
+	return openStream(ctx, res, collection(c.watches, res, scope).Param("resourceVersion", version))
+}
+
+// StreamList streams every object of a consistent snapshot, then a bookmark for
+// which Raw.EndsInitialEvents is true, and then the changes.
+func (c *Client) StreamList(ctx context.Context, res Resource, scope Scope) (*Stream, error) {
+	req := collection(c.watches, res, scope).Param("sendInitialEvents", "true").
+		Param("resourceVersionMatch", string(metav1.ResourceVersionMatchNotOlderThan))
+	return openStream(ctx, res, req)
+}
+
+func openStream(ctx context.Context, res Resource, req *rest.Request) (*Stream, error) {
 	// Watches end at scattered times, so that they do not all return at once.
 	timeout := 5*time.Minute + rand.N(5*time.Minute)
-	req := c.collection(res, scope).Param("watch", "true").Param("allowWatchBookmarks", "true").
+	req.Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("timeoutSeconds", strconv.Itoa(int(timeout.Seconds())))
-	if version == "" {
-		req.Param("sendInitialEvents", "true")
-		req.Param("resourceVersionMatch", string(metav1.ResourceVersionMatchNotOlderThan))
-	} else {
-		req.Param("resourceVersion", version)
-	}
 	ctx, cancel := context.WithTimeout(ctx, timeout+30*time.Second)
 	unanswered := time.AfterFunc(replyTimeout, cancel)
 	body, err := req.Stream(ctx)

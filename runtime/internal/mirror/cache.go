@@ -131,7 +131,7 @@ func (c *Cache) Get(key kube.Key) (*store.Item, error) {
 // Live gets an object from the server in the form of res, and leaves the cache as it is.
 func (c *Cache) Live(ctx context.Context, res kube.Resource, key kube.Key) (*kube.Object, error) {
 	obj, err := c.feed.Client.Get(ctx, res, key)
-	if errors.Is(err, kube.ErrNotServed) && c.feed.Uninstalled() {
+	if c.feed.Explains(err) {
 		return nil, apierrors.NewNotFound(res.GroupResource(), key.Name)
 	}
 	return obj, err

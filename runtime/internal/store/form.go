@@ -73,6 +73,7 @@ func (f *Form) item(obj *kube.Object, shared bool) *Item {
 		Identity:    kube.IdentityOf(value),
 		Generation:  value.GetGeneration(),
 		Terminating: value.GetDeletionTimestamp() != nil,
+		digest:      obj.Digest,
 	}
 	for name, label := range value.GetLabels() {
 		item.Labels += maphash.Comparable(f.seed, [2]string{name, label})

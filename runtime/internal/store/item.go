@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"sync/atomic"
 
@@ -20,6 +21,8 @@ type Item struct {
 	// Labels is a hash of the labels.
 	Labels      uint64
 	Terminating bool
+	// digest is kube.Object.Digest. It takes no room, for it fills the padding.
+	digest uint32
 
 	// detail is nil for most projections, which keeps them small.
 	detail *detail
@@ -66,6 +69,11 @@ func (i *Item) Verified(digest string) bool {
 func (i *Item) SetVerified(digest string) { i.detail.verified.Store(&digest) }
 
 func sameObject(a, b *Item) bool { return a != nil && b != nil && a.UID == b.UID }
+
+// readsAs reports whether two items of one version show readers the same.
+func (i *Item) readsAs(other *Item) bool {
+	return i == other || (i.Err() == nil) == (other.Err() == nil) && reflect.DeepEqual(i.Value, other.Value)
+}
 
 // Sorted sorts items by namespace and name, so that what a reconcile derives
 // from a list is the same each time.

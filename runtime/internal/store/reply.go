@@ -43,7 +43,8 @@ func (s *Store) Forget(key kube.Key, uid types.UID, evidence Evidence) {
 func (s *Store) itemOfReply(obj *kube.Object) (item *Item, inScope bool) {
 	id := kube.IdentityOf(obj.Value)
 	// Removing the last finalizer changes an object, but not its version.
-	if known := s.Table.Item(id.Key); known != nil && known.Identity == id && !known.Terminating {
+	known := s.Table.Item(id.Key)
+	if known != nil && known.Identity == id && id.Version != "" && !known.Terminating {
 		return known, true
 	}
 	return s.NewItem(obj, true), s.Scope.Contains(obj.Value)
@@ -75,7 +76,7 @@ func (s *Store) learn(req Request, item *Item, inScope bool) {
 	a.replied = item
 	s.Table.put(item.Key, item)
 	if revived {
-		s.announce(Event{New: item})
+		s.announceRevival(item)
 	}
 }
 

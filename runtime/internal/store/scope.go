@@ -60,6 +60,19 @@ func (s Scope) Contains(obj kube.Typed) bool {
 	return s.fields.Matches(values)
 }
 
+// Only returns the part of the scope that has one key. A server answers a list of it
+// with a single read. If the scope names an object, that name is kept: permissions may
+// go no further.
+func (s Scope) Only(key kube.Key) kube.Scope {
+	only := s.Scope
+	only.Namespace = key.Namespace
+	if _, named := s.fields.RequiresExactMatch("metadata.name"); !named {
+		byName := fields.OneTermEqualSelector("metadata.name", key.Name).String()
+		only.Fields = strings.TrimPrefix(only.Fields+","+byName, ",")
+	}
+	return only
+}
+
 // Selectors describes the label and field selectors, and is empty without any.
 func (s Scope) Selectors() string {
 	if s.Labels != "" && s.Fields != "" {

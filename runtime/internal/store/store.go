@@ -74,7 +74,17 @@ func (s *Store) NewItem(obj *kube.Object, shared bool) *Item {
 // version that the store holds already.
 func (s *Store) Decode(raw kube.Raw) *Item {
 	id := raw.Identity()
-	if item := s.Table.Item(id.Key); item != nil && item.Identity == id {
+	if item := s.Table.Item(id.Key); item != nil && item.Identity == id && id.Version != "" {
+		return item
+	}
+	return s.NewItem(raw.Decode(s.Form.Wire()), false)
+}
+
+// DecodeListed is Decode for a snapshot. The server defaults, prunes and converts an
+// object as it reads it, so one version can change its content: this compares bytes.
+func (s *Store) DecodeListed(raw kube.Raw) *Item {
+	id := raw.Identity()
+	if item := s.Table.Item(id.Key); item != nil && item.Identity == id && item.digest == raw.Digest() {
 		return item
 	}
 	return s.NewItem(raw.Decode(s.Form.Wire()), false)

@@ -18,3 +18,9 @@ func reached(a, b string) bool {
 	order, err := resourceversion.CompareResourceVersion(a, b)
 	return a != "" && (order >= 0 || err != nil)
 }
+
+// Older reports whether version a is known to be earlier than b.
+func Older(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return order < 0 && err == nil
+}

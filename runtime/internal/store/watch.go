@@ -16,7 +16,7 @@ type Change struct {
 	// Final says that the change is newer than every reply, whatever the versions.
 	Final bool
 
-	detached bool
+	detached, restored bool
 }
 
 // Apply takes in one event of a watch.
@@ -52,19 +52,55 @@ func (s *Store) Bookmark(position string) {
 	}
 }
 
+// Findings is what a list has shown beyond changes that the watch had missed.
+type Findings struct {
+	// Restored is set if the server is behind what the store had heard from it.
+	Restored bool
+	// Revised counts the objects that read differently at the same version.
+	Revised int
+}
+
 // Replace makes a list the watch's state. req is from before the list was asked for.
-func (s *Store) Replace(req Request, items []*Item, position string) {
-	s.replace(req, items, position, false)
+func (s *Store) Replace(req Request, items []*Item, position string) Findings {
+	s.order.Lock()
+	defer s.order.Unlock()
+	found := s.compare(req, items, position)
+	s.replace(req, items, Change{Position: position, restored: found.Restored})
+	return found
 }
 
 // Detach empties the store because its resource is not served. Its events say so,
 // for that is no deletion.
-func (s *Store) Detach() { s.replace(s.Begin(), nil, s.Table.Position(), true) }
-
-func (s *Store) replace(req Request, items []*Item, position string, detached bool) {
+func (s *Store) Detach() {
 	s.order.Lock()
 	defer s.order.Unlock()
-	s.Table.moveTo(position)
+	s.replace(s.Begin(), nil, Change{Position: s.Table.position, detached: true})
+}
+
+func (s *Store) compare(req Request, items []*Item, position string) (found Findings) {
+	found.Restored = Older(position, s.Table.position)
+	for _, a := range s.ahead {
+		found.Restored = found.Restored || req.follows(a) && Older(position, a.version)
+	}
+	for _, item := range items {
+		switch old := s.watched(item.Key); {
+		case old == nil:
+		case Older(item.Version, old.Version):
+			found.Restored = true
+		case revised(old, item):
+			found.Revised++
+		}
+	}
+	return found
+}
+
+func revised(old, next *Item) bool {
+	return old.Identity == next.Identity && next.Version != "" && !old.readsAs(next)
+}
+
+// replace applies a change like the given one to every key. The caller holds order.
+func (s *Store) replace(req Request, items []*Item, like Change) {
+	s.Table.moveTo(like.Position)
 
 	absent := make(map[kube.Key]struct{}, len(s.Table.items))
 	for key := range s.Table.items {
@@ -74,8 +110,12 @@ func (s *Store) replace(req Request, items []*Item, position string, detached bo
 		absent[key] = struct{}{}
 	}
 	take := func(key kube.Key, item *Item) {
-		final := req.follows(s.ahead[key])
-		s.advance(Change{Key: key, Item: item, Position: position, Final: final, detached: detached})
+		a, change := s.ahead[key], like
+		change.Key, change.Item = key, item
+		// The mark of a deletion has the last version that was known. After a restore,
+		// the watch may never reach that.
+		change.Final = req.follows(a) || like.restored && a != nil && a.gone != ""
+		s.advance(change)
 	}
 	for _, item := range items {
 		delete(absent, item.Key)
@@ -103,9 +143,13 @@ func (s *Store) advance(c Change) {
 	var unseen *Item
 	switch {
 	case a.hides(c.Item) && (old == nil || sameObject(old, c.Item)):
-		s.announce(Event{New: c.Item}) // it was not deleted after all
+		s.announceRevival(c.Item)
 		return
-	case a == nil || a.replied == nil || sameObject(a.replied, c.Item):
+	case a == nil || a.replied == nil:
+	case sameObject(a.replied, c.Item):
+		if c.restored && sameObject(a.replied, old) {
+			old = a.replied // the restore may have undone just what the watch had yet to report
+		}
 	case !sameObject(a.replied, old):
 		unseen = a.replied // it came and went while the watch was down
 	case After(a.replied.Version, old.Version):
@@ -118,17 +162,23 @@ func (s *Store) advance(c Change) {
 // unseen, if not nil, is an object that had the name in between.
 func (s *Store) announceChange(old, unseen *Item, c Change, writes []*Claim) {
 	if old != nil && !sameObject(old, c.Item) {
-		s.announce(Event{Old: old, Detached: c.detached})
+		s.announce(Event{Old: old, Detached: c.detached, Correction: c.restored})
 		old = nil
 	}
 	if unseen != nil {
-		s.announce(Event{Old: unseen, Detached: c.detached})
+		s.announce(Event{Old: unseen, Detached: c.detached, Correction: c.restored})
 	}
-	if c.Item == nil || old != nil && old.Version == c.Item.Version {
+	if c.Item == nil || old != nil && old.Version == c.Item.Version && old.readsAs(c.Item) {
 		return
 	}
 	if err := c.Item.Err(); err != nil {
 		s.Logger().Error(err, "An object is skipped until it is fixed", "object", kube.Name(c.Key))
 	}
-	s.announce(Event{Old: old, New: c.Item, writes: writes})
+	correction := c.restored || old != nil && revised(old, c.Item)
+	s.announce(Event{Old: old, New: c.Item, Correction: correction, writes: writes})
+}
+
+func (s *Store) announceRevival(item *Item) {
+	s.Logger().Info("An object that was taken for deleted exists", "object", kube.Name(item.Key))
+	s.announce(Event{New: item})
 }
