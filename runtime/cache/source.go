@@ -43,7 +43,8 @@ type Options struct {
 	LabelSelector string
 	FieldSelector string
 	// Optional lets the kind's CRD come and go. While it is missing, the cache
-	// is synced and empty. By default a missing CRD keeps the cache unready.
+	// is synced and empty, and needs no permissions. By default a missing CRD keeps
+	// the cache unready.
 	Optional bool
 	// PageSize is how many objects one LIST request asks for, and so how many
 	// are in memory before they are projected. A server that streams its lists
@@ -75,7 +76,8 @@ func Metadata[K Object](kind Kind[K], opts Options) Source[K, *metav1.PartialObj
 //
 // project must depend on the object alone. If it fails or panics, that object
 // is treated as one that does not decode. Keep no pointer to a field of the
-// object, for that keeps all of it in memory.
+// object, for that keeps all of it in memory. A reconcile gets a deep copy of P,
+// which may have cycles. Errors in it are shared, so errors.Is works on them.
 //
 // Sources share a cache only if they have the same function value, as two uses
 // of one package-level function do.
