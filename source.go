@@ -6,7 +6,7 @@ package ctrlgen
 
 import "embed"
 
-// Source holds the runtime, and the requirements that it is tested with.
+// Source holds the runtime, the packages that it shares with the generator, and the requirements that it is tested with.
 //
-//go:embed go.mod go.sum runtime
+//go:embed go.mod go.sum runtime internal/shared
 var Source embed.FS

@@ -11,7 +11,7 @@ import (
 
 // stages lists the packages of generator/internal in the order that data flows. Each may import only those before it.
 var stages = []string{
-	"diag", "lock", "scratch", "yamlnode", "fieldpath", "config", "marker", "project", "emit",
+	"diag", "lock", "scratch", "yamlnode", "config", "marker", "project", "emit",
 	"source", "markercheck", "declare", "crdread", "crdtypes", "input", "gomod", "load", "crdinput",
 	"jsonform", "model", "crdschema", "sample", "resolve", "scaffold", "deploy",
 	"output", "scheme", "resources", "deepcopy", "register", "clients", "crd", "wiring", "kustomize", "rbac",
@@ -73,11 +73,11 @@ func TestCoreRuntimeStaysSmall(t *testing.T) {
 }
 
 func TestRuntimeAndGeneratorStayApart(t *testing.T) {
-	forbid(t, []string{"./runtime/..."}, "projects get the runtime's folder alone", func(p string) bool {
-		return within(p, module) && !within(p, module+"/runtime")
+	forbid(t, []string{"./runtime/..."}, "projects get only the runtime and what it shares", func(p string) bool {
+		return within(p, module) && !within(p, module+"/runtime", module+"/internal/shared")
 	})
-	forbid(t, []string{"./generator"}, "the generator shares only manifest with the runtime", func(p string) bool {
-		return within(p, module+"/runtime") && p != module+"/runtime/manifest"
+	forbid(t, []string{"./generator"}, "the generator reaches the runtime only through template text", func(p string) bool {
+		return within(p, module+"/runtime")
 	})
 }
 

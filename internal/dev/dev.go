@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator"
-	"github.com/ctrlgen/ctrlgen/runtime/manifest"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
 // Options configure Run.

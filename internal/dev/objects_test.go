@@ -13,7 +13,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 )
 
-const oldCRDs = "../../runtime/manifest/testdata/old.yaml"
+const oldCRDs = "../shared/manifest/testdata/old.yaml"
 
 // ctrltest installs CRDs as the local server does.
 func TestOldCRDsInstall(t *testing.T) {

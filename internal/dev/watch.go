@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ctrlgen/ctrlgen/runtime/manifest"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
 // pollInterval is also how long files must rest before a change counts, so that a save of several is one change.

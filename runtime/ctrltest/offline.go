@@ -12,11 +12,11 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
-	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // Offline is Start with no server, for unit tests: objects are kept in memory, and

@@ -23,12 +23,12 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/internal/faultproxy"
 	"github.com/ctrlgen/ctrlgen/internal/sample"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
 	"github.com/ctrlgen/ctrlgen/runtime/manager"
-	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 // orEnd waits for ch, but no longer than the test lasts.

@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/ctrlgen/ctrlgen/internal/sample"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
-	"github.com/ctrlgen/ctrlgen/runtime/manifest"
 )
 
 func must(t *testing.T, err error) {

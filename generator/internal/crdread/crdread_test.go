@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
-	"github.com/ctrlgen/ctrlgen/runtime/manifest"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
 const widget = `apiVersion: apiextensions.k8s.io/v1

@@ -8,7 +8,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensionsv1beta1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
 
-	"github.com/ctrlgen/ctrlgen/runtime/manifest"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
 // definition reads one CustomResourceDefinition. What a cluster adds, such as its status, is not looked at.

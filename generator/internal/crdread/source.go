@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/ctrlgen/ctrlgen/runtime/manifest"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
 // Source is the content of one input.

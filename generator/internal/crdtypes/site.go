@@ -8,7 +8,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
-	"github.com/ctrlgen/ctrlgen/generator/internal/fieldpath"
+	"github.com/ctrlgen/ctrlgen/internal/shared/fieldpath"
 )
 
 // site is a place in the schema of a kind.

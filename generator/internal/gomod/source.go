@@ -42,9 +42,9 @@ func New(modulePath string) (gomod, gosum []byte, err error) {
 	return fmt.Appendf(nil, "module %s\n\ngo %s\n", modfile.AutoQuote(modulePath), own.Go.Version), gosum, err
 }
 
-// packageFiles returns the source files of a package of the runtime, or nothing for any other import path.
+// packageFiles returns the source files of a package that the runtime is made of, or nothing for any other import path.
 func packageFiles(importPath string) (names []string) {
-	if !importsFrom([]string{importPath}, runtimePackage) {
+	if !importsFrom([]string{importPath}, RuntimeModule) {
 		return nil
 	}
 	dir := strings.TrimPrefix(importPath, RuntimeModule+"/")

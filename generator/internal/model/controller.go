@@ -63,7 +63,7 @@ type Projection struct {
 	Type types.Type
 }
 
-// Ref holds the paths at which a reconciled object names a watched one, as the runtime spells them. Namespace may be empty.
+// Ref holds the paths at which a reconciled object names a watched one. Namespace may be empty.
 type Ref struct{ Name, Namespace string }
 
 // Index is a declared index of a cache.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
-	"github.com/ctrlgen/ctrlgen/runtime/manifest"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
 // Overrides are the command line's settings, which win over ctrlgen.yaml. Paths are absolute.

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
-	"github.com/ctrlgen/ctrlgen/generator/internal/fieldpath"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
+	"github.com/ctrlgen/ctrlgen/internal/shared/fieldpath"
 )
 
 // resolveRefs checks the paths at which the reconciled object names watched ones.
@@ -22,12 +22,13 @@ func (r *Resolver) resolveRefs(owner, b *model.Binding) {
 	if owner.Project != "" && owner.Projection == nil {
 		return // the projection has been reported
 	}
-	var namespaces []string
-	for _, text := range args.RefNamespace {
-		namespaces = append(namespaces, r.resolvePath(owner, text, b.At("refNamespace")))
+	namespaces := args.RefNamespace
+	for _, text := range namespaces {
+		r.checkPath(owner, text, b.At("refNamespace"))
 	}
 	for i, text := range args.Ref {
-		ref := model.Ref{Name: r.resolvePath(owner, text, b.At("ref"))}
+		r.checkPath(owner, text, b.At("ref"))
+		ref := model.Ref{Name: text}
 		if len(namespaces) > 0 {
 			ref.Namespace = namespaces[min(i, len(namespaces)-1)]
 		}
@@ -35,16 +36,15 @@ func (r *Resolver) resolveRefs(owner, b *model.Binding) {
 	}
 }
 
-// resolvePath checks a path in what the owner's cache holds, and returns it as the runtime spells it.
-func (r *Resolver) resolvePath(owner *model.Binding, text string, pos diag.Position) string {
+// checkPath checks a path in what the owner's cache holds.
+func (r *Resolver) checkPath(owner *model.Binding, text string, pos diag.Position) {
 	root, name := owner.Of.Decl.Obj.Type(), owner.Of.Name
 	if owner.Projection != nil {
 		root, name = owner.Projection.Type, owner.Projection.TypeName
 	}
 	steps, parseErr := fieldpath.Parse(text)
-	spelt, spellErr := fieldpath.ForRuntime(steps)
 	fault, remedy := followPath(root, steps)
-	if parseErr != nil || spellErr != nil {
+	if parseErr != nil {
 		fault = "it is not well formed"
 		remedy = "write it like .spec.secretName, .spec.volumes[].name or .metadata.annotations['example.com/secret']"
 	}
@@ -55,7 +55,6 @@ func (r *Resolver) resolvePath(owner *model.Binding, text string, pos diag.Posit
 		r.diags.Errorf(pos, "the path %s is not cached, for %s has metadataOnly", text, name).
 			Fix("remove metadataOnly there, or use a path below .metadata")
 	}
-	return spelt
 }
 
 // followPath walks a type as the runtime walks its values. A type that is nil or invalid is not known, and fits any path.

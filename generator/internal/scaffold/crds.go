@@ -15,7 +15,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
-	"github.com/ctrlgen/ctrlgen/runtime/manifest"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
 // crdDir is below config/crd, where kustomize and the test harness look. It is apart from the CRDs that are generated

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/ctrlgen/ctrlgen/internal/roundtrip"
-	"github.com/ctrlgen/ctrlgen/runtime/manifest"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
 // collect returns a project's examples and filled objects, and counts them.

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
+
+	"github.com/ctrlgen/ctrlgen/internal/shared/fieldpath"
 )
 
 // Path leads from a value to strings inside it, through any lists on the way.
@@ -21,13 +22,13 @@ type segment struct {
 // Compile checks a path such as .spec.refs[].name or .metadata.labels['a/b']
 // against a type.
 func Compile(t reflect.Type, text string) (Path, error) {
+	steps, err := fieldpath.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("path %q is not of the form .spec.items[].name", text)
+	}
 	var path Path
-	for rest := text; rest != ""; {
-		seg, after, ok := cutSegment(rest)
-		if !ok {
-			return nil, fmt.Errorf("path %q is not of the form .spec.items[].name", text)
-		}
-		rest = after
+	for _, step := range steps {
+		seg := segment{name: step.Key, all: step.All}
 		if seg.all && isList(Deref(t)) {
 			t = Deref(t).Elem()
 			continue
@@ -52,25 +53,6 @@ func Compile(t reflect.Type, text string) (Path, error) {
 		return nil, fmt.Errorf("path %q leads to %v, not to a string", text, t)
 	}
 	return path, nil
-}
-
-func cutSegment(text string) (seg segment, rest string, ok bool) {
-	for _, all := range []string{"[]", "[*]"} {
-		if rest, ok := strings.CutPrefix(text, all); ok {
-			return segment{all: true}, rest, true
-		}
-	}
-	if quoted, ok := strings.CutPrefix(text, "['"); ok {
-		seg.name, rest, ok = strings.Cut(quoted, "']")
-		return seg, rest, ok
-	}
-	seg.name, ok = strings.CutPrefix(text, ".")
-	if ok {
-		if end := strings.IndexAny(seg.name, ".["); end >= 0 {
-			seg.name, rest = seg.name[:end], seg.name[end:]
-		}
-	}
-	return seg, rest, ok && seg.name != ""
 }
 
 func isList(t reflect.Type) bool { return t.Kind() == reflect.Slice || t.Kind() == reflect.Array }

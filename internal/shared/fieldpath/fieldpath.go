@@ -1,4 +1,4 @@
-// Package fieldpath is the grammar of the paths that markers and ctrlgen.yaml hold, such as .spec.volumes[].name or
+// Package fieldpath is the grammar of the paths that markers, ctrlgen.yaml and the runtime take, such as .spec.volumes[].name or
 // .metadata.annotations['example.com/secret'].
 package fieldpath
 
@@ -57,20 +57,4 @@ func cutStep(text string) (step Step, rest string, err error) {
 		}
 	}
 	return Step{}, "", errors.New("brackets must be empty or hold a key in quotes")
-}
-
-// ForRuntime spells a path as the runtime reads it, with single quotes. It fails for a key that those cannot hold.
-func ForRuntime(steps []Step) (string, error) {
-	var path strings.Builder
-	for _, step := range steps {
-		switch {
-		case step.All || step.Text[0] == '.':
-			path.WriteString(step.Text)
-		case strings.Contains(step.Key, "']"):
-			return "", errors.New("a key cannot hold ']")
-		default:
-			path.WriteString("['" + step.Key + "']")
-		}
-	}
-	return path.String(), nil
 }
