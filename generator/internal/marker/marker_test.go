@@ -83,7 +83,7 @@ func TestMisspeltMarkersGetSuggestions(t *testing.T) {
 func TestSuggestionsKeepTheValue(t *testing.T) {
 	for text, want := range map[string]string{
 		"+kubebuilder:default:75":                    "+kubebuilder:default=75",
-		"+kubebuilder:defualt:-2.5":                  "+kubebuilder:default=-2.5",
+		"+kubebuilder:deflaut:-2.5":                  "+kubebuilder:default=-2.5",
 		`+kubebuilder:default:"a: b"`:                `+kubebuilder:default="a: b"`,
 		"+kubebuilder:default = {a: 1}":              "+kubebuilder:default={a: 1}",
 		"+kubebuilder:default:.5":                    "+kubebuilder:default=.5",

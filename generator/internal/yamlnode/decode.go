@@ -19,7 +19,7 @@ const (
 	Number  Shape = "a number"
 )
 
-// ItemOf, followed by the key of a list, is how messages name one of its items.
+// ItemOf is how messages name an item of a list. The key of the list follows it.
 const ItemOf = "an item of "
 
 // Entry is a key of a mapping with its value.

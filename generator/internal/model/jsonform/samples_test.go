@@ -73,6 +73,7 @@ type Samples struct {
 		Alias
 	}
 	Loop Loop
+	//nolint:staticcheck // The tags are odd on purpose.
 	Tags struct {
 		Dash    string `json:"-,"`
 		Skipped string `json:"-"`
@@ -90,6 +91,7 @@ type Samples struct {
 		Map    map[string]bool `json:",omitempty"`
 		Ptr    *Inner          `json:",omitempty"`
 	}
+	//nolint:staticcheck // The option stands where it has no effect, too.
 	Quoting struct {
 		Int     int64       `json:",string"`
 		Float   float32     `json:",string"`
