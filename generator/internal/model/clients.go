@@ -1,7 +1,6 @@
 package model
 
 import (
-	"go/types"
 	"slices"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
@@ -30,13 +29,4 @@ func readClientChoices(markers marker.List) ClientChoices {
 // HasClients reports whether the client outputs cover a package.
 func (api *API) HasClients(pkg *Package) bool {
 	return slices.Contains(api.Packages, pkg) && len(pkg.Kinds) > 0 && !pkg.Clients.None
-}
-
-// DefaultOf returns a field's default as its marker spells it.
-func (api *API) DefaultOf(field *types.Var) (value string, ok bool) {
-	found := api.Program.FieldMarkers(field).Named("default", "kubebuilder:default")
-	if len(found) == 0 {
-		return "", false
-	}
-	return found[0].Value(), true
 }

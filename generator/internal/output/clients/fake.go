@@ -1,103 +1,119 @@
 package clients
 
 import (
-	"go/types"
+	"go/format"
 	"path"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/gengo/v2/namer"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
-	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 )
 
-// fakeConstructor replaces upstream's file, whose tracker files objects under a plural that it guesses.
-func (r *run) fakeConstructor() ([]byte, error) {
-	type group struct{ Name, Typed, Fake string }
-	type plural struct{ Group, Version, Declared, Guessed string }
-	type jsonImports struct{ JSON, ManagedFields, Typed, Unstructured string }
-	layout := r.paths.Layout
-	view := struct {
-		Imports            *emit.Imports
-		Clientset          string
-		ApplyConfiguration string
-		ByJSON             *jsonImports
-		Groups             []group
-		Plurals            []plural
-	}{Imports: emit.NewImports("", nil)}
+type fakeView struct {
+	Imports *emit.Imports
+	// Clientset and ApplyConfiguration name imports. The second is empty if the project has none.
+	Clientset, ApplyConfiguration string
+	Groups                        []fakeGroup
+	Kinds                         []fakeKind
+	// Scales is true if any kind has a scale subresource.
+	Scales bool
+}
 
-	for _, importPath := range []string{
-		"k8s.io/apimachinery/pkg/api/meta", "k8s.io/apimachinery/pkg/apis/meta/v1", "k8s.io/apimachinery/pkg/runtime",
-		"k8s.io/apimachinery/pkg/runtime/schema", "k8s.io/apimachinery/pkg/watch",
-		"k8s.io/client-go/discovery", "k8s.io/client-go/testing",
-	} {
-		view.Imports.Add(importPath)
+type fakeGroup struct{ Name, Typed, Fake string }
+
+type fakeKind struct {
+	Group, Version, Plural, Kind string
+	// Object, List and ScaleResults are Go types.
+	Object, List string
+	HasStatus    bool
+	Scale        *model.Scale
+	ScaleResults map[string]string
+}
+
+// fakeConstructor replaces upstream's file, whose tracker guesses plurals and knows no subresource.
+func (r *run) fakeConstructor() ([]byte, error) {
+	view := r.fakeView()
+	var code []byte
+	for _, part := range []string{"clientset_generated", "tracker", "write", "managers", "scale"} {
+		text, err := emit.Parse("pkg/generated/clientset/versioned/fake/" + part + ".go.tmpl").Text(view)
+		if err != nil {
+			return nil, err
+		}
+		code = append(code, text...)
 	}
-	view.Imports.AddAs("apierrors", "k8s.io/apimachinery/pkg/api/errors")
-	view.Imports.AddAs("fakediscovery", "k8s.io/client-go/discovery/fake")
+	return format.Source(code)
+}
+
+func (r *run) fakeView() fakeView {
+	layout := r.paths.Layout
+	view := fakeView{Imports: fakeImports()}
 	view.Clientset = view.Imports.AddAs("clientset", r.paths.Import(layout.Clientset))
 	if r.withApply {
 		view.ApplyConfiguration = view.Imports.AddAs("applyconfiguration", r.paths.Import(layout.ApplyConfiguration))
-		if r.defeatsReflection() {
-			add := view.Imports.Add
-			view.ByJSON = &jsonImports{
-				add("k8s.io/apimachinery/pkg/util/json"), add("k8s.io/apimachinery/pkg/util/managedfields"),
-				add("sigs.k8s.io/structured-merge-diff/v6/typed"), add("k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"),
-			}
-		}
 	}
 	for _, shown := range r.inputs() {
 		pkg := r.served[shown]
 		name := pkg.GroupGoName + namer.IC(pkg.VersionDir)
 		typed := r.paths.Import(path.Join(layout.Clientset, "typed", pkg.GroupDir, pkg.VersionDir))
-		view.Groups = append(view.Groups, group{
+		view.Groups = append(view.Groups, fakeGroup{
 			Name:  name,
 			Typed: view.Imports.AddAs(strings.ToLower(name), typed),
 			Fake:  view.Imports.AddAs("fake"+strings.ToLower(name), typed+"/fake"),
 		})
+		view.Imports.AddAs("api"+strings.ToLower(name), pkg.PkgPath)
 		for _, kind := range pkg.Kinds {
-			guess, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind.Kind})
-			if guess.Resource != kind.Plural {
-				view.Plurals = append(view.Plurals, plural{pkg.Group, pkg.Version, kind.Plural, guess.Resource})
-			}
+			view.Kinds = append(view.Kinds, newFakeKind(kind, view.Imports))
 		}
 	}
-	slices.SortFunc(view.Groups, func(a, b group) int { return strings.Compare(a.Name, b.Name) })
-	return emit.Parse("pkg/generated/clientset/versioned/fake/clientset_generated.go.tmpl").Go(view)
+	slices.SortFunc(view.Groups, func(a, b fakeGroup) int { return strings.Compare(a.Name, b.Name) })
+	view.Scales = slices.ContainsFunc(view.Kinds, func(kind fakeKind) bool { return kind.Scale != nil })
+	if view.Scales {
+		view.Imports.Add("fmt")
+		view.Imports.Add("strings")
+	}
+	return view
 }
 
-// defeatsReflection reports whether a kind holds what structured-merge-diff panics on or misreads: an array, a uint64,
-// a pointer to a pointer, or a type that is written as text.
-func (r *run) defeatsReflection() bool {
-	seen := map[types.Type]bool{}
-	var defeats func(types.Type) bool
-	defeats = func(t types.Type) bool {
-		if seen[t] {
-			return false
-		}
-		seen[t] = true
-		if load.Marshals(t) {
-			method, _, _ := types.LookupFieldOrMethod(t, true, nil, "MarshalJSON")
-			return method == nil
-		}
-		switch u := t.Underlying().(type) {
-		case *types.Array:
-			return true
-		case *types.Basic:
-			return u.Kind() == types.Uint64
-		case *types.Pointer:
-			_, twice := u.Elem().Underlying().(*types.Pointer)
-			return twice || defeats(u.Elem())
-		case interface{ Elem() types.Type }:
-			return defeats(u.Elem())
-		case *types.Struct:
-			return slices.ContainsFunc(load.JSONFields(u), func(f load.JSONField) bool { return defeats(f.Type()) })
-		}
-		return false
+func newFakeKind(kind *model.Kind, imports *emit.Imports) fakeKind {
+	pkg := kind.Package
+	view := fakeKind{
+		Group: pkg.Group, Version: pkg.Version, Plural: kind.Plural, Kind: kind.Kind,
+		Object: imports.Ref(pkg.PkgPath, kind.Name), HasStatus: kind.StatusSubresource,
+		Scale: kind.Scale(), ScaleResults: map[string]string{},
 	}
-	return slices.ContainsFunc(r.api.Kinds(), func(kind *model.Kind) bool { return defeats(kind.Decl.Obj.Type()) })
+	if kind.List != nil && kind.Serves("list") {
+		view.List = imports.Ref(pkg.PkgPath, kind.List.Name)
+	}
+	if view.Scale == nil {
+		return view
+	}
+	for _, verb := range []string{"get", "update", "patch", "apply"} {
+		if result, ok := view.Scale.Results[verb]; ok {
+			view.ScaleResults[verb] = imports.Ref(result.PkgPath, result.Name)
+		}
+	}
+	return view
+}
+
+// fakeImports returns the imports that the templates name as they are, and keeps later ones off their declarations.
+func fakeImports() *emit.Imports {
+	declared := []string{"scheme", "codecs", "tracker", "optional"}
+	imports := emit.NewImports("", func(name string) bool { return slices.Contains(declared, name) })
+	const machinery = "k8s.io/apimachinery/pkg/"
+	for _, importPath := range []string{
+		"reflect", "sync", "sync/atomic",
+		machinery + "api/meta", machinery + "apis/meta/v1", machinery + "apis/meta/v1/unstructured",
+		machinery + "runtime", machinery + "runtime/schema", machinery + "types", machinery + "watch",
+		machinery + "util/json", machinery + "util/managedfields", machinery + "util/yaml",
+		"k8s.io/client-go/discovery", "k8s.io/client-go/testing", "sigs.k8s.io/structured-merge-diff/v6/fieldpath",
+	} {
+		imports.Add(importPath)
+	}
+	imports.AddAs("apierrors", machinery+"api/errors")
+	imports.AddAs("fakediscovery", "k8s.io/client-go/discovery/fake")
+	imports.AddAs("mergeschema", "sigs.k8s.io/structured-merge-diff/v6/schema")
+	return imports
 }

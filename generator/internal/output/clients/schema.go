@@ -5,6 +5,7 @@ import (
 	"go/types"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/kube-openapi/pkg/util"
@@ -12,6 +13,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
 // The two types that structured-merge-diff uses for values of any shape.
@@ -46,13 +48,14 @@ type mergeField struct {
 // mergeSchema renders the schema by which the fake clientset and the Extract functions merge and own fields.
 // Upstream needs an OpenAPI document for it. Here it comes from the Go types and their list and map markers.
 func (r *run) mergeSchema() ([]byte, error) {
-	s := schemaBuilder{api: r.api, types: map[string]mergeType{
+	s := schemaBuilder{api: r.api, numbered: new([]types.Type), types: map[string]mergeType{
 		anyAtomic:  untyped(anyAtomic, "atomic"),
 		anyDeduced: untyped(anyDeduced, "separable"),
 	}}
-	for shown, pkg := range r.served {
+	for _, shown := range r.inputs() {
+		pkg := r.served[shown]
 		for _, kind := range pkg.Kinds {
-			definition := s.types[s.typeOf(kind.Decl.Obj.Type(), nil, 0).NamedType]
+			definition := s.kind(kind)
 			// Extract functions and schemes each have their own way to name a kind.
 			s.types[util.ToRESTFriendlyName(shown+"."+kind.Name)] = definition
 			s.types[util.ToRESTFriendlyName(pkg.PkgPath+"."+kind.Kind)] = definition
@@ -85,75 +88,145 @@ func untyped(element, relationship string) mergeType {
 type schemaBuilder struct {
 	api   *model.API
 	types map[string]mergeType
+	// numbered holds the structs that have no plain name.
+	numbered *[]types.Type
+	// builtin is true while what is described is built into servers, and so is not a CRD's schema.
+	builtin bool
 }
 
-// typeOf describes a type where a field holds it. The field is nil for a kind, and for an item of a list or a map.
+// kind describes a kind. A server describes its metadata whatever the CRD says.
+func (s schemaBuilder) kind(kind *model.Kind) mergeType {
+	s.builtin = strings.HasPrefix(kind.Package.PkgPath, model.BuiltinModule)
+	form := jsonform.Of(kind.Decl.Obj.Type())
+	return s.structure(form, s.api.OpennessOf(form.Type, nil), true)
+}
+
+// typeOf describes a type where a field holds it. The field is nil for an item of a list or a map.
 func (s schemaBuilder) typeOf(t types.Type, field *types.Var, depth int) mergeType {
 	const deepest = 32 // only a slice or map type that holds itself gets here
-	t = load.Deref(t)
-	named, _ := t.(*types.Named)
-	merging := s.api.MergingOf(t, field)
+	form, merging, openness := jsonform.Of(t), s.api.MergingOf(t, field), s.api.OpennessOf(t, field)
 	atomic := ""
 	if merging.Atomic {
 		atomic = "atomic"
 	}
-	if st, ok := t.Underlying().(*types.Struct); ok && named != nil {
-		return mergeType{NamedType: s.define(named, st), Relationship: atomic}
+	anything := mergeType{NamedType: anyDeduced, Relationship: atomic}
+	if openness.Schemaless && !merging.Associative || depth > deepest {
+		return anything
 	}
-	if load.Marshals(t) || depth > deepest {
-		return mergeType{NamedType: anyDeduced}
-	}
-	switch u := t.Underlying().(type) {
-	case *types.Basic:
-		switch {
-		case u.Info()&types.IsBoolean != 0:
-			return mergeType{Scalar: "boolean"}
-		case u.Info()&types.IsNumeric != 0:
-			return mergeType{Scalar: "numeric"}
+	shape := form.Kind
+	if shape == jsonform.Custom {
+		// Most such methods only adjust the structure, which the CRD then describes.
+		shape = form.Structure
+		if openness.StatesType || !isContainer(shape) {
+			return anything
 		}
+	}
+	if openness.StatesType && !isContainer(shape) {
+		return mergeType{Scalar: "untyped"}
+	}
+	var described mergeType
+	switch shape {
+	case jsonform.Bool:
+		return mergeType{Scalar: "boolean"}
+	case jsonform.Integer, jsonform.Float, jsonform.Number:
+		return mergeType{Scalar: "numeric"}
+	case jsonform.String, jsonform.Bytes, jsonform.Text:
 		return mergeType{Scalar: "string"}
-	case *types.Map:
-		return mergeType{Map: &container{Element: new(s.typeOf(u.Elem(), nil, depth+1)), Relationship: atomic}}
-	case *types.Slice:
-		if basic, ok := u.Elem().Underlying().(*types.Basic); ok && basic.Kind() == types.Byte {
-			return mergeType{Scalar: "string"}
-		}
-		list := &container{Element: new(s.typeOf(u.Elem(), nil, depth+1)), Relationship: "atomic"}
+	case jsonform.Struct:
+		return mergeType{NamedType: s.define(form, openness), Relationship: atomic}
+	case jsonform.Map:
+		described.Map = &container{Element: new(s.typeOf(form.Elem, nil, depth+1)), Relationship: atomic}
+	case jsonform.List:
+		described.List = &container{Element: new(s.typeOf(form.Elem, nil, depth+1)), Relationship: "atomic"}
 		// The library keeps sets of scalars only.
-		if merging.Associative && (len(merging.Keys) > 0 || list.Element.Scalar != "") {
-			list.Relationship, list.Keys = "associative", merging.Keys
+		if merging.Associative && (len(merging.Keys) > 0 || !isContainer(jsonform.Of(form.Elem).Kind)) {
+			described.List.Relationship, described.List.Keys = "associative", merging.Keys
 		}
-		return mergeType{List: list}
+	default:
+		return anything
 	}
-	return mergeType{NamedType: anyDeduced}
+	if form.Marshals() && !merging.Associative {
+		return anything
+	}
+	return described
 }
 
-func (s schemaBuilder) define(named *types.Named, st *types.Struct) string {
-	name := util.ToRESTFriendlyName(named.String())
+func isContainer(kind jsonform.Kind) bool {
+	return kind == jsonform.Struct || kind == jsonform.Map || kind == jsonform.List
+}
+
+// define describes a struct once, and returns its name in the schema. No kind's name has that form.
+func (s schemaBuilder) define(form jsonform.Form, openness model.Openness) string {
+	isMetadata := load.Is(form.Type, model.MetaV1, "ObjectMeta")
+	name := form.Type.String()
+	if _, named := form.Type.(*types.Named); !named || strings.Contains(name, "[") {
+		name = s.number(form.Type) // its spelling may be long, and leaves out the markers
+	}
+	if openness.KeepsUnknown {
+		name += " open"
+	}
+	if openness.Resource {
+		name += " resource"
+	}
+	if isMetadata && !s.builtin {
+		name += " nested"
+	}
 	if _, ok := s.types[name]; ok {
 		return name
 	}
 	s.types[name] = mergeType{}
-	definition := mergeType{Map: &container{}}
-	if load.Marshals(named) {
-		definition = untyped(anyDeduced, "separable")
-	}
-	for _, f := range load.FlatJSONFields(st) {
-		field := mergeField{Name: f.Key, Type: s.typeOf(f.Type(), f.Var, 0)}
-		if strings.Contains(f.Tag.Get("json"), ",string") {
-			field.Type = mergeType{Scalar: "untyped"}
-		}
-		// A default matters where an item leaves out one of its list's keys.
-		if value, ok := s.api.DefaultOf(f.Var); ok {
-			switch {
-			case field.Type.Scalar == "string" && !strings.HasPrefix(value, "ref("):
-				field.Default, _ = json.Marshal(value) // a string always marshals
-			case field.Type.Scalar != "" && json.Valid([]byte(value)):
-				field.Default = json.RawMessage(value)
+	definition := s.structure(form, openness, openness.Resource)
+	if isMetadata && !s.builtin { // a CRD gives the metadata of a template no list types
+		for _, field := range definition.Map.Fields {
+			if field.Type.List != nil {
+				field.Type.List.Relationship, field.Type.List.Keys = "atomic", nil
 			}
 		}
-		definition.Map.Fields = append(definition.Map.Fields, field)
 	}
 	s.types[name] = definition
 	return name
+}
+
+// number names a struct that has no plain name.
+func (s schemaBuilder) number(t types.Type) string {
+	i := slices.IndexFunc(*s.numbered, func(other types.Type) bool {
+		_, generic := t.(*types.Named)
+		return other == t || generic && types.Identical(other, t)
+	})
+	if i < 0 {
+		i = len(*s.numbered)
+		*s.numbered = append(*s.numbered, t)
+	}
+	return "struct " + strconv.Itoa(i)
+}
+
+func (s schemaBuilder) structure(form jsonform.Form, openness model.Openness, isResource bool) mergeType {
+	definition := mergeType{Map: &container{}}
+	fields := form.Fields()
+	switch {
+	case form.Marshals():
+		definition = untyped(anyDeduced, "separable")
+	case openness.KeepsUnknown || len(fields) == 0:
+		definition.Map.Element = &mergeType{NamedType: anyDeduced}
+	}
+	for _, f := range fields {
+		if form.Marshals() && !f.Named {
+			continue
+		}
+		inner := s
+		inner.builtin = s.builtin || isResource && f.Key == "metadata"
+		field := mergeField{Name: f.Key, Type: inner.typeOf(f.Type(), f.Var, 0)}
+		if f.Quoted {
+			field.Type = mergeType{Scalar: "string"}
+		}
+		if form.Marshals() && field.Type.Scalar != "" {
+			field.Type = mergeType{NamedType: anyDeduced} // the method may write it in another way
+		}
+		// A default matters where an item leaves out one of its list's keys.
+		if !isContainer(jsonform.Of(f.Type()).Kind) {
+			field.Default = s.api.MergingOf(f.Type(), f.Var).Default
+		}
+		definition.Map.Fields = append(definition.Map.Fields, field)
+	}
+	return definition
 }
