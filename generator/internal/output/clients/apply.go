@@ -1,8 +1,6 @@
 package clients
 
 import (
-	"cmp"
-	"go/token"
 	"go/types"
 	"os"
 	"path"
@@ -17,7 +15,7 @@ import (
 	"k8s.io/gengo/v2/namer"
 	gengotypes "k8s.io/gengo/v2/types"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 	"github.com/ctrlgen/ctrlgen/generator/internal/scratch"
 )
 
@@ -48,6 +46,11 @@ func (r *run) planApplyConfigurations() error {
 			if decl.Obj != nil && !decl.Obj.IsAlias() && decl.Spec.TypeParams == nil {
 				c.convert(decl.Obj.Type())
 			}
+		}
+	}
+	for _, t := range c.done {
+		if slices.ContainsFunc(t.Members, func(m gengotypes.Member) bool { return m.Embedded }) {
+			t.Members = withSetters(t, nil, false).Members
 		}
 	}
 	schema := path.Join(dir, "internal", "internal.go")
@@ -103,18 +106,33 @@ func (c converter) convert(t types.Type) *gengotypes.Type {
 		out.Kind, out.Elem, out.Len = gengotypes.Array, c.convert(t.Elem()), t.Len()
 		out.Name.Name = "[" + strconv.FormatInt(t.Len(), 10) + "]" + out.Elem.String()
 	case *types.Map:
-		out.Kind, out.Key, out.Elem = gengotypes.Map, c.convert(t.Key()), c.convert(t.Elem())
-		out.Name.Name = "map[" + out.Key.String() + "]" + out.Elem.String()
+		out = c.convertMap(t)
 	case *types.Struct:
 		out.Kind, out.Name.Name = gengotypes.Builtin, t.String() // keeps the tags, which upstream would drop
 		if types.TypeString(t, func(*types.Package) string { return "" }) != t.String() {
 			out.Name.Name = "any" // it names a type that upstream would not import
 		}
 	default:
-		out.Kind, out.Name.Name = gengotypes.Builtin, "any"
+		out = anyType()
 	}
 	c.done[t] = out
 	return out
+}
+
+func (c converter) convertMap(t *types.Map) *gengotypes.Type {
+	key, elem := c.convert(t.Key()), c.convert(t.Elem())
+	if key.Name == anyType().Name { // another package cannot name it
+		if jsonform.KeyKind(t.Key()) == jsonform.Text {
+			return anyType()
+		}
+		key = c.convert(t.Key().Underlying())
+	}
+	name := gengotypes.Name{Name: "map[" + key.String() + "]" + elem.String()}
+	return &gengotypes.Type{Kind: gengotypes.Map, Name: name, Key: key, Elem: elem}
+}
+
+func anyType() *gengotypes.Type {
+	return &gengotypes.Type{Kind: gengotypes.Builtin, Name: gengotypes.Name{Name: "any"}}
 }
 
 func pointerTo(elem *gengotypes.Type) *gengotypes.Type {
@@ -149,8 +167,9 @@ func (c converter) name(t *types.Named) gengotypes.Name {
 func (c converter) convertNamed(t *types.Named) *gengotypes.Type {
 	s, isStruct := t.Underlying().(*types.Struct)
 	if t.Obj().Pkg() == nil || t.TypeArgs() != nil || !t.Obj().Exported() && !c.hasApplyConfiguration(t) {
-		c.done[t] = &gengotypes.Type{Kind: gengotypes.Builtin, Name: gengotypes.Name{Name: "any"}}
-		if !isStruct { // another package cannot name it, but can name what it is made of
+		c.done[t] = anyType()
+		// Another package cannot name it, but can name what it is made of, unless that is written in another way.
+		if !isStruct && !jsonform.Of(t).Marshals() {
 			c.done[t] = c.convert(t.Underlying())
 		}
 		return c.done[t]
@@ -167,9 +186,10 @@ func (c converter) convertNamed(t *types.Named) *gengotypes.Type {
 	}
 	if kind := c.kindOf(out); kind != nil {
 		out.CommentLines = append(out.CommentLines, kind.ClientTags()...)
+		c.extractsByJSON[out] = kind.Serves("apply") && defeatsReflection(t, map[types.Type]bool{})
 	}
 	if c.hasApplyConfiguration(t) {
-		out.Members = c.members(s)
+		out.Members = c.members(t)
 		if c.fromCRD(t) {
 			c.makeLossless(out, s)
 		}
@@ -190,8 +210,7 @@ func (c converter) hasApplyConfiguration(t types.Type) bool {
 	if !ok || named.TypeArgs() != nil {
 		return false
 	}
-	s, ok := named.Underlying().(*types.Struct)
-	if !ok {
+	if _, isStruct := named.Underlying().(*types.Struct); !isStruct {
 		return false
 	}
 	name := c.name(named)
@@ -201,110 +220,6 @@ func (c converter) hasApplyConfiguration(t types.Type) bool {
 	if c.kindOf(&gengotypes.Type{Name: name}) != nil {
 		return true
 	}
-	return (!load.Marshals(named) || c.fromCRD(named)) && len(load.FlatJSONFields(s)) > 0
-}
-
-func (c converter) members(s *types.Struct) []gengotypes.Member {
-	var members []gengotypes.Member
-	for _, f := range load.JSONFields(s) {
-		switch inner := load.Deref(f.Type()); {
-		case f.Key != "":
-			embedded := f.Embedded() && c.hasApplyConfiguration(f.Type()) && !load.Embeds(inner, s)
-			members = append(members, c.member(f, embedded))
-		case c.hasApplyConfiguration(inner) && !load.Embeds(inner, s):
-			members = append(members, gengotypes.Member{
-				Name: f.Name(), Embedded: true, Tags: `json:",inline"`, Type: c.convert(inner), CommentLines: c.comment(f),
-			})
-		default:
-			// Upstream's setters take the fields of an inlined struct for pointers, which they are only in an apply configuration.
-			for _, promoted := range load.FlatJSONFields(load.StructOf(inner)) {
-				if !slices.ContainsFunc(load.JSONFields(s), func(own load.JSONField) bool { return own.Key == promoted.Key }) {
-					members = append(members, c.member(promoted, false))
-				}
-			}
-		}
-	}
-	avoidClashes(members)
-	return members
-}
-
-// avoidClashes renames or retypes the members for which upstream would declare one name twice.
-func avoidClashes(members []gengotypes.Member) {
-	names, ensured := map[string]bool{"IsApplyConfiguration": true}, map[string]bool{}
-	var reserve func([]gengotypes.Member)
-	reserve = func(members []gengotypes.Member) { // the setters of embedded structs are repeated on this one
-		for _, m := range members {
-			names["With"+m.Name] = true
-			if m.Embedded {
-				reserve(cmp.Or(m.Type.Elem, m.Type).Members)
-			}
-			if m.Embedded && (m.Name == "ObjectMeta" || m.Name == "TypeMeta") {
-				names["GetName"], names["GetNamespace"], names["GetKind"], names["GetAPIVersion"] = true, true, true, true
-			}
-		}
-	}
-	reserve(members)
-	for i := range members {
-		m := &members[i]
-		for !m.Embedded && (names[m.Name] || !token.IsExported(m.Name)) { // a field may not share its name with a setter
-			m.Name = "Field" + m.Name
-		}
-		names[m.Name] = true
-		// Upstream names a helper after the element of a pointer to a slice, so only one field may have each.
-		if t := m.Type; t.Kind == gengotypes.Pointer && t.Elem.Kind == gengotypes.Slice && len(t.Elem.Elem.Members) > 0 {
-			if elem := t.Elem.Elem; ensured[elem.Name.Name] {
-				m.Type = pointerTo(sliceOf(&gengotypes.Type{Kind: gengotypes.Alias, Name: elem.Name, Underlying: elem}))
-			}
-			ensured[t.Elem.Elem.Name.Name] = true
-		}
-	}
-}
-
-// comment returns the prose of a field's doc comment.
-func (c converter) comment(f load.JSONField) []string {
-	if field := c.api.Program.Field(f.Var); field != nil {
-		return prose(load.Lines(field.Doc))
-	}
-	return nil
-}
-
-func (c converter) member(f load.JSONField, embedded bool) gengotypes.Member {
-	m := gengotypes.Member{
-		Name: f.Name(), Embedded: embedded, Type: c.convert(f.Type()),
-		Tags: "json:" + strconv.Quote(f.Key+",omitempty"), CommentLines: c.comment(f),
-	}
-	if c.namesUnexported(f.Type(), true, map[types.Type]bool{}) {
-		m.Type = &gengotypes.Type{Kind: gengotypes.Builtin, Name: gengotypes.Name{Name: "any"}}
-		return m
-	}
-	// Upstream's setter dereferences the elements of a slice of pointers. It sets a pointer to that slice whole.
-	slice, ok := types.Unalias(f.Type()).(*types.Slice)
-	if ok && m.Type.Elem.Kind == gengotypes.Pointer && !c.hasApplyConfiguration(load.Deref(slice.Elem())) {
-		m.Type = pointerTo(m.Type)
-	}
-	return m
-}
-
-// namesUnexported reports whether upstream would name an unexported struct in a field's type. It puts the apply
-// configuration in the struct's place only behind the outermost pointers, or directly inside one list or map.
-func (c converter) namesUnexported(t types.Type, outermost bool, seen map[types.Type]bool) bool {
-	if outermost {
-		t = load.Deref(t)
-		if c.hasApplyConfiguration(t) {
-			return false
-		}
-	}
-	switch t := types.Unalias(t).(type) {
-	case *types.Named:
-		if t.Obj().Exported() || seen[t] {
-			return false
-		}
-		seen[t] = true
-		return c.hasApplyConfiguration(t) || c.namesUnexported(t.Underlying(), false, seen)
-	case *types.Array:
-		return c.namesUnexported(t.Elem(), false, seen)
-	case interface{ Elem() types.Type }:
-		return (!outermost || !c.hasApplyConfiguration(t.Elem())) && c.namesUnexported(t.Elem(), false, seen)
-	}
-	return false
+	form := jsonform.Of(named)
+	return (!form.Marshals() || c.fromCRD(named)) && len(form.Fields()) > 0
 }

@@ -105,7 +105,9 @@ type run struct {
 	// shownAs maps the import path of a served package to that path.
 	shownAs  map[string]string
 	lossless map[*gengotypes.Type]lossless
-	jobs     []job
+	// extractsByJSON is true of the kinds whose Extract functions cannot use reflection.
+	extractsByJSON map[*gengotypes.Type]bool
+	jobs           []job
 }
 
 func newRun(request output.Request) *run {
@@ -114,6 +116,7 @@ func newRun(request output.Request) *run {
 		paths: request.Paths, api: api, withApply: request.Clients.ApplyConfiguration,
 		progress: func(done, total int) { request.Progress(fmt.Sprintf("rendering clients: %d of %d files", done, total)) },
 		served:   map[string]*model.Package{}, shownAs: map[string]string{}, lossless: map[*gengotypes.Type]lossless{},
+		extractsByJSON: map[*gengotypes.Type]bool{},
 	}
 	for _, pkg := range api.Served() {
 		if !api.HasClients(pkg) {

@@ -161,6 +161,9 @@ func (r *run) render(j job, shared *generator.Context) (content []byte, err erro
 		}
 		body.Write(code)
 		imports = append(imports, g.Imports(&c)...)
+		if r.extractsByJSON[t] && r.isApplyConfiguration(j) {
+			imports = slices.DeleteFunc(imports, importsManagedFields)
+		}
 	}
 	return r.format(j, imports, body.Bytes())
 }

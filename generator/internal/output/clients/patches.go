@@ -76,7 +76,11 @@ func (r *run) isApplyConfiguration(j job) bool {
 }
 
 func (r *run) correctApplyConfiguration(t *gengotypes.Type, code []byte) ([]byte, error) {
-	code, err := applyPatches(code, slices.Concat(r.versionPatches(t), r.lossless[t].tags))
+	code, err := applyPatches(code, slices.Concat(r.versionPatches(t), r.tagPatches(t), r.extractPatches(t)))
+	if err != nil {
+		return nil, err
+	}
+	code, err = correctSetters(code, t, "", map[string]bool{})
 	if err != nil {
 		return nil, err
 	}
