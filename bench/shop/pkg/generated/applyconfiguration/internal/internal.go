@@ -6,6 +6,10 @@ package internal
 import (
 	"sync"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/managedfields"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
@@ -20,16 +24,37 @@ var parser = sync.OnceValue(func() *typed.Parser {
 	return p
 })
 
+// ExtractInto is that of package managedfields, for the kinds whose JSON its reflection gets wrong.
+func ExtractInto(object runtime.Object, objectType typed.ParseableType, fieldManager string, into any, subresource string) error {
+	var whole unstructured.Unstructured
+	if err := convert(object, &whole.Object); err != nil {
+		return err
+	}
+	owned := map[string]any{}
+	if err := managedfields.ExtractInto(&whole, objectType, fieldManager, &owned, subresource); err != nil {
+		return err
+	}
+	return convert(owned, into)
+}
+
+func convert(from, to any) error {
+	data, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, to)
+}
+
 const schema = `types:
 - {"name":"__untyped_atomic_","scalar":"untyped","list":{"elementType":{"namedType":"__untyped_atomic_"},"elementRelationship":"atomic"},"map":{"elementType":{"namedType":"__untyped_atomic_"},"elementRelationship":"atomic"}}
 - {"name":"__untyped_deduced_","scalar":"untyped","list":{"elementType":{"namedType":"__untyped_atomic_"},"elementRelationship":"atomic"},"map":{"elementType":{"namedType":"__untyped_deduced_"},"elementRelationship":"separable"}}
-- {"name":"com.github.ctrlgen.ctrlgen.bench.shop.api.shop.v1.Widget","map":{"fields":[{"name":"metadata","type":{"namedType":"io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"}},{"name":"spec","type":{"namedType":"com.github.ctrlgen.ctrlgen.bench.shop.api.shop.v1.WidgetSpec"}},{"name":"status","type":{"namedType":"com.github.ctrlgen.ctrlgen.bench.shop.api.shop.v1.WidgetStatus"}},{"name":"kind","type":{"scalar":"string"}},{"name":"apiVersion","type":{"scalar":"string"}}]}}
-- {"name":"com.github.ctrlgen.ctrlgen.bench.shop.api.shop.v1.WidgetSpec","map":{"fields":[{"name":"data","type":{"map":{"elementType":{"scalar":"string"}}}}]}}
-- {"name":"com.github.ctrlgen.ctrlgen.bench.shop.api.shop.v1.WidgetStatus","map":{"fields":[{"name":"keys","type":{"scalar":"numeric"}},{"name":"observedGeneration","type":{"scalar":"numeric"}},{"name":"conditions","type":{"list":{"elementType":{"namedType":"io.k8s.apimachinery.pkg.apis.meta.v1.Condition"},"elementRelationship":"associative","keys":["type"]}}}]}}
-- {"name":"io.k8s.apimachinery.pkg.apis.meta.v1.Condition","map":{"fields":[{"name":"type","type":{"scalar":"string"}},{"name":"status","type":{"scalar":"string"}},{"name":"observedGeneration","type":{"scalar":"numeric"}},{"name":"lastTransitionTime","type":{"namedType":"io.k8s.apimachinery.pkg.apis.meta.v1.Time"}},{"name":"reason","type":{"scalar":"string"}},{"name":"message","type":{"scalar":"string"}}]}}
-- {"name":"io.k8s.apimachinery.pkg.apis.meta.v1.FieldsV1","scalar":"untyped","list":{"elementType":{"namedType":"__untyped_atomic_"},"elementRelationship":"atomic"},"map":{"elementType":{"namedType":"__untyped_deduced_"},"elementRelationship":"separable"}}
-- {"name":"io.k8s.apimachinery.pkg.apis.meta.v1.ManagedFieldsEntry","map":{"fields":[{"name":"manager","type":{"scalar":"string"}},{"name":"operation","type":{"scalar":"string"}},{"name":"apiVersion","type":{"scalar":"string"}},{"name":"time","type":{"namedType":"io.k8s.apimachinery.pkg.apis.meta.v1.Time"}},{"name":"fieldsType","type":{"scalar":"string"}},{"name":"fieldsV1","type":{"namedType":"io.k8s.apimachinery.pkg.apis.meta.v1.FieldsV1"}},{"name":"subresource","type":{"scalar":"string"}}]}}
-- {"name":"io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta","map":{"fields":[{"name":"name","type":{"scalar":"string"}},{"name":"generateName","type":{"scalar":"string"}},{"name":"namespace","type":{"scalar":"string"}},{"name":"selfLink","type":{"scalar":"string"}},{"name":"uid","type":{"scalar":"string"}},{"name":"resourceVersion","type":{"scalar":"string"}},{"name":"generation","type":{"scalar":"numeric"}},{"name":"creationTimestamp","type":{"namedType":"io.k8s.apimachinery.pkg.apis.meta.v1.Time"}},{"name":"deletionTimestamp","type":{"namedType":"io.k8s.apimachinery.pkg.apis.meta.v1.Time"}},{"name":"deletionGracePeriodSeconds","type":{"scalar":"numeric"}},{"name":"labels","type":{"map":{"elementType":{"scalar":"string"}}}},{"name":"annotations","type":{"map":{"elementType":{"scalar":"string"}}}},{"name":"ownerReferences","type":{"list":{"elementType":{"namedType":"io.k8s.apimachinery.pkg.apis.meta.v1.OwnerReference","elementRelationship":"atomic"},"elementRelationship":"associative","keys":["uid"]}}},{"name":"finalizers","type":{"list":{"elementType":{"scalar":"string"},"elementRelationship":"associative"}}},{"name":"managedFields","type":{"list":{"elementType":{"namedType":"io.k8s.apimachinery.pkg.apis.meta.v1.ManagedFieldsEntry"},"elementRelationship":"atomic"}}}]}}
-- {"name":"io.k8s.apimachinery.pkg.apis.meta.v1.OwnerReference","map":{"fields":[{"name":"apiVersion","type":{"scalar":"string"}},{"name":"kind","type":{"scalar":"string"}},{"name":"name","type":{"scalar":"string"}},{"name":"uid","type":{"scalar":"string"}},{"name":"controller","type":{"scalar":"boolean"}},{"name":"blockOwnerDeletion","type":{"scalar":"boolean"}}]}}
-- {"name":"io.k8s.apimachinery.pkg.apis.meta.v1.Time","scalar":"untyped","list":{"elementType":{"namedType":"__untyped_atomic_"},"elementRelationship":"atomic"},"map":{"elementType":{"namedType":"__untyped_deduced_"},"elementRelationship":"separable"}}
+- {"name":"com.github.ctrlgen.ctrlgen.bench.shop.api.shop.v1.Widget","map":{"fields":[{"name":"kind","type":{"scalar":"string"}},{"name":"apiVersion","type":{"scalar":"string"}},{"name":"metadata","type":{"namedType":"k8s.io/apimachinery/pkg/apis/meta/v1.ObjectMeta"}},{"name":"spec","type":{"namedType":"github.com/ctrlgen/ctrlgen/bench/shop/api/shop/v1.WidgetSpec"}},{"name":"status","type":{"namedType":"github.com/ctrlgen/ctrlgen/bench/shop/api/shop/v1.WidgetStatus"}}]}}
+- {"name":"github.com/ctrlgen/ctrlgen/bench/shop/api/shop/v1.WidgetSpec","map":{"fields":[{"name":"data","type":{"map":{"elementType":{"scalar":"string"}}}}]}}
+- {"name":"github.com/ctrlgen/ctrlgen/bench/shop/api/shop/v1.WidgetStatus","map":{"fields":[{"name":"keys","type":{"scalar":"numeric"}},{"name":"observedGeneration","type":{"scalar":"numeric"}},{"name":"conditions","type":{"list":{"elementType":{"namedType":"k8s.io/apimachinery/pkg/apis/meta/v1.Condition"},"elementRelationship":"associative","keys":["type"]}}}]}}
+- {"name":"k8s.io/apimachinery/pkg/apis/meta/v1.Condition","map":{"fields":[{"name":"type","type":{"scalar":"string"}},{"name":"status","type":{"scalar":"string"}},{"name":"observedGeneration","type":{"scalar":"numeric"}},{"name":"lastTransitionTime","type":{"namedType":"__untyped_deduced_"}},{"name":"reason","type":{"scalar":"string"}},{"name":"message","type":{"scalar":"string"}}]}}
+- {"name":"k8s.io/apimachinery/pkg/apis/meta/v1.FieldsV1","scalar":"untyped","list":{"elementType":{"namedType":"__untyped_atomic_"},"elementRelationship":"atomic"},"map":{"elementType":{"namedType":"__untyped_deduced_"},"elementRelationship":"separable"}}
+- {"name":"k8s.io/apimachinery/pkg/apis/meta/v1.ManagedFieldsEntry","map":{"fields":[{"name":"manager","type":{"scalar":"string"}},{"name":"operation","type":{"scalar":"string"}},{"name":"apiVersion","type":{"scalar":"string"}},{"name":"time","type":{"namedType":"k8s.io/apimachinery/pkg/apis/meta/v1.Time"}},{"name":"fieldsType","type":{"scalar":"string"}},{"name":"fieldsV1","type":{"namedType":"k8s.io/apimachinery/pkg/apis/meta/v1.FieldsV1"}},{"name":"subresource","type":{"scalar":"string"}}]}}
+- {"name":"k8s.io/apimachinery/pkg/apis/meta/v1.ObjectMeta","map":{"fields":[{"name":"name","type":{"scalar":"string"}},{"name":"generateName","type":{"scalar":"string"}},{"name":"namespace","type":{"scalar":"string"}},{"name":"selfLink","type":{"scalar":"string"}},{"name":"uid","type":{"scalar":"string"}},{"name":"resourceVersion","type":{"scalar":"string"}},{"name":"generation","type":{"scalar":"numeric"}},{"name":"creationTimestamp","type":{"namedType":"k8s.io/apimachinery/pkg/apis/meta/v1.Time"}},{"name":"deletionTimestamp","type":{"namedType":"k8s.io/apimachinery/pkg/apis/meta/v1.Time"}},{"name":"deletionGracePeriodSeconds","type":{"scalar":"numeric"}},{"name":"labels","type":{"map":{"elementType":{"scalar":"string"}}}},{"name":"annotations","type":{"map":{"elementType":{"scalar":"string"}}}},{"name":"ownerReferences","type":{"list":{"elementType":{"namedType":"k8s.io/apimachinery/pkg/apis/meta/v1.OwnerReference","elementRelationship":"atomic"},"elementRelationship":"associative","keys":["uid"]}}},{"name":"finalizers","type":{"list":{"elementType":{"scalar":"string"},"elementRelationship":"associative"}}},{"name":"managedFields","type":{"list":{"elementType":{"namedType":"k8s.io/apimachinery/pkg/apis/meta/v1.ManagedFieldsEntry"},"elementRelationship":"atomic"}}}]}}
+- {"name":"k8s.io/apimachinery/pkg/apis/meta/v1.OwnerReference","map":{"fields":[{"name":"apiVersion","type":{"scalar":"string"}},{"name":"kind","type":{"scalar":"string"}},{"name":"name","type":{"scalar":"string"}},{"name":"uid","type":{"scalar":"string"}},{"name":"controller","type":{"scalar":"boolean"}},{"name":"blockOwnerDeletion","type":{"scalar":"boolean"}}]}}
+- {"name":"k8s.io/apimachinery/pkg/apis/meta/v1.Time","scalar":"untyped","list":{"elementType":{"namedType":"__untyped_atomic_"},"elementRelationship":"atomic"},"map":{"elementType":{"namedType":"__untyped_deduced_"},"elementRelationship":"separable"}}
 `

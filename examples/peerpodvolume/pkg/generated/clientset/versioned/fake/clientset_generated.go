@@ -3,6 +3,11 @@
 package fake
 
 import (
+	"reflect"
+	"sync"
+	"sync/atomic"
+
+	apiconfidentialcontainersv1alpha1 "github.com/ctrlgen/ctrlgen/examples/peerpodvolume/api/confidentialcontainers/v1alpha1"
 	applyconfiguration "github.com/ctrlgen/ctrlgen/examples/peerpodvolume/pkg/generated/applyconfiguration"
 	clientset "github.com/ctrlgen/ctrlgen/examples/peerpodvolume/pkg/generated/clientset/versioned"
 	confidentialcontainersv1alpha1 "github.com/ctrlgen/ctrlgen/examples/peerpodvolume/pkg/generated/clientset/versioned/typed/confidentialcontainers/v1alpha1"
@@ -10,20 +15,27 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
 	fakediscovery "k8s.io/client-go/discovery/fake"
 	"k8s.io/client-go/testing"
+	fieldpath "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	mergeschema "sigs.k8s.io/structured-merge-diff/v6/schema"
 )
 
-// Clientset implements the clientset's interface in memory. It validates nothing, and knows no resource versions, UIDs
-// or finalizers, so test lifecycles against a real API server.
+// Clientset implements the clientset's interface in memory. It applies and scales as a server does. It neither validates
+// nor defaults, and knows no resource versions, UIDs or finalizers, so test lifecycles against a real API server.
 type Clientset struct {
 	testing.Fake
 	discovery *fakediscovery.FakeDiscovery
-	tracker   testing.ObjectTracker
+	tracker   *tracker
 }
 
 var (
@@ -33,28 +45,34 @@ var (
 
 // NewClientset returns a clientset that holds the objects, and tracks field managers as server-side apply does.
 func NewClientset(objects ...runtime.Object) *Clientset {
-	return newClientset(testing.NewFieldManagedObjectTracker(scheme, codecs.UniversalDecoder(), applyconfiguration.NewTypeConverter(scheme)), objects)
+	c := NewSimpleClientset(objects...)
+	c.tracker.tracksManagers = true
+	return c
 }
 
 // NewSimpleClientset returns a clientset that holds the objects, and tracks no field managers.
+// So an apply never conflicts, and removes no field.
 func NewSimpleClientset(objects ...runtime.Object) *Clientset {
-	return newClientset(creatingTracker{testing.NewObjectTracker(scheme, codecs.UniversalDecoder())}, objects)
-}
-
-func newClientset(inner testing.ObjectTracker, objects []runtime.Object) *Clientset {
-	c := &Clientset{tracker: pluralTracker{inner}}
+	c := &Clientset{tracker: newTracker(func() managedfields.TypeConverter { return applyconfiguration.NewTypeConverter(scheme) })}
 	for _, obj := range objects {
 		if err := c.tracker.Add(obj); err != nil {
 			panic(err)
 		}
 	}
 	c.discovery = &fakediscovery.FakeDiscovery{Fake: &c.Fake}
-	c.AddReactor("*", "*", testing.ObjectReaction(c.tracker))
+	c.AddReactor("*", "*", c.tracker.react)
 	c.AddWatchReactor("*", func(action testing.Action) (bool, watch.Interface, error) {
 		request, _ := action.(testing.WatchActionImpl)
 		w, err := c.tracker.Watch(action.GetResource(), action.GetNamespace(), request.ListOptions)
 		return err == nil, w, err
 	})
+	return c
+}
+
+// WithStatusSubresource makes Create, Update and Patch leave the status alone, and UpdateStatus all else, for the kinds
+// that have a status subresource. Without it they store the whole object, as Tracker always does. It returns c.
+func (c *Clientset) WithStatusSubresource() *Clientset {
+	c.tracker.statusApart.Store(true)
 	return c
 }
 
@@ -72,46 +90,159 @@ func (c *Clientset) ConfidentialcontainersV1alpha1() confidentialcontainersv1alp
 	return &fakeconfidentialcontainersv1alpha1.FakeConfidentialcontainersV1alpha1{Fake: &c.Fake}
 }
 
-// creatingTracker lets Apply create an absent object.
-type creatingTracker struct{ testing.ObjectTracker }
+// servedKind is what a server knows of a kind.
+type servedKind struct {
+	kind string
+	// object and list are empty, and only ever copied. list is nil if the kind cannot be listed.
+	object, list runtime.Object
+	hasStatus    bool
+}
 
-func (t creatingTracker) Apply(gvr schema.GroupVersionResource, applied runtime.Object, ns string, opts ...metav1.PatchOptions) error {
-	err := t.ObjectTracker.Apply(gvr, applied, ns, opts...)
-	if !apierrors.IsNotFound(err) {
-		return err
+var servedKinds = map[schema.GroupVersionResource]servedKind{
+	{Group: "confidentialcontainers.org", Version: "v1alpha1", Resource: "peerpodvolumes"}: {
+		kind:      "PeerpodVolume",
+		object:    &apiconfidentialcontainersv1alpha1.PeerpodVolume{},
+		list:      &apiconfidentialcontainersv1alpha1.PeerpodVolumeList{},
+		hasStatus: true,
+	},
+}
+
+// tracker adds a server's rules for writing to client-go's store of objects.
+type tracker struct {
+	testing.ObjectTracker
+	converter      func() managedfields.TypeConverter
+	tracksManagers bool
+	statusApart    atomic.Bool
+
+	mu sync.Mutex
+	// written holds the JSON of each object as it was written, since a Go value cannot tell an absent field from a zero.
+	written map[objectKey]*unstructured.Unstructured
+}
+
+type objectKey struct {
+	gvr             schema.GroupVersionResource
+	namespace, name string
+}
+
+func newTracker(converter func() managedfields.TypeConverter) *tracker {
+	return &tracker{
+		ObjectTracker: testing.NewObjectTracker(listScheme{scheme}, codecs.UniversalDecoder()),
+		converter:     converter,
+		written:       map[objectKey]*unstructured.Unstructured{},
 	}
-	obj, err := scheme.New(applied.GetObjectKind().GroupVersionKind())
+}
+
+// listScheme makes the lists of client-go's store, which asks for one by its kind's name with "List" added.
+type listScheme struct{ *runtime.Scheme }
+
+func (s listScheme) New(gvk schema.GroupVersionKind) (runtime.Object, error) {
+	for gvr, served := range servedKinds {
+		if served.list != nil && gvr.GroupVersion().WithKind(served.kind+"List") == gvk {
+			return served.list.DeepCopyObject(), nil
+		}
+	}
+	return s.Scheme.New(gvk)
+}
+
+// Add files an object under its declared plural, where client-go's store would guess one.
+func (t *tracker) Add(obj runtime.Object) error {
+	for gvr, served := range servedKinds {
+		if reflect.TypeOf(obj) == reflect.TypeOf(served.object) {
+			return t.ObjectTracker.Create(gvr, obj, obj.(metav1.Object).GetNamespace())
+		}
+	}
+	if !meta.IsListType(obj) {
+		return t.ObjectTracker.Add(obj)
+	}
+	items, err := meta.ExtractList(obj)
 	if err != nil {
 		return err
 	}
-	if err := scheme.Convert(applied, obj, nil); err != nil {
-		return err
+	if errs := runtime.DecodeList(items, codecs.UniversalDecoder()); len(errs) > 0 {
+		return errs[0]
 	}
-	return t.Create(gvr, obj, ns)
+	for _, item := range items {
+		if err := t.Add(item); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// guessedPlurals holds the resources whose declared plural is not the one that client-go's trackers guess.
-var guessedPlurals = map[schema.GroupVersionResource]string{}
-
-// pluralTracker takes declared plurals, and hands the inner tracker its own guesses.
-type pluralTracker struct{ testing.ObjectTracker }
-
-func guessed(gvr schema.GroupVersionResource) schema.GroupVersionResource {
-	if guess, ok := guessedPlurals[gvr]; ok {
-		gvr.Resource = guess
+func (t *tracker) Create(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.CreateOptions) error {
+	r := t.request(gvr, ns, nameOf(obj))
+	if r.object == nil {
+		return t.ObjectTracker.Create(gvr, obj, ns, opts...)
 	}
-	return gvr
+	r.manager = optional(opts).FieldManager
+	return t.locked(r.create, obj)
 }
 
-// declared puts the declared plural back into an error about an object.
-func declared(gvr schema.GroupVersionResource, name string, err error) error {
-	switch {
-	case apierrors.IsNotFound(err):
-		return apierrors.NewNotFound(gvr.GroupResource(), name)
-	case apierrors.IsAlreadyExists(err):
-		return apierrors.NewAlreadyExists(gvr.GroupResource(), name)
+func (t *tracker) Update(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.UpdateOptions) error {
+	r := t.request(gvr, ns, nameOf(obj))
+	if r.object == nil {
+		return t.ObjectTracker.Update(gvr, obj, ns, opts...)
 	}
+	r.manager = optional(opts).FieldManager
+	return t.locked(r.update, obj)
+}
+
+func (t *tracker) Patch(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.PatchOptions) error {
+	return t.Update(gvr, obj, ns, metav1.UpdateOptions{FieldManager: optional(opts).FieldManager})
+}
+
+func (t *tracker) Apply(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.PatchOptions) error {
+	r := t.request(gvr, ns, nameOf(obj))
+	if r.object == nil {
+		return t.ObjectTracker.Apply(gvr, obj, ns, opts...)
+	}
+	r.setPatchOptions(optional(opts))
+	return t.locked(r.apply, obj)
+}
+
+func (t *tracker) Delete(gvr schema.GroupVersionResource, ns, name string, opts ...metav1.DeleteOptions) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.written, objectKey{gvr, ns, name})
+	return t.ObjectTracker.Delete(gvr, ns, name, opts...)
+}
+
+func (t *tracker) locked(write func(runtime.Object) (runtime.Object, error), obj runtime.Object) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, err := write(obj)
 	return err
+}
+
+// react answers the requests for which the subresource matters, which an ObjectTracker is not told.
+func (t *tracker) react(action testing.Action) (bool, runtime.Object, error) {
+	r := t.request(action.GetResource(), action.GetNamespace(), "")
+	r.subresource, r.statusApart = action.GetSubresource(), t.statusApart.Load()
+	var answer func() (runtime.Object, error)
+	switch action := action.(type) {
+	case testing.CreateActionImpl:
+		r.name, r.manager = nameOf(action.Object), action.CreateOptions.FieldManager
+		if r.subresource == "" {
+			answer = func() (runtime.Object, error) { return r.create(action.Object) }
+		}
+	case testing.UpdateActionImpl:
+		r.name, r.manager = nameOf(action.Object), action.UpdateOptions.FieldManager
+		answer = func() (runtime.Object, error) { return r.update(action.Object) }
+	case testing.PatchActionImpl:
+		r.name = action.Name
+		r.setPatchOptions(action.PatchOptions)
+		answer = func() (runtime.Object, error) { return r.patch(action) }
+	}
+	if r.subresource == "scale" {
+		answer = func() (runtime.Object, error) { return nil, r.notFound() }
+	}
+	if answer == nil || r.object == nil {
+		return testing.ObjectReaction(t)(action)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	obj, err := answer()
+	return true, obj, err
 }
 
 func nameOf(obj runtime.Object) string {
@@ -119,35 +250,364 @@ func nameOf(obj runtime.Object) string {
 	return name
 }
 
-func (t pluralTracker) Get(gvr schema.GroupVersionResource, ns, name string, opts ...metav1.GetOptions) (runtime.Object, error) {
-	obj, err := t.ObjectTracker.Get(guessed(gvr), ns, name, opts...)
-	return obj, declared(gvr, name, err)
+func optional[T any](opts []T) (first T) {
+	if len(opts) > 0 {
+		first = opts[0]
+	}
+	return first
 }
 
-func (t pluralTracker) List(gvr schema.GroupVersionResource, gvk schema.GroupVersionKind, ns string, opts ...metav1.ListOptions) (runtime.Object, error) {
-	return t.ObjectTracker.List(guessed(gvr), gvk, ns, opts...)
+// apiRequest is one request for an object. Its methods need the tracker's lock.
+type apiRequest struct {
+	tracker *tracker
+	objectKey
+	servedKind
+	subresource, manager       string
+	force, dryRun, statusApart bool
 }
 
-func (t pluralTracker) Watch(gvr schema.GroupVersionResource, ns string, opts ...metav1.ListOptions) (watch.Interface, error) {
-	return t.ObjectTracker.Watch(guessed(gvr), ns, opts...)
+func (t *tracker) request(gvr schema.GroupVersionResource, ns, name string) *apiRequest {
+	return &apiRequest{tracker: t, objectKey: objectKey{gvr, ns, name}, servedKind: servedKinds[gvr]}
 }
 
-func (t pluralTracker) Create(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.CreateOptions) error {
-	return declared(gvr, nameOf(obj), t.ObjectTracker.Create(guessed(gvr), obj, ns, opts...))
+func (r *apiRequest) setPatchOptions(opts metav1.PatchOptions) {
+	r.manager, r.force, r.dryRun = opts.FieldManager, opts.Force != nil && *opts.Force, len(opts.DryRun) > 0
 }
 
-func (t pluralTracker) Update(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.UpdateOptions) error {
-	return declared(gvr, nameOf(obj), t.ObjectTracker.Update(guessed(gvr), obj, ns, opts...))
+func (r *apiRequest) gvk() schema.GroupVersionKind { return r.gvr.GroupVersion().WithKind(r.kind) }
+
+func (r *apiRequest) notFound() error { return apierrors.NewNotFound(r.gvr.GroupResource(), r.name) }
+
+func (r *apiRequest) create(sent runtime.Object) (runtime.Object, error) {
+	if r.tracker.tracksManagers {
+		sent = sent.DeepCopyObject()
+		sent.GetObjectKind().SetGroupVersionKind(r.gvk())
+	}
+	return r.replace(nil, emptyJSON(r.gvk()), sent)
 }
 
-func (t pluralTracker) Patch(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.PatchOptions) error {
-	return declared(gvr, nameOf(obj), t.ObjectTracker.Patch(guessed(gvr), obj, ns, opts...))
+func (r *apiRequest) update(sent runtime.Object) (runtime.Object, error) {
+	stored, live, err := r.load()
+	if err != nil {
+		return nil, err
+	}
+	return r.replace(stored, live, sent)
 }
 
-func (t pluralTracker) Apply(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.PatchOptions) error {
-	return declared(gvr, nameOf(obj), t.ObjectTracker.Apply(guessed(gvr), obj, ns, opts...))
+// replace writes a whole object in the place of stored, which is nil if there is none, and whose JSON is live.
+func (r *apiRequest) replace(stored runtime.Object, live *unstructured.Unstructured, sent runtime.Object) (runtime.Object, error) {
+	next, err := toJSON(sent, r.gvk())
+	if err != nil {
+		return nil, err
+	}
+	if err := r.recordUpdate(live, next); err != nil {
+		return nil, err
+	}
+	if r.statusApart {
+		return r.saveApart(stored, live, next, sent.GetObjectKind().GroupVersionKind())
+	}
+
+	sent = sent.DeepCopyObject()
+	if object, ok := sent.(metav1.Object); ok && r.tracker.tracksManagers {
+		object.SetManagedFields(next.GetManagedFields())
+	}
+	if r.subresource == "status" {
+		// If only the status changes, the rest stays as it was written.
+		before, err := toJSON(stored, r.gvk())
+		if err != nil {
+			return nil, err
+		}
+		if reflect.DeepEqual(r.keepApart(before, next), next) {
+			next = r.keepApart(live, next)
+		}
+	}
+	return r.save(stored, sent, next)
 }
 
-func (t pluralTracker) Delete(gvr schema.GroupVersionResource, ns, name string, opts ...metav1.DeleteOptions) error {
-	return declared(gvr, name, t.ObjectTracker.Delete(guessed(gvr), ns, name, opts...))
+func (r *apiRequest) patch(action testing.PatchActionImpl) (runtime.Object, error) {
+	if action.PatchType == types.ApplyPatchType {
+		applied, err := r.appliedJSON(action.Patch)
+		if err != nil {
+			return nil, err
+		}
+		return r.apply(applied)
+	}
+	stored, live, err := r.load()
+	if err != nil {
+		return nil, err
+	}
+	var target runtime.Object = live
+	if action.PatchType == types.StrategicMergePatchType {
+		target = stored // its strategies are in the tags of the Go type
+	}
+	next, err := patchedJSON(target, action, r.gvk())
+	if err != nil {
+		return nil, err
+	}
+	described, err := r.tracker.converter().ObjectToTyped(emptyJSON(r.gvk()))
+	if err != nil {
+		return nil, err
+	}
+	pruneUnknown(next.Object, described.Schema(), described.TypeRef())
+	if err := r.recordUpdate(live, next); err != nil {
+		return nil, err
+	}
+	return r.saveApart(stored, live, next, stored.GetObjectKind().GroupVersionKind())
+}
+
+func (r *apiRequest) appliedJSON(data []byte) (*unstructured.Unstructured, error) {
+	applied := &unstructured.Unstructured{}
+	if err := yaml.Unmarshal(data, &applied.Object); err != nil {
+		return nil, apierrors.NewBadRequest("error decoding YAML: " + err.Error())
+	}
+	applied.SetName(r.name)
+	return applied, nil
+}
+
+func (r *apiRequest) apply(sent runtime.Object) (runtime.Object, error) {
+	r.statusApart = true
+	stored, live, err := r.load()
+	if apierrors.IsNotFound(err) && r.subresource == "" {
+		live, err = emptyJSON(r.gvk()), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	gvk := sent.GetObjectKind().GroupVersionKind()
+	if gvk.Empty() {
+		gvk = r.gvk()
+	}
+	applied, err := toJSON(sent, gvk)
+	if err != nil {
+		return nil, err
+	}
+	next, err := r.merge(r.tracker.converter(), live, applied)
+	if err != nil {
+		return nil, err
+	}
+	if stored != nil && r.hasEndpoint() && reflect.DeepEqual(r.keepApart(live, next), live) {
+		return stored, nil // watches hear nothing of an apply that changes nothing
+	}
+	return r.saveApart(stored, live, next, r.gvk())
+}
+
+func (r *apiRequest) hasEndpoint() bool { return r.subresource != "status" || r.hasStatus }
+
+// keepApart returns what a server stores of next: only the status through that subresource, and otherwise all else.
+func (r *apiRequest) keepApart(live, next *unstructured.Unstructured) *unstructured.Unstructured {
+	if !r.hasStatus {
+		return next
+	}
+	kept, statusFrom := next.DeepCopy(), live
+	if r.subresource == "status" {
+		kept, statusFrom = live.DeepCopy(), next
+		kept.SetManagedFields(next.GetManagedFields())
+	}
+	delete(kept.Object, "status")
+	if status, ok := statusFrom.Object["status"]; ok {
+		kept.Object["status"] = status
+	}
+	return kept
+}
+
+// load returns the stored object, and a copy of its JSON.
+func (r *apiRequest) load() (runtime.Object, *unstructured.Unstructured, error) {
+	stored, err := r.tracker.Get(r.gvr, r.namespace, r.name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if written := r.tracker.written[r.objectKey]; written != nil {
+		return stored, written.DeepCopy(), nil
+	}
+	live, err := toJSON(stored, r.gvk())
+	return stored, live, err
+}
+
+// saveApart saves the part of next that the request may write, as a Go value whose TypeMeta is gvk.
+func (r *apiRequest) saveApart(stored runtime.Object, live, next *unstructured.Unstructured, gvk schema.GroupVersionKind) (runtime.Object, error) {
+	if r.statusApart {
+		if !r.hasEndpoint() {
+			return nil, r.notFound()
+		}
+		next = r.keepApart(live, next)
+	}
+	obj := r.object.DeepCopyObject()
+	if err := convertByJSON(next.Object, obj); err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	obj.GetObjectKind().SetGroupVersionKind(gvk)
+	return r.save(stored, obj, next)
+}
+
+func (r *apiRequest) save(stored, obj runtime.Object, written *unstructured.Unstructured) (runtime.Object, error) {
+	if object, ok := obj.(metav1.Object); ok && object.GetNamespace() == "" {
+		object.SetNamespace(r.namespace)
+		written.SetNamespace(r.namespace)
+	}
+	var err error
+	switch {
+	case r.dryRun:
+		return obj, nil
+	case stored == nil:
+		err = r.tracker.ObjectTracker.Create(r.gvr, obj, r.namespace)
+	default:
+		err = r.tracker.ObjectTracker.Update(r.gvr, obj, r.namespace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.tracker.written[r.objectKey] = written
+	return obj, nil
+}
+
+// merge applies a configuration to live.
+func (r *apiRequest) merge(converter managedfields.TypeConverter, live, applied *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	manager, err := r.fieldManager(converter, live.GroupVersionKind())
+	if err != nil {
+		return nil, err
+	}
+	merged, err := manager.Apply(live.DeepCopy(), applied, r.manager, r.force || !r.tracker.tracksManagers)
+	if err != nil {
+		return nil, err
+	}
+	next := merged.(*unstructured.Unstructured)
+	if !r.tracker.tracksManagers {
+		next.SetManagedFields(live.GetManagedFields())
+	}
+	return next, nil
+}
+
+// recordUpdate notes in next that the request's manager owns what differs from live.
+func (r *apiRequest) recordUpdate(live, next *unstructured.Unstructured) error {
+	if !r.tracker.tracksManagers {
+		return nil
+	}
+	converter := r.tracker.converter()
+	if r.subresource == "scale" {
+		converter = managedfields.NewDeducedTypeConverter()
+	}
+	manager, err := r.fieldManager(converter, live.GroupVersionKind())
+	if err != nil {
+		return err
+	}
+	updated, err := manager.Update(withoutNulls(live), withoutNulls(next), r.manager)
+	if err != nil {
+		return err
+	}
+	next.SetManagedFields(updated.(*unstructured.Unstructured).GetManagedFields())
+	return nil
+}
+
+func (r *apiRequest) fieldManager(converter managedfields.TypeConverter, gvk schema.GroupVersionKind) (*managedfields.FieldManager, error) {
+	unowned := fieldpath.NewSet()
+	switch {
+	case r.hasStatus && r.subresource == "status":
+		unowned = fieldpath.NewSet(fieldpath.MakePathOrDie("metadata"), fieldpath.MakePathOrDie("spec"))
+	case r.hasStatus:
+		unowned = fieldpath.NewSet(fieldpath.MakePathOrDie("status"))
+	}
+	version := fieldpath.APIVersion(gvk.GroupVersion().String())
+	filters := map[fieldpath.APIVersion]fieldpath.Filter{version: fieldpath.NewExcludeSetFilter(unowned)}
+	s := jsonScheme{scheme}
+	return managedfields.NewDefaultCRDFieldManager(converter, s, s, s, gvk, gvk.GroupVersion(), r.subresource, filters)
+}
+
+// jsonScheme has a field manager work on JSON, as a server's does. Its reflection misreads some Go types.
+type jsonScheme struct{ *runtime.Scheme }
+
+func (jsonScheme) New(gvk schema.GroupVersionKind) (runtime.Object, error) {
+	return emptyJSON(gvk), nil
+}
+
+func (jsonScheme) ConvertToVersion(obj runtime.Object, _ runtime.GroupVersioner) (runtime.Object, error) {
+	return obj, nil
+}
+
+func emptyJSON(gvk schema.GroupVersionKind) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(gvk)
+	return object
+}
+
+func toJSON(obj runtime.Object, gvk schema.GroupVersionKind) (*unstructured.Unstructured, error) {
+	object := &unstructured.Unstructured{}
+	err := convertByJSON(obj, &object.Object)
+	object.SetGroupVersionKind(gvk)
+	return object, err
+}
+
+func convertByJSON(from, to any) error {
+	data, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, to)
+}
+
+// patchedJSON has client-go patch a copy of an object.
+func patchedJSON(obj runtime.Object, action testing.PatchActionImpl, gvk schema.GroupVersionKind) (*unstructured.Unstructured, error) {
+	_, patched, err := testing.ObjectReaction(patchTarget{object: obj})(action)
+	if err != nil {
+		return nil, err
+	}
+	return toJSON(patched, gvk)
+}
+
+type patchTarget struct {
+	testing.ObjectTracker
+	object runtime.Object
+}
+
+func (p patchTarget) Get(schema.GroupVersionResource, string, string, ...metav1.GetOptions) (runtime.Object, error) {
+	return p.object.DeepCopyObject(), nil
+}
+
+func (patchTarget) Patch(schema.GroupVersionResource, runtime.Object, string, ...metav1.PatchOptions) error {
+	return nil
+}
+
+// withoutNulls returns a copy without the fields that are null. A server drops them, so nobody comes to own them.
+func withoutNulls(object *unstructured.Unstructured) *unstructured.Unstructured {
+	var drop func(any)
+	drop = func(value any) {
+		switch value := value.(type) {
+		case []any:
+			for _, item := range value {
+				drop(item)
+			}
+		case map[string]any:
+			for key, field := range value {
+				if field == nil {
+					delete(value, key)
+				}
+				drop(field)
+			}
+		}
+	}
+	object = object.DeepCopy()
+	drop(object.Object)
+	return object
+}
+
+// pruneUnknown drops the fields that a type does not have.
+func pruneUnknown(value any, all *mergeschema.Schema, ref mergeschema.TypeRef) {
+	shape, _ := all.Resolve(ref)
+	if items, ok := value.([]any); ok && shape.List != nil {
+		for _, item := range items {
+			pruneUnknown(item, all, shape.List.ElementType)
+		}
+	}
+	if fields, ok := value.(map[string]any); ok && shape.Map != nil {
+		for key, field := range fields {
+			declared, found := shape.Map.FindField(key)
+			switch {
+			case found:
+				pruneUnknown(field, all, declared.Type)
+			case shape.Map.ElementType != mergeschema.TypeRef{}:
+				pruneUnknown(field, all, shape.Map.ElementType)
+			default:
+				delete(fields, key)
+			}
+		}
+	}
 }
