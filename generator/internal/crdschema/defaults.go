@@ -40,13 +40,10 @@ func (b *describer) checkDefault(f jsonform.Field, at subject, s *props, holder 
 	if sameValue(f.Type(), empty, defaulted(s, decode(s.Default.Raw))) || !accepts(s, empty) {
 		return true
 	}
-	remedy := "make it a *" + types.TypeString(f.Type(), func(pkg *types.Package) string {
-		if pkg == f.Pkg() {
-			return ""
-		}
-		return pkg.Name()
-	})
-	if jsonform.Of(f.Type()).Elem != nil {
+	remedy := "make it a pointer"
+	if basic, ok := f.Type().(*types.Basic); ok {
+		remedy = "make it a *" + basic.Name()
+	} else if jsonform.Of(f.Type()).Elem != nil {
 		remedy = "give it omitzero in place of omitempty, which leaves out only nil"
 	}
 	const message = "%s can never store %s: %s leaves %[2]s out, and the default puts %[4]s in its place"

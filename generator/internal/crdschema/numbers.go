@@ -37,7 +37,7 @@ func (b *describer) roundOutward(r model.Rule, bound float64, outward int, at su
 	return bound
 }
 
-// boundFitter mends the bounds of an integer that lie outside its format, for which the server refuses every value.
+// boundFitter fixes the bounds of an integer that lie outside its format, for which the server refuses every value.
 type boundFitter struct{}
 
 func (v boundFitter) Visit(s *props) crd.SchemaVisitor {
@@ -67,9 +67,9 @@ func (b *describer) warnOfRange(f jsonform.Field, at subject, value described) {
 	if form.Kind != jsonform.Integer && form.Kind != jsonform.Float || form.Reader != nil {
 		return
 	}
-	s, asMarked := value.flat(), crd.FlattenEmbedded(&value.schema, discard{})
+	s := crd.FlattenEmbedded(&value.schema, discard{}) // with the bounds as they are marked
 	for range depth {
-		s, asMarked = element(s), element(asMarked)
+		s = element(s)
 		if s == nil {
 			return
 		}
@@ -80,7 +80,7 @@ func (b *describer) warnOfRange(f jsonform.Field, at subject, value described) {
 	pos, name := b.program.Position(at.pos()), form.Type.Underlying().String()
 	missing := missingBounds(form, s)
 	_, greatest := holds(form)
-	unbounded := len(s.Enum) == 0 && (asMarked.Maximum == nil || *asMarked.Maximum > beyondInt64)
+	unbounded := len(s.Enum) == 0 && (s.Maximum == nil || *s.Maximum > beyondInt64)
 	switch {
 	case form.Kind == jsonform.Integer && greatest > beyondInt64 && unbounded && depth == 0:
 		b.diags.Warnf(pos, "%s is a %s, and the API server stores no integer above 2^63-1", at, name).
@@ -151,6 +151,9 @@ func takes(s *props) (lowest, highest float64) {
 		if s.ExclusiveMaximum {
 			highest -= step
 		}
+	}
+	if s.Type == "integer" {
+		lowest, highest = max(lowest, -beyondInt64), min(highest, beyondInt64)
 	}
 	var listed []float64
 	for _, value := range s.Enum {
