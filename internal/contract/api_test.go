@@ -48,6 +48,16 @@ func TestGoAPIKeepsItsPromise(t *testing.T) {
 	contract.Check(t, "go", all)
 }
 
+// The other client packages are held to upstream's.
+func TestTheGeneratedFakeKeepsItsPromise(t *testing.T) {
+	fake := load(t, packages.NeedTypes, "./examples/template/pkg/generated/clientset/versioned/fake")[0]
+	var all []string
+	for _, feature := range features(fake.Types) {
+		all = append(all, "fake: "+strings.ReplaceAll(feature, module+"/examples/template/", ""))
+	}
+	contract.Check(t, "generated", all)
+}
+
 func TestPublicPackagesHaveACommentAndAnExample(t *testing.T) {
 	for _, pkg := range public(t, packages.NeedFiles) {
 		files, _ := filepath.Glob(filepath.Join(pkg.Dir, "*.go"))

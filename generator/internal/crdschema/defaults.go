@@ -33,7 +33,7 @@ func (b *describer) checkDefault(f jsonform.Field, at subject, s *props, holder 
 		return false
 	}
 	zero, option := omitted(f)
-	if zero == "" || holder.Marshals() || isScaffolded(f, s) {
+	if zero == "" || holder.Marshals() || b.isScaffolded(f, s) {
 		return true
 	}
 	empty := defaulted(s, decode([]byte(zero)))
@@ -51,11 +51,17 @@ func (b *describer) checkDefault(f jsonform.Field, at subject, s *props, holder 
 	return false
 }
 
-// isScaffolded reports whether a field is one of the two that a new kind starts with. Projects that still have them
-// must go on passing --strict, and for both the empty string stands for the default.
-func isScaffolded(f jsonform.Field, s *props) bool {
+// isScaffolded reports whether a field is still one of the two that a new kind starts with, down to its comment. Such
+// projects must go on passing --strict, and for both fields the empty string stands for the default.
+func (b *describer) isScaffolded(f jsonform.Field, s *props) bool {
+	syntax := b.program.Field(f.Var)
+	if syntax == nil {
+		return false
+	}
+	comment, _, _ := strings.Cut(syntax.Doc.Text(), "\n")
 	given := string(s.Default.Raw)
-	return f.Key == "message" && given == `"hello"` || f.Key == "namespace" && given == `"default"`
+	return comment == "Message is the text to publish." && given == `"hello"` ||
+		comment == "Namespace is where to publish it." && given == `"default"`
 }
 
 // omitted returns the JSON of the value that a field's tag leaves out, and the option that does. It returns "" if that
