@@ -29,6 +29,8 @@ type fakeKind struct {
 	// Object, List and ScaleResults are Go types.
 	Object, List string
 	HasStatus    bool
+	// Custom is true unless the kind is built into servers.
+	Custom       bool
 	Scale        *model.Scale
 	ScaleResults map[string]string
 }
@@ -83,6 +85,7 @@ func newFakeKind(kind *model.Kind, imports *emit.Imports) fakeKind {
 		Group: pkg.Group, Version: pkg.Version, Plural: kind.Plural, Kind: kind.Kind,
 		Object: imports.Ref(pkg.PkgPath, kind.Name), HasStatus: kind.StatusSubresource,
 		Scale: kind.Scale(), ScaleResults: map[string]string{},
+		Custom: !strings.HasPrefix(pkg.PkgPath, model.BuiltinModule),
 	}
 	if kind.List != nil && kind.Serves("list") {
 		view.List = imports.Ref(pkg.PkgPath, kind.List.Name)
