@@ -42,6 +42,7 @@ func complete(opts Options, ws workspace, in reading, m model.Model, diags *diag
 	for _, declared := range in.declared.controllers {
 		m.Controllers = append(m.Controllers, resolver.Controller(declared))
 	}
+	resolver.CheckFieldSelectors(m.Controllers, definitions(crds, in.types))
 	sound = sound && resolver.Err() == nil // or else a kind may only seem to have no reconciler
 	unreconciled := resolver.Unreconciled(m.Controllers, opts.AddControllers)
 

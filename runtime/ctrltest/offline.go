@@ -22,9 +22,11 @@ import (
 // Offline is Start with no server, for unit tests: objects are kept in memory, and
 // nothing happens until the test calls Reconcile.
 //
-// The store has resource versions, generations, finalizers, status subresources,
-// server-side apply and the defaults of CRDs. It has no defaults for built-in kinds, and
-// no validation, RBAC, watches or garbage collection.
+// The store has resource versions, generations, finalizers, status subresources and
+// server-side apply. Like a server it prunes unknown fields, checks metadata and field
+// selectors, and defaults and validates custom objects by their schema. It has no CEL
+// rules, no defaults or further validation for built-in kinds, and no admission, RBAC,
+// watches or garbage collection.
 func Offline[R any](t testing.TB, setup func(*controller.Group, R) error, r R, options ...Option) *Env {
 	t.Helper()
 	e := newEnv(t, options)
@@ -36,13 +38,25 @@ func Offline[R any](t testing.TB, setup func(*controller.Group, R) error, r R, o
 	}
 	e.kinds.source = source
 	config := &rest.Config{
-		Host: "http://offline.invalid", Transport: memserver.New(source), QPS: -1,
+		Host: "http://offline.invalid", Transport: memserver.New(source, e.initialNamespaces()...), QPS: -1,
 		ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
 	}
 	e.connect(config, config)
 	e.setup = func(g *controller.Group) error { return setup(g, r) }
 	e.newGroup()
 	return e
+}
+
+// initialNamespaces returns those that Start would make: the test's, and those that the project's roles are in.
+func (e *Env) initialNamespaces() []string {
+	namespaces := []string{e.Namespace}
+	grants, _ := e.project.grants() // Offline needs no roles, so a project may lack them.
+	for _, g := range grants {
+		if !g.everywhere && g.namespace != "" {
+			namespaces = append(namespaces, g.namespace)
+		}
+	}
+	return namespaces
 }
 
 // Reconcile reconciles obj once in an Offline test: the finalizer, then the

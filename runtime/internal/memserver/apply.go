@@ -1,12 +1,15 @@
 package memserver
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/applyconfigurations"
 	"k8s.io/client-go/kubernetes/scheme"
 )
@@ -51,6 +54,17 @@ func (s *Server) apply(r request, live *object) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.URL.Query().Get("fieldManager") == "" {
+		return nil, r.invalid(field.Required(field.NewPath("fieldManager"), "is required for apply patch"))
+	}
+	// An apply is refused for what any other write would lose.
+	unknown, err := r.coerce(config.DeepCopy())
+	if err == nil && unknown != nil {
+		err = fmt.Errorf(".%s: field not declared in schema", unknown[0])
+	}
+	if err != nil {
+		return nil, unexplained(fmt.Errorf("failed to create typed patch object: %w", err))
+	}
 	fields, err := r.fieldManager()
 	if err != nil {
 		return nil, err
@@ -65,7 +79,9 @@ func (s *Server) apply(r request, live *object) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.save(r, live, merged.(*object))
+	o := merged.(*object)
+	o.SetName(cmp.Or(o.GetName(), r.Name))
+	return s.save(r, live, o)
 }
 
 // untyped creates, defaults and converts objects whose versions do not differ.

@@ -1,18 +1,18 @@
 package memserver
 
 import (
-	"reflect"
-	"slices"
 	"strings"
+	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
+
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
 // Kind is what a server knows of a kind.
@@ -21,9 +21,13 @@ type Kind struct {
 	Resource                      string
 	Namespaced, StatusSubresource bool
 
-	// validation is nil for a built-in kind.
-	validation *apiextensionsv1.CustomResourceValidation
+	// schema is nil for a built-in kind.
+	schema func() (*customSchema, error)
+	// selectable are the fields that a field selector may name, or nil if they are not known.
+	selectable []string
 }
+
+func (k Kind) isCustom() bool { return k.schema != nil }
 
 // GVR returns the kind's resource.
 func (k Kind) GVR() schema.GroupVersionResource { return k.GVK.GroupVersion().WithResource(k.Resource) }
@@ -42,36 +46,10 @@ func KindsOf(crd *apiextensionsv1.CustomResourceDefinition) []Kind {
 				Resource:          crd.Spec.Names.Plural,
 				Namespaced:        crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
 				StatusSubresource: v.Subresources != nil && v.Subresources.Status != nil,
-				validation:        v.Schema,
+				schema:            sync.OnceValues(func() (*customSchema, error) { return newCustomSchema(v.Schema) }),
+				selectable:        manifest.SelectableFields(crd, v.Name),
 			})
 		}
-	}
-	return kinds
-}
-
-// clusterScoped are the built-in kinds without a namespace, which their Go types do
-// not show.
-const clusterScoped = `CertificateSigningRequest ClusterRole ClusterRoleBinding ClusterTrustBundle ComponentStatus
-	CSIDriver CSINode DeviceClass DeviceTaintRule FlowSchema IngressClass IPAddress MutatingAdmissionPolicy
-	MutatingAdmissionPolicyBinding MutatingWebhookConfiguration Namespace Node PersistentVolume PriorityClass
-	PriorityLevelConfiguration ResourcePoolStatusRequest ResourceSlice RuntimeClass ServiceCIDR StorageClass StorageVersion
-	StorageVersionMigration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration
-	VolumeAttachment VolumeAttributesClass`
-
-// BuiltIn returns Kubernetes' own kinds of a group and version.
-func BuiltIn(gv schema.GroupVersion) []Kind {
-	var kinds []Kind
-	for name, t := range scheme.Scheme.KnownTypes(gv) {
-		if _, ok := t.FieldByName("ObjectMeta"); !ok {
-			continue
-		}
-		plural, _ := meta.UnsafeGuessKindToResource(gv.WithKind(name))
-		status, ok := t.FieldByName("Status")
-		kinds = append(kinds, Kind{
-			GVK: gv.WithKind(name), Resource: plural.Resource,
-			Namespaced:        !slices.Contains(strings.Fields(clusterScoped), name),
-			StatusSubresource: ok && status.Type.Kind() == reflect.Struct,
-		})
 	}
 	return kinds
 }

@@ -1,7 +1,8 @@
 // Package memserver imitates an API server in memory, well enough for single reconciles.
 // It keeps resource versions, generations, finalizers, status subresources and managed
-// fields, and applies the defaults of CRDs. It has no defaults for built-in kinds, and
-// does not validate, prune, convert or watch.
+// fields. It prunes every object and validates its metadata, and defaults and validates
+// custom ones by their schema. It has no CEL rules, no defaults and no further validation
+// for built-in kinds, and does not convert or watch.
 package memserver
 
 import (
@@ -12,17 +13,17 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/uuid"
 )
 
 type object = unstructured.Unstructured
@@ -41,10 +42,24 @@ type key struct {
 	namespace, name string
 }
 
-// New returns a server of the built-in kinds and the given ones, with no objects.
-func New(custom []Kind) *Server {
+func namespaceKey(name string) key { return key{resource: corev1.Resource("namespaces"), name: name} }
+
+// New returns a server of the built-in kinds and the given ones. It holds the namespaces of a new cluster and the given
+// ones, and no other objects.
+func New(custom []Kind, namespaces ...string) *Server {
 	// Version 1 is never given out: the runtime uses it to mean "absent".
-	return &Server{custom: custom, version: 1, objects: map[key]*object{}}
+	s := &Server{custom: custom, version: 2, objects: map[key]*object{}}
+	initial := []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}
+	for _, name := range append(initial, namespaces...) {
+		o := &object{Object: map[string]any{"status": map[string]any{"phase": string(corev1.NamespaceActive)}}}
+		o.SetName(name)
+		o.SetLabels(map[string]string{corev1.LabelMetadataName: name})
+		o.SetUID(uuid.NewUUID())
+		o.SetCreationTimestamp(metav1.Now())
+		o.SetResourceVersion(strconv.FormatInt(s.version, 10))
+		s.objects[namespaceKey(name)] = o
+	}
+	return s
 }
 
 // request is a parsed request for a known kind.
@@ -95,7 +110,7 @@ func (s *Server) serve(raw *http.Request, body []byte) (code int, reply any, err
 	target, _ := ParsePath(raw.URL.Path)
 	kinds := slices.Concat(s.custom, BuiltIn(target.Resource.GroupVersion()))
 	i := slices.IndexFunc(kinds, func(k Kind) bool { return k.GVR() == target.Resource })
-	if i < 0 || target.Subresource != "" && (target.Subresource != "status" || !kinds[i].StatusSubresource) {
+	if i < 0 || !kinds[i].serves(target) {
 		return 0, nil, apierrors.NewGenericServerResponse(
 			http.StatusNotFound, raw.Method, schema.GroupResource{}, "", "", 0, false)
 	}
@@ -103,6 +118,8 @@ func (s *Server) serve(raw *http.Request, body []byte) (code int, reply any, err
 	live := s.objects[r.key()]
 	collection := r.Name == ""
 	switch {
+	case len(body) > maxRequestBytes:
+		return 0, nil, apierrors.NewRequestEntityTooLargeError("limit is " + strconv.Itoa(maxRequestBytes))
 	case collection && r.Method == http.MethodGet && !r.URL.Query().Has("watch"):
 		reply, err = s.list(r)
 		return http.StatusOK, reply, err
@@ -131,6 +148,10 @@ func (s *Server) serve(raw *http.Request, body []byte) (code int, reply any, err
 	return http.StatusOK, reply, err
 }
 
+func (k Kind) serves(t Target) bool {
+	return (t.Subresource == "" || t.Subresource == "status" && k.StatusSubresource) && (k.Namespaced || t.Namespace == "")
+}
+
 // view returns a copy of a stored object in the version that r asks for.
 func (r request) view(stored *object) *object {
 	o := stored.DeepCopy()
@@ -143,14 +164,14 @@ func (s *Server) list(r request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	byField, err := fields.ParseSelector(r.URL.Query().Get("fieldSelector"))
+	byField, err := r.fieldSelector()
 	if err != nil {
 		return nil, err
 	}
 	items := []*object{}
 	for k, o := range s.objects {
 		if k.resource == r.key().resource && (r.Namespace == "" || r.Namespace == k.namespace) &&
-			byLabel.Matches(labels.Set(o.GetLabels())) && byField.Matches(fieldsOf(o, byField)) {
+			byLabel.Matches(labels.Set(o.GetLabels())) && byField.Matches(r.kind.fieldsOf(r.view(o), byField)) {
 			items = append(items, r.view(o))
 		}
 	}
@@ -166,21 +187,4 @@ func (s *Server) list(r request) (any, error) {
 		metav1.ListMeta{ResourceVersion: strconv.FormatInt(s.version, 10)},
 		items,
 	}, nil
-}
-
-// fieldsOf returns the fields of o that selector asks about.
-func fieldsOf(o *object, selector fields.Selector) fields.Set {
-	set := fields.Set{}
-	for _, requirement := range selector.Requirements() {
-		value, _, _ := unstructured.NestedFieldNoCopy(o.Object, strings.Split(requirement.Field, ".")...)
-		switch value := value.(type) {
-		case string:
-			set[requirement.Field] = value
-		case bool:
-			set[requirement.Field] = strconv.FormatBool(value)
-		case int64:
-			set[requirement.Field] = strconv.FormatInt(value, 10)
-		}
-	}
-	return set
 }

@@ -14,10 +14,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
@@ -34,19 +35,17 @@ func (r request) conflict() error {
 }
 
 func (s *Server) create(r request) (*object, error) {
-	o, err := Decode(r.contentType(), r.body)
+	o, err := r.decode(r.body)
 	if err != nil {
 		return nil, err
 	}
 	r.Name = o.GetName()
-	if r.Name == "" {
-		if o.GetGenerateName() == "" {
-			return nil, errors.New("name or generateName is required")
-		}
-		r.Name = o.GetGenerateName() + rand.String(5)
+	if prefix := o.GetGenerateName(); r.Name == "" && prefix != "" {
+		const suffix = 5
+		r.Name = prefix[:min(len(prefix), validation.DNS1123LabelMaxLength-suffix)] + rand.String(suffix)
 	}
-	if s.objects[r.key()] != nil {
-		return nil, apierrors.NewAlreadyExists(r.key().resource, r.Name)
+	if o.GetResourceVersion() != "" {
+		return nil, unexplained(errors.New("resourceVersion should not be set on objects to be created"))
 	}
 	o, err = r.track(nil, o)
 	if err != nil {
@@ -61,10 +60,14 @@ func (s *Server) update(r request, live *object) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	o, err := Decode(r.contentType(), body)
-	if err == nil {
-		o, err = r.track(live, o)
+	o, err := r.decode(body)
+	if err != nil {
+		return nil, err
 	}
+	if o.GetResourceVersion() == "" && r.kind.needsVersionToUpdate() {
+		return nil, r.invalid(field.Invalid(field.NewPath("metadata", "resourceVersion"), 0, "must be specified for an update"))
+	}
+	o, err = r.track(live, o)
 	if err != nil {
 		return nil, err
 	}
@@ -87,82 +90,100 @@ func (r request) patched(live *object) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return patch.Apply(current)
+		patched, err := patch.Apply(current)
+		if err != nil {
+			return nil, r.invalid(field.Invalid(field.NewPath("patch"), field.OmitValueType{}, err.Error()))
+		}
+		return patched, nil
 	}
 	typed, err := scheme.Scheme.New(r.kind.GVK)
 	if err != nil {
-		return nil, errors.New("only built-in kinds take a strategic merge patch")
+		return nil, apierrors.NewGenericServerResponse(http.StatusUnsupportedMediaType, r.Method, r.key().resource, r.Name,
+			"only built-in kinds take a strategic merge patch", 0, false)
 	}
 	return strategicpatch.StrategicMergePatch(current, r.body, typed)
 }
 
-func (s *Server) delete(r request, live *object) (*object, error) {
-	var options metav1.DeleteOptions
-	if json.Unmarshal(r.body, &options) == nil && options.Preconditions != nil {
-		p := options.Preconditions
-		otherUID := p.UID != nil && *p.UID != live.GetUID()
-		otherVersion := p.ResourceVersion != nil && *p.ResourceVersion != live.GetResourceVersion()
-		if otherUID || otherVersion {
-			return nil, r.conflict()
+// save does what a server does between a request's object and its storage. live is nil for a new object.
+func (s *Server) save(r request, live, o *object) (*object, error) {
+	if err := r.checkIdentity(o); err != nil {
+		return nil, err
+	}
+	base := live
+	if live == nil {
+		if err := s.checkNamespace(r); err != nil {
+			return nil, err
 		}
+		base = r.empty()
+		base.SetUID(uuid.NewUUID())
+		base.SetCreationTimestamp(metav1.Now())
+	} else if err := r.checkPreconditions(live, o); err != nil {
+		return nil, err
 	}
-	if live.GetDeletionTimestamp() != nil || len(options.DryRun) > 0 {
-		return live, nil
+	o, err := r.prepare(base, o)
+	if err != nil {
+		return nil, err
 	}
-	live.SetDeletionTimestamp(new(metav1.Now()))
-	live.SetGeneration(live.GetGeneration() + 1)
-	return s.store(r, live), nil
+	if err := cmp.Or(r.validate(live, o), checkSize(o)); err != nil {
+		return nil, err
+	}
+	if live == nil && s.objects[r.key()] != nil {
+		return nil, apierrors.NewAlreadyExists(r.key().resource, r.Name)
+	}
+	if reflect.DeepEqual(o.Object, base.Object) || r.URL.Query().Has("dryRun") {
+		return o, nil
+	}
+	return s.store(r, o), nil
 }
 
-// save does what a server does between a request's object and its storage. live is
-// nil for a new object.
-func (s *Server) save(r request, live, o *object) (*object, error) {
-	if live == nil {
-		live = r.empty()
-		live.SetUID(uuid.NewUUID())
-		live.SetCreationTimestamp(metav1.Now())
-	} else if o.GetResourceVersion() != "" && o.GetResourceVersion() != live.GetResourceVersion() ||
-		o.GetUID() != "" && o.GetUID() != live.GetUID() {
-		return nil, r.conflict()
+func (r request) checkPreconditions(live, o *object) error {
+	otherVersion := o.GetResourceVersion() != "" && o.GetResourceVersion() != live.GetResourceVersion()
+	otherUID := o.GetUID() != "" && o.GetUID() != live.GetUID()
+	switch {
+	case otherVersion, otherUID && r.Method == http.MethodPut:
+		return r.conflict()
+	case otherUID:
+		return r.invalid(field.Invalid(field.NewPath("metadata", "uid"), o.GetUID(), "field is immutable"))
 	}
+	return nil
+}
+
+// prepare returns what is stored for sent: the part that the request may change, with the rest taken from live.
+func (r request) prepare(live, sent *object) (*object, error) {
+	o := sent
 	if r.Subresource == "status" {
-		sent := o
 		o = live.DeepCopy()
 		copyStatus(o, sent)
 		o.SetManagedFields(sent.GetManagedFields())
 	} else if r.kind.StatusSubresource {
 		copyStatus(o, live)
 	}
-	if r.kind.validation != nil {
-		if err := setDefaults(o.Object, r.kind.validation.OpenAPIV3Schema); err != nil {
-			return nil, err
-		}
-	}
-	o.SetGroupVersionKind(r.kind.GVK)
 	o.SetNamespace(r.Namespace)
 	o.SetName(r.Name)
 	o.SetUID(live.GetUID())
 	o.SetCreationTimestamp(live.GetCreationTimestamp())
 	o.SetDeletionTimestamp(live.GetDeletionTimestamp())
+	o.SetDeletionGracePeriodSeconds(live.GetDeletionGracePeriodSeconds())
 	o.SetResourceVersion(live.GetResourceVersion())
 	o.SetGeneration(live.GetGeneration())
-	if r.kind.GVK.Group == "" && r.kind.GVK.Kind == "Secret" {
+	if r.kind.is("Secret") {
 		if err := encodeStringData(o); err != nil {
 			return nil, err
 		}
 	}
-	if o.GetGeneration() == 0 || r.Subresource == "" && !reflect.DeepEqual(content(o), content(live)) {
+	if _, err := r.coerce(o); err != nil {
+		return nil, err
+	}
+	changed := r.Subresource == "" && !reflect.DeepEqual(r.content(o), r.content(live))
+	if r.kind.hasGeneration() && (changed || o.GetGeneration() == 0) {
 		o.SetGeneration(o.GetGeneration() + 1)
 	}
-	if reflect.DeepEqual(o.Object, live.Object) || r.URL.Query().Has("dryRun") {
-		return o, nil
-	}
-	return s.store(r, o), nil
+	return o, nil
 }
 
 func (s *Server) store(r request, o *object) *object {
 	s.version++
-	if o.GetDeletionTimestamp() != nil && len(o.GetFinalizers()) == 0 {
+	if r.isGone(o) {
 		delete(s.objects, r.key())
 		return o
 	}
@@ -179,9 +200,12 @@ func copyStatus(to, from *object) {
 }
 
 // content is the part of an object whose change makes a new generation.
-func content(o *object) map[string]any {
+func (r request) content(o *object) map[string]any {
 	fields := maps.Clone(o.Object)
 	delete(fields, "metadata")
+	if r.kind.is("Deployment") {
+		fields["annotations"] = o.GetAnnotations() // Its controller copies them to its ReplicaSets.
+	}
 	return fields
 }
 

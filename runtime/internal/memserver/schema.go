@@ -1,0 +1,120 @@
+package memserver
+
+import (
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
+	"k8s.io/kube-openapi/pkg/validation/validate"
+)
+
+// A customSchema is that of a CRD's version, in the forms that the server's own pruning and validation take. The
+// server's packages for defaults and for CEL rules are left out: each would add a dozen modules to every project.
+type customSchema struct {
+	structural *structural.Structural
+	openAPI    *spec.Schema
+}
+
+func newCustomSchema(validation *apiextensionsv1.CustomResourceValidation) (*customSchema, error) {
+	internal := apiextensions.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
+	if validation != nil && validation.OpenAPIV3Schema != nil {
+		internal = apiextensions.JSONSchemaProps{}
+		convert := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps
+		if err := convert(validation.OpenAPIV3Schema, &internal, nil); err != nil {
+			return nil, err
+		}
+	}
+	s, err := structural.NewStructural(&internal)
+	if err != nil {
+		return nil, err
+	}
+	openAPI := s.ToKubeOpenAPI()
+	typeIntOrString(openAPI)
+	return &customSchema{structural: s, openAPI: openAPI}, nil
+}
+
+// typeIntOrString spells out the types of each int-or-string, which the validator does not know by its extension.
+func typeIntOrString(s *spec.Schema) {
+	if is, _ := s.Extensions.GetBool("x-kubernetes-int-or-string"); is {
+		s.Type = spec.StringOrArray{"integer", "string"}
+	}
+	for key, property := range s.Properties {
+		typeIntOrString(&property)
+		s.Properties[key] = property
+	}
+	if s.Items != nil && s.Items.Schema != nil {
+		typeIntOrString(s.Items.Schema)
+	}
+	if s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil {
+		typeIntOrString(s.AdditionalProperties.Schema)
+	}
+}
+
+// prune drops the fields that the schema lacks, and returns their paths.
+func (s *customSchema) prune(o *object) []string {
+	options := structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
+	return pruning.PruneWithOptions(o.Object, s.structural, true, options)
+}
+
+// setDefaults fills in defaults from the top down, and drops each null that is not allowed and has no default.
+func setDefaults(value any, s *structural.Structural) {
+	if s == nil {
+		return
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for key, property := range s.Properties {
+			if _, present := value[key]; !present && property.Default.Object != nil {
+				value[key] = runtime.DeepCopyJSONValue(property.Default.Object)
+			}
+		}
+		for key := range value {
+			property := schemaOf(s, key)
+			value[key] = defaulted(value[key], property)
+			if value[key] == nil && property != nil && !property.Nullable {
+				delete(value, key)
+			}
+		}
+	case []any:
+		for i := range value {
+			value[i] = defaulted(value[i], s.Items)
+		}
+	}
+}
+
+func schemaOf(s *structural.Structural, key string) *structural.Structural {
+	if property, ok := s.Properties[key]; ok {
+		return &property
+	}
+	if s.AdditionalProperties != nil {
+		return s.AdditionalProperties.Structural
+	}
+	return nil
+}
+
+func defaulted(value any, s *structural.Structural) any {
+	if value == nil && s != nil && !s.Nullable {
+		value = runtime.DeepCopyJSONValue(s.Default.Object)
+	}
+	setDefaults(value, s)
+	return value
+}
+
+// validate checks o against all of the schema but its CEL rules.
+func (s *customSchema) validate(o *object) field.ErrorList {
+	faults := listtype.ValidateListSetsAndMaps(nil, s.structural, o.Object)
+	for _, err := range validate.NewSchemaValidator(s.openAPI, nil, "", strfmt.Default).Validate(o.Object).Errors {
+		fault := field.Invalid(nil, "", err.Error())
+		if detailed, ok := err.(*openapierrors.Validation); ok { //nolint:errorlint // The validator wraps none.
+			fault.Field, fault.BadValue = detailed.Name, detailed.Value
+		}
+		faults = append(faults, fault)
+	}
+	return faults
+}
