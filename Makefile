@@ -6,8 +6,12 @@ CORPUS ?= ../shared/corpus
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 # The soak's flags, such as -seed 7.
 SOAK ?=
+# The minor versions of Kubernetes that `make matrix` tests on, the tests that it runs, and where it keeps the servers.
+KUBERNETES ?= 1.30 1.34
+MATRIX ?= -run 'TestG[0-9]' ./runtime/...
+SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ctrlgen/matrix
 
-.PHONY: build dist demo test race lint generate bench soak corpus
+.PHONY: build dist demo test matrix race lint generate bench soak corpus
 
 build:
 	go build -o bin/ ./cmd/ctrlgen
@@ -25,6 +29,24 @@ demo:
 # One package at a time: most start an API server or the compiler, and keep two cores busy by themselves.
 test:
 	go test -p 1 -timeout 60m $(PKGS)
+
+# Each cell is a target, so `make -k matrix` goes on after a failure and `make matrix-kubernetes-1.30` runs one.
+matrix: $(KUBERNETES:%=matrix-kubernetes-%)
+
+matrix-kubernetes-%: $(SERVERS)/%/installed
+	"$(SERVERS)/$*/bin/kube-apiserver" --version
+	KUBEBUILDER_ASSETS="$(SERVERS)/$*/bin" go test -p 1 -count 1 -timeout 60m $(MATRIX)
+
+.PRECIOUS: $(SERVERS)/%/installed
+$(SERVERS)/%/installed:
+	@command -v micromamba >/dev/null || { \
+		echo "Kubernetes $* comes from conda-forge, and micromamba is not on PATH. Install it, or put kube-apiserver," >&2; \
+		echo "kube-controller-manager and etcd in $(@D)/bin and create the file $@." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix "$(@D).new" --override-channels --channel conda-forge 'kubernetes-server=$*' etcd
+	mkdir -p "$(@D)/bin"
+	for name in kube-apiserver kube-controller-manager etcd; do mv "$(@D).new/bin/$$name" "$(@D)/bin/" || exit; done
+	rm -r "$(@D).new"
+	touch "$@"
 
 race:
 	go test -p 1 -timeout 60m -race $(PKGS)

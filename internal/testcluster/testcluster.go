@@ -18,6 +18,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -121,10 +122,10 @@ func start(path Path) (*Cluster, error) {
 		}
 	}
 	c, err := connect(path, o)
-	if err != nil || path == Streaming || !c.streams() {
+	if err != nil || path == Streaming || c.refusesStreams() {
 		return c, err
 	}
-	// The installed etcd is new enough to stream, unlike conda-forge's 3.4.
+	// The installed etcd is new enough to stream, unlike conda-forge's 3.4, or the server does not ask.
 	if err := c.Stop(); err != nil {
 		return nil, err
 	}
@@ -143,6 +144,13 @@ func connect(path Path, o controlplane.Options) (*Cluster, error) {
 		Client:  kubernetes.NewForConfigOrDie(server.Config()),
 		Dynamic: dynamic.NewForConfigOrDie(server.Config()),
 	}, nil
+}
+
+// refusesStreams reports whether the server refuses every streaming list. Before 1.31 it does not check that its etcd
+// can serve one, and then answers some and not others.
+func (c *Cluster) refusesStreams() bool {
+	info, err := c.Client.Discovery().ServerVersion()
+	return err == nil && version.MustParse(info.GitVersion).AtLeast(version.MajorMinor(1, 31)) && !c.streams()
 }
 
 // streams reports whether the server answers a streaming list with an object.
