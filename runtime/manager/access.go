@@ -21,6 +21,8 @@ import (
 const (
 	reviewPeriod  = time.Second
 	reviewTimeout = 10 * time.Second
+	// reviewAttempts is how many reviews in a row may fail, on a server that fills the caches, before the check is given up.
+	reviewAttempts = 3
 )
 
 // accessReview is the state of the check, at startup, that the process may do all
@@ -30,6 +32,7 @@ type accessReview struct {
 	mu      sync.Mutex
 	done    bool
 	missing []controller.Permission
+	failure error // of the last attempt, until done
 }
 
 func (a *accessReview) set(missing []controller.Permission) {
@@ -38,9 +41,18 @@ func (a *accessReview) set(missing []controller.Permission) {
 	a.done, a.missing = true, slices.Clone(missing)
 }
 
+func (a *accessReview) fail(err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.failure = err
+}
+
 func (a *accessReview) err() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if !a.done && a.failure != nil {
+		return fmt.Errorf("not checked yet: %w", a.failure)
+	}
 	if !a.done {
 		return errors.New("not checked yet")
 	}
@@ -85,14 +97,21 @@ func (m *Manager) permissions() []controller.Permission {
 // matters is missing or ctx has ended.
 func (m *Manager) reviewAccess(ctx context.Context) {
 	pending, named := m.permissions(), false
+	failures := 0
 	for {
 		denied, err := m.denied(ctx, pending)
+		if err != nil && !named && m.group.Ready() == nil {
+			failures++
+		}
 		switch {
-		case errors.Is(err, kube.ErrNoReviews):
+		case ctx.Err() != nil:
+			return
+		case errors.Is(err, kube.ErrNoReviews), failures == reviewAttempts:
 			m.log.Info("Cannot check permissions in advance", "err", err)
 			m.access.set(nil)
 			return
 		case err != nil: // The caches report a server that cannot be reached.
+			m.access.fail(err)
 			m.log.V(1).Info("Checking permissions failed; retrying", "err", err)
 		default:
 			if !named {

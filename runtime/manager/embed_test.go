@@ -250,7 +250,7 @@ func TestTheLeaseAndTheAccessReviewsAreExemptFromTheRateLimit(t *testing.T) {
 
 func TestAServerWithoutAccessReviewsHoldsNothingUp(t *testing.T) {
 	w := newWorld(t)
-	for _, code := range []int{http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed} {
+	for _, code := range []int{http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusBadGateway} {
 		proxy := w.cluster.Proxy(t, nil)
 		rule := proxy.Inject(faultproxy.Match{Resource: "selfsubjectaccessreviews"}, faultproxy.Fault{Status: code})
 		m := w.embed(proxy.Config(), manager.Options{}, func(*manager.Manager) {})

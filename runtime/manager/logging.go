@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/klog/v2"
+
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 )
 
@@ -32,6 +34,13 @@ func (l *logLevel) Set(s string) error {
 }
 
 func (l *logLevel) String() string { return strings.ToLower(slog.Level(*l).String()) }
+
+// applyToKlog sets klog's own verbosity, by which client-go decides whether to log requests at all.
+func (l *logLevel) applyToKlog() {
+	if *l < 0 {
+		_ = new(klog.Level).Set(strconv.Itoa(int(-*l))) // It takes any number.
+	}
+}
 
 // logFormat is the value of --log-format.
 type logFormat string

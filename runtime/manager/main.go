@@ -45,6 +45,7 @@ func Main(flags *flag.FlagSet, o Options, setup func(*Manager) error) int {
 	if c.options.Logger.IsZero() {
 		c.options.Logger = logr.FromSlogHandler(newLogHandler(os.Stderr, c.format, c.level))
 		slog.SetDefault(slog.New(logr.ToSlogHandler(c.options.Logger)))
+		c.level.applyToKlog()
 	}
 	log := c.options.Logger
 	klog.SetLoggerWithOptions(log, klog.ContextualLogger(true))

@@ -258,6 +258,11 @@ func TestLogsNameTheControllerTheKeyAndWhy(t *testing.T) {
 	}
 }
 
+func TestAHighVerbosityLogsRequests(t *testing.T) {
+	w := newWorld(t)
+	w.start("a", "--log-level=6").waitForLog(`"verb":"GET"`, "/widgets")
+}
+
 func TestPprofHasItsOwnPort(t *testing.T) {
 	w := newWorld(t)
 	r := w.start("a", "--pprof-bind-address=127.0.0.1:0")
