@@ -90,8 +90,9 @@ func (c *Controller[K, V]) Client() *Client[K] { return &Client[K]{client{c.reco
 func (c *Controller[K, V]) Events() *Recorder { return &Recorder{c.reconciler} }
 
 // SaveStatus saves the changes to obj's status now, and not only when the reconcile
-// ends. Use it before a step that must not be repeated after a crash. obj is
-// the object that the running reconcile was given.
+// ends. Use it before a step that must not be repeated after a crash, and call it
+// there on every reconcile: obj may hold changes that an earlier one could not save.
+// obj is the object that the running reconcile was given.
 func (c *Controller[K, V]) SaveStatus(ctx context.Context, obj V) error {
 	if !c.decl.savesStatus {
 		return fmt.Errorf("controller %s does not declare status", c.decl.name)

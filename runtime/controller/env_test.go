@@ -14,6 +14,7 @@ import (
 	"github.com/go-logr/logr/funcr"
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -320,4 +321,11 @@ func (g *gate) hold() {
 func (g *gate) await(e *env) {
 	e.Helper()
 	testcluster.Receive(e, g.reached, "a reconcile at the gate")
+}
+
+func (e *env) eventsThatSay(text string) []eventsv1.Event {
+	e.Helper()
+	events, err := e.cluster.Client.EventsV1().Events(e.ns).List(e.Context(), metav1.ListOptions{})
+	e.must(err)
+	return slices.DeleteFunc(events.Items, func(event eventsv1.Event) bool { return !strings.Contains(event.Note, text) })
 }

@@ -40,11 +40,14 @@ type Outcome struct {
 	Result ctrl.Result
 	Err    error
 	// Conflict is set if Err is only a write that lost a race. Such a reconcile is
-	// repeated with no log line, event or change of the ready condition.
+	// repeated with no log line, event or change of the ready condition. From the
+	// fifth error in a row, a conflict is a failure like any other, and this is not set.
 	Conflict bool
 	Panicked bool
 	TimedOut bool
-	Duration time.Duration
+	// StatusDropped is set if a status that could not be saved was given up, whole or in part.
+	StatusDropped bool
+	Duration      time.Duration
 
 	_ [0]func() // not comparable, so that a later field can be of any type
 }

@@ -3,6 +3,7 @@ package controller
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,13 +15,13 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/status"
 )
 
-func outcomeOf(result ctrl.Result, err error, took time.Duration) Outcome {
+func (t *turn) outcomeOf(result ctrl.Result, err error, took time.Duration) Outcome {
 	if err == nil {
 		return Outcome{Result: result, Duration: took}
 	}
 	return Outcome{
 		Err:      err,
-		Conflict: isConflict(err),
+		Conflict: t.lostRace(err),
 		Panicked: errors.As(err, new(*ctrl.PanicError)),
 		TimedOut: errors.As(err, new(timeoutError)),
 		Duration: took,
@@ -74,16 +75,20 @@ func backoffLimit(err error) time.Duration {
 	}
 }
 
-// isConflict reports whether err is nothing but writes that lost a race.
+// lostRace reports whether err is a conflict that a retry may yet heal (G9, G16).
+func (t *turn) lostRace(err error) bool { return t.errors < quietErrors && isConflict(err) }
+
+// isConflict reports whether err is nothing but writes that lost a race. A conflict
+// with another field manager is none: it is there again on every retry.
 func isConflict(err error) bool {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, part := range joined.Unwrap() {
-			if !isConflict(part) {
-				return false
-			}
+	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
+		joined, ok := inner.(interface{ Unwrap() []error })
+		if ok && slices.ContainsFunc(joined.Unwrap(), func(part error) bool { return !isConflict(part) }) {
+			return false
 		}
 	}
-	return apierrors.IsConflict(err) && !ctrl.IsTerminal(err)
+	return apierrors.IsConflict(err) && !ctrl.IsTerminal(err) &&
+		!apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
 }
 
 // timeoutError is the failure of a hook whose time ran out.

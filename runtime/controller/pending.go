@@ -12,8 +12,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/write"
 )
 
-// pending is the work that must be done for a key before its next Reconcile, in
-// the order in which it is done.
+// pending is the work for a key that comes before its next Reconcile, in the order
+// in which it is done. Only an unsaved status does not hold that up (G16).
 type pending struct {
 	doubts     write.Doubts // objects to read again after a failed write (G3)
 	statuses   status.Saver // statuses that could not be saved (G6)
@@ -41,7 +41,9 @@ func (p *pending) unfinished() []string {
 
 // tombstone is a deleted object that Deleted has yet to accept.
 type tombstone struct {
-	last     *store.Item
+	last *store.Item
+	// value is the last state with any unsaved status. It is nil until the key's next turn.
+	value    any
 	attempts int
 }
 

@@ -188,6 +188,28 @@ func TestG9Retries(t *testing.T) {
 	})
 }
 
+func TestG9ErrorsHaveABackoffOfTheirOwn(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		const waits = 16 // enough for the longest backoff
+		var calls journal[string]
+		p := e.process()
+		var c *controller.Controller[*Widget, *Widget]
+		c = p.widgets(widgetSpec{Ready: "Ready", Reconcile: func(_ context.Context, w *Widget) (ctrl.Result, error) {
+			switch n := calls.add(w.Name); {
+			case n <= waits:
+				c.Enqueue(e.key(w.Name))
+				return ctrl.Waiting("Rollout", ""), nil
+			case n == waits+1:
+				return ctrl.Done(), errors.New("once")
+			}
+			return ctrl.Done(), nil
+		}})
+		create(e, widgets, "a", `{}`)
+		p.start()
+		e.equal("once no retry is near", e.condition("a", "Ready"), "True Reconciled")
+	})
+}
+
 func TestG10FairOrder(t *testing.T) {
 	onBothPaths(t, func(e *env) {
 		const n = 12

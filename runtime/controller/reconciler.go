@@ -13,6 +13,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/retry"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/status"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
 )
 
@@ -36,13 +37,19 @@ type reconciler struct {
 // follows (G9). With pendingOnly it calls neither Reconcile nor Finalize.
 func (r *reconciler) process(ctx context.Context, key ctrl.Key, pendingOnly bool) {
 	queued := r.router.queue.Turn(key)
-	outcome, unsettled := r.reconcile(ctx, key, publicCauses(queued.Causes), pendingOnly)
+	t := &turn{reconciler: r, key: key, errors: queued.Errors}
+	outcome, unsettled := t.reconcile(ctx, publicCauses(queued.Causes), pendingOnly)
 	exists := r.decl.primary.Item(key) != nil
 	queued.Next = retry.Next(outcome.Result, outcome.Err)
+	unsaved := r.pending.statuses.Failure(key)
 	switch {
+	case outcome.StatusDropped && unsaved != nil:
+		queued.Next = retry.Step{Action: retry.Backoff, Delay: settleDelay} // the rest may well be accepted
 	case outcome.Err != nil && queued.Next.Action == retry.Backoff:
 		queued.Next.Delay = backoffLimit(outcome.Err)
-	case r.pending.worthGrace(key), !exists && r.pending.has(key):
+	case unsaved != nil && !status.Hopeless(unsaved):
+		queued.Next = retry.Step{Action: retry.Backoff, Delay: backoffLimit(unsaved)}
+	case r.pending.tombstones.first(key) != nil, !exists && r.pending.has(key):
 		queued.Next = retry.Step{Action: retry.Backoff}
 	case !exists:
 		queued.Next = retry.Step{Action: retry.Forget}
@@ -67,9 +74,8 @@ func (r *reconciler) current(key ctrl.Key, pendingOnly bool) (item *store.Item, 
 
 // reconcile does all that is due for a key. If nothing is, neither the log nor the
 // observer hears of it.
-func (r *reconciler) reconcile(
-	ctx context.Context, key ctrl.Key, causes []Cause, pendingOnly bool,
-) (outcome Outcome, unsettled bool) {
+func (t *turn) reconcile(ctx context.Context, causes []Cause, pendingOnly bool) (outcome Outcome, unsettled bool) {
+	r, key := t.reconciler, t.key
 	// Read the object before the pending work. If it is a successor, the tombstone
 	// of its predecessor was added before it could be read, and so is not missed.
 	item, unsettled := r.current(key, pendingOnly)
@@ -88,7 +94,6 @@ func (r *reconciler) reconcile(
 			defer func() { done(outcome) }()
 		}
 	}
-	t := &turn{reconciler: r, key: key}
 	defer t.ended.Store(true)
 	work := context.WithValue(ctx, turnKey{}, t)
 	timed, cancel := guard.WithTimeout(work, r.decl.opts.Timeout)
@@ -99,18 +104,26 @@ func (r *reconciler) reconcile(
 	var result ctrl.Result
 	err := protect(func() (err error) {
 		for hasPending {
-			if err := t.finishPending(timed); err != nil {
+			if err := t.finishPending(timed, item != nil); err != nil {
 				return err
 			}
 			item, unsettled = r.current(key, pendingOnly)
 			hasPending = r.pending.tombstones.first(key) != nil
 		}
-		if item != nil {
-			result, err = t.run(work, timed, item)
+		if item == nil {
+			return t.resendErr
 		}
+		result, err = t.run(work, timed, item)
 		return err
 	})
-	outcome = outcomeOf(result, err, time.Since(start))
+	if err != nil && item != nil {
+		t.showFailure(work, item, err)
+	}
+	outcome = t.outcomeOf(result, err, time.Since(start))
+	if dropped := r.pending.statuses.TakeDrops(key); dropped != nil {
+		outcome.StatusDropped = true
+		log.Error(dropped, "An unsaved status was dropped")
+	}
 	r.report(ctx, log, outcome, item)
 	return outcome, unsettled
 }

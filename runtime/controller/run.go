@@ -146,8 +146,11 @@ func (h *Handle) run(ctx context.Context, opts RunOptions, electedAt func() time
 		Abort:   opts.Abort,
 		Next:    h.router.queue.Get,
 		Release: h.router.queue.Done,
-		Drain:   func() { h.router.queue.Drain(h.decl.opts.FinishBacklog, h.reconciler.pending.worthGrace) },
 		Halt:    h.router.queue.Close,
+		Drain: func() {
+			h.reconciler.pending.statuses.BeginShutdown()
+			h.router.queue.Drain(h.decl.opts.FinishBacklog, h.reconciler.pending.worthGrace)
+		},
 		Process: func(work context.Context, key ctrl.Key) {
 			if work.Err() == nil && !await.Closed(opts.Abort) {
 				// In a graceful shutdown only pending work is started (G11).

@@ -78,7 +78,8 @@ func (g *Group) RunOnce(ctx context.Context, controller string, key ctrl.Key) (c
 	if item := h.decl.primary.Item(key); item != nil && item.Err() != nil {
 		return ctrl.Result{}, item.Err()
 	}
-	outcome, _ := h.reconciler.reconcile(klog.NewContext(ctx, h.router.log), key, []Cause{{Type: CauseRunOnce}}, false)
+	t := &turn{reconciler: h.reconciler, key: key}
+	outcome, _ := t.reconcile(klog.NewContext(ctx, h.router.log), []Cause{{Type: CauseRunOnce}}, false)
 	g.events.Flush(ctx)
 	return outcome.Result, outcome.Err
 }

@@ -9,19 +9,25 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/klog/v2"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/status"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/write"
 )
 
-// wrapUpTimeout limits the writes that follow a hook. They do not share the
-// hook's timeout, which may be spent.
-const wrapUpTimeout = 30 * time.Second
+const (
+	// wrapUpTimeout limits the writes that follow a hook. They do not share the
+	// hook's timeout, which may be spent.
+	wrapUpTimeout = 30 * time.Second
+	// asideTimeout limits a write that the reconcile can do without.
+	asideTimeout = 10 * time.Second
+	// quietErrors is how many errors in a row may be put down to bad luck.
+	quietErrors = 4
+)
 
 // turn is one reconcile of one key.
 type turn struct {
@@ -31,6 +37,13 @@ type turn struct {
 	versions status.Versions
 	// draft is nil until the object is given to Reconcile or Finalize.
 	draft *status.Draft
+
+	// errors is how many reconciles of the key in a row have failed before this one.
+	errors int
+	// resendErr is why an unsaved status could not be sent again.
+	resendErr error
+	// readySaved is set once the ready condition has the outcome.
+	readySaved bool
 }
 
 // ownWriter returns the writer of the turn's own object.
@@ -55,7 +68,7 @@ func (t *turn) run(work, timed context.Context, item *store.Item) (ctrl.Result, 
 		fn = d.finalize
 	}
 
-	t.draft = t.pending.statuses.Draft(t.ownWriter(), &t.versions, item, d.primary.Form().Copy(item.Value))
+	t.begin(item)
 	t.running.Store(t.key, t)
 	defer t.running.Delete(t.key)
 
@@ -74,6 +87,10 @@ func (t *turn) run(work, timed context.Context, item *store.Item) (ctrl.Result, 
 		return result, t.release(ctx)
 	}
 	return result, t.saveOutcome(ctx, result, err)
+}
+
+func (t *turn) begin(item *store.Item) {
+	t.draft = t.pending.statuses.Draft(t.ownWriter(), &t.versions, item, t.decl.primary.Form().Copy(item.Value))
 }
 
 // call runs one of the user's hooks.
@@ -104,33 +121,56 @@ func (t *turn) saveOutcome(ctx context.Context, result ctrl.Result, hookErr erro
 		return hookErr
 	}
 	var ready *status.Ready
-	if d.ready != "" && !isConflict(hookErr) {
+	if d.ready != "" && !t.lostRace(hookErr) {
 		ready = new(readyOf(d.ready, result, hookErr))
 	}
 	saveErr := t.draft.Save(ctx, ready)
-	if saveErr == nil {
-		return hookErr
+	if saveErr != nil {
+		return errors.Join(hookErr, saveErr)
 	}
-	err := errors.Join(hookErr, saveErr)
-	if ready != nil && status.Hopeless(saveErr) && !errors.Is(err, status.ErrNoSubresource) {
-		_ = t.draft.SaveOnly(ctx, readyOf(d.ready, result, err)) // the reconcile fails with err either way
+	t.readySaved = ready != nil
+	return hookErr
+}
+
+// showFailure puts into the ready condition a failure that no save has put there, such
+// as that of the status or the finalizer, if it is a refusal or has lasted (G16).
+func (t *turn) showFailure(work context.Context, item *store.Item, err error) {
+	if t.decl.ready == "" || t.readySaved || work.Err() != nil {
+		return
 	}
-	return err
+	unsaved := t.pending.statuses.Failure(t.key)
+	if kube.Denied(unsaved) || errors.Is(unsaved, status.ErrNoSubresource) {
+		return // the condition cannot be written either
+	}
+	if t.errors < quietErrors && !status.Refused(err) && !status.Refused(unsaved) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(work, asideTimeout)
+	defer cancel()
+	_ = protect(func() error { // the reconcile fails with err either way
+		if t.draft == nil {
+			t.begin(item)
+		}
+		return t.draft.SaveOnly(ctx, readyOf(t.decl.ready, ctrl.Result{}, err))
+	})
 }
 
 // release saves the last status and removes the finalizer, once Finalize is done (G5).
+// A status that cannot be saved does not hold the finalizer (G16).
 func (t *turn) release(ctx context.Context) error {
+	var saveErr error
 	if t.decl.savesStatus {
-		err := t.draft.Save(ctx, nil)
-		if status.Hopeless(err) {
-			klog.FromContext(ctx).Error(err, "The last status is dropped, so that the finalizer can go")
-		} else if err != nil {
-			return err
-		}
+		saveCtx, cancel := context.WithTimeout(ctx, asideTimeout)
+		saveErr = t.draft.Save(saveCtx, nil)
+		cancel()
 	}
 	if _, err := t.setFinalizer(ctx, t.draft.Newest(), false); err != nil {
-		return fmt.Errorf("removing finalizer %s: %w", t.decl.finalizer, err)
+		return errors.Join(saveErr, fmt.Errorf("removing finalizer %s: %w", t.decl.finalizer, err))
 	}
+	if !status.Refused(saveErr) {
+		return saveErr // others' finalizers may keep the object, and then it is sent again
+	}
+	t.pending.statuses.Drop(t.key, "the finalizer has gone, though saving the status was refused")
 	return nil
 }
 
@@ -164,15 +204,18 @@ func (t *turn) setFinalizer(ctx context.Context, first *store.Item, present bool
 	return result, err
 }
 
-// finishPending does what earlier reconciles and deletions left for this key.
-func (t *turn) finishPending(ctx context.Context) error {
+// finishPending does what earlier reconciles and deletions left for this key. due
+// tells whether Reconcile or Finalize is to follow.
+func (t *turn) finishPending(ctx context.Context, due bool) error {
 	p, w := &t.pending, t.ownWriter()
+	t.fillTombstone(p.tombstones.first(t.key)) // before the unsaved status ends with its object
 	if err := p.doubts.Resolve(ctx, t.key); err != nil {
 		p.statuses.Postponed(w, t.key, err)
 		return fmt.Errorf("learning the outcome of an earlier write: %w", err)
 	}
-	if err := p.statuses.Resend(ctx, w, t.key); err != nil {
-		return err
+	// What was refused is left to the save that follows the hook, which may change it.
+	if !due || !status.Refused(p.statuses.Failure(t.key)) {
+		t.resend(ctx)
 	}
 	for {
 		deleted := p.tombstones.first(t.key)
@@ -183,6 +226,25 @@ func (t *turn) finishPending(ctx context.Context) error {
 			return err
 		}
 		p.tombstones.dropFirst(t.key)
+	}
+}
+
+// resend sends an unsaved status again, and leaves most of the time to what follows.
+func (t *turn) resend(ctx context.Context) {
+	limit := asideTimeout
+	if timeout := t.decl.opts.Timeout; timeout > 0 {
+		limit = min(limit, timeout/2)
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	t.resendErr = t.pending.statuses.Resend(ctx, t.ownWriter(), t.key)
+}
+
+// fillTombstone works out the value of a tombstone, which may be nil, unless it has one.
+func (t *turn) fillTombstone(deleted *tombstone) {
+	if deleted != nil && deleted.value == nil {
+		deleted.value = t.decl.primary.Form().Copy(deleted.last.Value)
+		t.pending.statuses.Show(deleted.last, deleted.value)
 	}
 }
 
@@ -200,7 +262,8 @@ func (t *turn) callDeleted(ctx context.Context, deleted *tombstone) error {
 		}
 	}
 	deleted.attempts++
-	_, err := t.call(ctx, d.deleted, d.primary.Form().Copy(deleted.last.Value))
+	t.fillTombstone(deleted)
+	_, err := t.call(ctx, d.deleted, d.primary.Form().Copy(deleted.value))
 	if err == nil {
 		return nil
 	}

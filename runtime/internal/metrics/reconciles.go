@@ -19,6 +19,7 @@ const (
 
 type reconcileMetrics struct {
 	total, errors, terminalErrors, panics, timeouts *prometheus.CounterVec
+	droppedStatuses                                 *prometheus.CounterVec
 	duration                                        *prometheus.HistogramVec
 	workers, activeWorkers                          *prometheus.GaugeVec
 }
@@ -39,6 +40,8 @@ func newReconcileMetrics(f factory) reconcileMetrics {
 			"Reconciles that panicked.", "controller"),
 		timeouts: f.counter("controller_runtime_reconcile_timeouts_total",
 			"Reconciles that ran out of time.", "controller"),
+		droppedStatuses: f.counter("ctrlgen_dropped_statuses_total",
+			"Statuses that could not be saved and were given up, whole or in part.", "controller"),
 		duration: f.histogram("controller_runtime_reconcile_time_seconds",
 			"How long reconciles took.", buckets, "controller"),
 		workers: f.gauge("controller_runtime_max_concurrent_reconciles",
@@ -53,7 +56,7 @@ func (m reconcileMetrics) started(name string, workers int) {
 	for _, result := range []string{resultSuccess, resultError, resultRequeue, resultRequeueAfter} {
 		m.total.WithLabelValues(name, result)
 	}
-	for _, counter := range []*prometheus.CounterVec{m.errors, m.terminalErrors, m.panics, m.timeouts} {
+	for _, counter := range []*prometheus.CounterVec{m.errors, m.terminalErrors, m.panics, m.timeouts, m.droppedStatuses} {
 		counter.WithLabelValues(name)
 	}
 	m.duration.WithLabelValues(name)
@@ -80,6 +83,9 @@ func (m reconcileMetrics) observe(ctx context.Context, p controller.Pass) (conte
 		}
 		if o.TimedOut {
 			m.timeouts.WithLabelValues(name).Inc()
+		}
+		if o.StatusDropped {
+			m.droppedStatuses.WithLabelValues(name).Inc()
 		}
 		m.total.WithLabelValues(name, result).Inc()
 	}

@@ -43,18 +43,18 @@ type Queue[K comparable] struct {
 }
 
 type entry[K comparable] struct {
-	key      K
-	lane     Lane
-	causes   causes        // of the next turn
-	place    *list.Element // in its lane, while queued
-	since    time.Time     // when it was queued or handed out
-	dirty    bool          // added while running
-	parked   bool
-	failures int
-	timer    *time.Timer
-	timedBy  CauseType // why the timer is set
-	retryAt  time.Time // when the timer fires, if it is a backoff
-	turn     Turn
+	key     K
+	lane    Lane
+	causes  causes        // of the next turn
+	place   *list.Element // in its lane, while queued
+	since   time.Time     // when it was queued or handed out
+	dirty   bool          // added while running
+	parked  bool
+	streak  retry.Streak
+	timer   *time.Timer
+	timedBy CauseType // why the timer is set
+	retryAt time.Time // when the timer fires, if it is a backoff
+	turn    Turn
 }
 
 // Turn is what the queue knows of a running key, and what is to become of it.
@@ -62,6 +62,8 @@ type Turn struct {
 	// Causes are those of every Add since the key's last turn. The first is the
 	// one that gave the key its place in the queue.
 	Causes []Cause
+	// Errors is how many of the key's turns in a row have failed before this one.
+	Errors int
 	// Next is for the worker to set before it calls Done.
 	Next retry.Step
 }
@@ -148,7 +150,7 @@ func (q *Queue[K]) Get() (key K, ok bool) {
 	e := q.lanes[lane].Front().Value.(*entry[K])
 	q.unqueue(e)
 	e.since = time.Now()
-	e.turn, e.causes = Turn{Causes: e.causes}, nil
+	e.turn, e.causes = Turn{Causes: e.causes, Errors: e.streak.Errors}, nil
 	q.running[e.key] = e
 	q.handed++
 	return e.key, true
@@ -174,11 +176,7 @@ func (q *Queue[K]) Done(key K) {
 
 	next := e.turn.Next
 	e.turn = Turn{}
-	if next.Action == retry.Backoff {
-		e.failures++
-	} else {
-		e.failures = 0
-	}
+	e.streak = e.streak.Then(next)
 	// A resync neither cuts a backoff short nor wakes a parked key.
 	if e.lane == Backlog && (next.Action == retry.Backoff || next.Action == retry.Park) {
 		e.dirty, e.causes = false, nil
@@ -195,7 +193,7 @@ func (q *Queue[K]) Done(key K) {
 	case next.Action == retry.After:
 		q.schedule(e, next.Delay, Requeue)
 	default:
-		delay := q.backoff(e.failures)
+		delay := q.backoff(e.streak.Length())
 		if next.Delay > 0 {
 			delay = min(delay, next.Delay)
 		}

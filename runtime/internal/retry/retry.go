@@ -3,6 +3,7 @@
 package retry
 
 import (
+	"cmp"
 	"errors"
 	"time"
 )
@@ -26,7 +27,36 @@ type Step struct {
 	Action Action
 	// Delay is the time to wait for After. For Backoff it caps the wait, if it is set.
 	Delay time.Duration
+	// Waiting is set for a Backoff that follows no error.
+	Waiting bool
 }
+
+// maxInherited is how many steps of backoff a run of errors passes on to the waiting
+// that follows: what has just failed is not polled at the fastest rate, nor left for minutes.
+const maxInherited = 4
+
+// Streak counts a key's backoffs since it last succeeded. Errors are counted apart,
+// so that the first one after a long wait is retried at once.
+type Streak struct {
+	// Errors is how many reconciles in a row have ended with one.
+	Errors int
+	waits  int
+}
+
+// Then returns the streak after one more step.
+func (s Streak) Then(step Step) Streak {
+	switch {
+	case step.Action != Backoff:
+		return Streak{}
+	case step.Waiting:
+		return Streak{waits: s.waits + min(s.Errors, maxInherited) + 1}
+	default:
+		return Streak{Errors: s.Errors + 1, waits: s.waits}
+	}
+}
+
+// Length returns the count that sets the delay of the last step.
+func (s Streak) Length() int { return cmp.Or(s.Errors, s.waits) }
 
 // Result is the runtime's Result, which this package cannot import.
 type Result interface {
@@ -46,7 +76,7 @@ func Next[R Result](result R, err error) Step {
 	case result.IsDone():
 		return Step{Action: Forget}
 	default:
-		return Step{Action: Backoff}
+		return Step{Action: Backoff, Waiting: true}
 	}
 }
 

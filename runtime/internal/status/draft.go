@@ -25,13 +25,21 @@ type Draft struct {
 	origin *store.Item
 	// saved, if set, is what an earlier save of this reconcile made of origin's status.
 	saved *views
+	// given is the status that the copy began with, if that held unsaved changes.
+	given jsontree.Object
 }
 
-// Draft begins a reconcile of item. obj is the copy of its value, and versions must
-// hear of every write that the reconcile makes to the object.
+// Draft begins a reconcile of item. obj is the copy of its value, which gets any
+// unsaved status. versions must hear of every write that the reconcile makes to the object.
 func (s *Saver) Draft(server Server, versions *Versions, item *store.Item, obj any) *Draft {
 	versions.start(item)
-	return &Draft{saver: s, server: server, versions: versions, obj: obj, base: item.Value, origin: item}
+	d := &Draft{saver: s, server: server, versions: versions, obj: obj, base: item.Value, origin: item}
+	if s.Show(item, obj) {
+		d.given, _ = s.Shape.typed(obj) // it was just decoded
+	} else {
+		s.Drop(item.Key, errGone.Error()) // any that is left is a predecessor's
+	}
+	return d
 }
 
 // Object returns the copy.
@@ -49,17 +57,20 @@ func (d *Draft) Newest() *store.Item {
 // sends nothing if nothing has changed.
 func (d *Draft) Save(ctx context.Context, ready *Ready) error {
 	_, err := d.save(ctx, ready)
+	if Hopeless(err) {
+		d.shed()
+	}
 	return err
 }
 
 func (d *Draft) save(ctx context.Context, ready *Ready) (reread bool, err error) {
-	// This change includes any that an earlier save of this reconcile left over.
-	d.saver.take(d.origin.Key)
+	// This change includes any that is unsaved.
 	c, err := d.change(ready)
 	if err != nil {
 		return false, fmt.Errorf("encoding the status: %w", err)
 	}
 	if c == nil {
+		d.saver.clear(d.origin.Key)
 		return false, nil
 	}
 	reread, err = d.saver.commit(ctx, d.server, c, d.Newest(), d.versions)
@@ -92,15 +103,19 @@ func (d *Draft) SaveNow(ctx context.Context) error {
 	return nil
 }
 
-// SaveOnly saves ready and none of the copy's changes. It is for a status that the
-// server has refused, after which the object must not go on saying that it is ready.
+// SaveOnly saves ready and none of the copy's changes, which stay unsaved. It is for
+// a write that has failed, after which the object must not go on saying that it is ready.
 func (d *Draft) SaveOnly(ctx context.Context, ready Ready) error {
 	item := d.Newest()
 	if err := item.Err(); err != nil {
 		return err
 	}
 	untouched := Draft{saver: d.saver, server: d.server, versions: d.versions, obj: item.Value, base: d.base, origin: item}
-	return untouched.Save(ctx, &ready)
+	c, err := untouched.change(&ready)
+	if c != nil {
+		_, err = d.saver.send(ctx, d.server, c, item, d.versions)
+	}
+	return err
 }
 
 // change returns what is still to be saved, or nil.

@@ -26,11 +26,12 @@ type change struct {
 	// seen is the object that the reconcile acted on, at generation.
 	seen       any
 	generation int64
-	attempts   int
 }
 
+// errGone ends the change of an object that has gone. It never reaches a successor.
+var errGone = errors.New("the object is gone")
+
 // send saves a change on first, or on the live object if first is nil or stale.
-// The change of an object that has gone is dropped, and never reaches a successor.
 func (s *Saver) send(
 	ctx context.Context, server Server, c *change, first *store.Item, seen *Versions,
 ) (reread bool, err error) {
@@ -42,7 +43,7 @@ func (s *Saver) send(
 		case on.Item == nil && !server.Available():
 			return false, kube.ErrNotServed // the kind may be back in a moment, with the object
 		case on.Item == nil || on.Item.UID != c.uid:
-			return false, nil
+			return false, errGone
 		case apierrors.IsNotFound(on.Refusal):
 			return false, ErrNoSubresource // the object is there, so its /status is not
 		}

@@ -2,8 +2,8 @@
 //
 // A [Draft] finds the change: the difference between the reconcile's copy and the
 // version that it was taken from. The change is rebased onto the newest version and
-// sent as a merge patch. If that fails, the [Saver] keeps it for the key's next
-// reconcile, for it may hold the only record of something that was created.
+// sent as a merge patch. If that fails, the [Saver] keeps it and shows it to the key's
+// next reconciles (G16), for it may hold the only record of something that was created.
 //
 // All requests go through a [Server], so the package is tested without a real one.
 package status
@@ -15,8 +15,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sync/atomic"
+	"time"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
@@ -24,10 +24,10 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/write"
 )
 
-// How often an unsaved status is sent before it is dropped, and before a graceful
-// shutdown stops waiting for it.
+// How often an unsaved status is sent before it is dropped, if its object has left the
+// cache, and before a graceful shutdown stops waiting for it.
 const (
-	maxAttempts           = 20
+	maxUncached           = 20
 	maxAttemptsInShutdown = 8
 )
 
@@ -52,52 +52,65 @@ type Saver struct {
 	// status is an edit like any other.
 	Declared bool
 
+	shutdown atomic.Bool
+
 	mu      sync.Mutex
-	unsaved map[kube.Key]*change
+	unsaved map[kube.Key]unsaved
+	drops   map[kube.Key]error
 }
 
-// Hopeless reports whether a status would be refused however often it was sent.
-func Hopeless(err error) bool {
-	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
-		apierrors.IsRequestEntityTooLargeError(err) || errors.Is(err, ErrNoSubresource)
+// unsaved is a change that could not be saved.
+type unsaved struct {
+	*change
+	// err is why the last attempt failed.
+	err      error
+	attempts int
+	// uncached counts the attempts at which the cache lacked the object.
+	uncached int
+	// shutdown is set once it has been tried in a graceful shutdown.
+	shutdown bool
+	// since is when the first attempt failed, and spec the object of that reconcile.
+	since time.Time
+	spec  any
 }
 
 // Resend sends the status that an earlier reconcile of key could not save, if there is one.
 func (s *Saver) Resend(ctx context.Context, server Server, key kube.Key) error {
-	c := s.take(key)
-	if c == nil {
+	u, ok := s.get(key)
+	if !ok {
 		return nil
 	}
-	_, err := s.commit(ctx, server, c, server.Cached(key), new(Versions))
+	_, err := s.commit(ctx, server, u.change, server.Cached(key), new(Versions))
 	return err
 }
 
 // Postponed counts an attempt against the unsaved status of key, which was not even
 // sent because of err.
 func (s *Saver) Postponed(server Server, key kube.Key, err error) {
-	if !costsAttempt(server, key, err) {
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if c := s.unsaved[key]; c != nil {
-		c.attempts++
+	if u, ok := s.get(key); ok {
+		s.keep(server, u.change, err)
 	}
 }
 
 // Unsaved reports whether key has a status that is still to be sent.
 func (s *Saver) Unsaved(key kube.Key) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.unsaved[key] != nil
+	_, ok := s.get(key)
+	return ok
 }
+
+// Failure returns why the status of key is unsaved, or nil if none is.
+func (s *Saver) Failure(key kube.Key) error {
+	u, _ := s.get(key)
+	return u.err
+}
+
+// BeginShutdown gives every unsaved status one more try, however often it has failed.
+func (s *Saver) BeginShutdown() { s.shutdown.Store(true) }
 
 // WorthGrace reports whether key has an unsaved status that a graceful shutdown should wait for (G11).
 func (s *Saver) WorthGrace(key kube.Key) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := s.unsaved[key]
-	return c != nil && c.attempts < maxAttemptsInShutdown
+	u, ok := s.get(key)
+	return ok && (!u.shutdown || u.attempts < maxAttemptsInShutdown && !Refused(u.err))
 }
 
 // Keys returns the keys that have an unsaved status, in no order.
@@ -107,43 +120,102 @@ func (s *Saver) Keys() []kube.Key {
 	return slices.Collect(maps.Keys(s.unsaved))
 }
 
-// commit sends a change, and keeps it if that fails for a reason that may go away.
+// Drop gives up the unsaved status of key, if there is one.
+func (s *Saver) Drop(key kube.Key, why string) {
+	if u, ok := s.get(key); ok {
+		s.clear(key)
+		s.noteDrop(key, fmt.Errorf("%s: %w", why, u.err))
+	}
+}
+
+// TakeDrops returns the reasons for what was dropped of key's status since the last call, or nil.
+func (s *Saver) TakeDrops(key kube.Key) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	why := s.drops[key]
+	delete(s.drops, key)
+	return why
+}
+
+// Show sets the unsaved status of item in obj, which is a copy of its value. It
+// reports whether there is one.
+func (s *Saver) Show(item *store.Item, obj any) bool {
+	u, ok := s.get(item.Key)
+	if !ok || u.uid != item.UID {
+		return false
+	}
+	theirs, _, err := s.Shape.stored(item)
+	if err == nil {
+		err = s.Shape.set(obj, jsontree.Rebase(u.from, u.to.stored, theirs))
+	}
+	if err != nil {
+		s.Drop(item.Key, fmt.Sprintf("it does not fit the object (%v)", err))
+	}
+	return err == nil
+}
+
+// commit sends a change, which replaces any that is unsaved, and keeps it if that fails.
 // reread tells whether the first version that it tried was out of date.
 func (s *Saver) commit(
 	ctx context.Context, server Server, c *change, on *store.Item, seen *Versions,
 ) (reread bool, err error) {
 	reread, err = s.send(ctx, server, c, on, seen)
-	if err == nil {
-		return reread, nil
+	switch {
+	case err == nil:
+		s.clear(c.key)
+	case errors.Is(err, errGone):
+		s.Drop(c.key, err.Error())
+	default:
+		s.keep(server, c, err)
+		return reread, fmt.Errorf("saving the status: %w", err)
 	}
-	if costsAttempt(server, c.key, err) {
-		c.attempts++
-	}
-	if !Hopeless(err) && c.attempts < maxAttempts {
-		s.keep(c)
-	}
-	return reread, fmt.Errorf("saving the status: %w", err)
+	return reread, nil
 }
 
-// costsAttempt reports whether a failure counts against an unsaved status. While
-// the server is not reached, the status of an object that is still cached is kept.
-func costsAttempt(server Server, key kube.Key, err error) bool {
-	return !errors.Is(err, kube.ErrNotServed) || server.Cached(key) == nil
+// keep notes a failed attempt. A status is kept for as long as its object is cached.
+func (s *Saver) keep(server Server, c *change, err error) {
+	u, ok := s.get(c.key)
+	if !ok {
+		u = unsaved{since: time.Now(), spec: c.seen}
+	}
+	u.change, u.err, u.shutdown = c, err, s.shutdown.Load()
+	u.attempts++
+	if server.Cached(c.key) == nil && !kube.Denied(err) {
+		u.uncached++
+	}
+	s.put(u)
+	if u.uncached >= maxUncached {
+		s.Drop(c.key, "the object has left the cache")
+	}
 }
 
-func (s *Saver) keep(c *change) {
+func (s *Saver) get(key kube.Key) (unsaved, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	u, ok := s.unsaved[key]
+	return u, ok
+}
+
+func (s *Saver) put(u unsaved) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.unsaved == nil {
-		s.unsaved = map[kube.Key]*change{}
+		s.unsaved = map[kube.Key]unsaved{}
 	}
-	s.unsaved[c.key] = c
+	s.unsaved[u.key] = u
 }
 
-func (s *Saver) take(key kube.Key) *change {
+func (s *Saver) clear(key kube.Key) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.unsaved[key]
 	delete(s.unsaved, key)
-	return c
+}
+
+func (s *Saver) noteDrop(key kube.Key, why error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.drops == nil {
+		s.drops = map[kube.Key]error{}
+	}
+	s.drops[key] = errors.Join(s.drops[key], why)
 }

@@ -3,6 +3,8 @@ package status
 import (
 	"reflect"
 
+	"k8s.io/apimachinery/pkg/util/json"
+
 	"github.com/ctrlgen/ctrlgen/runtime/internal/fields"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
@@ -61,6 +63,20 @@ func (s *Shape) without(obj any) any {
 // typed returns obj's status as its Go type sees it.
 func (s *Shape) typed(obj any) (jsontree.Object, error) {
 	return jsontree.Of(s.field(obj).Addr().Interface())
+}
+
+// set replaces obj's status, unless status does not fit its Go type.
+func (s *Shape) set(obj any, status jsontree.Object) error {
+	encoded, err := json.Marshal(status)
+	if err != nil {
+		return err
+	}
+	decoded := reflect.New(s.field(obj).Type())
+	if err := json.Unmarshal(encoded, decoded.Interface()); err != nil {
+		return err
+	}
+	s.field(obj).Set(decoded.Elem())
+	return nil
 }
 
 // stored returns an item's status as the server has it. If the item did not

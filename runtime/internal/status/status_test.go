@@ -5,10 +5,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/write"
@@ -94,17 +97,17 @@ func TestG6AStatusEndsWithItsObject(t *testing.T) {
 	}
 }
 
-func TestG6WhatIsKeptAfterAFailure(t *testing.T) {
+func TestG6AStatusIsKeptAfterAnyFailure(t *testing.T) {
 	for name, c := range map[string]struct {
 		failures []error
 		want     error
-		kept     bool
+		hopeless bool
 	}{
-		"the server is down":     {failures: []error{errDown}, want: errDown, kept: true},
-		"the path is not served": {failures: []error{kube.ErrNotServed}, want: kube.ErrNotServed, kept: true},
-		"conflicts do not end":   {failures: slices.Repeat([]error{errConflict}, write.MaxAttempts), want: errConflict, kept: true},
-		"the status is invalid":  {failures: []error{errInvalid}, want: errInvalid},
-		"the CRD has no /status": {failures: []error{errNotFound}, want: ErrNoSubresource},
+		"the server is down":     {failures: []error{errDown}, want: errDown},
+		"the path is not served": {failures: []error{kube.ErrNotServed}, want: kube.ErrNotServed},
+		"conflicts do not end":   {failures: slices.Repeat([]error{errConflict}, write.MaxAttempts), want: errConflict},
+		"the status is invalid":  {failures: []error{errInvalid}, want: errInvalid, hopeless: true},
+		"the CRD has no /status": {failures: []error{errNotFound}, want: ErrNoSubresource, hopeless: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newServer(t, `{}`)
@@ -113,20 +116,20 @@ func TestG6WhatIsKeptAfterAFailure(t *testing.T) {
 			w.Status.ID = "1"
 			err := draft.Save(t.Context(), nil)
 			s.fails(err, c.want)
-			s.equal("hopeless", Hopeless(err), !c.kept)
-			s.equal("kept", s.saver.Unsaved(key), c.kept)
+			s.equal("hopeless", Hopeless(err), c.hopeless)
+			s.equal("kept", s.saver.Unsaved(key), true)
 
 			s.edit(`{"status":{"note":"theirs"}}`)
 			s.must(s.saver.Resend(t.Context(), s, key))
-			s.equal("sent again", s.stored().Status.ID == "1", c.kept)
+			s.equal("sent again", s.stored().Status.ID == "1", true)
 			s.equal("the other writer's note", s.stored().Status.Note, "theirs")
 			s.equal("keys left", len(s.saver.Keys()), 0)
 		})
 	}
 }
 
-// unsaved returns a server whose first save has failed with err.
-func unsaved(t *testing.T, err error) *server {
+// withUnsaved returns a server whose first save has failed with err.
+func withUnsaved(t *testing.T, err error) *server {
 	s := newServer(t, `{}`)
 	s.failures = slices.Repeat([]error{err}, 100)
 	draft, w := s.reconcile()
@@ -135,21 +138,48 @@ func unsaved(t *testing.T, err error) *server {
 	return s
 }
 
-func TestG6AnUnsavedStatusIsDroppedAfter20Attempts(t *testing.T) {
-	s := unsaved(t, errDown)
-	for attempts := 1; attempts < 20; attempts++ {
+func TestG6OnlyTheStatusOfAnUncachedObjectIsGivenUp(t *testing.T) {
+	s := withUnsaved(t, errDown)
+	s.saver.BeginShutdown()
+	for attempts := 1; attempts < 40; attempts++ {
 		s.equal("worth waiting for in a shutdown", s.saver.WorthGrace(key), attempts < 8)
-		if attempts == 3 {
-			s.saver.Postponed(s, key, errDown)
-			continue
-		}
 		s.fails(s.saver.Resend(t.Context(), s, key), errDown)
 	}
+	s.must(s.saver.TakeDrops(key))
+
+	s.cached = nil
+	for range 20 {
+		s.equal("kept", s.saver.Unsaved(key), true)
+		s.saver.Postponed(s, key, errDown)
+	}
 	s.equal("kept", s.saver.Unsaved(key), false)
+	s.fails(s.saver.TakeDrops(key), errDown)
+}
+
+func TestG16ARefusedFieldIsShownUntilPatienceRunsOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		refusal := apierrors.NewInvalid(schema.GroupKind{}, "a", field.ErrorList{field.Required(field.NewPath("status", "note"), "")})
+		s := newServer(t, `{}`)
+		s.failures = []error{refusal, refusal, refusal}
+		draft, w := s.reconcile()
+		w.Status.ID, w.Status.Note = "1", "invalid"
+		s.fails(draft.Save(t.Context(), nil), refusal)
+		for range 2 {
+			s.must(s.saver.TakeDrops(key))
+			time.Sleep(20 * time.Minute)
+			draft, w = s.reconcile()
+			s.equal("the note that it sees", w.Status.Note, "invalid")
+			s.fails(draft.Save(t.Context(), nil), refusal)
+		}
+		s.fails(s.saver.TakeDrops(key), refusal)
+		draft, _ = s.reconcile()
+		s.must(draft.Save(t.Context(), nil))
+		s.equal("status", s.status(), `{"id":"1"}`)
+	})
 }
 
 func TestG6AFalse404CostsNoAttempt(t *testing.T) {
-	s := unsaved(t, kube.ErrNotServed)
+	s := withUnsaved(t, kube.ErrNotServed)
 	for range 30 {
 		s.fails(s.saver.Resend(t.Context(), s, key), kube.ErrNotServed)
 	}
@@ -159,7 +189,7 @@ func TestG6AFalse404CostsNoAttempt(t *testing.T) {
 }
 
 func TestG6AStatusWaitsForAnOptionalKindToComeBack(t *testing.T) {
-	s := unsaved(t, errDown)
+	s := withUnsaved(t, errDown)
 	object := s.live
 	s.live, s.cached, s.failures, s.unavailable = nil, nil, nil, true
 	s.fails(s.saver.Resend(t.Context(), s, key), kube.ErrNotServed)
