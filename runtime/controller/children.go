@@ -12,6 +12,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/children"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/events"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
@@ -28,6 +29,14 @@ type OwnsOptions[V any] struct {
 	// deletes them. A successor of the same name takes them over. By default they
 	// have an owner reference, and the garbage collector deletes them.
 	ByLabel bool
+	// TakeOver is for children that an earlier controller made by Create or Update.
+	// Apply takes over the fields of the writer that set the owner reference, and then
+	// removes those that it does not list, and logs their paths. Ensure never does. By
+	// default such fields stay, and each such child gets a warning.
+	TakeOver bool
+	// TakeOverFrom names field managers whose fields Apply takes over in that way,
+	// whenever it finds any. The default is none.
+	TakeOverFrom []string
 	// Trigger says which updates of a child start a reconcile of its owner.
 	Trigger Trigger[V]
 }
@@ -47,13 +56,14 @@ type Children[K cache.Object, V any, A runtime.ApplyConfiguration] struct {
 func Owns[A runtime.ApplyConfiguration, K cache.Object, V any](
 	h *Handle, source cache.Source[K, V], opts OwnsOptions[V],
 ) *Children[K, V, A] {
-	set := h.declareChildren(mirror.Source(source).Spec(), opts.Name, opts.ByLabel, predicateOf(opts.Trigger))
+	config := children.Config{ByLabel: opts.ByLabel, TakeOver: opts.TakeOver, TakeOverFrom: slices.Clone(opts.TakeOverFrom)}
+	set := h.declareChildren(mirror.Source(source).Spec(), opts.Name, config, predicateOf(opts.Trigger))
 	return &Children[K, V, A]{set}
 }
 
-func (h *Handle) declareChildren(spec mirror.Spec, name string, byLabel bool, filter predicate) *children.Set {
+func (h *Handle) declareChildren(spec mirror.Spec, name string, config children.Config, filter predicate) *children.Set {
 	d := h.decl
-	config := children.Config{Cache: mirror.Placeholder(spec), Label: d.name, ByLabel: byLabel}
+	config.Cache, config.Label = mirror.Placeholder(spec), d.name
 	if name != "" {
 		config.Label += "." + name
 	}
@@ -71,11 +81,14 @@ func (h *Handle) declareChildren(spec mirror.Spec, name string, byLabel bool, fi
 	config.WriterFor = func(ctx context.Context, owner metav1.Object) write.Writer {
 		return h.reconciler.writerFor(ctx, config.Cache, owner)
 	}
+	config.Warn = func(owner metav1.Object, reason, note string) {
+		h.reconciler.record(config.Owner.GroupVersionKind(), kube.IdentityOf(owner), events.Warning, reason, note)
+	}
 	set := children.New(config)
 	d.owned = append(d.owned, set)
 	h.router.followChildren(set, filter)
 	h.group.need(set.Cache, "", "get", "create", "patch", "delete")
-	if !byLabel {
+	if !config.ByLabel {
 		h.group.need(d.primary, "/finalizers", "update") // for blockOwnerDeletion
 	}
 	return set
@@ -135,6 +148,7 @@ func (c *Children[K, V, A]) List(owner metav1.Object) ([]V, error) {
 //
 // If the name is taken by an object that is not owner's child, the error is a
 // [*NotOursError]. If the change is to an immutable field, it is an [*ImmutableError].
+// If fields that others have set exclude the desired ones, it is a [*ForeignFieldError].
 func (c *Children[K, V, A]) Apply(ctx context.Context, owner metav1.Object, desired A) (V, error) {
 	return c.value(c.set.Apply(ctx, owner, desired))
 }

@@ -161,7 +161,7 @@ func TestG7Secrets(t *testing.T) {
 					return ctrl.Result{}, err
 				}
 				passwords.add(string(password.Data["p"]))
-				return ctrl.Done(), second(children.Apply(ctx, w, corev1ac.Secret("config", "").WithStringData(w.Spec.Data)))
+				return ctrl.Done(), second(children.Apply(ctx, w, corev1ac.Secret("config", "").WithType("").WithStringData(w.Spec.Data)))
 			}})
 			children = controller.Owns[*corev1ac.SecretApplyConfiguration](c.Handle, cache.Whole(secrets, cache.Options{}), controller.OwnsOptions[*corev1.Secret]{})
 			return p.start()

@@ -43,6 +43,41 @@ func (e *ImmutableError) Error() string {
 // Unwrap returns the server's refusal.
 func (e *ImmutableError) Unwrap() error { return e.Err }
 
+// ForeignFieldError says that a child cannot be changed as desired, because it has
+// fields that the desired ones exclude. Apply did not set those, and so does not remove them.
+type ForeignFieldError struct {
+	Kind   string
+	Key    ctrl.Key
+	Fields []ForeignField
+	// Err is the server's refusal.
+	Err error
+}
+
+// ForeignField is a field of a child that somebody else has set.
+type ForeignField struct {
+	// Path is such as spec.ports[port=81,protocol="TCP"].
+	Path string
+	// Manager is its field manager. It is empty for a default that the server filled in.
+	Manager string
+}
+
+func (e *ForeignFieldError) Error() string {
+	names := make([]string, len(e.Fields))
+	remedy := "edit the child to be as desired and remove that in the same edit, or delete the child"
+	for i, field := range e.Fields {
+		names[i] = field.Path + " (a default of the server)"
+		if field.Manager != "" {
+			names[i] = fmt.Sprintf("%s (set by %q)", field.Path, field.Manager)
+			remedy = "remove that from the child, delete the child, or name the manager in takeOverFrom on +ctrlgen:owns"
+		}
+	}
+	return fmt.Sprintf("the desired state of %s %s excludes %s: %s (%v)",
+		e.Kind, kube.Name(e.Key), strings.Join(names, " and "), remedy, e.Err)
+}
+
+// Unwrap returns the server's refusal.
+func (e *ForeignFieldError) Unwrap() error { return e.Err }
+
 // childError turns a refusal to apply a child of that kind into its public type.
 func childError(kind string, err error) error {
 	if e, ok := errors.AsType[*children.NotOursError](err); ok {
@@ -50,6 +85,13 @@ func childError(kind string, err error) error {
 	}
 	if e, ok := errors.AsType[*children.ImmutableError](err); ok {
 		return &ImmutableError{Kind: kind, Key: e.Key, Fields: e.Fields, Err: e.Err}
+	}
+	if e, ok := errors.AsType[*children.ForeignFieldError](err); ok {
+		fields := make([]ForeignField, len(e.Fields))
+		for i, field := range e.Fields {
+			fields[i] = ForeignField(field)
+		}
+		return &ForeignFieldError{Kind: kind, Key: e.Key, Fields: fields, Err: e.Err}
 	}
 	return err
 }

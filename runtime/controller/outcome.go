@@ -53,6 +53,8 @@ func failureReason(err error) string {
 		return "NotOurs"
 	case errors.As(err, new(*ImmutableError)):
 		return "ImmutableField"
+	case errors.As(err, new(*ForeignFieldError)):
+		return "ForeignField"
 	case errors.As(err, new(*EditError)):
 		return "UnsavedEdit"
 	case ctrl.IsTerminal(err):

@@ -40,7 +40,9 @@ type Reconciles struct {
 type Owns struct {
 	Cache
 	Filter
-	ByLabel bool `marker:"byLabel,optional" help:"link children by label, for those in another scope or that outlive their owner. Default: by owner reference"`
+	ByLabel      bool     `marker:"byLabel,optional" help:"link children by label, for those in another scope or that outlive their owner. Default: by owner reference"`
+	TakeOver     bool     `marker:"takeOver,optional" help:"Apply takes over the fields of the Create or Update that set a child's owner reference, and removes those that it does not list. Default: they stay, with a warning"`
+	TakeOverFrom []string `marker:"takeOverFrom,optional" help:"field managers whose fields Apply takes over in that way, such as helm;kubectl-edit. Default: none"`
 }
 
 // Watches holds the arguments of +ctrlgen:watches.

@@ -86,6 +86,10 @@ func (r *Resolver) check(c *model.Controller, b *model.Binding) {
 			r.diags.Errorf(b.Pos, "a cluster-scoped %s cannot have an owner reference to a namespaced %s", b.Of.Name, owner.Of.Name).
 				Fix("add byLabel=true, and delete the children in a finalizer")
 		}
+		if b.Owns.TakeOver && b.Owns.ByLabel {
+			r.diags.Warnf(b.At("takeOver"), "takeOver goes by the owner reference, which children that are linked by label lack").
+				Fix("remove it, and name any earlier writer in takeOverFrom")
+		}
 		if owner.Projection != nil && lacksObjectMeta(owner.Projection) {
 			r.diags.Errorf(b.Pos, "the projection %s cannot own children, for it has no name and UID", owner.Projection.TypeName).
 				Fix("embed metav1.ObjectMeta in it")

@@ -38,7 +38,7 @@ func (s *Set) converge(ctx context.Context, owner metav1.Object, configuration a
 	err = write.RetryOnConflict(ctx, w, d.key, s.Cache.Item(d.key), func(on write.Basis) (again bool, err error) {
 		if on.Item == nil {
 			// NotFound is no conflict here: it is the namespace that is missing.
-			child, err = s.send(ctx, w, d, "")
+			child, err = s.send(ctx, w, d, kube.Identity{})
 			return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err), err
 		}
 		if !s.belongs(on.Item, d.link) {
@@ -47,6 +47,9 @@ func (s *Set) converge(ctx context.Context, owner metav1.Object, configuration a
 		child, err = ifPresent(ctx, w, d, on.Item)
 		if fields := immutableFields(err); len(fields) > 0 {
 			return false, &ImmutableError{Key: d.key, Fields: fields, Err: err}
+		}
+		if fields := s.foreignFields(ctx, w, d, err); len(fields) > 0 {
+			return false, &ForeignFieldError{Key: d.key, Fields: fields, Err: err}
 		}
 		return write.Stale(err) || apierrors.IsAlreadyExists(err), err
 	})
@@ -57,10 +60,15 @@ func (s *Set) converge(ctx context.Context, owner metav1.Object, configuration a
 }
 
 func (s *Set) update(ctx context.Context, w write.Writer, d *desired, child *store.Item) (*store.Item, error) {
+	s.warn(ctx, d, child, w.Manager)
+	child, err := s.takeOver(ctx, w, d, child)
+	if err != nil {
+		return nil, err
+	}
 	if s.upToDate(ctx, child, d, w.Manager) {
 		return child, nil
 	}
-	return s.send(ctx, w, d, child.Version)
+	return s.send(ctx, w, d, child.Identity)
 }
 
 // relabel gives a child back the label that keeps it in the cache, if it has lost it.
@@ -73,8 +81,14 @@ func (s *Set) relabel(ctx context.Context, w write.Writer, _ *desired, child *st
 	return reply.Item, err
 }
 
-func (s *Set) send(ctx context.Context, w write.Writer, d *desired, base string) (*store.Item, error) {
-	reply, err := w.Apply(ctx, d.key, base, d.manifest(s.Cache.Resource()))
+// send applies d on one version of a child, or creates it if on is empty.
+func (s *Set) send(ctx context.Context, w write.Writer, d *desired, on kube.Identity) (*store.Item, error) {
+	manifest := d.manifest(s.Cache.Resource())
+	if on.UID != "" {
+		// The version alone would not keep a late request from making a deleted child again.
+		jsontree.Member(manifest, "metadata")["uid"] = string(on.UID)
+	}
+	reply, err := w.Apply(ctx, d.key, on.Version, manifest)
 	if err != nil {
 		return nil, err
 	}

@@ -16,8 +16,9 @@ import (
 
 // desired is a child as it should be.
 type desired struct {
-	key  kube.Key
-	link string
+	key   kube.Key
+	owner metav1.Object
+	link  string
 	// meta is the metadata but for the name, and body all else but the type.
 	meta, body jsontree.Object
 	digest     string
@@ -50,7 +51,7 @@ func (s *Set) desire(owner metav1.Object, configuration any) (*desired, error) {
 		return nil, err
 	}
 
-	d := &desired{key: key, link: link, meta: meta, body: body}
+	d := &desired{key: key, owner: owner, link: link, meta: meta, body: body}
 	s.strip(d)
 	jsontree.Member(meta, "labels")[labelController] = s.Label
 	if s.ByLabel {
@@ -76,6 +77,9 @@ func (s *Set) strip(d *desired) {
 	}
 	if s.holdsSecrets() {
 		foldStringData(d.body)
+		if d.body["type"] == "" {
+			delete(d.body, "type") // the server makes it Opaque, which would look like drift
+		}
 	}
 	// Ours may be among them, if they were copied from an owner that is a child itself.
 	annotations := jsontree.Member(d.meta, "annotations")

@@ -29,13 +29,30 @@ type ImmutableError struct {
 
 func (e *ImmutableError) Error() string { return e.Err.Error() }
 
-// immutableFields returns the fields that the refusal of an update calls immutable.
-func immutableFields(err error) (fields []string) {
+// ForeignFieldError becomes the controller package's error of that name.
+type ForeignFieldError struct {
+	Key    kube.Key
+	Fields []ForeignField
+	Err    error
+}
+
+func (e *ForeignFieldError) Error() string { return e.Err.Error() }
+
+// ForeignField becomes the controller package's type of that name.
+type ForeignField struct{ Path, Manager string }
+
+// invalidCauses returns a copy of the causes of an Invalid error, and nil for any other.
+func invalidCauses(err error) []metav1.StatusCause {
 	var status apierrors.APIStatus
 	if !apierrors.IsInvalid(err) || !errors.As(err, &status) || status.Status().Details == nil {
 		return nil
 	}
-	for _, cause := range status.Status().Details.Causes {
+	return slices.Clone(status.Status().Details.Causes)
+}
+
+// immutableFields returns the fields that the refusal of an update calls immutable.
+func immutableFields(err error) (fields []string) {
+	for _, cause := range invalidCauses(err) {
 		if saysImmutable(cause) && !slices.Contains(fields, cause.Field) {
 			fields = append(fields, cause.Field)
 		}

@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
@@ -39,22 +40,29 @@ type Config struct {
 	Label string
 	// ByLabel links them to the owner's name, and not by an owner reference.
 	ByLabel bool
+	// TakeOver makes Apply take the fields of the Update entry that holds the owner
+	// reference, and TakeOverFrom those of the managers that it names.
+	TakeOver     bool
+	TakeOverFrom []string
 	// Owner is the reconciled kind. An owner has its Go type, or else OwnerValue.
 	Owner      kube.Resource
 	OwnerValue reflect.Type
 	// WriterFor returns the writer of Cache on behalf of an owner.
 	WriterFor func(ctx context.Context, owner metav1.Object) write.Writer
+	// Warn records a warning event on an owner.
+	Warn func(owner metav1.Object, reason, note string)
 }
 
 // Set is the children of one declaration, for all owners.
 type Set struct {
 	Config
 	byLink *store.Index
+	warned *lru.Cache // the UIDs of children whose fields are not taken over
 }
 
 // New indexes the cache by owner.
 func New(config Config) *Set {
-	s := &Set{Config: config}
+	s := &Set{Config: config, warned: lru.New(warnedKept)}
 	s.byLink = s.Cache.Store().Table.AddIndex(func(item *store.Item) []string {
 		if _, link := s.OwnerOf(item); link != "" {
 			return []string{link}

@@ -12,9 +12,9 @@ import (
 // else changes or removes it. So if the manager last applied desired, this
 // proves that nothing has drifted, whatever defaults the server filled in.
 //
-// There is one gap: an object with no fields listed is either owned as a whole
-// or has lost them all. For those, Owns compares desired with the tree that
-// live returns.
+// There are two gaps. An object with no fields listed is either owned as a whole
+// or has lost them all, and the order of a list's items is not recorded. For those,
+// Owns compares desired with the tree that live returns.
 func Owns(fields Object, desired any, live func() any) bool {
 	listed := len(fields)
 	if _, ok := fields["."]; ok {
@@ -53,6 +53,7 @@ func Owns(fields Object, desired any, live func() any) bool {
 // ownsItems checks a list whose items are owned one by one: a set, named
 // "v:<value>", or a map, named "k:<key fields>".
 func ownsItems(fields Object, listed int, desired []any, live func() any) bool {
+	ids := make([]any, len(desired)) // of the items of a map
 	for name, inner := range fields {
 		kind, text, _ := strings.Cut(name, ":")
 		var id any
@@ -83,9 +84,28 @@ func ownsItems(fields Object, listed int, desired []any, live func() any) bool {
 			return nil
 		}
 		owned := func(item any) bool { return matches(item) && (kind == "v" || Owns(innerFields, item, liveItem)) }
-		if !slices.ContainsFunc(desired, owned) {
+		at := slices.IndexFunc(desired, owned)
+		if at < 0 {
 			return false
 		}
+		if kind == "k" {
+			ids[at] = id
+		}
 	}
-	return listed == len(desired)
+	return listed == len(desired) && inOrder(slices.DeleteFunc(ids, func(id any) bool { return id == nil }), live)
+}
+
+// inOrder reports whether a live list has the items with those keys in that order, as an
+// apply leaves them. Others' items may lie between.
+func inOrder(ids []any, live func() any) bool {
+	if len(ids) < 2 {
+		return true
+	}
+	list, _ := live().([]any)
+	for _, item := range list {
+		if len(ids) > 0 && Within(ids[0], item) {
+			ids = ids[1:]
+		}
+	}
+	return len(ids) == 0
 }

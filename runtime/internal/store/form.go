@@ -108,6 +108,9 @@ func (f *Form) item(obj *kube.Object, shared bool) *Item {
 	if f.KeepStatus {
 		item.detail.status = bytes.Clone(obj.Status)
 	}
+	if len(f.Managers) > 0 {
+		item.detail.holders = obj.Holders()
+	}
 	for _, manager := range f.Managers {
 		if owned := obj.AppliedFields(manager); owned != nil {
 			if item.detail.applied == nil {

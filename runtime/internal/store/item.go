@@ -33,6 +33,7 @@ type detail struct {
 	err      error
 	status   []byte
 	applied  map[string][]byte
+	holders  []kube.Holder
 	verified atomic.Pointer[string]
 }
 
@@ -57,6 +58,9 @@ func (i *Item) Status() []byte { return i.detail.status }
 
 // AppliedFields is kube.Object.AppliedFields. The manager must be among Form.Managers.
 func (i *Item) AppliedFields(manager string) []byte { return i.detail.applied[manager] }
+
+// Holders is kube.Object.Holders. It needs Form.Managers.
+func (i *Item) Holders() []kube.Holder { return i.detail.holders }
 
 // Verified reports whether SetVerified was last called with digest.
 func (i *Item) Verified(digest string) bool {

@@ -25,7 +25,7 @@ type Deps struct {
 	ConfigMaps *controller.Children[*corev1.ConfigMap, *corev1.ConfigMap, *corev1ac.ConfigMapApplyConfiguration]
 	// WidgetClient sends requests to the server: get, list.
 	WidgetClient *controller.Client[*shopv1.Widget]
-	// SaveStatus saves the status in mid-pass. It is also saved when the pass ends.
+	// SaveStatus saves the status at once. It is also saved when the reconcile ends.
 	SaveStatus func(context.Context, *shopv1.Widget) error
 	// Events records events.
 	Events *controller.Recorder

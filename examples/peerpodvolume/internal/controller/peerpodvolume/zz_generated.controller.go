@@ -19,7 +19,7 @@ type Deps struct {
 	PeerpodVolumes confidentialcontainersv1alpha1listers.PeerpodVolumeLister
 	// PeerpodVolumeClient sends requests to the server: get, list.
 	PeerpodVolumeClient *controller.Client[*confidentialcontainersv1alpha1.PeerpodVolume]
-	// SaveStatus saves the status in mid-pass. It is also saved when the pass ends.
+	// SaveStatus saves the status at once. It is also saved when the reconcile ends.
 	SaveStatus func(context.Context, *confidentialcontainersv1alpha1.PeerpodVolume) error
 	// Events records events.
 	Events *controller.Recorder

@@ -17,7 +17,7 @@ import (
 // Reconciler keeps one Installation of an Extension for each Site. The site controller tells it when a Site changes.
 //
 // +ctrlgen:reconciles:kind=Extension,ready=Ready,finalizer=registration.example.com/installations
-// +ctrlgen:owns:kind=Installation
+// +ctrlgen:owns:kind=Installation,takeOver=true
 // +ctrlgen:reads:kind=Site
 // +ctrlgen:options:clientsets=false
 type Reconciler struct {

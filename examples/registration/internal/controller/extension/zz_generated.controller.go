@@ -24,7 +24,7 @@ type Deps struct {
 	Sites registrationv1alpha1listers.SiteLister
 	// ExtensionClient sends requests to the server: get, list.
 	ExtensionClient *controller.Client[*registrationv1alpha1.Extension]
-	// SaveStatus saves the status in mid-pass. It is also saved when the pass ends.
+	// SaveStatus saves the status at once. It is also saved when the reconcile ends.
 	SaveStatus func(context.Context, *registrationv1alpha1.Extension) error
 	// Events records events.
 	Events *controller.Recorder
@@ -49,7 +49,7 @@ func Setup(g *controller.Group, r *Reconciler) error {
 		Finalize:  r.Finalize,
 	})
 	installations := controller.Owns[*registrationv1alpha1ac.InstallationApplyConfiguration](c.Handle, cache.Whole(installationKind, cache.Options{}),
-		controller.OwnsOptions[*registrationv1alpha1.Installation]{})
+		controller.OwnsOptions[*registrationv1alpha1.Installation]{TakeOver: true})
 	sites := controller.Reads(c.Handle, cache.Whole(siteKind, cache.Options{}))
 
 	r.Deps = Deps{

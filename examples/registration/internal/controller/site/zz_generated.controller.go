@@ -25,7 +25,7 @@ type Deps struct {
 	InstallationsBySite *cache.Index[*registrationv1alpha1.Installation]
 	// SiteClient sends requests to the server: get, list.
 	SiteClient *controller.Client[*registrationv1alpha1.Site]
-	// SaveStatus saves the status in mid-pass. It is also saved when the pass ends.
+	// SaveStatus saves the status at once. It is also saved when the reconcile ends.
 	SaveStatus func(context.Context, *registrationv1alpha1.Site) error
 	// ExtensionController is the controller extension.
 	ExtensionController *controller.Handle

@@ -14,7 +14,7 @@ import (
 // Other code in the process can get, list, create, update and delete Templates through its TemplateClient.
 //
 // +ctrlgen:reconciles:kind=Template,ready=Ready,writes=create;update;delete
-// +ctrlgen:owns:kind=core/v1.ConfigMap
+// +ctrlgen:owns:kind=core/v1.ConfigMap,takeOver=true
 type Reconciler struct {
 	Deps
 }

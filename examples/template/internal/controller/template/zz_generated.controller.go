@@ -25,7 +25,7 @@ type Deps struct {
 	ConfigMaps *controller.Children[*corev1.ConfigMap, *corev1.ConfigMap, *corev1ac.ConfigMapApplyConfiguration]
 	// TemplateClient sends requests to the server: get, list, create, update, delete.
 	TemplateClient *controller.Client[*templatesv1alpha1.Template]
-	// SaveStatus saves the status in mid-pass. It is also saved when the pass ends.
+	// SaveStatus saves the status at once. It is also saved when the reconcile ends.
 	SaveStatus func(context.Context, *templatesv1alpha1.Template) error
 	// Events records events.
 	Events *controller.Recorder
@@ -49,7 +49,7 @@ func Setup(g *controller.Group, r *Reconciler) error {
 		Writes:    controller.Create | controller.Update | controller.Delete,
 	})
 	configMaps := controller.Owns[*corev1ac.ConfigMapApplyConfiguration](c.Handle, cache.Whole(configMapKind, cache.Options{}),
-		controller.OwnsOptions[*corev1.ConfigMap]{})
+		controller.OwnsOptions[*corev1.ConfigMap]{TakeOver: true})
 
 	kube, err := kubernetes.NewForConfigAndClient(g.Config(), g.HTTPClient())
 	if err != nil {

@@ -17,9 +17,9 @@ import (
 // Reconciler runs a web server for each Website, and publishes its address.
 //
 // +ctrlgen:reconciles:kind=Website,ready=Ready,finalizer=web.example.com/dns
-// +ctrlgen:owns:kind=apps/v1.Deployment
-// +ctrlgen:owns:kind=core/v1.Service
-// +ctrlgen:owns:kind=core/v1.Secret
+// +ctrlgen:owns:kind=apps/v1.Deployment,takeOver=true
+// +ctrlgen:owns:kind=core/v1.Service,takeOver=true
+// +ctrlgen:owns:kind=core/v1.Secret,takeOver=true
 // +ctrlgen:watches:kind=core/v1.ConfigMap,ref=.spec.configMapName
 type Reconciler struct {
 	Deps

@@ -34,7 +34,7 @@ type Deps struct {
 	ConfigMaps corev1listers.ConfigMapLister
 	// WebsiteClient sends requests to the server: get, list.
 	WebsiteClient *controller.Client[*webv1alpha1.Website]
-	// SaveStatus saves the status in mid-pass. It is also saved when the pass ends.
+	// SaveStatus saves the status at once. It is also saved when the reconcile ends.
 	SaveStatus func(context.Context, *webv1alpha1.Website) error
 	// Events records events.
 	Events *controller.Recorder
@@ -68,11 +68,11 @@ func Setup(g *controller.Group, r *Reconciler) error {
 		Finalize:  r.Finalize,
 	})
 	deployments := controller.Owns[*appsv1ac.DeploymentApplyConfiguration](c.Handle, cache.Whole(deploymentKind, cache.Options{}),
-		controller.OwnsOptions[*appsv1.Deployment]{})
+		controller.OwnsOptions[*appsv1.Deployment]{TakeOver: true})
 	services := controller.Owns[*corev1ac.ServiceApplyConfiguration](c.Handle, cache.Whole(serviceKind, cache.Options{}),
-		controller.OwnsOptions[*corev1.Service]{})
+		controller.OwnsOptions[*corev1.Service]{TakeOver: true})
 	secrets := controller.Owns[*corev1ac.SecretApplyConfiguration](c.Handle, cache.Whole(secretKind, cache.Options{}),
-		controller.OwnsOptions[*corev1.Secret]{})
+		controller.OwnsOptions[*corev1.Secret]{TakeOver: true})
 	configMaps := controller.Watches(c.Handle, cache.Whole(configMapKind, cache.Options{}),
 		controller.WatchOptions[*corev1.ConfigMap]{Refs: []controller.Ref{{Name: ".spec.configMapName"}}})
 

@@ -29,7 +29,7 @@ type Deps struct {
 	Secrets *controller.Children[*corev1.Secret, *corev1.Secret, *corev1ac.SecretApplyConfiguration]
 	// OrderClient sends requests to the server: get, list.
 	OrderClient *controller.Client[*soakv1.Order]
-	// SaveStatus saves the status in mid-pass. It is also saved when the pass ends.
+	// SaveStatus saves the status at once. It is also saved when the reconcile ends.
 	SaveStatus func(context.Context, *soakv1.Order) error
 	// Events records events.
 	Events *controller.Recorder

@@ -1,0 +1,57 @@
+package kube
+
+import (
+	"bytes"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// ManagedFields returns the entries that Value lacks.
+func (o *Object) ManagedFields() []metav1.ManagedFieldsEntry {
+	if o.managedJSON == nil {
+		return o.managed
+	}
+	var entries []metav1.ManagedFieldsEntry
+	_ = json.Unmarshal(o.managedJSON, &entries) // the server has checked them
+	return entries
+}
+
+// Holder is an entry of managedFields, without its fields.
+type Holder struct {
+	Manager   string
+	Operation metav1.ManagedFieldsOperationType
+	// Owners are the UIDs of the owner references that an Update entry holds.
+	Owners []types.UID
+}
+
+// Holders returns the entries that are not for a subresource.
+func (o *Object) Holders() (holders []Holder) {
+	for _, entry := range o.ManagedFields() {
+		if entry.Subresource == "" {
+			holders = append(holders, HolderOf(entry))
+		}
+	}
+	return holders
+}
+
+// HolderOf sums up an entry.
+func HolderOf(entry metav1.ManagedFieldsEntry) Holder {
+	holder := Holder{Manager: entry.Manager, Operation: entry.Operation}
+	if entry.Operation != metav1.ManagedFieldsOperationUpdate || entry.FieldsV1 == nil {
+		return holder
+	}
+	references := jsonMember(jsonMember(entry.FieldsV1.GetRawBytes(), "f:metadata").value, "f:ownerReferences")
+	var items map[string]any
+	_ = json.Unmarshal(references.value, &items) // it fails if there are none
+	for name := range items {
+		var key struct {
+			UID types.UID `json:"uid"`
+		}
+		if json.Unmarshal(bytes.TrimPrefix([]byte(name), []byte("k:")), &key) == nil {
+			holder.Owners = append(holder.Owners, key.UID)
+		}
+	}
+	return holder
+}
