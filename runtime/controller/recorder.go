@@ -13,8 +13,8 @@ import (
 
 // Recorder records events.k8s.io/v1 events. It never blocks, and events are
 // best effort. A repeated event becomes a series, a reason is made one word,
-// and a note is cut to the server's limit. A failed reconcile records a warning by
-// itself.
+// and a note is cut to the server's limit. Warnings have a rate limit. A failed
+// reconcile records one by itself.
 type Recorder struct {
 	reconciler *reconciler
 }

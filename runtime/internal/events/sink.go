@@ -1,14 +1,14 @@
-// Package events sends events.k8s.io/v1 events in the background, and folds
-// repeated ones into a series. client-go's recorder would link every built-in API
-// into the program.
+// Package events sends events.k8s.io/v1 events in the background, folds repeated
+// ones into a series, and bounds their rate. client-go's recorder would link every
+// built-in API into the program.
 package events
 
 import (
 	"context"
-	"sync/atomic"
+	"strings"
+	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
@@ -26,8 +26,9 @@ const (
 const (
 	// maxNote is the server's limit, in bytes.
 	maxNote     = 1024
-	bufferSize  = 2048
 	sendTimeout = 10 * time.Second
+	// sweepPeriod is how often last counts are sent, and failed requests repeated.
+	sweepPeriod = time.Minute
 	// lingerLimit is how long a shutdown waits for events to be sent.
 	lingerLimit = time.Second
 )
@@ -44,55 +45,73 @@ type Event struct {
 	Type, Reason, Note string
 }
 
-// Sink buffers the events of a process. They are best effort: it drops what does
+// Sink holds the events of a process. They are best effort: it drops what does
 // not fit or is refused, and logs how many.
 type Sink struct {
-	buffer  chan Event
-	pending atomic.Int64
-	dropped atomic.Int64
+	sender *sender
+	added  chan struct{}
 
-	// These belong to the goroutine that sends.
-	sender     *sender
+	mu         sync.Mutex
+	ledger     *ledger
+	sending    int
 	complained time.Time
 }
 
 // NewSink returns a sink whose events name instance as their source.
 func NewSink(client *kube.Client, instance string) *Sink {
-	return &Sink{buffer: make(chan Event, bufferSize), sender: newSender(client, instance)}
+	return &Sink{sender: newSender(client, instance), added: make(chan struct{}, 1), ledger: newLedger()}
 }
 
-// Add never blocks. It fits the reason and the note to the server's rules.
+// Add never waits for the server. It fits the reason and the note to the server's rules.
 func (s *Sink) Add(e Event) {
 	e.Reason = kube.ValidReason(e.Reason, e.Type)
-	e.Note = kube.Truncate(e.Note, maxNote)
-	s.pending.Add(1)
+	// A cut note would keep the whole of its text in memory.
+	e.Note = strings.Clone(kube.Truncate(e.Note, maxNote))
+	s.mu.Lock()
+	s.ledger.add(e, time.Now())
+	s.mu.Unlock()
 	select {
-	case s.buffer <- e:
+	case s.added <- struct{}{}:
 	default:
-		s.pending.Add(-1)
-		s.dropped.Add(1)
 	}
 }
 
-// Idle reports whether every event has been sent or dropped.
-func (s *Sink) Idle() bool { return s.pending.Load() == 0 }
+// Idle reports whether every event has been sent or dropped, or must wait for its time.
+func (s *Sink) Idle() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sending == 0 && !s.ledger.due(time.Now())
+}
 
 // Run sends events until ctx ends.
 func (s *Sink) Run(ctx context.Context) {
+	sweep := time.NewTicker(sweepPeriod)
+	defer sweep.Stop()
 	for {
+		var again <-chan time.Time
+		switch {
+		case s.deliver(ctx, s.ledger.next):
+			again = time.After(0)
+		case s.backlog():
+			again = time.After(time.Second / requestsPerSecond)
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case e := <-s.buffer:
-			s.deliver(ctx, e)
+		case <-again:
+		case <-s.added:
+		case <-sweep.C:
+			s.mu.Lock()
+			s.ledger.sweep(time.Now())
+			s.mu.Unlock()
 		}
 	}
 }
 
-// Flush sends what is buffered, in place of Run.
+// Flush sends all that waits, in place of Run and with no rate limit.
 func (s *Sink) Flush(ctx context.Context) {
-	for len(s.buffer) > 0 {
-		s.deliver(ctx, <-s.buffer)
+	for more := true; more; {
+		more = s.deliver(ctx, s.ledger.take)
 	}
 }
 
@@ -104,17 +123,35 @@ func (s *Sink) Linger(abort <-chan struct{}) {
 	}
 }
 
-func (s *Sink) deliver(ctx context.Context, e Event) {
-	defer s.pending.Add(-1)
+func (s *Sink) backlog() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ledger.backlog()
+}
+
+// deliver sends the request that pick returns, and reports whether there was one.
+func (s *Sink) deliver(ctx context.Context, pick func(time.Time) (request, bool)) bool {
+	s.mu.Lock()
+	r, ok := pick(time.Now())
+	if ok {
+		s.sending++
+	}
+	s.mu.Unlock()
+	if !ok {
+		return false
+	}
+
 	timed, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	err := s.sender.send(timed, e)
-	// A namespace that is being deleted takes no more events, and needs none.
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, "NamespaceTerminating") {
-		s.dropped.Add(1)
+	how, err := s.sender.send(timed, r)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sending--
+	s.ledger.done(r, how)
+	if (err != nil || s.ledger.dropped > 0) && ctx.Err() == nil && time.Since(s.complained) > time.Minute {
+		klog.FromContext(ctx).Error(err, "Events were not recorded", "dropped", s.ledger.dropped)
+		s.complained, s.ledger.dropped = time.Now(), 0
 	}
-	if s.dropped.Load() > 0 && ctx.Err() == nil && time.Since(s.complained) > time.Minute {
-		s.complained = time.Now()
-		klog.FromContext(ctx).Error(err, "Events were not recorded", "count", s.dropped.Swap(0))
-	}
+	return true
 }
