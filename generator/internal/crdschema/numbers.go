@@ -131,7 +131,7 @@ func holds(form jsonform.Form) (least, greatest float64) {
 func takes(s *props) (lowest, highest float64) {
 	step := 0.0
 	switch {
-	case s.Type == "integer" && s.Format == "int32":
+	case s.Type == "integer" && s.Format == "int32" && len(s.Enum) == 0: // servers before 1.36 take all that an enum lists
 		lowest, highest, step = math.MinInt32, math.MaxInt32, 1
 	case s.Type == "integer":
 		lowest, highest, step = -beyondInt64, beyondInt64, 1
