@@ -51,11 +51,15 @@ func (c effectChecker) checkLeftOut(file *source.File) {
 // the package's markers.
 func (c effectChecker) namesInBuild(dir string) (declared, used, stated map[string]bool) {
 	declared, used, stated = map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for _, file := range c.Source.Package(dir).Files {
-		for _, m := range file.PackageMarkers {
+	for _, file := range c.Source.In(dir) {
+		if file.Build() != source.Built {
+			continue
+		}
+		syntax := file.Syntax()
+		for _, m := range syntax.PackageMarkers {
 			stated[m.Text] = true
 		}
-		for _, spec := range file.Types() {
+		for _, spec := range syntax.Types() {
 			declared[spec.Name.Name] = true
 			if c.Types[spec] {
 				mentioned(spec.Type, used)
