@@ -32,6 +32,8 @@ type reading struct {
 	// drafts are the files of a new kind.
 	drafts   emit.Result
 	declared declarations
+	// clientGo is the minor version of the module's client-go, if an output needs that.
+	clientGo int
 	// api is nil if the packages could not be loaded. faultyAPI is true if a fault in it has been reported.
 	api       *model.API
 	faultyAPI bool
@@ -52,6 +54,9 @@ func read(ctx context.Context, opts Options, ws workspace, diags *diag.List) (re
 
 	if err := ws.module.Check(ctx, ws.outputs.Needs(output.ClientGo), diags.Stage()); err != nil {
 		return in, err
+	}
+	if ws.outputs.Needs(output.ClientGo) {
+		in.clientGo = ws.module.ClientGo(ctx)
 	}
 
 	opts.Progress("loading packages")

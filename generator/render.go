@@ -85,6 +85,7 @@ func apiModel(ws workspace, in reading) model.Model {
 			ApplyConfiguration: !ws.outputs.Skips(clients.ApplyConfiguration),
 			Clientset:          !ws.outputs.Skips(clients.Clientset),
 			Listers:            !ws.outputs.Skips(clients.Listers),
+			ClientGo:           in.clientGo,
 		},
 		Earlier: model.Earlier{Files: ws.source.Generated(), InputDirs: in.inputs.Dirs, KeptDirs: kept},
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctrlgen/ctrlgen/generator"
+	"github.com/ctrlgen/ctrlgen/internal/moddiff"
 )
 
 func generateCommand() *cobra.Command {
@@ -88,6 +89,9 @@ func summarize(w io.Writer, plan *generator.Plan) {
 			removed++
 		case isSettings(change):
 			fmt.Fprintf(w, "updated %s\n", change.Path)
+			for _, line := range moddiff.Describe(change.Old, change.New) {
+				fmt.Fprintf(w, "\t%s\n", line)
+			}
 		default:
 			written++
 		}

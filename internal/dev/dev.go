@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator"
+	"github.com/ctrlgen/ctrlgen/internal/moddiff"
 	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
@@ -140,6 +141,10 @@ func (l *loop) generate(ctx context.Context) (*generator.Plan, error) {
 		l.watcher.accept(filepath.Join(plan.Root, change.Path))
 		if change.Once {
 			l.sayf("created %s, which is yours to edit", change.Path)
+		} else if filepath.Ext(change.Path) == ".mod" {
+			for _, line := range moddiff.Describe(change.Old, change.New) {
+				l.sayf("%s: %s", change.Path, line)
+			}
 		}
 	}
 	l.watcher.include(plan.CRDs)

@@ -10,17 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
-	"golang.org/x/mod/semver"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
-)
-
-const (
-	// oldestKubernetes is the first release with what clientsets and informers use: discovery.DiscoveryInterfaces and
-	// cache.TypedSharedIndexInformer.
-	oldestKubernetes = "v0.37.0"
-	// oldestGo is what that release asks for.
-	oldestGo = "1.26"
 )
 
 func lineOf(file string, line *modfile.Line) diag.Position {
@@ -42,7 +33,7 @@ func ExplainFailure(dir string, failure error, diags *diag.List) bool {
 		return false
 	}
 	diags.Errorf(lineOf(file.Syntax.Name, file.Go.Syntax), "%s", text).
-		Fix("install that Go, or lower this line; generated clients need go %s", oldestGo)
+		Fix("install that Go, or lower this line")
 	return true
 }
 
@@ -59,23 +50,19 @@ func (m *Module) Check(ctx context.Context, clients bool, diags *diag.List) erro
 		goLine, declared = file.Go.Syntax, file.Go.Version
 	}
 	running, _, _ := strings.Cut(m.GoVersion, " ")
-	// A module that has no Kubernetes library yet gets the go line that they ask for along with them.
-	hasLibraries := slices.ContainsFunc(kubernetesModules, func(module string) bool {
-		return version(file, module) != ""
-	})
+	m.checkWorkspace(declared, diags)
 	switch {
 	case goversion.IsValid(running) && goversion.Compare(running, "go"+declared) < 0:
 		diags.Errorf(lineOf(name, goLine), "go.mod asks for go %s, and the go command is %s", declared, running).
-			Fix("install that Go, or lower this line; generated clients need go %s", oldestGo)
-	case !clients:
-	case goversion.IsValid(running) && goversion.Compare(goversion.Lang(running), "go"+oldestGo) < 0,
-		hasLibraries && goversion.Compare(goversion.Lang("go"+declared), "go"+oldestGo) < 0:
-		diags.Errorf(lineOf(name, goLine), "generated clients do not build with go %s", declared).
-			Fix("run `go get go@%s.0`", oldestGo)
-	}
-	replaces := m.checkWorkspace(declared, diags)
-	if clients {
-		m.checkKubernetes(ctx, file, replaces, diags)
+			Fix("install that Go, or lower this line")
+	case !clients || diags.Failed():
+	case tooOld(m.kubernetes(ctx)) || len(m.outdated(file, false)) > 0:
+		m.reportOutdated(ctx, file, diags)
+	case !allowsGo(file, goFor(m.kubernetes(ctx))):
+		kubernetes := m.kubernetes(ctx)
+		diags.Errorf(lineOf(name, goLine), "generated clients do not build with go %s: %s %s needs go %s",
+			declared, clientGo, kubernetes, goFor(kubernetes)).
+			Fix("run `go get go@%s`", goFor(kubernetes))
 	}
 	return diags.Err()
 }
@@ -108,18 +95,18 @@ func reportSyntax(err error, diags *diag.List) (failed bool) {
 	return err != nil
 }
 
-// checkWorkspace returns the replacements in go.work.
-func (m *Module) checkWorkspace(goVersion string, diags *diag.List) []*modfile.Replace {
+// checkWorkspace reports a go.work that the module does not build in.
+func (m *Module) checkWorkspace(goVersion string, diags *diag.List) {
 	if m.Work == "" {
-		return nil
+		return
 	}
 	data, err := os.ReadFile(m.Work)
 	if reportSyntax(err, diags) {
-		return nil
+		return
 	}
 	work, err := modfile.ParseWork(m.Work, data, nil)
 	if reportSyntax(err, diags) {
-		return nil
+		return
 	}
 	self, _ := os.Stat(m.Dir) // its go.mod has been read
 	var listed bool
@@ -144,81 +131,41 @@ func (m *Module) checkWorkspace(goVersion string, diags *diag.List) []*modfile.R
 		diags.Errorf(lineOf(m.Work, work.Go.Syntax), "go.work has go %s, and the module asks for go %s", work.Go.Version, goVersion).
 			Fix("run `go work use`")
 	}
-	return work.Replace
 }
 
-// requirement is the version of a module that a build uses.
-type requirement struct {
-	module, version string
-	// pos is the line that decides the version.
-	pos      diag.Position
-	replaced bool
-}
-
-// tooOld reports whether generated clients do not build with a version. The releases from before modules are v1 to v12.
-func tooOld(version string) bool {
-	return semver.Major(version) != "v0" || semver.Compare(version, oldestKubernetes) < 0
-}
-
-// requirementOf returns false for a module that is not required, or that is replaced with a fork or a folder, whose
-// number says nothing.
-func (m *Module) requirementOf(
-	ctx context.Context, module string, file *modfile.File, workReplaces []*modfile.Replace,
-) (requirement, bool) {
-	i := slices.IndexFunc(file.Require, func(r *modfile.Require) bool { return r.Mod.Path == module })
-	if i < 0 {
-		return requirement{}, false
-	}
-	required := file.Require[i]
-	found := requirement{module: module, version: required.Mod.Version, pos: lineOf(m.ModFile, required.Syntax)}
-
-	// The last replacement wins, and those of go.work come last.
-	for j, r := range slices.Backward(slices.Concat(file.Replace, workReplaces)) {
-		if r.Old.Path != module || r.Old.Version != "" && r.Old.Version != required.Mod.Version {
-			continue
-		}
-		found.version, found.replaced = r.New.Version, true
-		found.pos = lineOf(m.ModFile, r.Syntax)
-		if j >= len(file.Replace) {
-			found.pos.Filename = m.Work
-		}
-		return found, r.New.Path == module
-	}
-	if tooOld(found.version) && m.Work != "" { // another module of the workspace may ask for more
-		if out, err := m.run(ctx, nil, "list", "-m", "-f={{.Version}}", module); err == nil {
-			found.version = strings.TrimSpace(string(out))
-		}
-	}
-	return found, true
-}
-
-// checkKubernetes reports the first of client-go and the modules beside it that is too old. One remedy fixes them all.
-func (m *Module) checkKubernetes(
-	ctx context.Context, file *modfile.File, workReplaces []*modfile.Replace, diags *diag.List,
-) {
-	const clientGo = "k8s.io/client-go"
-	others := slices.DeleteFunc(slices.Clone(kubernetesModules), func(module string) bool { return module == clientGo })
-	var outdated []requirement
-	var upgrade []string
-	for _, module := range slices.Concat([]string{clientGo}, others) {
-		r, ok := m.requirementOf(ctx, module, file, workReplaces)
-		// An older apimachinery is raised by the client-go that ctrlgen adds, unless it is replaced.
-		if ok && tooOld(r.version) && (module == clientGo || r.replaced || len(outdated) > 0) {
+// outdated returns the Kubernetes libraries that are too old for clients, and that a replace line keeps so. With all, it
+// also returns those that a newer client-go would raise.
+func (m *Module) outdated(file *modfile.File, all bool) (outdated []requirement) {
+	for _, module := range kubernetesModules {
+		if r, ok := m.requirementOf(file, module); ok && !r.forked && tooOld(r.version) && (all || r.replaced) {
 			outdated = append(outdated, r)
-			upgrade = append(upgrade, module+"@"+KubernetesVersion)
 		}
 	}
-	if len(outdated) == 0 {
-		return
+	return outdated
+}
+
+// reportOutdated reports the first Kubernetes library that is too old. One remedy fixes them all.
+func (m *Module) reportOutdated(ctx context.Context, file *modfile.File, diags *diag.List) {
+	kubernetes, target := m.kubernetes(ctx), offers[0].kubernetes
+	if !tooOld(kubernetes) {
+		target = kubernetes
+	}
+	outdated := m.outdated(file, true)
+	if len(outdated) == 0 { // the version comes from another module
+		outdated = []requirement{{module: clientGo, version: kubernetes, pos: lineOf(m.ModFile, nil)}}
+	}
+	var upgrade []string
+	for _, r := range outdated {
+		upgrade = append(upgrade, r.module+"@"+target)
 	}
 	remedy := "run `go get " + strings.Join(upgrade, " ") + "`"
 	if slices.ContainsFunc(outdated, func(r requirement) bool { return r.replaced }) {
 		remedy = "remove the replace lines that pin it, and " + remedy
 	}
-	if version(file, "sigs.k8s.io/controller-runtime") != "" {
+	if version(file, controllerRuntime) != "" {
 		remedy += ", and upgrade controller-runtime to match"
 	}
-	const skip = "skip: [applyconfiguration, clientset, listers, informers, controller]"
+	const skip = "skip: [applyconfiguration, clientset, listers, informers]"
 	first := outdated[0]
 	diags.Errorf(first.pos, "generated clients do not build with %s %s: they need %s or later",
 		first.module, first.version, oldestKubernetes).

@@ -11,9 +11,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/mod/modfile"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/scratch"
 )
@@ -37,6 +40,12 @@ type Module struct {
 	unusedCopy []string
 	// expected maps the files that the run will write or remove to the runtime's packages that they then import.
 	expected map[string][]string
+	// workReplaces are the replace lines of go.work.
+	workReplaces []*modfile.Replace
+	// chosen is the result of kubernetes, once it is known.
+	chosen string
+	// toolFiles are those of a new module that pins the ctrlgen command, by absolute name.
+	toolFiles map[string][]byte
 	// unvendored is true once the vendor folder is known to lack a package.
 	unvendored bool
 }
@@ -55,6 +64,9 @@ func Open(ctx context.Context, dir string, environment Environment) (*Module, er
 	m.ModFile, err = findModFile(dir, environment.WorkDir, env.GOFLAGS)
 	if err != nil {
 		return nil, err
+	}
+	if work, _, err := m.workspace(); err == nil { // Check reports a faulty one
+		m.workReplaces = work.Replace
 	}
 	return m, m.reviewCopy()
 }
@@ -80,12 +92,23 @@ func (m *Module) BuildFlags() (flags []string) {
 // Tags returns the build tags that GOFLAGS sets.
 func (m *Module) Tags() string { return goFlag(m.env.GOFLAGS, "tags") }
 
-// tidyCommand returns the command line that gives the module all that its code imports.
-func (m *Module) tidyCommand() string {
-	if m.vendored() {
-		return "go mod tidy && " + m.vendorCommand()
+// tidyCommand returns the command line that gives the module all that its code imports. By itself, `go mod tidy` would take
+// a Kubernetes library at its latest version, which raises the others.
+func (m *Module) tidyCommand(ctx context.Context, imports []string) string {
+	command := "go mod tidy"
+	if file, err := m.File(); err == nil {
+		var pins []string
+		for _, module := range missingKubernetes(file, imports) {
+			pins = append(pins, module+"@"+m.kubernetes(ctx))
+		}
+		if len(pins) > 0 {
+			command = "go get " + strings.Join(pins, " ") + " && " + command
+		}
 	}
-	return "go mod tidy"
+	if m.vendored() {
+		command += " && " + m.vendorCommand()
+	}
+	return command
 }
 
 func (m *Module) vendorCommand() string {
@@ -167,13 +190,16 @@ func writeOverlay(dir string, files map[string][]byte) (string, error) {
 	return name, errors.Join(err, os.WriteFile(name, index, 0o600))
 }
 
+// progressLines match what the go command prints on its way, before any error.
+var progressLines = regexp.MustCompile(`(?m)^go: (downloading|finding) .*\n`)
+
 func (m *Module) run(ctx context.Context, env []string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir = m.Dir
 	cmd.Env = slices.Concat(cmd.Environ(), m.vars, env)
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-		return nil, errors.New(strings.TrimSpace(string(exit.Stderr)))
+		return nil, errors.New(string(bytes.TrimSpace(progressLines.ReplaceAll(exit.Stderr, nil))))
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot run the go command, which ctrlgen needs on PATH: %w", err)
 	}

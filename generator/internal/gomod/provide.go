@@ -2,6 +2,7 @@ package gomod
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -16,9 +17,11 @@ import (
 )
 
 // Provide stages the requirements and checksums that the imports need, the runtime included. It removes no requirement.
+// If that would raise a Kubernetes library or the go line, it returns an error for [ReportRaise].
 func (m *Module) Provide(ctx context.Context, imports []string) error {
+	before, beforeErr := m.File()
 	file, err := m.File()
-	if err != nil {
+	if err := errors.Join(beforeErr, err); err != nil {
 		return err
 	}
 	// The go command edits a copy, so that a failed run changes nothing.
@@ -28,10 +31,9 @@ func (m *Module) Provide(ctx context.Context, imports []string) error {
 	}
 	defer os.RemoveAll(temp)
 
-	required := slices.Clone(file.Require)
 	var tools []string
 	if m.lacksRuntime(imports) {
-		tools, err = m.requireRuntime(file)
+		tools, err = m.requireRuntime(file, m.kubernetes(ctx))
 		if err != nil {
 			return err
 		}
@@ -47,26 +49,26 @@ func (m *Module) Provide(ctx context.Context, imports []string) error {
 	if len(m.copy.changes.Changed) > 0 {
 		imports = slices.Concat(imports, m.copy.used)
 	}
-	requireKubernetes(file, imports)
-	if err := m.requireTested(ctx, file, imports, filepath.Join(temp, "ctrlgen")); err != nil {
+	if err := m.refuseRuntime(ctx, before, imports); err != nil {
 		return err
 	}
-	modCopy, sumCopy := filepath.Join(temp, "go.mod"), filepath.Join(temp, "go.sum")
-	gomod, modErr := file.Format()
-	gosum, sumErr := m.read(m.sumFile())
-	err = errors.Join(modErr, sumErr, os.WriteFile(modCopy, gomod, 0o600), os.WriteFile(sumCopy, gosum, 0o600))
+	if err := m.requireVersions(ctx, file, imports, filepath.Join(temp, "ctrlgen")); err != nil {
+		return err
+	}
+	modCopy, err := m.copyModFile(file, temp)
 	if err != nil {
 		return err
 	}
 	args := slices.Concat([]string{"-mod=mod", "-modfile=" + modCopy}, tools)
-	if _, err := m.resolve(ctx, []string{"GOWORK=off"}, args, imports, m.copy.overlay()); err != nil {
+	_, resolveErr := m.resolve(ctx, []string{"GOWORK=off"}, args, imports, m.copy.overlay())
+	if err := cmp.Or(m.refuseRaises(ctx, before, modCopy), resolveErr); err != nil {
 		return err
 	}
-	gomod, err = finish(modCopy, borrowed, required)
+	gomod, err := finish(modCopy, borrowed, before)
 	if err != nil {
 		return err
 	}
-	gosum, err = os.ReadFile(sumCopy)
+	gosum, err := os.ReadFile(filepath.Join(temp, "go.sum"))
 	if err != nil {
 		return err
 	}
@@ -95,7 +97,7 @@ func (m *Module) CanProvide(importPath string) bool {
 }
 
 // finish reads the edited go.mod, and takes back what was borrowed from the workspace.
-func finish(name string, borrowed []string, required []*modfile.Require) ([]byte, error) {
+func finish(name string, borrowed []string, before *modfile.File) ([]byte, error) {
 	data, err := os.ReadFile(name)
 	if err != nil {
 		return nil, err
@@ -106,15 +108,18 @@ func finish(name string, borrowed []string, required []*modfile.Require) ([]byte
 	}
 	for _, module := range borrowed {
 		err := file.DropReplace(module, "")
-		if !slices.ContainsFunc(required, func(r *modfile.Require) bool { return r.Mod.Path == module }) {
+		if version(before, module) == "" {
 			err = errors.Join(err, file.DropRequire(module))
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
+	if before.Toolchain == nil {
+		file.DropToolchainStmt() // the go command names itself when it touches the go line
+	}
 	file.Cleanup()
-	if err := sortNewRequirements(file, required); err != nil {
+	if err := sortNewRequirements(file, before.Require); err != nil {
 		return nil, err
 	}
 	return file.Format()

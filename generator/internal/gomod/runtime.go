@@ -51,19 +51,22 @@ func (m *Module) lacksRuntime(imports []string) bool {
 
 // requireRuntime gives ctrlgen to a module that lacks it, and returns the tools that it adds.
 // It stages go.mod at once: should the other requirements fail to resolve, `go mod tidy` can then finish the work.
-func (m *Module) requireRuntime(file *modfile.File) (tools []string, err error) {
+func (m *Module) requireRuntime(file *modfile.File, kubernetes string) (tools []string, err error) {
 	// The modules of a workspace must agree on where the runtime comes from.
 	source, err := m.workspaceRuntime()
 	switch running := release.Current(); {
 	case err != nil || source.Version != "":
 	case source.Path != "":
 		source.Path, err = relativeDir(m.Dir, source.Path)
-	case running.Downloaded():
+	case running.Downloaded() && m.canRequireOwnModule(file, kubernetes):
 		source.Path, source.Version, tools = RuntimeModule, running.Version, []string{toolPackage}
 		err = errors.Join(file.AddTool(toolPackage), m.stageOwnSums(running))
 	default:
 		err = m.useCopy(filepath.Join(m.Dir, CopyDir))
 		source.Path, m.copy.changes.Added = "./"+CopyDir, true
+		if running.Downloaded() {
+			err = errors.Join(err, m.pinTool(file.Module.Mod.Path, running))
+		}
 	}
 	if source.Path == RuntimeModule {
 		err = errors.Join(err, file.AddRequire(RuntimeModule, source.Version))
@@ -79,18 +82,30 @@ func (m *Module) requireRuntime(file *modfile.File) (tools []string, err error) 
 	return tools, errors.Join(err, m.stage(m.ModFile, gomod))
 }
 
-// stageOwnSums spares the go command a look-up in the checksum database, which does not know a private ctrlgen.
 func (m *Module) stageOwnSums(running release.Release) error {
-	sums, readErr := m.read(m.sumFile())
+	sums, err := m.read(m.sumFile())
+	if err != nil {
+		return err
+	}
+	sums, err = withOwnSums(sums, running)
+	if err != nil {
+		return err
+	}
+	return m.stage(m.sumFile(), sums)
+}
+
+// withOwnSums adds ctrlgen to a go.sum. That spares the go command a look-up in the checksum database, which does not know a
+// private ctrlgen.
+func withOwnSums(sums []byte, running release.Release) ([]byte, error) {
 	open := func(name string) (io.ReadCloser, error) { return ctrlgen.Source.Open(name) }
 	modSum, err := dirhash.Hash1([]string{"go.mod"}, open)
-	if err := errors.Join(readErr, err); err != nil {
-		return err
+	if err != nil {
+		return nil, err
 	}
 	own := fmt.Appendf(nil, "%s %s %s\n%[1]s %[2]s/go.mod %[4]s\n", RuntimeModule, running.Version, running.Sum, modSum)
 	lines := slices.Collect(bytes.Lines(append(own, sums...)))
 	slices.SortStableFunc(lines, func(a, b []byte) int { return bytes.Compare(firstWord(a), firstWord(b)) })
-	return m.stage(m.sumFile(), bytes.Join(lines, nil))
+	return bytes.Join(lines, nil), nil
 }
 
 func firstWord(line []byte) []byte {

@@ -23,12 +23,14 @@ func ownFile(name string) ([]byte, error) {
 }
 
 // ownModule parses ctrlgen's go.mod, whose versions are tested together.
-func ownModule() (*modfile.File, error) {
-	data, err := ownFile("go.mod")
+func ownModule() (*modfile.File, error) { return ownModFile("go.mod") }
+
+func ownModFile(name string) (*modfile.File, error) {
+	data, err := ownFile(name)
 	if err != nil {
 		return nil, err
 	}
-	return modfile.Parse("go.mod", data, nil)
+	return modfile.Parse(name, data, nil)
 }
 
 // New returns go.mod and go.sum for a module that requires nothing yet. The checksums are ctrlgen's own: each saves a
@@ -60,8 +62,17 @@ func packageFiles(importPath string) (names []string) {
 // runtimeModule returns the files of a module, by their path in it, that holds the runtime's packages among the imports,
 // those that they import in turn, and only their requirements.
 func runtimeModule(imports []string) (map[string][]byte, error) {
-	files := map[string][]byte{}
-	var needed []string
+	files, needed, err := runtimeSource(imports)
+	if err != nil {
+		return nil, err
+	}
+	files["go.mod"], err = runtimeGoMod(needed)
+	return files, err
+}
+
+// runtimeSource returns the Go files of that module, and all that they import.
+func runtimeSource(imports []string) (files map[string][]byte, needed []string, err error) {
+	files = map[string][]byte{}
 	visited := map[string]bool{}
 	for queue := slices.Clone(imports); len(queue) > 0; queue = queue[1:] {
 		if visited[queue[0]] {
@@ -71,7 +82,7 @@ func runtimeModule(imports []string) (map[string][]byte, error) {
 		for _, name := range packageFiles(queue[0]) {
 			content, err := ownFile(name)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			files[name] = slices.Concat([]byte(copyHeader+"\n"), content)
 			imported := importsOf(content)
@@ -79,25 +90,23 @@ func runtimeModule(imports []string) (map[string][]byte, error) {
 			queue = append(queue, imported...)
 		}
 	}
-	gomod, err := runtimeGoMod(needed)
-	files["go.mod"] = gomod
-	return files, err
+	return files, needed, nil
 }
 
-// runtimeGoMod returns a go.mod that requires the modules of the imports, at the versions that ctrlgen is tested with.
+// runtimeGoMod returns a go.mod that requires the modules of the imports, at the lowest versions that the runtime builds with.
 func runtimeGoMod(imports []string) ([]byte, error) {
-	own, err := ownModule()
+	oldest, err := ownModFile("runtime/oldest.mod")
 	if err != nil {
 		return nil, err
 	}
 	var lines []string
-	for _, r := range own.Require {
+	for _, r := range oldest.Require {
 		if importsFrom(imports, r.Mod.Path) {
 			lines = append(lines, "\t"+r.Mod.Path+" "+r.Mod.Version+"\n")
 		}
 	}
 	slices.Sort(lines)
-	gomod := fmt.Appendf(nil, "%s\nmodule %s\n\ngo %s\n", copyHeader, RuntimeModule, own.Go.Version)
+	gomod := fmt.Appendf(nil, "%s\nmodule %s\n\ngo %s\n", copyHeader, RuntimeModule, oldest.Go.Version)
 	if len(lines) > 0 {
 		gomod = fmt.Appendf(gomod, "\nrequire (\n%s)\n", strings.Join(lines, ""))
 	}

@@ -48,9 +48,13 @@ func (m *Module) Supply(
 	if len(m.Staged()) > 0 || m.lacksRuntime(imports) || !probe.resolves(ctx, imports) {
 		err = m.Provide(ctx, imports)
 	}
+	if ReportRaise(err, diags) {
+		return result, diag.ErrReported
+	}
 	if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), "\n")
-		step := fmt.Sprintf("run `%s`: the generated code needs modules that ctrlgen could not add (%s)", m.tidyCommand(), reason)
+		command := m.tidyCommand(ctx, imports)
+		step := fmt.Sprintf("run `%s`: the generated code needs modules that ctrlgen could not add (%s)", command, reason)
 		result.NextSteps = append(result.NextSteps, step)
 	} else if m.unvendored {
 		step := fmt.Sprintf("run `%s`: the generated code imports packages that are not vendored", m.vendorCommand())
@@ -64,6 +68,7 @@ func (m *Module) Supply(
 	}
 	if outcome.WithRuntime {
 		result.Add(m.reviewRuntime(proj, diags))
+		result.Add(m.reviewTool(proj, diags))
 	}
 	return result, ctx.Err()
 }
@@ -91,6 +96,26 @@ func (m *Module) reviewRuntime(proj *project.Project, diags *diag.List) emit.Res
 		if pinned := m.Pinned(); pinned != "" && pinned != running.Version {
 			diags.Warnf(diag.Position{Filename: m.ModFile}, "this is ctrlgen %s, but the module uses the runtime of %s", running.Version, pinned).
 				Fix("run `go tool ctrlgen`, or move the module to this version with `go get -tool %s/cmd/ctrlgen@%s`", RuntimeModule, running.Version)
+		}
+	}
+	return result
+}
+
+// reviewTool returns the files of a new module that pins the command, and reports a pin of another version.
+func (m *Module) reviewTool(proj *project.Project, diags *diag.List) emit.Result {
+	var result emit.Result
+	for name, content := range m.toolFiles {
+		result.Files = append(result.Files, emit.File{Path: proj.Rel(name), Content: content, Once: true, Verbatim: true})
+	}
+	const command = "$(GOWORK=off go -C " + toolDir + " tool -n ctrlgen)"
+	if len(m.toolFiles) > 0 {
+		step := "run ctrlgen as `" + command + "`: it is pinned there, since requiring it in go.mod would raise your versions"
+		result.NextSteps = append(result.NextSteps, step)
+	}
+	if running := release.Current(); running.Downloaded() && m.copy.dir != "" {
+		if pinned := m.pinnedTool(); pinned != "" && pinned != running.Version {
+			diags.Warnf(diag.Position{Filename: m.toolModFile()}, "this is ctrlgen %s, but the project pins %s", running.Version, pinned).
+				Fix("run `%s`, or move the pin with `go -C %s get -tool %s@%s`", command, toolDir, toolPackage, running.Version)
 		}
 	}
 	return result

@@ -9,26 +9,29 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
-	"golang.org/x/mod/semver"
 )
 
-// KubernetesVersion is the release of k8s.io/client-go that generated code is written for.
-const KubernetesVersion = "v0.37.2"
+// missingKubernetes returns the Kubernetes libraries that go.mod lacks, and that the imports need, also by way of the runtime.
+func missingKubernetes(file *modfile.File, imports []string) []string {
+	_, reached, _ := runtimeSource(imports) // embedded files can be read
+	imports = slices.Concat(imports, reached)
+	return slices.DeleteFunc(slices.Clone(kubernetesModules), func(module string) bool {
+		return version(file, module) != "" || file.Module.Mod.Path == module || !importsFrom(imports, module)
+	})
+}
 
-// kubernetesModules are released together, and work only at one version.
-var kubernetesModules = []string{"k8s.io/apimachinery", "k8s.io/api", "k8s.io/client-go", "k8s.io/apiextensions-apiserver"}
-
-// requireKubernetes pins the modules that the go command would otherwise take at their latest version.
-func requireKubernetes(file *modfile.File, imports []string) {
-	want := KubernetesVersion
-	for _, module := range kubernetesModules {
-		want = slices.MaxFunc([]string{want, version(file, module)}, semver.Compare)
+// requireVersions pins what the go command would otherwise take at its latest version, or at the runtime's lowest.
+// dir is free for temporary files.
+func (m *Module) requireVersions(ctx context.Context, file *modfile.File, imports []string, dir string) error {
+	kubernetes := m.kubernetes(ctx)
+	isCurrent := m.canRequireOwnModule(file, kubernetes)
+	for _, module := range missingKubernetes(file, imports) {
+		file.AddNewRequire(module, kubernetes, true) // the go command moves it to the direct ones
 	}
-	for _, module := range kubernetesModules {
-		if version(file, module) == "" && file.Module.Mod.Path != module && importsFrom(imports, module) {
-			file.AddNewRequire(module, want, true) // the go command moves it to the direct ones
-		}
+	if !isCurrent {
+		return nil // the module's own release of Kubernetes decides the rest
 	}
+	return m.requireTested(ctx, file, imports, dir)
 }
 
 // requireTested adds the modules that the imports need and go.mod lacks, at the versions that ctrlgen is tested with.
@@ -50,7 +53,7 @@ func (m *Module) requireTested(ctx context.Context, file *modfile.File, imports 
 	if len(missing) == 0 || len(known) == 0 {
 		return nil
 	}
-	files, err := runtimeModule(known)
+	files, _, err := runtimeSource(known)
 	if err != nil {
 		return err
 	}

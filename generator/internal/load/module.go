@@ -5,15 +5,21 @@ import (
 	"slices"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/gomod"
 )
 
 // Load type-checks what a request reaches, and reports the inputs that are absent or do not parse. A new module lacks
 // even the requirements of its API types: those are then staged in the module, and the go command runs again.
 func Load(ctx context.Context, request Request, diags *diag.List) (*Program, error) {
 	program, err := attempt(ctx, request)
-	incomplete := err != nil || len(program.Missing) > 0
-	if incomplete && request.Module.Provide(ctx, request.requirements()) == nil {
-		program, err = attempt(ctx, request)
+	if incomplete := err != nil || len(program.Missing) > 0; incomplete {
+		provideErr := request.Module.Provide(ctx, request.requirements())
+		if gomod.ReportRaise(provideErr, diags) {
+			return nil, diag.ErrReported
+		}
+		if provideErr == nil {
+			program, err = attempt(ctx, request)
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -30,6 +30,8 @@ type Model struct {
 // Clients says which of the client outputs the project has, whether or not this run writes them.
 type Clients struct {
 	ApplyConfiguration, Clientset, Listers bool
+	// ClientGo is the minor version of the client-go that they must build with.
+	ClientGo int
 }
 
 // Earlier describes the Go files that generators have left in the project, outside the client outputs.

@@ -37,7 +37,7 @@ type Need uint8
 const (
 	// Kinds makes it an error if the project has none.
 	Kinds Need = 1 << iota
-	// ClientGo has the module's version of client-go checked.
+	// ClientGo has the module's version of client-go checked, and put into the model.
 	ClientGo
 	// CRDs sets the model's CRDs.
 	CRDs

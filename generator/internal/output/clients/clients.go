@@ -98,6 +98,8 @@ type run struct {
 	api   *model.API
 	// withApply is false for a project that has no apply configurations, whose clients get no Apply methods.
 	withApply bool
+	// clientGo is the minor version of the project's client-go.
+	clientGo int
 	// progress is called after each file, from any goroutine.
 	progress func(done, total int)
 	// served is keyed by the path that upstream knows a package by.
@@ -113,7 +115,7 @@ type run struct {
 func newRun(request output.Request) *run {
 	api := request.API
 	r := &run{
-		paths: request.Paths, api: api, withApply: request.Clients.ApplyConfiguration,
+		paths: request.Paths, api: api, withApply: request.Clients.ApplyConfiguration, clientGo: request.Clients.ClientGo,
 		progress: func(done, total int) { request.Progress(fmt.Sprintf("rendering clients: %d of %d files", done, total)) },
 		served:   map[string]*model.Package{}, shownAs: map[string]string{}, lossless: map[*gengotypes.Type]lossless{},
 		extractsByJSON: map[*gengotypes.Type]bool{},

@@ -133,6 +133,7 @@ func (r *run) render(j job, shared *generator.Context) (content []byte, err erro
 	}
 	var body bytes.Buffer
 	var imports []string
+	var backported bool
 	for _, g := range j.generators {
 		c := *shared
 		c.Namers = maps.Clone(shared.Namers)
@@ -159,11 +160,21 @@ func (r *run) render(j job, shared *generator.Context) (content []byte, err erro
 		if err != nil {
 			return nil, err
 		}
+		older, err := r.backport(g, t, code)
+		if err != nil {
+			return nil, err
+		}
+		if older != nil {
+			code, backported = older, true
+		}
 		body.Write(code)
 		imports = append(imports, g.Imports(&c)...)
 		if r.extractsByJSON[t] && r.isApplyConfiguration(j) {
 			imports = slices.DeleteFunc(imports, importsManagedFields)
 		}
+	}
+	if backported {
+		imports = withoutUnused(imports, body.Bytes())
 	}
 	return r.format(j, imports, body.Bytes())
 }

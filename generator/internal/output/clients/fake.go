@@ -20,6 +20,8 @@ type fakeView struct {
 	Kinds                         []fakeKind
 	// Scales is true if any kind has a scale subresource.
 	Scales bool
+	// ClientGo is the minor version of the project's client-go.
+	ClientGo int
 }
 
 type fakeGroup struct{ Name, Typed, Fake string }
@@ -51,7 +53,7 @@ func (r *run) fakeConstructor() ([]byte, error) {
 
 func (r *run) fakeView() fakeView {
 	layout := r.paths.Layout
-	view := fakeView{Imports: fakeImports()}
+	view := fakeView{Imports: fakeImports(), ClientGo: r.clientGo}
 	view.Clientset = view.Imports.AddAs("clientset", r.paths.Import(layout.Clientset))
 	if r.withApply {
 		view.ApplyConfiguration = view.Imports.AddAs("applyconfiguration", r.paths.Import(layout.ApplyConfiguration))
