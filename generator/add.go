@@ -50,7 +50,7 @@ func addAPI(
 	if err != nil {
 		return addedAPI{}, err
 	}
-	existing, err := model.Build(program, model.Scope{}, diags.Stage())
+	existing, err := model.Build(program, model.Scope{}, ws.choices(), diags.Stage())
 	if err != nil {
 		return addedAPI{}, err
 	}

@@ -71,7 +71,7 @@ func complete(opts Options, ws workspace, in reading, m model.Model, diags *diag
 		CRDs:        m.CRDs,
 		Inputs:      in.types,
 		Samples:     samples,
-	})
+	}, diags.Stage())
 	return &m, skeletons, nil
 }
 

@@ -36,6 +36,8 @@ type Options struct {
 
 	// goVars override the environment of the go command.
 	goVars []string
+	// config stands for the content of ctrlgen.yaml, unless it is nil.
+	config []byte
 }
 
 // Generate renders a project's outputs in memory and compares them with the disk.

@@ -26,9 +26,10 @@ func runStages(ctx context.Context, opts Options, diags *diag.List) (*Plan, erro
 	if err != nil {
 		return nil, err
 	}
+	defer silence(ws.project, diags)
 
 	// These two go on beside the loader.
-	markers := markercheck.Start(ws.source, ws.project.Config.IgnoreMarkers, diags.Stage())
+	markers := markercheck.Start(ws.source, ws.project.Config, diags.Stage())
 	probeCtx, stopProbe := context.WithCancel(ctx)
 	probe := ws.module.Probe(probeCtx, ws.expectedImports())
 	defer probe.Wait()
@@ -57,7 +58,7 @@ type workspace struct {
 }
 
 func open(ctx context.Context, opts Options, diags *diag.List) (workspace, error) {
-	overrides := project.Overrides{Output: opts.abs(opts.Output), Header: opts.abs(opts.Header), Inputs: opts.Inputs}
+	overrides := project.Overrides{Output: opts.abs(opts.Output), Header: opts.abs(opts.Header), Inputs: opts.Inputs, Config: opts.config}
 	proj := project.Open(opts.Dir, overrides, diags)
 	if proj == nil {
 		return workspace{}, diag.ErrReported
@@ -133,6 +134,8 @@ func compare(
 		Manager:   managerDir(ws, files),
 		CRDs:      crdPaths(proj, files, in.types.InputFiles),
 		NextSteps: slices.Concat(rendered.NextSteps, supplied.NextSteps),
+		Notes:     rendered.Notes,
+		Stale:     rendered.Stale,
 		changes:   changes,
 	}, diags.Err()
 }
@@ -159,14 +162,14 @@ func managerDir(ws workspace, files []emit.File) string {
 	return ""
 }
 
-// crdPaths returns the CRD folder, and the CRD inputs that lie outside it.
+// crdPaths returns the CRD folder, and the places and CRD inputs that lie outside it.
 func crdPaths(proj *project.Project, files []emit.File, inputs []string) []string {
 	var paths []string
 	dir := proj.Layout.CRD
 	if proj.Exists(dir) || slices.ContainsFunc(files, func(f emit.File) bool { return project.Within(f.Path, dir) }) {
 		paths = append(paths, proj.Abs(dir))
 	}
-	for _, name := range inputs {
+	for _, name := range slices.Concat(inputs, proj.Layout.Places) {
 		if !project.Within(name, dir) {
 			paths = append(paths, proj.Abs(name))
 		}

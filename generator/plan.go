@@ -18,6 +18,11 @@ type Plan struct {
 	Warnings []Diagnostic
 	// NextSteps say what the user must do after Apply before the project builds. Mostly there are none.
 	NextSteps []string
+	// Notes list the grants that a role gains and loses, where the run takes over a file that ctrlgen did not write.
+	Notes []string
+	// Stale are the files, relative to Root, with a generated copy of a CRD that is out of date, and that Apply does not
+	// write. The project is not up to date while there are any.
+	Stale []string
 
 	changes []plan.Change
 	origin  origin

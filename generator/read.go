@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"sigs.k8s.io/controller-tools/pkg/rbac"
-
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdinput"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdschema"
 	"github.com/ctrlgen/ctrlgen/generator/internal/declare"
@@ -18,6 +16,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/markercheck"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/clients"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
@@ -87,9 +86,18 @@ func read(ctx context.Context, opts Options, ws workspace, diags *diag.List) (re
 	}
 
 	// The run goes on after a fault of the API, for the later stages may find more.
-	in.api, err = model.Build(program, scope, diags.Stage())
+	in.api, err = model.Build(program, scope, ws.choices(), diags.Stage())
 	in.faultyAPI = err != nil
 	return in, nil
+}
+
+func (ws workspace) choices() model.Choices {
+	isWritten := func(name string) bool { return !ws.outputs.Skips(name) }
+	return model.Choices{
+		Paths:     ws.project.Paths,
+		Config:    ws.project.Config,
+		NoClients: !slices.ContainsFunc(clients.Output().Names, isWritten),
+	}
 }
 
 // loadRequest hides what earlier runs wrote into the input packages. It may be stale or broken, and must not shape this run.
@@ -101,7 +109,7 @@ func loadRequest(ws workspace, tree *source.Tree, inputs input.Set) load.Request
 // declarations are what a project's markers say of its controllers.
 type declarations struct {
 	controllers []*declare.Controller
-	rules       []rbac.Rule
+	rules       []declare.Rule
 	// kinds are the names of all kinds that controllers use, or that are to get one.
 	kinds []string
 	// faulty is true if a fault in them has been reported.

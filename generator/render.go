@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdschema"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
@@ -16,6 +18,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/clients"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
 // render completes the model and renders the outputs. It goes on after a fault wherever more of them can be found.
@@ -29,8 +32,8 @@ func render(
 ) (emit.Result, error) {
 	m := apiModel(ws, in)
 	m.Faulty = in.faultyAPI || markers.Failed
-	if lacksKinds(ws, in) {
-		reportNoKind(in, markers, m.Faulty, diags.Stage())
+	if lacksKinds(ws, in, markers) {
+		reportNoKind(ws, in, markers, m.Faulty, diags.Stage())
 		m.Faulty = true
 	}
 
@@ -78,6 +81,10 @@ func apiModel(ws workspace, in reading) model.Model {
 		return in.inputs.Has(dir) ||
 			slices.ContainsFunc(prunedTypes(ws, in), func(file project.File) bool { return file.Dir() == dir })
 	})
+	external := map[string]string{}
+	for name, pkg := range ws.project.Config.Clients.ExternalApplyConfigurations {
+		external[name.Value] = pkg.Value
+	}
 	return model.Model{
 		Paths: ws.project.Paths,
 		API:   in.api,
@@ -86,6 +93,7 @@ func apiModel(ws workspace, in reading) model.Model {
 			Clientset:          !ws.outputs.Skips(clients.Clientset),
 			Listers:            !ws.outputs.Skips(clients.Listers),
 			ClientGo:           in.clientGo,
+			External:           external,
 		},
 		Earlier: model.Earlier{Files: ws.source.Generated(), InputDirs: in.inputs.Dirs, KeptDirs: kept},
 	}
@@ -100,14 +108,40 @@ func prunedTypes(ws workspace, in reading) []project.File {
 	return in.types.Earlier
 }
 
-// lacksKinds reports whether the run would succeed and leave nothing.
-func lacksKinds(ws workspace, in reading) bool {
+// lacksKinds reports whether the run would succeed and leave nothing, or miss a kind that was meant to be found.
+func lacksKinds(ws workspace, in reading, markers markercheck.Result) bool {
 	namesOtherKinds := len(resolve.Packages(in.declared.kinds)) > 0 || len(in.declared.kinds) > 0 && len(in.api.Outside) > 0
-	return ws.outputs.Needs(output.Kinds) && len(in.api.Served()) == 0 && !namesOtherKinds
+	if !ws.outputs.Needs(output.Kinds) || len(in.api.Served()) > 0 || namesOtherKinds {
+		return false
+	}
+	hasOtherWork := len(in.declared.rules) > 0 || slices.ContainsFunc(in.api.Packages, (*model.Package).AsksForDeepCopies)
+	// To go on would also remove what was generated for kinds that a slip has hidden.
+	return !hasOtherWork || markers.NearMiss.IsValid() || in.api.NearMiss != nil || len(in.api.Outside) > 0 ||
+		hasOutputsOfKinds(ws.project) || len(apiModules(ws.project)) > 0
 }
 
-func reportNoKind(in reading, markers markercheck.Result, faultyAPI bool, diags *diag.List) {
-	switch {
+// hasOutputsOfKinds reports whether ctrlgen has written CRDs or clients for the project.
+func hasOutputsOfKinds(proj *project.Project) bool {
+	return slices.ContainsFunc(proj.Layout.ClientDirs(), proj.Exists) ||
+		slices.ContainsFunc(proj.Manifests, func(m project.Manifest) bool { return m.CRD != nil && m.Author == project.Ctrlgen })
+}
+
+// apiModules returns the nested modules with API markers that the project builds with, and that are not part of it.
+func apiModules(proj *project.Project) []string {
+	var dirs []string
+	for _, module := range proj.OtherModules {
+		if proj.BuildsWith(module) && source.HoldsAPI(proj, module.Dir) {
+			dirs = append(dirs, module.Dir)
+		}
+	}
+	return dirs
+}
+
+func reportNoKind(ws workspace, in reading, markers markercheck.Result, faultyAPI bool, diags *diag.List) {
+	switch nested := apiModules(ws.project); {
+	case len(nested) > 0:
+		diags.Errorf(diag.Position{Filename: ws.project.Abs(nested[0] + "/go.mod")}, "no kind found, but this module has API markers").
+			Fix("put `modules: [%s]` in %s to make it part of the project, or run `ctrlgen adopt`", strings.Join(nested, ", "), config.FileName)
 	case markers.NearMiss.IsValid():
 		diags.Errorf(markers.NearMiss, "no kind found, and this marker comes nearest to making one").Fix("%s", model.KindRemedy)
 	case !faultyAPI: // or else that fault may be why

@@ -69,6 +69,9 @@ A run that fails changes nothing.`,
 }
 
 func showDifference(w io.Writer, plan *generator.Plan) error {
+	if len(plan.Changes()) == 0 && len(plan.Stale) > 0 {
+		return fmt.Errorf("%w: %s", errStaleCopy, strings.Join(plan.Stale, ", "))
+	}
 	if len(plan.Changes()) == 0 {
 		return nil
 	}
@@ -98,6 +101,9 @@ func summarize(w io.Writer, plan *generator.Plan) {
 	}
 	if written+removed > 0 {
 		fmt.Fprintf(w, "generated files: %d written, %d removed\n", written, removed)
+	}
+	for _, note := range plan.Notes {
+		fmt.Fprintln(w, note)
 	}
 	for _, step := range plan.NextSteps {
 		fmt.Fprintln(w, "next,", step)

@@ -25,6 +25,9 @@ const (
 // errDifferent ends a run of --check that has shown a difference.
 var errDifferent = errors.New("generated files are out of date: run `ctrlgen generate`")
 
+// errStaleCopy ends a run of --check whose only difference is in files that generate does not write.
+var errStaleCopy = errors.New("copies of generated CRDs are out of date")
+
 func main() { os.Exit(run()) }
 
 func run() int {
@@ -40,7 +43,7 @@ func run() int {
 	} else {
 		fmt.Fprintln(os.Stderr, "ctrlgen:", err)
 	}
-	if errors.Is(err, errDifferent) {
+	if errors.Is(err, errDifferent) || errors.Is(err, errStaleCopy) {
 		return exitDifferent
 	}
 	return exitError

@@ -27,6 +27,8 @@ type project struct {
 type config struct {
 	Inputs []string
 	Paths  struct{ CRD, RBAC string }
+	CRD    struct{ Places []struct{ Path string } }
+	Roles  []struct{ File string }
 }
 
 // loadProject reads the project in dir, or if that is empty the one that holds the working directory.
@@ -45,8 +47,16 @@ func loadProject(dir string) (project, error) {
 		}
 		return filepath.Join(root, path)
 	}
-	p := project{root: root, rbac: resolve(cmp.Or(c.Paths.RBAC, "config/rbac"))}
-	for _, input := range append(c.Inputs, cmp.Or(c.Paths.CRD, "config/crd")) {
+	rbac := "config/rbac"
+	if len(c.Roles) > 0 {
+		rbac = filepath.Dir(c.Roles[0].File)
+	}
+	p := project{root: root, rbac: resolve(cmp.Or(c.Paths.RBAC, rbac))}
+	places := append(c.Inputs, cmp.Or(c.Paths.CRD, "config/crd"))
+	for _, place := range c.CRD.Places {
+		places = append(places, place.Path)
+	}
+	for _, input := range places {
 		if path := resolve(input); holdsManifests(path) {
 			p.crds = append(p.crds, path)
 		}

@@ -1,11 +1,7 @@
 // Package config reads ctrlgen.yaml.
 package config
 
-import (
-	"slices"
-
-	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
-)
+import "github.com/ctrlgen/ctrlgen/generator/internal/diag"
 
 // FileName is the name of the configuration file, which also marks a project's root.
 const FileName = "ctrlgen.yaml"
@@ -28,29 +24,33 @@ type Config struct {
 	CRD CRD `yaml:"crd"`
 	// IgnoreMarkers names markers, without the plus sign, whose spelling and place are not checked.
 	IgnoreMarkers []Text `yaml:"ignoreMarkers"`
+	// UnknownMarkers says what a misspelt marker is, or one of a kind on a type that is none. Default: RefuseUnknown.
+	UnknownMarkers Text `yaml:"unknownMarkers"`
+	// IgnoreWarnings are not shown, and do not fail a strict run.
+	IgnoreWarnings []IgnoredWarning `yaml:"ignoreWarnings"`
+	// Modules are the folders of nested modules that are part of the project.
+	Modules []Text `yaml:"modules"`
+	// LeaveAlone names files and folders whose CRDs are neither written nor checked.
+	LeaveAlone []Text `yaml:"leaveAlone"`
+	// Roles are the files of generated roles. The first is the manager's.
+	Roles []Role `yaml:"roles"`
+	// Clients tunes the four client outputs.
+	Clients Clients `yaml:"clients"`
 }
 
-// CRD tunes the CRDs made from Go types.
-type CRD struct {
-	// Descriptions says which comments become descriptions. Default: DescribeAll.
-	Descriptions Text `yaml:"descriptions"`
-}
-
-// The values of crd.descriptions.
+// The values of unknownMarkers.
 const (
-	DescribeAll = "all"
-	// DescribeOwn leaves out the comments of imported types.
-	DescribeOwn  = "own"
-	DescribeNone = "none"
-	// DescribeToFit takes for each CRD the first of all, own and none that kubectl apply can send.
-	DescribeToFit = "fit"
+	RefuseUnknown = "error"
+	WarnOfUnknown = "warn"
 )
 
-func (c Config) validate(diags *diag.List) {
-	allowed := []string{DescribeAll, DescribeToFit, DescribeOwn, DescribeNone}
-	if set := c.CRD.Descriptions; set.Pos.IsValid() && !slices.Contains(allowed, set.Value) {
-		diags.Errorf(set.Pos, "unknown value %q for descriptions", set.Value).Fix("%s", diag.Choose(set.Value, allowed))
-	}
+// IgnoredWarning names a warning that cannot be silenced by a comment beside it.
+type IgnoredWarning struct {
+	Pos diag.Position
+	// Text is a part of the message.
+	Text Text `yaml:"text"`
+	// File is the file or the folder that it is about. Default: any.
+	File Text `yaml:"file"`
 }
 
 // Paths holds the folder of each output that is not in its default place.
@@ -71,4 +71,13 @@ type Paths struct {
 type Text struct {
 	Value string
 	Pos   diag.Position
+}
+
+// Values returns the strings of some texts.
+func Values(texts []Text) []string {
+	values := make([]string, len(texts))
+	for i, text := range texts {
+		values[i] = text.Value
+	}
+	return values
 }

@@ -6,6 +6,7 @@
 package crdschema
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"go/token"
@@ -21,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
@@ -40,6 +42,7 @@ type definition struct {
 func Build(proj *project.Project, api *model.API, diags *diag.List) (model.CRDs, error) {
 	b := &builder{
 		proj:       proj,
+		settings:   proj.Config.CRD,
 		api:        api,
 		program:    api.Program,
 		diags:      diags,
@@ -64,7 +67,24 @@ func Build(proj *project.Project, api *model.API, diags *diag.List) (model.CRDs,
 	if err := checks.Wait(); err != nil {
 		return model.CRDs{}, err
 	}
-	return place(proj, api, built), diags.Err()
+	b.checkKindNames()
+	return b.place(built), diags.Err()
+}
+
+// Preview returns the CRDs that some settings would give, by kind. It checks nothing, and leaves out what it cannot build.
+func Preview(api *model.API, settings config.CRD) map[project.GroupKind]*apiextensionsv1.CustomResourceDefinition {
+	b := &builder{settings: settings, api: api, program: api.Program, diags: new(diag.List), describers: map[string]*describer{}}
+	crds := map[project.GroupKind]*apiextensionsv1.CustomResourceDefinition{}
+	for _, resource := range api.Resources {
+		kinds := resource.InCRD()
+		if len(kinds) == 0 || repeatsVersion(kinds) {
+			continue
+		}
+		if def, ok := b.build(kinds, cmp.Or(settings.Descriptions.Value, config.DescribeAll)); ok {
+			crds[resource.GroupKind()] = def.CustomResourceDefinition
+		}
+	}
+	return crds
 }
 
 func repeatsVersion(kinds []*model.Kind) bool {
@@ -79,10 +99,11 @@ func repeatsVersion(kinds []*model.Kind) bool {
 const mostNodes = load.MostFields
 
 type builder struct {
-	proj    *project.Project
-	api     *model.API
-	program *load.Program
-	diags   *diag.List
+	proj     *project.Project
+	settings config.CRD
+	api      *model.API
+	program  *load.Program
+	diags    *diag.List
 	// describers has one for each choice of descriptions that was needed.
 	describers map[string]*describer
 }
@@ -100,7 +121,8 @@ func (b *builder) show(pos token.Pos) string { return b.diags.Show(b.program.Pos
 func (b *builder) describe(kind *model.Kind, descriptions string) described {
 	if b.describers[descriptions] == nil {
 		b.describers[descriptions] = &describer{
-			api: b.api, program: b.program, diags: b.diags, descriptions: descriptions, done: map[types.Type]*described{},
+			api: b.api, program: b.program, diags: b.diags, settings: b.settings, descriptions: descriptions,
+			done: map[types.Type]*described{},
 		}
 	}
 	d := b.describers[descriptions]
@@ -148,6 +170,11 @@ func (b *builder) build(kinds []*model.Kind, descriptions string) (definition, b
 		b.addVersion(def.CustomResourceDefinition, kind, root.flat())
 	}
 	crd.FixTopLevelMetadata(*def.CustomResourceDefinition)
+	if longest := int(b.settings.MaxDescriptionLength); longest > 0 {
+		for _, version := range def.Spec.Versions {
+			crd.TruncateDescription(version.Schema.OpenAPIV3Schema, longest)
+		}
+	}
 	b.setStorage(def)
 	b.askApproval(def)
 	var err error

@@ -55,6 +55,8 @@ type draft struct {
 	item    *draft
 	marked  bool
 	merging model.Merging
+	// keepsEnum is true if an enum of the use does not replace that of the type.
+	keepsEnum bool
 }
 
 // finish merges a use with its type.
@@ -82,6 +84,9 @@ func (d *draft) over(own, base props) props {
 		out = props{
 			AllOf: []props{base, rules}, Enum: own.Enum, // the merge would drop this enum for the type's
 			Description: base.Description, Title: base.Title, ExternalDocs: base.ExternalDocs, Example: base.Example,
+		}
+		if d.keepsEnum {
+			out.Enum = nil
 		}
 	}
 	override(&out.Description, own.Description)

@@ -1,46 +1,179 @@
 package crdschema
 
 import (
+	"bytes"
 	"path"
 	"slices"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // place gives each CRD its files. One that exists is replaced where it lies.
-func place(proj *project.Project, api *model.API, built []definition) model.CRDs {
+func (b *builder) place(built []definition) model.CRDs {
 	var crds model.CRDs
 	for _, def := range built {
-		for _, existing := range proj.Manifests.CRDsOf(def.Kinds[0].GroupKind()) {
-			def.Files = append(def.Files, existing.Path)
+		kind := def.Kinds[0].GroupKind()
+		outputs, places := b.proj.Outputs(kind), b.proj.PlacesOf(kind)
+		for _, existing := range outputs {
+			if !slices.Contains(places, existing.Path) {
+				def.Files = append(def.Files, existing.Path)
+			}
 		}
-		def.Replaces = len(def.Files) > 0
-		if !def.Replaces {
-			def.Files = []string{path.Join(proj.Layout.CRD, def.Spec.Group+"_"+def.Spec.Names.Plural+".yaml")}
+		def.Replaced = slices.Clone(def.Files)
+		if len(places) == 0 && len(outputs) == 0 {
+			places = []string{b.proj.Layout.CRD}
+		}
+		for _, dir := range places {
+			name := path.Join(dir, def.Spec.Group+"_"+def.Spec.Names.Plural+".yaml")
+			taken := slices.ContainsFunc(def.Files, func(file string) bool { return path.Dir(file) == dir })
+			if !config.IsYAML(dir) && !taken && !b.proj.LeavesAlone(name) {
+				def.Files = append(def.Files, name)
+			}
 		}
 		crds.All = append(crds.All, def.CRD)
+		crds.Stale = append(crds.Stale, b.staleCopies(def, outputs, crds.Stale)...)
 	}
-	for _, m := range proj.Manifests {
-		if m.CRD != nil && m.Author == project.Ctrlgen && !api.MayDeclare(m.CRD.Group) {
+	for _, m := range b.proj.Manifests {
+		if m.CRD != nil && m.Author == project.Ctrlgen && !b.api.MayDeclare(m.CRD.Group) {
 			crds.Earlier = append(crds.Earlier, m.File)
 		}
 	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(b.proj.Layout.Places))) {
+		if config.IsYAML(name) && !b.proj.LeavesAlone(name) {
+			crds.Bundles = append(crds.Bundles, b.bundle(name, crds.All))
+		}
+	}
 	return crds
+}
+
+// bundle lays out a file of several CRDs. Each takes the place of its earlier self, and new ones go to the end. The
+// other documents stay, but for ctrlgen's CRDs that no longer belong there.
+func (b *builder) bundle(name string, all []model.CRD) model.Bundle {
+	existing, _ := b.proj.Manifests.At(name)
+	defined := project.DefinitionsIn(name, existing.Content)
+	wanted := slices.DeleteFunc(slices.Clone(all), func(crd model.CRD) bool {
+		return !slices.Contains(b.proj.PlacesOf(crd.Kinds[0].GroupKind()), name)
+	})
+	bundle := model.Bundle{Path: name}
+	for _, document := range project.SplitDocuments(existing.Content) {
+		part := model.BundlePart{Text: document.Text}
+		if at := slices.IndexFunc(defined, func(d project.Definition) bool { return d.Line == document.Line }); at >= 0 {
+			old := defined[at]
+			i := slices.IndexFunc(wanted, func(crd model.CRD) bool { return crd.Kinds[0].GroupKind() == old.GroupKind })
+			if i >= 0 {
+				part = model.BundlePart{CRD: wanted[i].Name}
+				wanted = slices.Delete(wanted, i, i+1)
+				bundle.Parts = append(bundle.Parts, model.BundlePart{Text: preamble(document)})
+			} else if old.Author == project.Ctrlgen && !b.api.MayDeclare(old.Group) {
+				continue
+			}
+		}
+		bundle.Parts = append(bundle.Parts, part)
+	}
+	for _, crd := range wanted {
+		bundle.Parts = append(bundle.Parts, model.BundlePart{CRD: crd.Name})
+	}
+	if len(bundle.Parts) == 0 && len(defined) > 0 {
+		bundle.Parts = []model.BundlePart{{Text: []byte("---\n")}} // a kustomization may still name the file
+	}
+	return bundle
+}
+
+// preamble returns the comments, such as a licence, that start a file and that no --- line parts from its first document.
+func preamble(document project.Document) []byte {
+	length := 0
+	for line := range bytes.Lines(document.Text) {
+		if text := bytes.TrimSpace(line); len(text) > 0 && text[0] != '#' {
+			break
+		}
+		length += len(line)
+	}
+	return document.Text[:length]
+}
+
+// staleCopies warns of the generated CRDs of a kind that the run does not write and that differ from what it does, and
+// returns their files. One warning is enough for a file.
+func (b *builder) staleCopies(def definition, outputs []project.Definition, known []string) []string {
+	var files []string
+	for _, other := range b.proj.Definitions() {
+		isOutput := slices.ContainsFunc(outputs, func(d project.Definition) bool { return d.Path == other.Path })
+		if other.GroupKind != def.Kinds[0].GroupKind() || other.Author == project.User || isOutput ||
+			slices.Contains(known, other.Path) || b.moves(other) {
+			continue
+		}
+		how := staleness(other, def.CustomResourceDefinition)
+		if how == "" {
+			continue
+		}
+		files = append(files, other.Path)
+		pos := diag.Position{Filename: b.proj.Abs(other.Path), Line: other.Line, Column: 1}
+		b.diags.Warnf(pos, "this copy of the CRD of %s is stale, and ctrlgen does not write it: %s", other.Kind, how).
+			Fix("bring it up to date, or in %s name it under crd.places to have it written,\n"+
+				"or under leaveAlone to have it passed over", config.FileName)
+	}
+	return files
+}
+
+// moves reports whether a file is ctrlgen's own, which goes now that its CRD has another place.
+func (b *builder) moves(d project.Definition) bool {
+	m, _ := b.proj.Manifests.At(d.Path)
+	return m.CRD != nil && m.Author == project.Ctrlgen && !b.api.MayDeclare(d.Group)
+}
+
+// staleness returns one way in which a copy differs from a CRD, or "". What is added to deploy it does not count.
+func staleness(copied project.Definition, current *crddiff.CRD) string {
+	text, _ := copied.Plain()
+	old, err := crddiff.Decode(text)
+	if err != nil {
+		return "it cannot be compared: " + err.Error()
+	}
+	differences := crddiff.Compare(old, current)
+	for _, sort := range []crddiff.Sort{crddiff.Meaning, crddiff.Wording} {
+		if i := slices.IndexFunc(differences, func(d crddiff.Difference) bool { return d.Sort == sort }); i >= 0 {
+			return differences[i].String()
+		}
+	}
+	return ""
+}
+
+// checkKindNames reports a name in ctrlgen.yaml that stands for no kind. A run for some packages cannot tell.
+func (b *builder) checkKindNames() {
+	if len(b.api.Outside) > 0 {
+		return
+	}
+	names := slices.Clone(b.proj.Config.CRD.Skip)
+	for _, place := range b.proj.Config.CRD.Places {
+		names = append(names, place.Kinds...)
+	}
+	var known []string
+	for _, resource := range b.api.Resources {
+		kind := resource.GroupKind()
+		known = append(known, kind.Kind, kind.Group, kind.Kind+"."+kind.Group)
+	}
+	slices.Sort(known)
+	for _, name := range names {
+		if !slices.Contains(known, name.Value) {
+			b.diags.Warnf(name.Pos, "the project has no kind and no group %s", name.Value).
+				Fix("%s", diag.Choose(name.Value, slices.Compact(slices.Clone(known))))
+		}
+	}
 }
 
 // Keeps returns the rule for a version that lies outside a run's inputs. A CRD keeps each version that it has, and a
 // new one gets those for which isUsualInput is true.
 func Keeps(proj *project.Project, isUsualInput func(dir string) bool) func(*model.Kind) bool {
 	return func(kind *model.Kind) bool {
-		existing := proj.Manifests.CRDsOf(project.GroupKind{Group: kind.Package.Group, Kind: kind.Kind})
+		existing := proj.Outputs(project.GroupKind{Group: kind.Package.Group, Kind: kind.Kind})
 		if len(existing) == 0 {
 			return isUsualInput(proj.Rel(kind.Package.Dir))
 		}
 		return slices.ContainsFunc(
 			existing,
-			func(m project.Manifest) bool { return slices.Contains(m.CRDVersions(), kind.Package.Version) },
+			func(d project.Definition) bool { return slices.Contains(d.Versions(), kind.Package.Version) },
 		)
 	}
 }
@@ -51,8 +184,8 @@ func (b *builder) refuseDroppedVersions(def definition, outside []model.Outside)
 	if i < 0 {
 		return
 	}
-	for _, existing := range b.proj.Manifests.CRDsOf(def.Kinds[0].GroupKind()) {
-		for _, version := range existing.CRDVersions() {
+	for _, existing := range b.proj.Outputs(def.Kinds[0].GroupKind()) {
+		for _, version := range existing.Versions() {
 			if slices.ContainsFunc(def.Kinds, func(k *model.Kind) bool { return k.Package.Version == version }) {
 				continue
 			}

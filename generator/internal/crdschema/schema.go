@@ -8,6 +8,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
@@ -16,9 +17,10 @@ import (
 
 // describer turns Go types into schemas. It takes their JSON form from the model.
 type describer struct {
-	api     *model.API
-	program *load.Program
-	diags   *diag.List
+	api      *model.API
+	program  *load.Program
+	diags    *diag.List
+	settings config.CRD
 	// descriptions is DescribeAll, DescribeOwn or DescribeNone.
 	descriptions string
 
@@ -68,7 +70,11 @@ func (b *describer) use(t types.Type) *draft {
 			return leaf(props{Type: "string", Format: "byte"})
 		}
 		return b.holding(props{Type: "array"}, t.Elem())
-	case *types.Array: // decoding would silently pad or cut any other length
+	case *types.Array:
+		if b.settings.IsCompatible(config.CompatibleArrays) {
+			return b.holding(props{Type: "array"}, t.Elem())
+		}
+		// Decoding would silently pad or cut any other length.
 		return b.holding(props{Type: "array", MinItems: new(t.Len()), MaxItems: new(t.Len())}, t.Elem())
 	case *types.Map:
 		return b.useMap(t)
@@ -129,7 +135,7 @@ func (b *describer) useBasic(t *types.Basic) *draft {
 		return leaf(props{Type: "string"})
 	case info&types.IsFloat != 0:
 		return leaf(props{Type: "number"})
-	case kind == types.Int32:
+	case kind == types.Int32, kind == types.Uint32 && b.settings.IsCompatible(config.CompatibleUint32):
 		return leaf(props{Type: "integer", Format: "int32"})
 	case kind == types.Int64 || kind == types.Uint32 || kind == types.Uint64:
 		return leaf(props{Type: "integer", Format: "int64"})
@@ -160,7 +166,7 @@ func (b *describer) refer(t types.Type, obj *types.TypeName) *draft {
 		ref = new(b.define(t, obj, decl).finish())
 		b.path, b.done[t] = b.path[:len(b.path)-1], ref
 	}
-	d := &draft{described: *ref, ref: ref}
+	d := &draft{described: *ref, ref: ref, keepsEnum: b.settings.IsCompatible(config.CompatibleEnums)}
 	d.schema = props{Type: ref.typ, XIntOrString: ref.intOrString}
 	return d
 }
@@ -216,6 +222,9 @@ func chain(frames []frame, back *types.TypeName) string {
 }
 
 func (b *describer) define(t types.Type, obj *types.TypeName, decl *load.TypeDecl) *draft {
+	if load.Is(t, model.MetaV1, "ObjectMeta") && b.settings.IsCompatible(config.CompatibleMetadata) {
+		return leaf(props{Type: "object"})
+	}
 	if schema, ok := knownSchema(obj); ok {
 		return leaf(schema)
 	}

@@ -17,7 +17,7 @@ func (b *builder) buildToSize(kinds []*model.Kind) (definition, bool) {
 		storeLimit = 1536<<10 - 8<<10
 	)
 	choices := []string{config.DescribeAll, config.DescribeOwn, config.DescribeNone}
-	setting := b.proj.Config.CRD.Descriptions.Value
+	setting := b.settings.Descriptions.Value
 	choices = choices[max(slices.Index(choices, setting), 0):]
 	def, ok := b.build(kinds, choices[0])
 	if !ok || len(def.JSON) <= applyLimit {

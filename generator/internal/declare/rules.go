@@ -14,9 +14,19 @@ import (
 
 const rbacMarker = "+kubebuilder:rbac"
 
+// Rule is a +kubebuilder:rbac marker.
+type Rule struct {
+	rbac.Rule
+	Pos diag.Position
+	// Dir is the folder of its package.
+	Dir string
+	// InDeclaration is true if it stands in a declaration or in its doc comment, where controller-gen does not look.
+	InDeclaration bool
+}
+
 // Rules returns the project's +kubebuilder:rbac markers, from any comment, and reports those that are wrong.
-func Rules(tree *source.Tree, diags *diag.List) []rbac.Rule {
-	var rules []rbac.Rule
+func Rules(tree *source.Tree, diags *diag.List) []Rule {
+	var rules []Rule
 	for _, file := range tree.Files() {
 		if file.Author != project.User || !file.Mentions(rbacMarker) {
 			continue
@@ -26,8 +36,9 @@ func Rules(tree *source.Tree, diags *diag.List) []rbac.Rule {
 			diags.Errorf(errs[0].Pos, "%s", errs[0].Message).Fix("fix the Go syntax, which hides RBAC markers of this file")
 		}
 		for _, m := range found {
-			if rule, ok := parseRule(m.Text, tree.Fset.Position(m.Pos), diags); ok {
-				rules = append(rules, rule)
+			pos := tree.Fset.Position(m.Pos)
+			if rule, ok := parseRule(m.Text, pos, diags); ok {
+				rules = append(rules, Rule{Rule: rule, Pos: pos, Dir: file.Dir(), InDeclaration: file.Syntax().InDeclaration(m.Pos)})
 			}
 		}
 	}

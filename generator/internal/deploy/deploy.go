@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdinput"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/sample"
@@ -28,14 +29,17 @@ type Request struct {
 }
 
 // Describe returns the project's deployment.
-func Describe(proj *project.Project, request Request) model.Deployment {
+func Describe(proj *project.Project, request Request, diags *diag.List) model.Deployment {
 	s, permissions := survey{proj}, request.Permissions
 	d := model.Deployment{Name: proj.Name(), EarlierRBAC: s.earlierRBAC()}
+	if len(proj.Config.Roles) > 0 {
+		return s.describeListed(d, request, diags)
+	}
 	if !request.Managed && len(permissions) == 0 && len(d.EarlierRBAC) == 0 {
 		return d
 	}
-	d.RoleFile = s.chooseRoleFile(permissions)
-	file, name := d.RoleFile.Path, d.RoleFile.RoleName
+	chosen := s.chooseRoleFile(permissions)
+	file, name := chosen.Path, chosen.RoleName
 	switch {
 	case request.Managed && !s.userDeploys(name):
 		d.Installation = s.installation(request)
@@ -43,15 +47,25 @@ func Describe(proj *project.Project, request Request) model.Deployment {
 		if request.Managed && !s.userGrantsLeases(file) {
 			permissions = append(slices.Clip(permissions), model.LeasePermission(""))
 		}
-		d.RoleFile.Unbound = !proj.Exists(file) && !s.userBinds(name) && (request.Managed || d.RoleFile.Beside != "")
+		chosen.Unbound = !proj.Exists(file) && !s.userBinds(name) && (request.Managed || chosen.Beside != "")
 	default:
 		return d
 	}
-	d.Roles = model.Roles(permissions, name)
-	if len(d.Roles) == 0 {
-		d.Roles = []model.Role{{Name: name}} // a kustomization or a binding may refer to it
-	}
+	d.RoleFiles = []model.RoleFile{s.fill(chosen, permissions)}
 	return d
+}
+
+// fill gives a file the roles for some permissions.
+func (s survey) fill(file model.RoleFile, permissions []model.Permission) model.RoleFile {
+	file.Roles = model.Roles(permissions, file.RoleName)
+	if len(file.Roles) == 0 {
+		file.Roles = []model.Role{{Name: file.RoleName}} // a kustomization or a binding may refer to it
+	}
+	if existing, ok := s.Manifests.At(file.Path); ok && file.Adopts && existing.Author == project.User {
+		held, _ := ReadRoles(existing.Content)
+		file.Changes = Changes(held, file.Roles)
+	}
+	return file
 }
 
 // expectsRole is false for a project that keeps its roles by hand, under other names than a generator would.
@@ -103,6 +117,9 @@ func (s survey) crdFiles(request Request) []string {
 	var files []string
 	for _, crd := range request.CRDs.All {
 		files = append(files, crd.Files...)
+	}
+	for _, bundle := range request.CRDs.Bundles {
+		files = append(files, bundle.Path)
 	}
 	for _, m := range s.Manifests {
 		if m.HoldsCRD && !slices.Contains(request.CRDs.Earlier, m.File) {

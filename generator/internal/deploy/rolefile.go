@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -54,9 +55,10 @@ func (s survey) chooseRoleFile(permissions []model.Permission) model.RoleFile {
 // holdsOnlyRoles is false for a file with another object in it, which the plan then reports as being in the way.
 func (s survey) holdsOnlyRoles(file string) bool {
 	existing, _ := s.Manifests.At(file)
-	return !slices.ContainsFunc(existing.Objects, func(o project.Object) bool {
-		return o.Kind != "" && o.Kind != "ClusterRole" && o.Kind != "Role"
-	}) && !existing.HoldsCRD
+	held, _ := decodeRoles(existing.Content) // Objects has the documents that precede a fault
+	isOther := func(kind string) bool { return kind != "" && kind != "ClusterRole" && kind != "Role" }
+	return !slices.ContainsFunc(existing.Objects, func(o project.Object) bool { return isOther(o.Kind) }) &&
+		!slices.ContainsFunc(held, func(r rbacv1.ClusterRole) bool { return isOther(r.Kind) }) && !existing.HoldsCRD
 }
 
 // keptRoleName returns the name that the project's own bindings expect.
@@ -96,9 +98,13 @@ func (s survey) freeRoleName() string {
 	return name
 }
 
+// templatedName matches a role's name that starts with an action of a Helm template, and so is no YAML.
+var templatedName = regexp.MustCompile(`(?m)^  name: (\{\{[^'\r\n]*)`)
+
 // decodeRoles reads every document as a ClusterRole, which has all the fields of a Role.
 func decodeRoles(content []byte) ([]rbacv1.ClusterRole, error) {
 	var roles []rbacv1.ClusterRole
+	content = templatedName.ReplaceAll(content, []byte("  name: '$1'"))
 	decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(content))
 	for {
 		var role *rbacv1.ClusterRole
@@ -119,16 +125,17 @@ func isLoneManagerRole(held []rbacv1.ClusterRole) bool {
 	return len(held) == 1 && isRole(held[0]) && held[0].Name == kubebuilderRole
 }
 
-// grantsAll reports whether each held role is generated too, with all of its grants. Labels can grant as well, by
-// aggregation, and no marker gives those.
+// isPlainRole is false for a role with labels too. Those can grant as well, by aggregation, and no marker gives them.
+func isPlainRole(r rbacv1.ClusterRole) bool {
+	return isRole(r) && r.AggregationRule == nil && len(r.Labels)+len(r.Annotations) == 0 &&
+		(r.Kind == "Role") == (r.Namespace != "")
+}
+
+// grantsAll reports whether each held role is generated too, with all of its grants.
 func grantsAll(generated []model.Role, held []rbacv1.ClusterRole) bool {
 	for _, h := range held {
-		if !isRole(h) || h.AggregationRule != nil || len(h.Labels)+len(h.Annotations) > 0 ||
-			(h.Kind == "Role") != (h.Namespace != "") {
-			return false
-		}
 		i := slices.IndexFunc(generated, func(g model.Role) bool { return g.Name == h.Name && g.Namespace == h.Namespace })
-		if i < 0 {
+		if i < 0 || !isPlainRole(h) {
 			return false
 		}
 		if covered, _ := validation.Covers(generated[i].Rules, h.Rules); !covered {

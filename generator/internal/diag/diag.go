@@ -97,6 +97,16 @@ func (l *List) TakeIf(from *List, keep func(*Diagnostic) bool) {
 	}
 }
 
+// Drop removes the diagnostics of the list and of its stages that unwanted is true of.
+func (l *List) Drop(unwanted func(*Diagnostic) bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.items = slices.DeleteFunc(l.items, unwanted)
+	for _, stage := range l.stages {
+		stage.Drop(unwanted)
+	}
+}
+
 // all returns the list's own diagnostics and then those of its stages, each in the order of reporting.
 func (l *List) all() []*Diagnostic {
 	l.mu.Lock()

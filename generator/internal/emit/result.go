@@ -9,6 +9,10 @@ type Result struct {
 	Owns []Claim
 	// NextSteps say what the user must do by hand.
 	NextSteps []string
+	// Notes say how the meaning of a file changes that the run takes over.
+	Notes []string
+	// Stale are generated files that are out of date, and that the run does not write.
+	Stale []string
 }
 
 // Add merges another result into r.
@@ -16,6 +20,8 @@ func (r *Result) Add(other Result) {
 	r.Files = append(r.Files, other.Files...)
 	r.Owns = append(r.Owns, other.Owns...)
 	r.NextSteps = append(r.NextSteps, other.NextSteps...)
+	r.Notes = append(r.Notes, other.Notes...)
+	r.Stale = append(r.Stale, other.Stale...)
 }
 
 // Own claims some generated files, each from the generator that wrote it.

@@ -145,6 +145,10 @@ func attempt(ctx context.Context, request Request) (*Program, error) {
 	overlay := request.Source.Overlay()
 	module := request.Module
 	maps.Copy(overlay, module.Staged())
+	flags := module.BuildFlags()
+	if len(request.Project.Modules) > 0 {
+		flags = append(flags, "-mod=readonly") // a vendor folder has only a copy of a nested module
+	}
 	roots, err := loader.LoadRootsWithConfig(&packages.Config{
 		Context: ctx,
 		Dir:     request.Project.Root,
@@ -153,7 +157,7 @@ func attempt(ctx context.Context, request Request) (*Program, error) {
 		Overlay: overlay,
 		// These undo two of controller-tools' choices. Its build tag would hide dependencies' deep copy methods,
 		// and listing compiled files would run cgo and hash every file of the import graph.
-		BuildFlags: append([]string{"-tags=" + module.Tags(), "-compiled=false"}, module.BuildFlags()...),
+		BuildFlags: append([]string{"-tags=" + module.Tags(), "-compiled=false"}, flags...),
 	}, patterns...)
 	if err != nil {
 		if _, goSays, found := strings.Cut(err.Error(), "stderr: "); found {

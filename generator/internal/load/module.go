@@ -6,6 +6,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/gomod"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // Load type-checks what a request reaches, and reports the inputs that are absent or do not parse. A new module lacks
@@ -77,9 +78,25 @@ func (p *Program) reportUnloadable(diags *diag.List) {
 		}
 		diags.Errorf(missing.Pos, "cannot load %s: %s", missing.Path, missing.Reason)
 	}
+	for _, module := range p.request.Project.Modules {
+		p.reportOtherCopy(module, diags)
+	}
 	for _, pkg := range p.Inputs {
 		for _, e := range pkg.SyntaxErrors {
 			diags.Errorf(e.Pos, "%s", e.Message).Fix("fix the Go syntax")
+		}
+	}
+}
+
+// reportOtherCopy reports a nested module in whose place the go command takes a published version.
+func (p *Program) reportOtherCopy(module project.Module, diags *diag.List) {
+	proj := p.request.Project
+	for _, dir := range p.request.Inputs.Dirs {
+		isOwn := func(pkg *Package) bool { return pkg.PkgPath == proj.Import(dir) && pkg.Local }
+		if project.Within(dir, module.Dir) && !slices.ContainsFunc(p.Inputs, isOwn) {
+			diags.Errorf(diag.Position{Filename: p.request.Module.ModFile}, "the project does not build with the module in %s", module.Dir).
+				Fix("require %s, and replace it with that folder", module.Path)
+			return
 		}
 	}
 }

@@ -13,6 +13,9 @@ type KindNames struct {
 	List string `marker:",optional"`
 }
 
+// Ignore is the name of the marker that silences a warning.
+const Ignore = "ctrlgen:ignore"
+
 func switchValues() []string { return []string{"", "true", "false"} }
 
 func inDialect(dialect string, entries []Entry) []Entry {
@@ -28,6 +31,8 @@ func ownEntries() []Entry {
 			Help: "Makes the type a kind, and writes a reconciler for it if it has none."},
 		{Name: "ctrlgen:kind", Targets: Kind, Example: `:name="postgresql",list="postgresqlList"`, definition: define("ctrlgen:kind", KindNames{}),
 			Help: "Names the kind and its list on the wire, where that cannot be the name of the Go type."},
+		{Name: Ignore, Targets: Anywhere, Example: `="can never store"`, Delegated: true,
+			Help: "Silences the warnings that have these words, of the comment that it is in and of the line below that. With no words, all of them."},
 	})
 }
 

@@ -107,7 +107,7 @@ func (m Marker) Role() (Role, bool) {
 	if end := strings.IndexAny(word, ":=, \t"); end >= 0 {
 		word = word[:end]
 	}
-	return Role(word), own && !slices.Contains(OwnKindMarkers(), word)
+	return Role(word), own && !slices.Contains(OwnKindMarkers(), word) && OwnPrefix+word != "+"+Ignore
 }
 
 // OwnKindMarkers lists the words after the prefix that describe a kind, not a reconciler.

@@ -20,10 +20,10 @@ type Running struct {
 }
 
 // Start starts to check the files that hold markers. Nothing is reported until [Running.Finish].
-func Start(tree *source.Tree, ignored []config.Text, diags *diag.List) *Running {
+func Start(tree *source.Tree, settings config.Config, diags *diag.List) *Running {
 	r := &Running{diags: diags, found: diags.Detached()}
 	r.done.Go(diag.Guard(func() error {
-		r.nearMiss = check(tree, ignored, r.found)
+		r.nearMiss = check(tree, settings, r.found)
 		return nil
 	}))
 	return r

@@ -17,8 +17,11 @@ import (
 
 // check reads the files that hold markers. It returns the first marker that was meant to make a kind and does not, if
 // there is one.
-func check(tree *source.Tree, ignored []config.Text, diags *diag.List) (nearMiss diag.Position) {
-	c := &checker{entries: marker.All(), ignored: ignored, diags: diags, fset: tree.Fset, guesses: map[string]*marker.Guess{}}
+func check(tree *source.Tree, settings config.Config, diags *diag.List) (nearMiss diag.Position) {
+	c := &checker{
+		entries: marker.All(), diags: diags, fset: tree.Fset, guesses: map[string]*marker.Guess{},
+		ignored: settings.IgnoreMarkers, warnsOfUnknown: settings.UnknownMarkers.Value == config.WarnOfUnknown,
+	}
 	apiDirs := tree.APIDirs()
 	for _, file := range tree.Files() {
 		if file.Author != project.User || !file.MayHoldMarkers() {
@@ -40,6 +43,8 @@ type checker struct {
 	fset    *token.FileSet
 	// guesses spares a search of the catalog for each use of another tool's marker, which is nil here.
 	guesses map[string]*marker.Guess
+
+	warnsOfUnknown bool
 
 	inAPI    bool
 	nearMiss diag.Position
@@ -78,7 +83,7 @@ func (c *checker) checkMarker(m marker.Marker, at source.Site) {
 	case entry.Delegated || !c.concerns(entry, at):
 	case c.checkPlace(m, entry, at):
 		if _, fault := entry.Parse(m.Text); fault != nil {
-			c.errorf(m, entry, "%s", fault.Message).Fix("%s", fault.Remedy)
+			c.report(m, entry, false, "%s", fault.Message).Fix("%s", fault.Remedy)
 		}
 	}
 }
@@ -110,10 +115,10 @@ func (c *checker) checkSpelling(m marker.Marker, at source.Site) {
 	case guess.Doubtful:
 		c.diags.Warnf(c.fset.Position(m.Pos), "this line is no marker, so it has no effect").Fix("did you mean %s?", guess.Spelling)
 	case guess.Meant == nil:
-		c.errorf(m, nil, "unknown marker +%s", guess.Name).
+		c.report(m, nil, c.warnsOfUnknown, "unknown marker +%s", guess.Name).
 			Fix("`ctrlgen markers` lists them all; if another tool reads it, add it to ignoreMarkers in %s", config.FileName)
 	case c.concerns(guess.Meant, at) && (guess.Meant.Namespaced() || at.Fits(guess.Meant, m)):
-		c.errorf(m, guess.Meant, "unknown marker +%s", guess.Name).Fix("did you mean %s?", guess.Spelling)
+		c.report(m, guess.Meant, c.warnsOfUnknown, "unknown marker +%s", guess.Name).Fix("did you mean %s?", guess.Spelling)
 	}
 }
 
@@ -136,14 +141,14 @@ func (c *checker) checkPlusSigns(group *ast.CommentGroup) {
 	}
 }
 
-func (c *checker) errorf(m marker.Marker, meant *marker.Entry, format string, args ...any) *diag.Diagnostic {
+func (c *checker) report(m marker.Marker, meant *marker.Entry, warning bool, format string, args ...any) *diag.Diagnostic {
 	pos := c.fset.Position(m.Pos)
-	if meant != nil && meant.Lenient {
-		return c.diags.Warnf(pos, format, args...)
-	}
 	if meant != nil && !c.nearMiss.IsValid() &&
 		slices.Contains([]string{"genclient", "kubebuilder:object:root", "ctrlgen:controller"}, meant.Name) {
 		c.nearMiss = pos
+	}
+	if warning || meant != nil && meant.Lenient {
+		return c.diags.Warnf(pos, format, args...)
 	}
 	return c.diags.Errorf(pos, format, args...)
 }
@@ -165,7 +170,7 @@ func (c *checker) checkPlace(m marker.Marker, entry *marker.Entry, at source.Sit
 	case at.Type != nil && entry.Targets.Has(marker.Field):
 		remedy = "put it above each field of that type"
 	}
-	c.errorf(m, entry, "+%s has no effect %s", entry.Name, at.Where).Fix("%s", remedy)
+	c.report(m, entry, true, "+%s has no effect %s", entry.Name, at.Where).Fix("%s", remedy)
 	return false
 }
 

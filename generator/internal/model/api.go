@@ -67,6 +67,8 @@ type Kind struct {
 	Decl           *load.TypeDecl
 	// List is nil only if the kind cannot be listed.
 	List *load.TypeDecl
+	// NoClient and NoCRD are true if the kind does without those outputs.
+	NoClient, NoCRD bool
 	// MarkedStorage is true if a marker makes this the storage version.
 	MarkedStorage bool
 	// StatusSubresource is true if status is written through its own endpoint.
@@ -91,8 +93,8 @@ type fact struct {
 
 // Build reads the API, and reports what is missing or contradictory. With an error it still returns all that it could
 // read, in which later stages can find more faults.
-func Build(program *load.Program, scope Scope, diags *diag.List) (*API, error) {
-	b := builder{program: program, diags: diags}
+func Build(program *load.Program, scope Scope, choices Choices, diags *diag.List) (*API, error) {
+	b := builder{program: program, choices: choices, diags: diags}
 	api := &API{Program: program, optionalByDefault: map[*load.Package]bool{}}
 	for _, pkg := range program.Packages() {
 		api.optionalByDefault[pkg] = pkg.Markers.On("kubebuilder:validation:Optional")
@@ -120,6 +122,7 @@ func Build(program *load.Program, scope Scope, diags *diag.List) (*API, error) {
 	b.joinVersions(slices.DeleteFunc(referenced, func(k *Kind) bool { return slices.Contains(api.OtherVersions, k) }))
 	b.checkUnique(api.Packages)
 	b.name(api.Served())
+	b.name(slices.DeleteFunc(api.Served(), func(p *Package) bool { return len(p.ClientKinds()) == 0 })) // the others take no name from these
 	api.TypesFailed = b.checkTypes(api.Packages)
 	b.checkNearMisses(api)
 	return api, diags.Err()
@@ -170,12 +173,13 @@ func (k *Kind) Pos() token.Pos { return k.Decl.Spec.Name.Pos() }
 
 // HasCRD reports whether ctrlgen writes this version of the kind into a CRD.
 func (k *Kind) HasCRD() bool {
-	return k.Package.Local && !k.FromCRD && !k.Decl.Markers.On("kubebuilder:skipversion") &&
+	return k.Package.Local && !k.FromCRD && !k.NoCRD && !k.Decl.Markers.On("kubebuilder:skipversion") &&
 		!k.Package.Markers.On("kubebuilder:skip")
 }
 
 type builder struct {
 	program *load.Program
+	choices Choices
 	diags   *diag.List
 }
 

@@ -28,5 +28,10 @@ func readClientChoices(markers marker.List) ClientChoices {
 
 // HasClients reports whether the client outputs cover a package.
 func (api *API) HasClients(pkg *Package) bool {
-	return slices.Contains(api.Packages, pkg) && len(pkg.Kinds) > 0 && !pkg.Clients.None
+	return slices.Contains(api.Packages, pkg) && len(pkg.ClientKinds()) > 0 && !pkg.Clients.None
+}
+
+// ClientKinds returns the kinds that the client outputs are for, if they cover the package.
+func (p *Package) ClientKinds() []*Kind {
+	return slices.DeleteFunc(slices.Clone(p.Kinds), func(kind *Kind) bool { return kind.NoClient })
 }

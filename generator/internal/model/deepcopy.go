@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
@@ -38,3 +39,11 @@ func WantsDeepCopy(decl *load.TypeDecl) (wants, says bool) {
 
 // WantsDeepCopies reports whether the package asks for deep copy methods on all its types.
 func (p *Package) WantsDeepCopies() bool { return p.Markers.On(kubebuilderCopy, gengoCopy) }
+
+// AsksForDeepCopies reports whether a marker in a package of the project asks for deep copy methods on any type.
+func (p *Package) AsksForDeepCopies() bool {
+	return p.Local && slices.ContainsFunc(p.Decls, func(decl *load.TypeDecl) bool {
+		wants, says := WantsDeepCopy(decl)
+		return wants || slices.Contains(p.Objects, decl) || !says && p.WantsDeepCopies()
+	})
+}

@@ -8,9 +8,8 @@ import (
 type Deployment struct {
 	// Name is the project's, as a DNS label.
 	Name string
-	// Roles grant all the manager's permissions. There are none if the project keeps its RBAC by hand.
-	Roles    []Role
-	RoleFile RoleFile
+	// RoleFiles start with the one that grants the manager its permissions. There are none if the project keeps its RBAC by hand.
+	RoleFiles []RoleFile
 	// EarlierRBAC are the files that ctrlgen has left in the RBAC folder.
 	EarlierRBAC []project.File
 	// Installation is nil if the project deploys by its own manifests, as kubebuilder's scaffold does.
@@ -19,7 +18,10 @@ type Deployment struct {
 
 // RoleFile is where the generated roles go.
 type RoleFile struct {
-	Path string
+	Path  string
+	Roles []Role
+	// Changes say what the roles gain and lose, if the run takes the file over.
+	Changes []string
 	// RoleName is that of the role for the permissions that name none.
 	RoleName string
 	// Adopts is true if the file may be replaced although it has no header.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"go/types"
 	"slices"
 	"strings"
@@ -207,10 +208,8 @@ func (b builder) readResource(kind *Kind) {
 func (b builder) readList(kind *Kind, tags clientutil.Tags) {
 	list := kind.Package.Decl(kind.Name + "List")
 	if list == nil || list.Obj == nil || load.StructOf(list.Obj.Type()) == nil {
-		if tags.HasVerb("list") && !tags.NoVerbs {
-			b.errorf(kind.Pos(), "the kind %s has no list type", kind.Name).Fix("add this beside it:\n"+
-				"type %[1]sList struct {\n\tmetav1.TypeMeta `json:\",inline\"`\n\tmetav1.ListMeta `json:\"metadata,omitempty\"`\n"+
-				"\tItems           []%[1]s `json:\"items\"`\n}", kind.Name)
+		if tags.HasVerb("list") && !tags.NoVerbs && (list != nil || !kind.mayLackList()) {
+			b.errorf(kind.Pos(), "the kind %s has no list type", kind.Name).Fix("%s", kind.ListRemedy())
 		}
 		return
 	}
@@ -229,6 +228,13 @@ func (b builder) readList(kind *Kind, tags clientutil.Tags) {
 		b.errorf(list.Spec.Name.Pos(), "%s is not a list of %s", list.Name, kind.Name).
 			Fix("it must embed metav1.TypeMeta and metav1.ListMeta, and have the field Items []%s", kind.Name)
 	}
+}
+
+// ListRemedy says how a kind gets its list type.
+func (k *Kind) ListRemedy() string {
+	return fmt.Sprintf("add this beside it:\n"+
+		"type %[1]sList struct {\n\tmetav1.TypeMeta `json:\",inline\"`\n\tmetav1.ListMeta `json:\"metadata,omitempty\"`\n"+
+		"\tItems           []%[1]s `json:\"items\"`\n}", k.Name)
 }
 
 // checkListKeys reports a list that would come back from the server empty, or without its resourceVersion.

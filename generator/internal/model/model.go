@@ -32,6 +32,8 @@ type Clients struct {
 	ApplyConfiguration, Clientset, Listers bool
 	// ClientGo is the minor version of the client-go that they must build with.
 	ClientGo int
+	// External maps another module's type, as import/path.Name, to the package of its apply configuration.
+	External map[string]string
 }
 
 // Earlier describes the Go files that generators have left in the project, outside the client outputs.
@@ -60,6 +62,22 @@ type CRDs struct {
 	All []CRD
 	// Earlier are ctrlgen's CRD files of the groups that the run speaks for.
 	Earlier []project.File
+	// Bundles are the files that hold several of them.
+	Bundles []Bundle
+	// Stale are the files with a generated copy of one that is out of date, and that the run does not write.
+	Stale []string
+}
+
+// Bundle is a file of several documents.
+type Bundle struct {
+	Path  string
+	Parts []BundlePart
+}
+
+// BundlePart is the name of a generated CRD, or else text that stays as it is.
+type BundlePart struct {
+	CRD  string
+	Text []byte
 }
 
 // CRD is the definition of a resource.
@@ -69,7 +87,6 @@ type CRD struct {
 	Kinds []*Kind
 	// JSON is the definition as it is written.
 	JSON []byte
-	// Files are where it goes. Replaces is true if those hold a generated CRD of the resource already.
-	Files    []string
-	Replaces bool
+	// Files are those that hold it alone. Replaced are those of them that hold a generated CRD of the resource already.
+	Files, Replaced []string
 }

@@ -4,6 +4,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
@@ -51,7 +52,7 @@ func (b builder) checkKindMarkers(pkg *Package, decl *load.TypeDecl) bool {
 		switch {
 		case entry == nil || !entry.Targets.Has(marker.Kind) && (declared || !makesKind):
 		case !declared:
-			b.errorf(m.Pos, "+%s has no effect on %s, which is an alias or generic", entry.Name, decl.Name).
+			b.inertf(m.Pos, "+%s has no effect on %s, which is an alias or generic", entry.Name, decl.Name).
 				Fix("a kind needs methods of its own: declare it as `type %s OtherType`, or as a struct", decl.Name)
 			return true
 		case Field(decl, "ListMeta") != nil:
@@ -63,12 +64,12 @@ func (b builder) checkKindMarkers(pkg *Package, decl *load.TypeDecl) bool {
 					Fix("put it above the kind")
 			}
 		case looksLikeKind(decl):
-			b.errorf(m.Pos, "+%s has no effect, because %s is not a kind", entry.Name, decl.Name).Fix("%s", KindRemedy)
+			b.inertf(m.Pos, "+%s has no effect, because %s is not a kind", entry.Name, decl.Name).Fix("%s", KindRemedy)
 			return true
-		case isObject(decl) || embedded(decl, "TypeMeta") != nil:
+		case (isObject(decl) || embedded(decl, "TypeMeta") != nil) && b.choices.Config.UnknownMarkers.Value != config.WarnOfUnknown:
 			return !b.checkShape(&Kind{Name: decl.Name, Decl: decl})
 		default:
-			b.errorf(m.Pos, "+%s has no effect on %s, which is not a kind", entry.Name, decl.Name).
+			b.diags.Warnf(b.program.Position(m.Pos), "+%s has no effect on %s, which is not a kind", entry.Name, decl.Name).
 				Fix("put it above the type that embeds TypeMeta and ObjectMeta")
 		}
 	}

@@ -32,7 +32,7 @@ type Outside struct {
 
 // readOutside adds a package to the referenced ones, and its versions of the inputs' kinds to api.OtherVersions.
 func (b builder) readOutside(api *API, loaded *load.Package, scope Scope) {
-	quiet := builder{program: b.program, diags: b.diags.Detached()}
+	quiet := builder{program: b.program, choices: b.choices, diags: b.diags.Detached()}
 	pkg := quiet.readPackage(loaded)
 	outside := Outside{
 		ImportPath: pkg.PkgPath,

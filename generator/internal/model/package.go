@@ -36,6 +36,9 @@ func (b builder) readPackage(loaded *load.Package) *Package {
 	if len(pkg.Objects) > 0 {
 		b.readGroupVersion(pkg)
 	}
+	for _, kind := range pkg.Kinds {
+		b.choose(kind)
+	}
 	return pkg
 }
 

@@ -1,12 +1,21 @@
 package model
 
-import rbacv1 "k8s.io/api/rbac/v1"
+import (
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+)
 
 // Permission is something that the manager is allowed to do.
 type Permission struct {
 	rbacv1.PolicyRule
 	// Namespace is empty for the whole cluster. Role is empty for the manager's usual role.
 	Namespace, Role string
+	// Dir is the package that asks for it. Marker is zero unless it does so by an RBAC marker.
+	Dir    string
+	Marker diag.Position
+	// InDeclaration is true if that marker stands in a declaration or in its doc comment.
+	InDeclaration bool
 }
 
 func allow(group, resource string, verbs ...string) Permission {

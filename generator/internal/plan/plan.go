@@ -119,8 +119,10 @@ func withHeader(file emit.File, licence string) []byte {
 
 // sameText ignores the line ends that git may have converted on checkout.
 func sameText(onDisk, rendered []byte) bool {
-	return bytes.Equal(onDisk, rendered) || bytes.Equal(bytes.ReplaceAll(onDisk, []byte("\r\n"), []byte("\n")), rendered)
+	return bytes.Equal(onDisk, rendered) || bytes.Equal(unixLines(onDisk), unixLines(rendered))
 }
+
+func unixLines(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
 
 func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)

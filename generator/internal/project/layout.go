@@ -46,6 +46,8 @@ type Layout struct {
 	// Role is the file in RBAC that ctrlgen.yaml names for the generated roles, or "".
 	Role                 string
 	Controllers, Manager string
+	// Places and Roles have the path of each entry of crd.places and of roles in ctrlgen.yaml.
+	Places, Roles []string
 }
 
 // ClientDirs returns the folders of the four outputs that upstream's generators write.
@@ -64,7 +66,7 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 			return fallback
 		}
 		abs := p.Abs(set.Value)
-		if moduleDir, _ := moduleAbove(abs); moduleDir != p.ModuleDir {
+		if moduleDir, _ := moduleAbove(abs); moduleDir != p.ModuleDir && !p.hasModule(p.Rel(moduleDir)) {
 			diags.Errorf(set.Pos, "output folder %s is outside the module %s", set.Value, p.ModulePath).
 				Fix("choose a folder inside the module")
 			return fallback
@@ -117,6 +119,17 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 		Controllers:        goDir(paths.Controllers, "internal/controller"),
 		Manager:            goDir(paths.Manager, "cmd/manager"),
 	}
+	for _, place := range p.Config.CRD.Places {
+		l.Places = append(l.Places, yamlDir(place.Path, ""))
+	}
+	for _, role := range p.Config.Roles {
+		l.Roles = append(l.Roles, yamlDir(role.File, ""))
+		p.checkPatterns(role.From, diags)
+	}
+	p.checkPatterns(p.Config.Clients.From, diags)
+	if len(l.Roles) > 0 && paths.RBAC.Value == "" {
+		l.RBAC = path.Dir(l.Roles[0])
+	}
 	if l.Role != "" {
 		if paths.RBAC.Value == "" {
 			l.RBAC = path.Dir(l.Role)
@@ -144,6 +157,15 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 		}
 	}
 	return l
+}
+
+// checkPatterns reports a pattern that can match no package, which would leave a role or a client short with no word.
+func (p *Project) checkPatterns(patterns []config.Text, diags *diag.List) {
+	for _, pattern := range patterns {
+		if dir, _ := config.SplitPattern(pattern.Value); !filepath.IsLocal(dir) || !isDir(p.Abs(dir)) {
+			diags.Errorf(pattern.Pos, "the project has no folder %s", dir).Fix("name its packages as in ./internal/...")
+		}
+	}
 }
 
 // Within reports whether the relative path name is dir, or lies below it.

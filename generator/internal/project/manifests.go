@@ -88,18 +88,7 @@ func (m Manifest) generatedCRD() *GroupKind {
 	return &GroupKind{Group: doc.Spec.Group, Kind: doc.Spec.Names.Kind}
 }
 
-// CRDVersions returns the names of the versions in a generated CRD.
-func (m Manifest) CRDVersions() []string {
-	var doc crdDocument
-	_ = yaml.Unmarshal(m.Content, &doc) // a file that does not parse has no version to lose
-	var names []string
-	for _, version := range doc.Spec.Versions {
-		names = append(names, version.Name)
-	}
-	return names
-}
-
-// Manifests are sorted by path.
+// Manifests are in the order of a walk through the project.
 type Manifests []Manifest
 
 // At returns the manifest at a path.
@@ -114,11 +103,6 @@ func (all Manifests) At(name string) (Manifest, bool) {
 func (all Manifests) WrittenBy(author Author, name string) bool {
 	m, ok := all.At(name)
 	return ok && m.Author == author
-}
-
-// CRDsOf returns the generated CRDs of a kind.
-func (all Manifests) CRDsOf(kind GroupKind) Manifests {
-	return slices.DeleteFunc(slices.Clone(all), func(m Manifest) bool { return m.CRD == nil || *m.CRD != kind })
 }
 
 // UserKustomizes reports whether a folder has a kustomization that ctrlgen did not write.

@@ -21,7 +21,9 @@ type Paths struct {
 	ImportPath string
 	// ModuleDir and ModulePath describe the module that holds Root.
 	ModuleDir, ModulePath string
-	Layout                Layout
+	// Modules are the nested ones that are part of the project.
+	Modules []Module
+	Layout  Layout
 }
 
 // Abs returns the absolute name of a path that is relative to the root.
@@ -43,7 +45,13 @@ func (p Paths) Rel(abs string) string {
 
 // Import returns the import path of a folder that is relative to the root.
 func (p Paths) Import(rel string) string {
-	return path.Join(p.ImportPath, rel)
+	nearest := Module{Path: p.ImportPath}
+	for _, m := range p.Modules {
+		if Within(rel, m.Dir) && len(m.Dir) > len(nearest.Dir) {
+			nearest = m
+		}
+	}
+	return path.Join(nearest.Path, strings.TrimPrefix(rel, nearest.Dir))
 }
 
 // Name returns the project's name as a DNS label, short enough for the suffixes that it gets.

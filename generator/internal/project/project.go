@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"golang.org/x/mod/modfile"
 
@@ -23,6 +24,8 @@ type Overrides struct {
 	Output, Header string
 	// Inputs are as the user typed them.
 	Inputs []string
+	// Config stands for the content of ctrlgen.yaml, unless it is nil.
+	Config []byte
 }
 
 // Project is a folder that ctrlgen generates into.
@@ -34,17 +37,20 @@ type Project struct {
 	HasHeader bool
 	// Files are the paths of all files, but for those that the go command would skip and those of nested projects.
 	Files []string
-	// Manifests are the YAML files under config/ and in the CRD and RBAC folders.
+	// Manifests are the YAML files under config/, and wherever else CRDs and roles are written.
 	Manifests Manifests
+	// OtherModules are the nested modules that are neither part of the project nor projects of their own.
+	OtherModules []Module
 
-	ignored []*modfile.Ignore
+	definitions func() []Definition
+	ignored     []*modfile.Ignore
 	// named are the folders that inputs name.
 	named []string
 }
 
 // Open reads the project that holds dir. It returns nil if there is none.
 func Open(dir string, overrides Overrides, diags *diag.List) *Project {
-	root, _ := manifest.ProjectRoot(dir)
+	root := findRoot(dir)
 	moduleDir, modulePath, err := findModule(cmp.Or(root, dir))
 	if err != nil {
 		diags.Errorf(diag.Position{}, "%v", err).
@@ -56,11 +62,15 @@ func Open(dir string, overrides Overrides, diags *diag.List) *Project {
 	}}
 
 	file := filepath.Join(root, config.FileName)
-	if data, err := os.ReadFile(file); err == nil {
+	if overrides.Config != nil {
+		p.Config = config.Parse(file, overrides.Config, diags)
+	} else if data, err := os.ReadFile(file); err == nil {
 		p.Config = config.Parse(file, data, diags)
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		diags.Errorf(diag.Position{Filename: file}, "%v", err)
 	}
+	p.Modules = p.ownModules(dir, overrides.Inputs, diags)
+	p.definitions = sync.OnceValue(p.readDefinitions)
 	p.Layout = p.layout(overrides.Output, diags)
 	p.ignored, p.named = ignoreLines(moduleDir), p.namedDirs(dir, overrides.Inputs)
 	if err := p.scan(); err != nil {
@@ -78,7 +88,7 @@ func (p *Project) Exists(rel string) bool {
 
 // Owns reports whether dir belongs to the project, rather than to a dependency or a nested project.
 func (p *Project) Owns(dir string) bool {
-	if root, _ := manifest.ProjectRoot(dir); root != p.Root {
+	if root, _ := manifest.ProjectRoot(dir); root != p.Root && !p.hasModule(p.Rel(root)) {
 		return false
 	}
 	return !strings.HasPrefix(p.Rel(dir)+"/", "vendor/")

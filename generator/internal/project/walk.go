@@ -6,30 +6,62 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 )
 
 // scan lists the project's files, and reads its manifests.
 func (p *Project) scan() error {
-	return p.Walk(".", func(rel string) error {
+	var manifests []string
+	places := slices.Concat([]string{p.Layout.CRD, p.Layout.RBAC}, p.Layout.Places, p.Layout.Roles)
+	err := p.walk(".", func(rel string) error {
 		p.Files = append(p.Files, rel)
-		isYAML := path.Ext(rel) == ".yaml" || path.Ext(rel) == ".yml"
-		if !isYAML || !Within(rel, ConfigDir) && !Within(rel, p.Layout.CRD) && !Within(rel, p.Layout.RBAC) {
-			return nil
+		if config.IsYAML(rel) && (Within(rel, ConfigDir) || slices.ContainsFunc(places, func(at string) bool { return Within(rel, at) })) {
+			manifests = append(manifests, rel)
 		}
-		content, err := os.ReadFile(p.Abs(rel))
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil // a dangling link
-		}
-		p.Manifests = append(p.Manifests, readManifest(rel, content))
+		return nil
+	}, func(m Module) { p.OtherModules = append(p.OtherModules, m) })
+	if err != nil {
 		return err
-	})
+	}
+	// ctrlgen.yaml may name places that the walk passes over, such as those in testdata.
+	for _, place := range slices.Concat(p.Layout.Places, p.Layout.Roles) {
+		entries, _ := os.ReadDir(p.Abs(place)) // a file has none
+		names := []string{place}
+		for _, entry := range entries {
+			names = append(names, path.Join(place, entry.Name()))
+		}
+		for _, name := range names {
+			if config.IsYAML(name) && !slices.Contains(manifests, name) && !isDir(p.Abs(name)) {
+				manifests = append(manifests, name)
+			}
+		}
+	}
+	for _, name := range manifests {
+		content, err := os.ReadFile(p.Abs(name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // a dangling link, or a file that is yet to be written
+		}
+		if err != nil {
+			return err
+		}
+		m := readManifest(name, content)
+		if p.LeavesAlone(name) {
+			m.CRD = nil
+		}
+		p.Manifests = append(p.Manifests, m)
+	}
+	return nil
 }
 
 // Walk visits the files below a folder that may be absent. Like the go command it skips hidden folders,
 // vendor and testdata, and it leaves nested projects alone. All paths are relative to the root.
 func (p *Project) Walk(dir string, visit func(rel string) error) error {
+	return p.walk(dir, visit, func(Module) {})
+}
+
+func (p *Project) walk(dir string, visit func(rel string) error, passOver func(Module)) error {
 	if !isDir(p.Abs(dir)) {
 		return nil
 	}
@@ -46,10 +78,16 @@ func (p *Project) Walk(dir string, visit func(rel string) error) error {
 			return visit(rel)
 		}
 		foreign := base == "vendor" || base == "testdata" || base == "node_modules"
-		if err != nil || hidden || foreign || holds(p.Abs(rel), config.FileName, "go.mod") {
+		if err != nil || hidden || foreign {
 			return filepath.SkipDir
 		}
-		return nil
+		if p.hasModule(rel) || !holds(p.Abs(rel), config.FileName, "go.mod") {
+			return nil
+		}
+		if module, ok := p.moduleIn(p.Abs(rel)); ok {
+			passOver(module)
+		}
+		return filepath.SkipDir
 	})
 }
 

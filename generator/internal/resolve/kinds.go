@@ -111,6 +111,10 @@ func (r *Resolver) findKind(text string, pos diag.Position) *model.Kind {
 	case 0:
 		r.reportUnknownKind(text, n, pos)
 	case 1:
+		if found[0].NoClient && found[0].Package.Decl(found[0].Name+"List") == nil {
+			r.diags.Errorf(pos, "%s has no list type, so no cache can hold it", text).Fix("%s", found[0].ListRemedy())
+			return nil
+		}
 		if found[0].Package.Local || found[0].Serves("list", "watch") {
 			return found[0]
 		}

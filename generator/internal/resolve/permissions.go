@@ -4,16 +4,19 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"sigs.k8s.io/controller-tools/pkg/rbac"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/declare"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 )
 
 // Permissions returns what the controllers need, and what the project's RBAC markers add.
-func Permissions(controllers []*model.Controller, marked []rbac.Rule) []model.Permission {
+func Permissions(controllers []*model.Controller, marked []declare.Rule) []model.Permission {
 	var permissions []model.Permission
 	for _, c := range controllers {
-		permissions = append(permissions, c.Permissions()...)
+		for _, p := range c.Permissions() {
+			p.Dir = c.Package.Dir
+			permissions = append(permissions, p)
+		}
 	}
 	for _, rule := range marked {
 		groups := slices.Clone(rule.Groups)
@@ -25,6 +28,7 @@ func Permissions(controllers []*model.Controller, marked []rbac.Rule) []model.Pe
 		permissions = append(permissions, model.Permission{
 			Namespace: rule.Namespace,
 			Role:      rule.RoleName,
+			Dir:       rule.Dir, Marker: rule.Pos, InDeclaration: rule.InDeclaration,
 			PolicyRule: rbacv1.PolicyRule{
 				APIGroups: groups, Resources: rule.Resources, ResourceNames: rule.ResourceNames,
 				Verbs: rule.Verbs, NonResourceURLs: rule.URLs,

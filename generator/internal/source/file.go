@@ -124,6 +124,24 @@ func (s *Syntax) Types() []*ast.TypeSpec {
 	return specs
 }
 
+// InDeclaration reports whether a position lies in a declaration, or in the doc comment of one.
+func (s *Syntax) InDeclaration(pos token.Pos) bool {
+	return slices.ContainsFunc(s.AST.Decls, func(decl ast.Decl) bool {
+		var doc *ast.CommentGroup
+		switch decl := decl.(type) {
+		case *ast.FuncDecl:
+			doc = decl.Doc
+		case *ast.GenDecl:
+			doc = decl.Doc
+		}
+		start := decl.Pos()
+		if doc != nil {
+			start = doc.Pos()
+		}
+		return start <= pos && pos < decl.End()
+	})
+}
+
 // Imports returns the paths that the file imports.
 func (s *Syntax) Imports() []string {
 	var paths []string

@@ -224,3 +224,16 @@ func (t *Tree) APIDirs() []string {
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
 }
+
+// HoldsAPI reports whether there are API markers below a folder, which need not be part of the project.
+func HoldsAPI(proj *project.Project, dir string) bool {
+	found := false
+	_ = proj.Walk(dir, func(name string) error { // what cannot be read holds none
+		if path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") && !found {
+			content, _ := os.ReadFile(proj.Abs(name))
+			found = (&File{Content: content}).hasLine(apiMarker)
+		}
+		return nil
+	})
+	return found
+}

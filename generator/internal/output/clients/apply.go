@@ -23,6 +23,9 @@ func (r *run) planApplyConfigurations() error {
 	dir := r.paths.Layout.ApplyConfiguration
 	args := applyargs.New()
 	args.OutputDir, args.OutputPkg = r.paths.Abs(dir), r.paths.Import(dir)
+	for name, pkg := range r.external {
+		args.ExternalApplyConfigurations[gengotypes.ParseFullyQualifiedName(name)] = pkg
+	}
 
 	// Upstream writes the Extract functions only if it is given a schema, and takes that only as a file. An empty one
 	// will do, since the file that would hold it is written by mergeSchema.

@@ -100,6 +100,8 @@ type run struct {
 	withApply bool
 	// clientGo is the minor version of the project's client-go.
 	clientGo int
+	// external maps a type to the package of its apply configuration, beside those that upstream knows.
+	external map[string]string
 	// progress is called after each file, from any goroutine.
 	progress func(done, total int)
 	// served is keyed by the path that upstream knows a package by.
@@ -116,6 +118,7 @@ func newRun(request output.Request) *run {
 	api := request.API
 	r := &run{
 		paths: request.Paths, api: api, withApply: request.Clients.ApplyConfiguration, clientGo: request.Clients.ClientGo,
+		external: request.Clients.External,
 		progress: func(done, total int) { request.Progress(fmt.Sprintf("rendering clients: %d of %d files", done, total)) },
 		served:   map[string]*model.Package{}, shownAs: map[string]string{}, lossless: map[*gengotypes.Type]lossless{},
 		extractsByJSON: map[*gengotypes.Type]bool{},

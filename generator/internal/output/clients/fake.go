@@ -68,7 +68,7 @@ func (r *run) fakeView() fakeView {
 			Fake:  view.Imports.AddAs("fake"+strings.ToLower(name), typed+"/fake"),
 		})
 		view.Imports.AddAs("api"+strings.ToLower(name), pkg.PkgPath)
-		for _, kind := range pkg.Kinds {
+		for _, kind := range pkg.ClientKinds() {
 			view.Kinds = append(view.Kinds, newFakeKind(kind, view.Imports))
 		}
 	}

@@ -54,7 +54,7 @@ func (r *run) mergeSchema() ([]byte, error) {
 	}}
 	for _, shown := range r.inputs() {
 		pkg := r.served[shown]
-		for _, kind := range pkg.Kinds {
+		for _, kind := range pkg.ClientKinds() {
 			definition := s.kind(kind)
 			// Extract functions and schemes each have their own way to name a kind.
 			s.types[util.ToRESTFriendlyName(shown+"."+kind.Name)] = definition

@@ -42,7 +42,7 @@ func (r *run) packageUniverse() gengotypes.Universe {
 func (r *run) kindUniverse(retag func([]string) []string) gengotypes.Universe {
 	u := r.packageUniverse()
 	for shown, pkg := range r.served {
-		for _, kind := range pkg.Kinds {
+		for _, kind := range pkg.ClientKinds() {
 			t := u.Type(gengotypes.Name{Package: shown, Name: kind.Name})
 			t.Kind, t.CommentLines = gengotypes.Struct, kind.ClientTags()
 			if retag != nil {
@@ -117,7 +117,7 @@ func avoidInMethods(inner namer.Namer) namer.Namer {
 // kindOf returns the kind that a type of the universe stands for, or nil.
 func (r *run) kindOf(t *gengotypes.Type) *model.Kind {
 	if pkg := r.served[t.Name.Package]; pkg != nil {
-		if i := slices.IndexFunc(pkg.Kinds, func(k *model.Kind) bool { return k.Name == t.Name.Name }); i >= 0 {
+		if i := slices.IndexFunc(pkg.Kinds, func(k *model.Kind) bool { return k.Name == t.Name.Name && !k.NoClient }); i >= 0 {
 			return pkg.Kinds[i]
 		}
 	}

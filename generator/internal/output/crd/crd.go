@@ -4,12 +4,15 @@ package crd
 import (
 	"context"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // Name is that of the output.
@@ -27,7 +30,7 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 	for i, crd := range r.CRDs.All {
 		group.Go(diag.Guard(func() error {
 			content, err := emit.YAML(crd.JSON)
-			contents[i] = append([]byte("---\n"), content...)
+			contents[i] = content
 			return err
 		}))
 	}
@@ -35,12 +38,36 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 		return emit.Result{}, err
 	}
 
-	var result emit.Result
+	result := emit.Result{Stale: r.CRDs.Stale}
 	result.Own(r.CRDs.Earlier...)
+	byName := map[string][]byte{}
 	for i, crd := range r.CRDs.All {
+		byName[crd.Name] = contents[i]
 		for _, name := range crd.Files {
-			result.Files = append(result.Files, emit.File{Path: name, Content: contents[i], Adopts: crd.Replaces})
+			content := slices.Concat([]byte("---\n"), contents[i])
+			result.Files = append(result.Files, emit.File{Path: name, Content: content, Adopts: slices.Contains(crd.Replaced, name)})
+		}
+	}
+	for _, bundle := range r.CRDs.Bundles {
+		if len(bundle.Parts) > 0 {
+			result.Files = append(result.Files, emit.File{Path: bundle.Path, Content: join(bundle, byName), Verbatim: true})
 		}
 	}
 	return result, nil
+}
+
+// join marks each generated document of a file by itself, for the others are the user's.
+func join(bundle model.Bundle, crds map[string][]byte) []byte {
+	var content []byte
+	for _, part := range bundle.Parts {
+		if len(content) > 0 && content[len(content)-1] != '\n' {
+			content = append(content, '\n')
+		}
+		content = append(content, part.Text...)
+		if part.CRD != "" {
+			content = append(content, "---\n# "+project.GeneratedLine+"\n"...)
+			content = append(content, crds[part.CRD]...)
+		}
+	}
+	return content
 }

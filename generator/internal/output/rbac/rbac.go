@@ -31,16 +31,18 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 	var result emit.Result
 	d := r.Deployment
 	result.Own(d.EarlierRBAC...)
-	if len(d.Roles) == 0 {
-		return result, nil
-	}
-	content, err := marshalRoles(d.Roles)
-	if err != nil {
-		return result, err
-	}
-	result.Files = []emit.File{{Path: d.RoleFile.Path, Content: content, Adopts: d.RoleFile.Adopts}}
-	if d.RoleFile.Unbound {
-		result.NextSteps = []string{howToBind(d.RoleFile)}
+	for _, file := range d.RoleFiles {
+		content, err := marshalRoles(file.Roles)
+		if err != nil {
+			return result, err
+		}
+		result.Files = append(result.Files, emit.File{Path: file.Path, Content: content, Adopts: file.Adopts})
+		for _, change := range file.Changes {
+			result.Notes = append(result.Notes, file.Path+": "+change)
+		}
+		if file.Unbound {
+			result.NextSteps = append(result.NextSteps, howToBind(file))
+		}
 	}
 	if d.Installation == nil {
 		return result, nil
@@ -62,7 +64,7 @@ func howToBind(file model.RoleFile) string {
 // install returns the bindings, the role for leader election, and the kustomization that lists them all.
 func install(dir string, d model.Deployment) ([]emit.File, error) {
 	in := d.Installation
-	bindings, bindingsErr := bind(d.Roles, in.Account)
+	bindings, bindingsErr := bind(d.RoleFiles[0].Roles, in.Account)
 	leaseRole, leaseRoleErr := marshalRoles(in.LeaseRoles)
 	leaseBinding, leaseBindingErr := bind(in.LeaseRoles, in.Account)
 	files := []emit.File{
@@ -70,7 +72,7 @@ func install(dir string, d model.Deployment) ([]emit.File, error) {
 		{Path: path.Join(dir, "leader_election_role.yaml"), Content: leaseRole},
 		{Path: path.Join(dir, "leader_election_role_binding.yaml"), Content: leaseBinding},
 	}
-	listed := append([]string{d.RoleFile.Path}, in.UserRBAC...)
+	listed := append([]string{d.RoleFiles[0].Path}, in.UserRBAC...)
 	for _, file := range files {
 		listed = append(listed, file.Path)
 	}

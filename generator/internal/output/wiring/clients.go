@@ -24,7 +24,7 @@ type listerView struct {
 // clientPackage returns the package of one client output for a kind, in the project or in client-go. It is "" if neither has one.
 func (v *wiringView) clientPackage(kind *model.Kind, generated bool, dir, inClientGo string) (importPath, name string) {
 	pkg := kind.Package
-	if generated && v.model.API.HasClients(pkg) {
+	if generated && !kind.NoClient && v.model.API.HasClients(pkg) {
 		return v.model.Paths.Import(path.Join(dir, pkg.GroupDir, pkg.VersionDir)), pkg.GroupDir + pkg.VersionDir
 	}
 	if rest, ok := strings.CutPrefix(pkg.PkgPath, model.BuiltinModule); ok {

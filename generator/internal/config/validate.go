@@ -1,0 +1,57 @@
+package config
+
+import (
+	"go/token"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/module"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+)
+
+// validate reports the faults that show without a look at the project.
+func (c Config) validate(diags *diag.List) {
+	oneOf := func(key string, set Text, allowed ...string) {
+		if set.Pos.IsValid() && !slices.Contains(allowed, set.Value) {
+			diags.Errorf(set.Pos, "unknown value %q for %s", set.Value, key).Fix("%s", diag.Choose(set.Value, allowed))
+		}
+	}
+	oneOf("descriptions", c.CRD.Descriptions, DescribeAll, DescribeToFit, DescribeOwn, DescribeNone)
+	oneOf("kinds", c.Clients.Kinds, ClientsForAll, ClientsForMarked)
+	oneOf("unknownMarkers", c.UnknownMarkers, RefuseUnknown, WarnOfUnknown)
+	for _, point := range c.CRD.Compatible {
+		oneOf("compatible", point, CompatiblePoints()...)
+	}
+	for _, place := range c.CRD.Places {
+		if place.Path.Value == "" || len(place.Kinds) == 0 {
+			diags.Errorf(place.Pos, "a place needs a path and kinds").
+				Fix("write it as `{path: deploy/crds.yaml, kinds: [shop.example.com]}`")
+		}
+	}
+	for _, ignored := range c.IgnoreWarnings {
+		if ignored.Text.Value == "" {
+			diags.Errorf(ignored.Pos, "this entry does not say which warning it is for").
+				Fix("give some words of the warning as `text`")
+		}
+	}
+	c.validateRoles(diags)
+	for name, pkg := range c.Clients.ExternalApplyConfigurations {
+		dot := strings.LastIndexByte(name.Value, '.')
+		if dot < 0 || !token.IsExported(name.Value[dot+1:]) || module.CheckImportPath(pkg.Value) != nil {
+			diags.Errorf(name.Pos, "this does not map a type to a package").
+				Fix("write it as `k8s.io/api/core/v1.Toleration: k8s.io/client-go/applyconfigurations/core/v1`")
+		}
+	}
+}
+
+func (c Config) validateRoles(diags *diag.List) {
+	if len(c.Roles) > 0 && c.Paths.Role.Value != "" {
+		diags.Errorf(c.Paths.Role.Pos, "paths.role and roles both name the manager's role").Fix("remove this key")
+	}
+	for _, role := range c.Roles {
+		if !IsYAML(role.File.Value) {
+			diags.Errorf(role.Pos, "a role needs a YAML file").Fix("give it one, as in `file: config/rbac/role.yaml`")
+		}
+	}
+}

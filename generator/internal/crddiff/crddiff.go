@@ -1,0 +1,194 @@
+// Package crddiff lists how two CRDs of one kind differ.
+package crddiff
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/yaml"
+)
+
+// CRD is what is compared.
+type CRD = apiextensionsv1.CustomResourceDefinition
+
+// Sort says what a difference is about.
+type Sort int
+
+// The sorts of difference.
+const (
+	// Meaning is what a server stores, refuses or shows.
+	Meaning Sort = iota
+	// Wording is a description.
+	Wording
+	// Installation is what is added to a CRD to deploy it: labels, annotations and a conversion webhook.
+	Installation
+)
+
+// Difference is one thing that two CRDs do not share.
+type Difference struct {
+	Sort Sort
+	// Path is like "v1 .spec.ports[].name". It is empty for the CRD as a whole.
+	Path string
+	// What is a keyword such as maxLength, or "field" or "version".
+	What string
+	// Old and New are JSON. One is empty if that CRD lacks the thing.
+	Old, New string
+}
+
+// present stands for the value of a thing that has none to show.
+const present = "present"
+
+// String describes the difference in one line.
+func (d Difference) String() string {
+	what := strings.TrimPrefix(d.Path+": "+d.What, ": ")
+	switch {
+	case d.Sort == Wording:
+		return what + " differs"
+	case d.Old == "":
+		return strings.TrimSuffix(what+" "+brief(d.New), " "+present) + " is added"
+	case d.New == "":
+		return strings.TrimSuffix(what+" "+brief(d.Old), " "+present) + " is removed"
+	}
+	return fmt.Sprintf("%s changes from %s to %s", what, brief(d.Old), brief(d.New))
+}
+
+func brief(value string) string {
+	const longest = 100
+	if runes := []rune(value); len(runes) > longest {
+		return string(runes[:longest]) + "..."
+	}
+	return value
+}
+
+// Decode reads a CRD from YAML or JSON.
+func Decode(text []byte) (*CRD, error) {
+	crd := new(CRD)
+	if err := yaml.Unmarshal(text, crd); err != nil {
+		return nil, err
+	}
+	if crd.APIVersion != apiextensionsv1.SchemeGroupVersion.String() {
+		return nil, fmt.Errorf("its apiVersion is %s", crd.APIVersion)
+	}
+	return crd, nil
+}
+
+// Compare returns the differences. What a server fills in by itself, and the order of sets, make none.
+func Compare(before, after *CRD) []Difference {
+	var c comparison
+	c.keywords(Meaning, "", names(before), names(after))
+	c.keywords(Installation, "", installation(before), installation(after))
+	old, current := versions(before), versions(after)
+	for _, name := range keys(old, current) {
+		a, b := old[name], current[name]
+		if a == nil || b == nil {
+			c.add(Meaning, name, "version", presence(a != nil), presence(b != nil))
+			continue
+		}
+		c.keywords(Meaning, name, settings(*a), settings(*b))
+		c.schema(name+" ", schemaOf(a), schemaOf(b))
+	}
+	return c.found
+}
+
+type comparison struct{ found []Difference }
+
+func (c *comparison) add(sort Sort, path, what, before, after string) {
+	if before != after {
+		c.found = append(c.found, Difference{Sort: sort, Path: strings.TrimSpace(path), What: what, Old: before, New: after})
+	}
+}
+
+func (c *comparison) keywords(sort Sort, path string, before, after keywords) {
+	for _, key := range keys(before, after) {
+		c.add(sort, path, key, before[key], after[key])
+	}
+}
+
+// keywords holds JSON by name.
+type keywords map[string]string
+
+// keywordsOf returns the fields of a struct, each with sorted keys and no spaces.
+func keywordsOf(value any) keywords {
+	var fields map[string]any
+	_ = json.Unmarshal([]byte(encode(value)), &fields) // it was encoded just now
+	found := keywords{}
+	for key, field := range fields {
+		if text := encode(field); key == "default" || text != "null" && text != "{}" {
+			found[key] = text
+		}
+	}
+	return found
+}
+
+func encode(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // all parts of a CRD were JSON before
+	return strings.TrimSpace(text.String())
+}
+
+func names(crd *CRD) keywords {
+	spec := apiextensionsv1.CustomResourceDefinitionSpec{Names: *crd.Spec.Names.DeepCopy()}
+	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&spec)
+	slices.Sort(spec.Names.ShortNames)
+	slices.Sort(spec.Names.Categories)
+	found := keywordsOf(spec.Names)
+	found["scope"] = encode(crd.Spec.Scope)
+	return found
+}
+
+func installation(crd *CRD) keywords {
+	found := keywords{}
+	for key, value := range crd.Labels {
+		found["label "+key] = encode(value)
+	}
+	for key, value := range crd.Annotations {
+		found["annotation "+key] = encode(value)
+	}
+	delete(found, "annotation controller-gen.kubebuilder.io/version")
+	if c := crd.Spec.Conversion; c != nil && c.Strategy != apiextensionsv1.NoneConverter {
+		found["conversion"] = encode(c.Strategy)
+	}
+	return found
+}
+
+type version = apiextensionsv1.CustomResourceDefinitionVersion
+
+func versions(crd *CRD) map[string]*version {
+	byName := map[string]*version{}
+	for i, v := range crd.Spec.Versions {
+		byName[v.Name] = &crd.Spec.Versions[i]
+	}
+	return byName
+}
+
+func settings(v version) keywords {
+	v.Schema = nil
+	return keywordsOf(v)
+}
+
+func schemaOf(v *version) props {
+	if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
+		return props{}
+	}
+	return *v.Schema.OpenAPIV3Schema
+}
+
+func presence(has bool) string {
+	if has {
+		return present
+	}
+	return ""
+}
+
+// keys returns those of two maps, sorted.
+func keys[V any](a, b map[string]V) []string {
+	all := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(all)
+	return slices.Compact(all)
+}

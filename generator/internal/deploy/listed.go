@@ -1,0 +1,55 @@
+package deploy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+)
+
+// Feeds reports whether a permission belongs in a role of ctrlgen.yaml.
+func Feeds(role config.Role, p model.Permission) bool {
+	return config.Covers(role.From, p.Dir) && (!role.FreestandingOnly || !p.InDeclaration)
+}
+
+// describeListed is for a project whose ctrlgen.yaml lists its roles. The first is the manager's. The bindings are the
+// user's, unless ctrlgen has written them so far.
+func (s survey) describeListed(d model.Deployment, request Request, diags *diag.List) model.Deployment {
+	listed := s.Config.Roles
+	fed := make([][]model.Permission, len(listed))
+	for _, p := range request.Permissions {
+		granted := false
+		for i, role := range listed {
+			if Feeds(role, p) {
+				fed[i] = append(fed[i], p)
+				granted = true
+			}
+		}
+		switch {
+		case granted:
+		case !p.Marker.IsValid():
+			fed[0] = append(fed[0], p) // a controller cannot run without
+		case slices.ContainsFunc(listed, func(role config.Role) bool { return config.Covers(role.From, p.Dir) }):
+			diags.Warnf(p.Marker, "this marker grants nothing, because it is part of a declaration").
+				Fix("move it above, and leave a blank line below it; or remove freestandingOnly from %s", config.FileName)
+		}
+	}
+
+	switch {
+	case !request.Managed:
+	case s.Manifests.WrittenBy(project.Ctrlgen, s.inRBAC(project.BindingFile)):
+		d.Installation = s.installation(request)
+	case !s.userGrantsLeases(s.Layout.Roles[0]):
+		fed[0] = append(fed[0], model.LeasePermission(""))
+	}
+	for i, role := range listed {
+		name := s.Layout.Roles[i]
+		file := model.RoleFile{Path: name, Adopts: s.holdsOnlyRoles(name), Unbound: !s.Exists(name) && d.Installation == nil}
+		file.RoleName = cmp.Or(role.Name.Value, s.keptRoleName(name, fed[i]))
+		d.RoleFiles = append(d.RoleFiles, s.fill(file, fed[i]))
+	}
+	return d
+}

@@ -1,0 +1,196 @@
+package project
+
+import (
+	"bytes"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+)
+
+// Document is one document of a YAML file.
+type Document struct {
+	// Text includes the --- line above it, if there is one.
+	Text []byte
+	// Line is where it starts.
+	Line int
+}
+
+var separator = regexp.MustCompile(`^---\s*(#.*)?\s*$`)
+
+// SplitDocuments cuts a YAML file into parts that join to the whole. It need not parse.
+func SplitDocuments(content []byte) []Document {
+	var documents []Document
+	start, offset, first, number := 0, 0, 1, 0
+	for line := range bytes.Lines(content) {
+		number++
+		if offset > start && line[0] == '-' && separator.Match(line) {
+			documents = append(documents, Document{Text: content[start:offset], Line: first})
+			start, first = offset, number
+		}
+		offset += len(line)
+	}
+	if offset > start {
+		documents = append(documents, Document{Text: content[start:], Line: first})
+	}
+	return documents
+}
+
+var (
+	// templateValue is an action that makes up a line, or a key's value.
+	templateValue  = regexp.MustCompile(`(?m)(^|: )[ \t]*\{\{(?:[^}]|\}[^}])*\}\}[ \t]*\r?$`)
+	templateAction = regexp.MustCompile(`\{\{(?:[^}]|\}[^}])*\}\}`)
+)
+
+// Plain returns the document as YAML. If it is a template, as in a Helm chart, its actions are left out.
+func (d Document) Plain() (text []byte, templated bool) {
+	if !bytes.Contains(d.Text, []byte("{{")) {
+		return d.Text, false
+	}
+	var parsed any
+	if yaml.Unmarshal(d.Text, &parsed) == nil {
+		return d.Text, false
+	}
+	return templateAction.ReplaceAll(templateValue.ReplaceAll(d.Text, []byte("$1")), []byte("templated")), true
+}
+
+// Definition is a CRD in a file of the project.
+type Definition struct {
+	Document
+	GroupKind
+	Path string
+	// Author is Ctrlgen or ControllerGen if one of them has left its mark on the CRD.
+	Author Author
+	// Alone is true if the file holds no other object.
+	Alone bool
+}
+
+// Versions returns the names of the CRD's versions.
+func (d Definition) Versions() []string {
+	var doc crdDocument
+	text, _ := d.Plain()
+	_ = yaml.Unmarshal(text, &doc) // what does not parse has no version to lose
+	var names []string
+	for _, version := range doc.Spec.Versions {
+		names = append(names, version.Name)
+	}
+	return names
+}
+
+var (
+	crdAtTop       = regexp.MustCompile(`^kind: ["']?CustomResourceDefinition\b`)
+	ctrlgenComment = []byte("# " + GeneratedLine)
+)
+
+// DefinitionsIn returns the CRDs among the documents of a file. Patches, which name no kind, are left out.
+func DefinitionsIn(name string, content []byte) []Definition {
+	if !bytes.Contains(content, []byte("CustomResourceDefinition")) {
+		return nil
+	}
+	var found []Definition
+	objects, author := 0, AuthorOf(name, content)
+	for _, document := range SplitDocuments(content) {
+		kind, head := kindAndHead(document.Text)
+		if kind != nil {
+			objects++
+		}
+		if !crdAtTop.Match(kind) {
+			continue
+		}
+		d := Definition{Document: document, Path: name, GroupKind: groupKindOf(Document{Text: head})}
+		if d.Kind == "" {
+			d.GroupKind = groupKindOf(document)
+		}
+		switch {
+		case author == Ctrlgen || bytes.Contains(head, ctrlgenComment):
+			d.Author = Ctrlgen
+		case bytes.Contains(head, []byte("controller-gen.kubebuilder.io/version")):
+			d.Author = ControllerGen
+		}
+		if d.Kind != "" {
+			found = append(found, d)
+		}
+	}
+	if objects == 1 && len(found) == 1 {
+		found[0].Alone = true
+	}
+	return found
+}
+
+// kindAndHead returns a document's line with its kind, and all that precedes a CRD's versions, which are nearly all of it.
+func kindAndHead(text []byte) (kind, head []byte) {
+	head, _, _ = bytes.Cut(text, []byte("\n  versions:"))
+	for line := range bytes.Lines(text) {
+		if bytes.HasPrefix(line, []byte("kind:")) {
+			return line, head
+		}
+	}
+	return nil, head
+}
+
+func groupKindOf(document Document) GroupKind {
+	var doc crdDocument
+	text, _ := document.Plain()
+	_ = yaml.Unmarshal(text, &doc) // what does not parse defines nothing
+	return GroupKind{Group: doc.Spec.Group, Kind: doc.Spec.Names.Kind}
+}
+
+// Definitions returns the CRDs in all YAML files of the project, but for those that are left alone.
+func (p *Project) Definitions() []Definition { return p.definitions() }
+
+func (p *Project) readDefinitions() []Definition {
+	var all []Definition
+	names := slices.Clone(p.Files)
+	for _, m := range p.Manifests {
+		names = append(names, m.Path)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if config.IsYAML(name) && !p.LeavesAlone(name) {
+			content, _ := os.ReadFile(p.Abs(name)) // a dangling link holds none
+			all = append(all, DefinitionsIn(name, content)...)
+		}
+	}
+	return all
+}
+
+// LeavesAlone reports whether ctrlgen.yaml says that the CRDs in a file are neither written nor checked.
+func (p *Project) LeavesAlone(name string) bool {
+	return slices.ContainsFunc(p.Config.LeaveAlone, func(set config.Text) bool {
+		pattern := path.Clean(set.Value)
+		matches, _ := path.Match(pattern, name) // a name that is no pattern still stands for itself
+		return matches || Within(name, pattern)
+	})
+}
+
+// PlacesOf returns the files and folders that ctrlgen.yaml names for the CRD of a kind.
+func (p *Project) PlacesOf(kind GroupKind) []string {
+	var places []string
+	for i, place := range p.Config.CRD.Places {
+		if config.NamesKind(place.Kinds, kind.Group, kind.Kind) && !slices.Contains(places, p.Layout.Places[i]) {
+			places = append(places, p.Layout.Places[i])
+		}
+	}
+	return places
+}
+
+// Outputs returns the CRDs of a kind that a run replaces: those in its places, or else the generated files under
+// config/ and in the CRD folder.
+func (p *Project) Outputs(kind GroupKind) []Definition {
+	places := p.PlacesOf(kind)
+	return slices.DeleteFunc(slices.Clone(p.Definitions()), func(d Definition) bool {
+		m, _ := p.Manifests.At(d.Path)
+		generatedFile := m.CRD != nil && *m.CRD == kind
+		switch {
+		case d.GroupKind != kind:
+			return true
+		case len(places) == 0:
+			return !generatedFile || !Within(d.Path, ConfigDir) && !Within(d.Path, p.Layout.CRD)
+		}
+		return !slices.Contains(places, d.Path) && (!generatedFile || !slices.Contains(places, path.Dir(d.Path)))
+	})
+}

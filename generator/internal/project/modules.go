@@ -1,0 +1,95 @@
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
+)
+
+// Module is a Go module below a project's root.
+type Module struct {
+	// Dir is relative to the root.
+	Dir, Path string
+}
+
+// findRoot returns the root of the project that holds dir. A module that is part of a project above it is none.
+func findRoot(dir string) string {
+	root, _ := manifest.ProjectRoot(dir)
+	if root == "" || holds(root, config.FileName) {
+		return root
+	}
+	for below, above := root, filepath.Dir(root); above != below; below, above = above, filepath.Dir(above) {
+		data, err := os.ReadFile(filepath.Join(above, config.FileName))
+		if err != nil {
+			continue
+		}
+		// Its faults are reported if it turns out to be this project's.
+		listed := config.Parse(config.FileName, data, new(diag.List)).Modules
+		if slices.ContainsFunc(listed, func(m config.Text) bool { return filepath.Join(above, m.Value) == root }) {
+			return above
+		}
+		break
+	}
+	return root
+}
+
+// ownModules returns the nested modules that are part of the project.
+func (p *Project) ownModules(workDir string, arguments []string, diags *diag.List) []Module {
+	var modules []Module
+	for _, set := range p.Config.Modules {
+		module, ok := p.moduleIn(p.Abs(set.Value))
+		if !ok {
+			diags.Errorf(set.Pos, "%s is no module of this project", set.Value).
+				Fix("name a folder below %[1]s that has a go.mod, and no %[1]s of its own", config.FileName)
+			continue
+		}
+		modules = append(modules, module)
+	}
+	// A module that is only read yields nothing but clients. Without those, to name one is to ask for the rest.
+	if !slices.Contains(config.Values(p.Config.Skip), "clientset") {
+		return modules
+	}
+	for _, argument := range arguments {
+		dir, _ := config.SplitPattern(filepath.ToSlash(argument))
+		above, _ := moduleAbove(filepath.Join(workDir, dir))
+		if module, ok := p.moduleIn(above); ok && !slices.Contains(modules, module) {
+			modules = append(modules, module)
+		}
+	}
+	return modules
+}
+
+// moduleIn returns the module in a folder below the root, unless that is a project of its own.
+func (p *Project) moduleIn(abs string) (Module, bool) {
+	dir, modulePath, err := findModule(abs)
+	rel := p.Rel(abs)
+	ok := err == nil && dir == abs && rel != "." && filepath.IsLocal(rel) && !holds(abs, config.FileName)
+	return Module{Dir: rel, Path: modulePath}, ok
+}
+
+// hasModule reports whether a folder holds the go.mod of a nested module that is part of the project.
+func (p Paths) hasModule(rel string) bool {
+	return slices.ContainsFunc(p.Modules, func(m Module) bool { return m.Dir == rel })
+}
+
+// BuildsWith reports whether the go command takes a nested module from its folder, by a replace line or a workspace.
+func (p *Project) BuildsWith(module Module) bool {
+	isModule := func(base, dir string) bool { return filepath.Join(base, dir) == p.Abs(module.Dir) }
+	// The go command reports these files if they cannot be read.
+	data, _ := os.ReadFile(filepath.Join(p.ModuleDir, "go.mod"))
+	if file, err := modfile.Parse("go.mod", data, nil); err == nil {
+		required := slices.ContainsFunc(file.Require, func(r *modfile.Require) bool { return r.Mod.Path == module.Path })
+		if required && slices.ContainsFunc(file.Replace, func(r *modfile.Replace) bool { return isModule(p.ModuleDir, r.New.Path) }) {
+			return true
+		}
+	}
+	data, _ = os.ReadFile(p.Abs("go.work"))
+	work, err := modfile.ParseWork("go.work", data, nil)
+	return err == nil && slices.ContainsFunc(work.Use, func(use *modfile.Use) bool { return isModule(p.Root, use.Path) })
+}
