@@ -41,21 +41,38 @@ func (w *world) converge(ctx context.Context) (orders int, err error) {
 	err = w.eventually(ctx, func() error {
 		s, err := w.state(ctx)
 		orders = len(s.orders)
-		if findings := s.audit(); len(findings) > 0 {
-			return fmt.Errorf("%d findings:\n\t%s", len(findings), strings.Join(findings[:min(len(findings), 20)], "\n\t"))
-		}
-		return err
+		return errors.Join(err, s.check())
 	})
 	return orders, err
 }
 
 // eventually returns check's last error if patience runs out.
 func (w *world) eventually(ctx context.Context, check func() error) error {
-	for deadline := time.Now().Add(w.patience); ; {
-		if err := check(); err == nil || time.Now().After(deadline) || !sleep(ctx, 500*time.Millisecond) {
+	return within(ctx, w.patience, check)
+}
+
+func within(ctx context.Context, limit time.Duration, check func() error) error {
+	for deadline := time.Now().Add(limit); ; {
+		if err := check(); err == nil || time.Now().After(deadline) || !sleep(ctx, 250*time.Millisecond) {
 			return err
 		}
 	}
+}
+
+// check returns the first findings of the audit as an error.
+func (s state) check() error {
+	findings := s.audit()
+	if len(findings) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d findings:\n\t%s", len(findings), strings.Join(findings[:min(len(findings), 20)], "\n\t"))
+}
+
+func ownerOf(obj metav1.Object) types.UID {
+	if ref := metav1.GetControllerOf(obj); ref != nil {
+		return ref.UID
+	}
+	return ""
 }
 
 // audit returns every way in which the state differs from what the orders ask for.
@@ -64,12 +81,6 @@ func (s state) audit() (findings []string) {
 	type child struct {
 		kind, name string
 		owner      types.UID
-	}
-	ownerOf := func(obj metav1.Object) types.UID {
-		if ref := metav1.GetControllerOf(obj); ref != nil {
-			return ref.UID
-		}
-		return ""
 	}
 	// What an order accounts for is struck off, and the rest has leaked.
 	children := map[child]string{}
@@ -102,8 +113,8 @@ func (s state) audit() (findings []string) {
 		}
 		for i := range o.Spec.Parts {
 			name := fmt.Sprintf("%s.%d", o.Name, i)
-			if text := strike(child{"ConfigMap", name, o.UID}); text != o.Spec.Text {
-				found("ConfigMap %s says %q, not %q", name, text, o.Spec.Text)
+			if text := strike(child{"ConfigMap", name, o.UID}); text != o.Spec.Text+o.Spec.Suffix {
+				found("ConfigMap %s says %q, not %q", name, text, o.Spec.Text+o.Spec.Suffix)
 			}
 		}
 		want := store.Record{

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,15 +26,23 @@ type churn struct {
 	*world
 	random *rand.Rand
 	epochs [slots]int
+	// paused is held for each step, and by a fault that runs alone.
+	paused sync.Mutex
 }
 
 // run makes changes until stop ends. A request that is under way is finished, so that none lands during an audit.
 func (c *churn) run(ctx, stop context.Context) {
 	for sleep(stop, churnPeriod) {
-		// Requests fail while the server restarts, and the audit goes by what the server holds.
-		if what, err := c.step(ctx); err == nil {
-			c.count(what)
-		}
+		c.paused.Lock()
+		c.once(ctx)
+		c.paused.Unlock()
+	}
+}
+
+func (c *churn) once(ctx context.Context) {
+	// Requests fail while the server restarts, and the audit goes by what the server holds.
+	if what, err := c.step(ctx); err == nil {
+		c.count(what)
 	}
 }
 
@@ -69,4 +78,15 @@ func (c *churn) step(ctx context.Context) (what string, err error) {
 
 func (c *churn) deleteAll(ctx context.Context) error {
 	return c.orders.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
+}
+
+// place creates an order that the churn leaves alone. A server that has just started may refuse the first tries.
+func (w *world) place(ctx context.Context, r *rand.Rand, spec soakv1.OrderSpec) (placed *soakv1.Order, err error) {
+	spec.Parts, spec.Text = 1, "placed"
+	err = w.eventually(ctx, func() (err error) {
+		order := &soakv1.Order{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("placed-", r.Uint32())}, Spec: spec}
+		placed, err = w.orders.Create(ctx, order, metav1.CreateOptions{})
+		return err
+	})
+	return placed, err
 }

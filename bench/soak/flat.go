@@ -11,11 +11,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/bench/internal/replica"
 )
 
-// What a replica may gain and still be flat. Connections and their buffers come and go, and maps keep their largest size.
-const (
-	spareGoroutines = 4
-	spareHeapBytes  = 512 << 10
-)
+// spareGoroutines is what a replica may gain and still be flat, for connections come and go.
+const spareGoroutines = 4
 
 // footprint is the size of one process while no order exists.
 type footprint struct {
@@ -51,13 +48,13 @@ func (w *world) footprints(ctx context.Context) ([]footprint, error) {
 
 func (w *world) checkFlat(ctx context.Context, before []footprint) error {
 	var after []footprint
-	err := w.eventually(ctx, func() (err error) {
+	err := within(ctx, w.patience+w.linger, func() (err error) {
 		after, err = w.footprints(ctx)
 		if err != nil {
 			return err
 		}
 		for i, p := range w.pods {
-			if growth := grown(before[i], after[i]); growth != nil {
+			if growth := w.grown(before[i], after[i]); growth != nil {
 				err = errors.Join(err, fmt.Errorf("replica %s: %w", p.name, growth))
 			}
 		}
@@ -74,13 +71,13 @@ func (w *world) checkFlat(ctx context.Context, before []footprint) error {
 	return err
 }
 
-func grown(before, after footprint) error {
+func (w *world) grown(before, after footprint) error {
 	switch {
 	case before.process != after.process:
 		return errors.New("it was restarted, so there is nothing to compare")
 	case after.Goroutines > before.Goroutines+spareGoroutines:
 		return fmt.Errorf("its goroutines grew from %.0f to %.0f", before.Goroutines, after.Goroutines)
-	case after.HeapBytes > before.HeapBytes+spareHeapBytes:
+	case after.HeapBytes > before.HeapBytes+float64(w.spare<<10):
 		return fmt.Errorf("its heap grew from %.0f to %.0f bytes", before.HeapBytes, after.HeapBytes)
 	}
 	return nil

@@ -57,6 +57,7 @@ func (p *pod) supervise(ctx context.Context) error {
 			"--break=" + w.mistake,
 			"--resync=0",
 			"--workers=8",
+			"--page-size=20",
 			"--shutdown-grace=10s",
 			"--log-level=debug",
 			fmt.Sprint("--leader-elect=", w.mistake != "lease"),

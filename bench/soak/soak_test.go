@@ -3,12 +3,14 @@ package main
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	soakv1 "github.com/ctrlgen/ctrlgen/bench/soak/orders/api/soak/v1"
 	"github.com/ctrlgen/ctrlgen/bench/soak/orders/store"
@@ -23,7 +25,11 @@ func TestSoakFailsWhenSomethingIsBroken(t *testing.T) {
 	} {
 		t.Run(mistake, func(t *testing.T) {
 			t.Setenv("TMPDIR", t.TempDir()) // A failed soak keeps its folder.
-			err := run(t.Context(), options{seed: 1, faults: 100, limit: 10 * time.Minute, patience: 15 * time.Second, mistake: mistake}, t.Output())
+			o := options{
+				seed: 1, faults: 100, overlap: 3, spare: 1024,
+				limit: 10 * time.Minute, patience: 15 * time.Second, mistake: mistake,
+			}
+			err := run(t.Context(), o, t.Output())
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Fatalf("got %v, want a failure with %q", err, want)
 			}
@@ -37,10 +43,17 @@ func TestPlanFollowsFromTheSeedAndHasEveryKind(t *testing.T) {
 		seed uint64
 	}
 	steps := func(seed uint64) (all []step) {
-		failover, warmUp, endurance := plan(seed, 1000, 20)
-		for i, round := range [][]fault{failover, warmUp, endurance} {
+		p, err := newPlan(seed, kinds(), 1000, 20)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, round := range [][]fault{p.failover, p.warmUp, p.endurance} {
 			for _, f := range round {
-				if all = append(all, step{f.name, f.seed}); f.fatal && i > 0 {
+				if f.steady && i == 0 {
+					t.Errorf("%s comes while leaders die", f.name)
+				}
+				all = append(all, step{f.name, f.seed})
+				if f.fatal && i > 0 {
 					t.Errorf("%s would end a process that must endure", f.name)
 				}
 			}
@@ -55,12 +68,31 @@ func TestPlanFollowsFromTheSeedAndHasEveryKind(t *testing.T) {
 		counts[s.kind]++
 	}
 	for _, k := range kinds() {
-		if counts[k.name] < 20 {
+		if counts[k.name] < 20 && !k.alone || counts[k.name] < 5 {
 			t.Errorf("%s comes %d times", k.name, counts[k.name])
 		}
 	}
 	if n := len(steps(1)); n != 1000 {
 		t.Errorf("the plan has %d faults", n)
+	}
+}
+
+func TestPlanHasOnlyTheChosenKinds(t *testing.T) {
+	chosen, err := chooseKinds("etcd restore, new default")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := newPlan(1, chosen, 5, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := slices.Concat(p.failover, p.warmUp, p.endurance)
+	other := func(f fault) bool { return f.name != "etcd restore" && f.name != "new default" }
+	if len(all) != 5 || slices.ContainsFunc(all, other) {
+		t.Errorf("the plan is %v", all)
+	}
+	if _, err := chooseKinds("restore"); err == nil || !strings.Contains(err.Error(), "etcd restore") {
+		t.Errorf("an unknown kind gives %v", err)
 	}
 }
 
@@ -95,6 +127,7 @@ func TestAuditFindsEachKindOfDamage(t *testing.T) {
 		"ConfigMap a.0 has leaked":  func(s *state) { s.configMaps[0].OwnerReferences[0].UID = "predecessor" },
 		`ConfigMap a.0 says "x"`:    func(s *state) { s.configMaps[0].Data["text"] = "x" },
 		`ConfigMap a.0 says ""`:     func(s *state) { s.configMaps[0].Data = nil },
+		`says "t", not "t!"`:        func(s *state) { s.orders[0].Spec.Suffix = "!" },
 		"Secret a is missing":       func(s *state) { s.secrets = nil },
 		"Secret a has leaked":       func(s *state) { s.orders = nil },
 		"the record of a is":        func(s *state) { s.secrets[0].Data["password"] = []byte("again") },
@@ -106,6 +139,28 @@ func TestAuditFindsEachKindOfDamage(t *testing.T) {
 		if got := strings.Join(s.audit(), "\n"); !strings.Contains(got, want) {
 			t.Errorf("got %q, want a finding with %q", got, want)
 		}
+	}
+}
+
+func TestARewindExcusesOnlyWhatARestoreExplains(t *testing.T) {
+	s, err := store.Create(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	put := func(order string, generation int64, password string) error {
+		return s.Put(order, store.Record{Order: order, UID: types.UID(order), Generation: generation, Password: password})
+	}
+	err = errors.Join(
+		put("kept", 3, "p"), put("undone", 3, "p"),
+		s.BeginRewind([]types.UID{"undone"}), put("kept", 2, "p"), put("undone", 3, "q"), put("kept", 2, "q"),
+		s.EndRewind(), put("kept", 1, "q"),
+	)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = "kept: its password was made twice\nkept: a reconcile saw generation 1 after another saw 2"
+	if err := s.Complaints(); err == nil || err.Error() != want {
+		t.Errorf("got %v, want %q", err, want)
 	}
 }
 

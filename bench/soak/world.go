@@ -8,16 +8,19 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"text/tabwriter"
 	"time"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/ctrlgen/ctrlgen/bench/internal/stage"
 	"github.com/ctrlgen/ctrlgen/bench/soak/orders/pkg/generated/clientset/versioned"
 	soakclient "github.com/ctrlgen/ctrlgen/bench/soak/orders/pkg/generated/clientset/versioned/typed/soak/v1"
 	"github.com/ctrlgen/ctrlgen/bench/soak/orders/store"
+	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	"github.com/ctrlgen/ctrlgen/runtime/controlplane"
 )
 
@@ -26,8 +29,6 @@ const (
 	// shortLease lets a partition or a server restart depose the leader. longLease outlasts both.
 	shortLease = 3 * time.Second
 	longLease  = 5 * time.Minute
-	// overlap is how many faults are under way at once.
-	overlap = 3
 )
 
 // world is the cluster, the replicas and the store. Its own clients bypass the proxies.
@@ -39,16 +40,22 @@ type world struct {
 	// fail ends the run.
 	fail context.CancelCauseFunc
 
+	plan   *plan
+	etcd   *testcluster.Etcd
 	server *controlplane.Server
+	rules  []rbacv1.PolicyRule
 	kube   kubernetes.Interface
 	orders soakclient.OrderInterface
 	store  store.Store
 	pods   []*pod
 	churn  *churn
 
-	// outage lets one fault at a time stop a process or cut it off. trapping does so for panics.
-	outage, trapping sync.Mutex
-	background       sync.WaitGroup
+	// outage lets one fault at a time stop a process or cut it off. trapping does so for panics, and spoiling for
+	// unreadable orders.
+	outage, trapping, spoiling sync.Mutex
+	// faulting is shared by the faults under way, or held by one that runs alone.
+	faulting   sync.RWMutex
+	background sync.WaitGroup
 
 	mu     sync.Mutex
 	counts map[string]int
@@ -68,18 +75,29 @@ func (w *world) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w.server, err = stage.Server(ctx, w.etcd, filepath.Join(project, "config", "crd"))
+	w.etcd, err = testcluster.StartEtcd(ctx)
+	if err != nil {
+		return err
+	}
+	w.server, err = controlplane.Start(ctx, controlplane.Options{
+		CRDs:     []string{filepath.Join(project, "config", "crd")},
+		Progress: os.Stderr,
+		APIServerFlags: map[string]string{
+			"etcd-servers":  w.etcd.URL,
+			"feature-gates": fmt.Sprint("WatchList=", w.streams()),
+		},
+	})
 	if err != nil {
 		return err
 	}
 	w.kube = kubernetes.NewForConfigOrDie(w.server.Config())
 	w.orders = versioned.NewForConfigOrDie(w.server.Config()).SoakV1().Orders(namespace)
 	w.churn = &churn{world: w, random: rand.New(rand.NewPCG(w.seed, 1))}
-	rules, err := stage.Rules(project)
+	w.rules, err = stage.Rules(project)
 	if err != nil {
 		return err
 	}
-	user, err := w.server.User(ctx, "orders", rules...)
+	user, err := w.newUser(ctx)
 	if err != nil {
 		return err
 	}
@@ -117,14 +135,16 @@ func (w *world) stop() (err error) {
 	if w.server != nil {
 		err = errors.Join(err, w.server.Stop())
 	}
+	if w.etcd != nil {
+		err = errors.Join(err, w.etcd.Stop())
+	}
 	return errors.Join(err, os.RemoveAll(w.binary()))
 }
 
 // soak has two halves. In the first, replicas die and hand over. A restart also hides a leak or a lost event,
 // so in the second the same two processes must live through every fault that need not end them.
 func (w *world) soak(ctx context.Context) error {
-	failover, warmUp, endurance := plan(w.seed, w.faults, w.each)
-	if err := w.round(ctx, "failover", failover); err != nil {
+	if err := w.round(ctx, "failover", w.plan.failover); err != nil {
 		return err
 	}
 	w.mu.Lock()
@@ -135,14 +155,14 @@ func (w *world) soak(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := w.round(ctx, "warm-up", warmUp); err != nil {
+	if err := w.round(ctx, "warm-up", w.plan.warmUp); err != nil {
 		return err
 	}
 	before, err := w.footprints(ctx)
 	if err != nil {
 		return err
 	}
-	if err := w.round(ctx, "endurance", endurance); err != nil {
+	if err := w.round(ctx, "endurance", w.plan.endurance); err != nil {
 		return err
 	}
 	return errors.Join(w.checkFlat(ctx, before), w.store.Complaints())
@@ -155,7 +175,7 @@ func (w *world) round(ctx context.Context, name string, faults []fault) error {
 	var churner, injectors sync.WaitGroup
 	churner.Go(func() { w.churn.run(ctx, churning) })
 	next := make(chan fault)
-	for range overlap {
+	for range w.overlap {
 		injectors.Go(func() {
 			for f := range next {
 				w.inject(ctx, f)
@@ -193,7 +213,7 @@ func (w *world) count(what string) {
 }
 
 func (w *world) say(format string, args ...any) {
-	fmt.Fprintf(w.out, "%6v  %s\n", time.Since(w.began).Round(time.Second), fmt.Sprintf(format, args...))
+	fmt.Fprintf(w.out, "%6v  seed %d: %s\n", time.Since(w.began).Round(time.Second), w.seed, fmt.Sprintf(format, args...))
 }
 
 // What is counted beside the faults.
@@ -207,10 +227,10 @@ const (
 )
 
 func (w *world) printCounts() {
-	table := tabwriter.NewWriter(w.out, 0, 0, 2, ' ', 0)
-	defer table.Flush()
+	var text strings.Builder // so that the tables of several runs do not mix
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	total := 0
-	fmt.Fprintln(table)
+	fmt.Fprintf(table, "\nseed\t%d\n", w.seed)
 	for _, k := range kinds() {
 		fmt.Fprintf(table, "%s\t%d\n", k.name, w.counts[k.name])
 		total += w.counts[k.name]
@@ -219,6 +239,8 @@ func (w *world) printCounts() {
 	for _, what := range []string{countCreated, countEdited, countDeleted, countTampered, countTerms, countLostLease} {
 		fmt.Fprintf(table, "%s\t%d\n", what, w.counts[what])
 	}
+	table.Flush()
+	fmt.Fprint(w.out, text.String())
 }
 
 // sleep reports false if ctx ends first.

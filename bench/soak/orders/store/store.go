@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -42,13 +43,14 @@ func (s Store) path(names ...string) string { return filepath.Join(string(s), fi
 
 // Put writes a record, and complains if that takes it back in time or changes its password.
 func (s Store) Put(id string, r Record) error {
+	undone, rewinding := s.rewind()
 	switch old, err := s.get(id); {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err
-	case old.Generation > r.Generation:
+	case old.Generation > r.Generation && !rewinding:
 		s.Complain("%s: a reconcile saw generation %d after another saw %d", r.Order, r.Generation, old.Generation)
-	case old.Password != r.Password:
+	case old.Password != r.Password && !slices.Contains(undone, r.UID):
 		s.Complain("%s: its password was made twice", r.Order)
 	}
 	content, err := json.Marshal(r)
@@ -60,6 +62,25 @@ func (s Store) Put(id string, r Record) error {
 		return err
 	}
 	return os.Rename(s.path("drafts", id), s.path("records", id))
+}
+
+// BeginRewind lets records go back to earlier generations, as they must after a restore of the cluster. The orders that
+// the restore undoes lose their Secrets, so they may get a second password from a replica that has yet to see it.
+func (s Store) BeginRewind(undone []types.UID) error {
+	content, err := json.Marshal(undone)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(s.path("rewind"), content, 0o666)
+}
+
+// EndRewind undoes BeginRewind.
+func (s Store) EndRewind() error { return os.Remove(s.path("rewind")) }
+
+func (s Store) rewind() (undone []types.UID, begun bool) {
+	content, err := os.ReadFile(s.path("rewind"))
+	begun = err == nil && json.Unmarshal(content, &undone) == nil
+	return undone, begun
 }
 
 func (s Store) get(id string) (r Record, err error) {

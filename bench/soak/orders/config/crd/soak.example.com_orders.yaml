@@ -39,10 +39,25 @@ spec:
           spec:
             description: OrderSpec is what is ordered.
             properties:
+              due:
+                description: Due is any string to the server, so an order can be made
+                  that does not decode.
+                type: string
+              hasty:
+                description: Hasty has the record made before its ID is saved.
+                type: boolean
+              padding:
+                description: Padding is the length of the status's padding.
+                format: int32
+                type: integer
               parts:
                 description: Parts is the number of ConfigMaps.
                 format: int32
                 type: integer
+              suffix:
+                description: Suffix follows the text in each ConfigMap. Only a default
+                  that the soak adds to the CRD sets it.
+                type: string
               text:
                 description: Text goes into each of them, and into the record.
                 type: string
@@ -115,6 +130,8 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              padding:
+                type: string
               recordID:
                 description: RecordID is chosen at random, so the record is lost if
                   this field is.

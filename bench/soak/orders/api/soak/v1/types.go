@@ -23,6 +23,14 @@ type OrderSpec struct {
 	Parts int32 `json:"parts"`
 	// Text goes into each of them, and into the record.
 	Text string `json:"text"`
+	// Suffix follows the text in each ConfigMap. Only a default that the soak adds to the CRD sets it.
+	Suffix string `json:"suffix,omitempty"`
+	// Hasty has the record made before its ID is saved.
+	Hasty bool `json:"hasty,omitempty"`
+	// Padding is the length of the status's padding.
+	Padding int32 `json:"padding,omitempty"`
+	// Due is any string to the server, so an order can be made that does not decode.
+	Due *metav1.Duration `json:"due,omitempty"`
 }
 
 // OrderStatus is what became of an order.
@@ -30,6 +38,7 @@ type OrderStatus struct {
 	// RecordID is chosen at random, so the record is lost if this field is.
 	RecordID           string `json:"recordID,omitempty"`
 	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
+	Padding            string `json:"padding,omitempty"`
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

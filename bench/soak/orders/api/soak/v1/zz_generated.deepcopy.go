@@ -13,6 +13,7 @@ import (
 func (in *Order) DeepCopyInto(out *Order) {
 	*out = *in
 	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	in.Spec.DeepCopyInto(&out.Spec)
 	in.Status.DeepCopyInto(&out.Status)
 }
 
@@ -68,6 +69,11 @@ func (in *OrderList) DeepCopyObject() runtime.Object {
 // DeepCopyInto makes out a copy of the receiver that shares no memory with it.
 func (in *OrderSpec) DeepCopyInto(out *OrderSpec) {
 	*out = *in
+	if in.Due != nil {
+		in, out := &in.Due, &out.Due
+		*out = new(metav1.Duration)
+		(*in).DeepCopyInto(*out)
+	}
 }
 
 // DeepCopy returns a copy of the receiver that shares no memory with it.

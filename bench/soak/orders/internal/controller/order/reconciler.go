@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
@@ -31,7 +32,8 @@ type Reconciler struct {
 	Break string
 }
 
-// Reconcile saves the record's ID before it makes the record. A stale status would lead to a second one.
+// Reconcile saves the record's ID before it makes the record, unless the order is hasty. A stale or a dropped status would
+// lead to a second one.
 func (r *Reconciler) Reconcile(ctx context.Context, o *soakv1.Order) (ctrl.Result, error) {
 	defer r.Store.Enter(o.Name)()
 	r.leak()
@@ -40,10 +42,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, o *soakv1.Order) (ctrl.Resul
 	}
 	if o.Status.RecordID == "" || r.Break == "record" {
 		o.Status.RecordID = rand.Text()
-		if err := r.SaveStatus(ctx, o); err != nil {
-			return ctrl.Result{}, err
+		if !o.Spec.Hasty {
+			if err := r.SaveStatus(ctx, o); err != nil {
+				return ctrl.Result{}, err
+			}
 		}
 	}
+	o.Status.Padding = strings.Repeat("x", int(o.Spec.Padding))
 	password := map[string]string{"password": rand.Text()}
 	secret, err := r.Secrets.Ensure(ctx, o, corev1ac.Secret(o.Name, o.Namespace).WithStringData(password))
 	if err != nil {
@@ -67,7 +72,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, o *soakv1.Order) (ctrl.Resul
 	var parts []string
 	for i := range o.Spec.Parts {
 		name := fmt.Sprintf("%s.%d", o.Name, i)
-		part := corev1ac.ConfigMap(name, o.Namespace).WithData(map[string]string{"text": o.Spec.Text})
+		part := corev1ac.ConfigMap(name, o.Namespace).WithData(map[string]string{"text": o.Spec.Text + o.Spec.Suffix})
 		if _, err := r.ConfigMaps.Apply(ctx, o, part); err != nil {
 			return ctrl.Result{}, err
 		}

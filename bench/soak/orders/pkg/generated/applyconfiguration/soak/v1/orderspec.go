@@ -2,6 +2,10 @@
 
 package v1
 
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
 // OrderSpecApplyConfiguration represents a declarative configuration of the OrderSpec type for use
 // with apply.
 //
@@ -11,6 +15,14 @@ type OrderSpecApplyConfiguration struct {
 	Parts *int32 `json:"parts,omitempty"`
 	// Text goes into each of them, and into the record.
 	Text *string `json:"text,omitempty"`
+	// Suffix follows the text in each ConfigMap. Only a default that the soak adds to the CRD sets it.
+	Suffix *string `json:"suffix,omitempty"`
+	// Hasty has the record made before its ID is saved.
+	Hasty *bool `json:"hasty,omitempty"`
+	// Padding is the length of the status's padding.
+	Padding *int32 `json:"padding,omitempty"`
+	// Due is any string to the server, so an order can be made that does not decode.
+	Due *metav1.Duration `json:"due,omitempty"`
 }
 
 // OrderSpecApplyConfiguration constructs a declarative configuration of the OrderSpec type for use with
@@ -32,5 +44,37 @@ func (b *OrderSpecApplyConfiguration) WithParts(value int32) *OrderSpecApplyConf
 // If called multiple times, the Text field is set to the value of the last call.
 func (b *OrderSpecApplyConfiguration) WithText(value string) *OrderSpecApplyConfiguration {
 	b.Text = &value
+	return b
+}
+
+// WithSuffix sets the Suffix field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Suffix field is set to the value of the last call.
+func (b *OrderSpecApplyConfiguration) WithSuffix(value string) *OrderSpecApplyConfiguration {
+	b.Suffix = &value
+	return b
+}
+
+// WithHasty sets the Hasty field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Hasty field is set to the value of the last call.
+func (b *OrderSpecApplyConfiguration) WithHasty(value bool) *OrderSpecApplyConfiguration {
+	b.Hasty = &value
+	return b
+}
+
+// WithPadding sets the Padding field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Padding field is set to the value of the last call.
+func (b *OrderSpecApplyConfiguration) WithPadding(value int32) *OrderSpecApplyConfiguration {
+	b.Padding = &value
+	return b
+}
+
+// WithDue sets the Due field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Due field is set to the value of the last call.
+func (b *OrderSpecApplyConfiguration) WithDue(value metav1.Duration) *OrderSpecApplyConfiguration {
+	b.Due = &value
 	return b
 }

@@ -14,6 +14,7 @@ type OrderStatusApplyConfiguration struct {
 	// RecordID is chosen at random, so the record is lost if this field is.
 	RecordID           *string                              `json:"recordID,omitempty"`
 	ObservedGeneration *int64                               `json:"observedGeneration,omitempty"`
+	Padding            *string                              `json:"padding,omitempty"`
 	Conditions         []metav1.ConditionApplyConfiguration `json:"conditions,omitempty"`
 }
 
@@ -36,6 +37,14 @@ func (b *OrderStatusApplyConfiguration) WithRecordID(value string) *OrderStatusA
 // If called multiple times, the ObservedGeneration field is set to the value of the last call.
 func (b *OrderStatusApplyConfiguration) WithObservedGeneration(value int64) *OrderStatusApplyConfiguration {
 	b.ObservedGeneration = &value
+	return b
+}
+
+// WithPadding sets the Padding field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Padding field is set to the value of the last call.
+func (b *OrderStatusApplyConfiguration) WithPadding(value string) *OrderStatusApplyConfiguration {
+	b.Padding = &value
 	return b
 }
 
