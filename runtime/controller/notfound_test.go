@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -231,4 +232,37 @@ func TestASignOfLifeUndoesADeletion(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestG3ALaggingEventDoesNotUndoADeletion(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		gate := e.gate()
+		stopAtB := func(w *Widget) (*Widget, error) {
+			if w.Name == "b" {
+				gate.hold()
+			}
+			return w, nil
+		}
+		var calls journal[string]
+		p := e.process()
+		c := controller.New(p.Group, "widget", cache.Projected(widgets, stopAtB, cache.Options{}), lifecycle(&calls, nil))
+		create(e, widgets, "a", `{}`)
+		p.start()
+		stale := get(e, widgets, "a")
+
+		release := e.proxy.HoldWatches(anyWatch)
+		patch(e, widgets, "a", `{"spec":{"size":1}}`)
+		create(e, widgets, "b", `{}`)
+		remove(e, widgets, "a")
+		e.equal("the server has none", apierrors.IsNotFound(c.Client().Delete(e.Context(), stale)), true)
+		release()
+		gate.await(e) // the watch is between the edit and the deletion
+		e.equal("it reads as deleted", apierrors.IsNotFound(second(c.Cache().Get(e.key("a")))), true)
+		e.until("the server is asked", func() bool { return e.proxy.Count(match{Verb: "list", Name: "a", Code: http.StatusOK}) > 0 })
+
+		gate.open()
+		p.settle()
+		e.equal("calls", slices.Sorted(slices.Values(calls.all())), []string{"deleted a 1", "reconcile a 0", "reconcile b 0"})
+		e.equal("it is said to exist", e.logged("taken for deleted"), false)
+	})
 }

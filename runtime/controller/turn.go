@@ -253,7 +253,7 @@ func (t *turn) callDeleted(ctx context.Context, deleted *tombstone) error {
 	d := t.decl
 	if deleted.attempts == 0 && d.primary.Selective() {
 		// The watch also reports a deletion for an object that only stopped matching.
-		live, err := d.primary.Live(ctx, d.primary.Resource().Metadata(), t.key)
+		live, err := d.primary.Recheck(ctx, d.primary.Resource().Metadata(), t.key)
 		if err == nil && live.Value.GetUID() == deleted.last.UID {
 			return nil
 		}

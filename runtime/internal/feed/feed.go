@@ -57,6 +57,9 @@ func New(s *store.Store, config Config) *Feed {
 // Run keeps the store current until ctx ends.
 func (f *Feed) Run(ctx context.Context) {
 	f.store.SetLogger(klog.FromContext(ctx))
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	helpers.Go(func() { f.settleContests(ctx) })
 	if f.Informer != nil {
 		follower{informer: f.Informer, store: f.store, health: f.Health}.run(ctx)
 		return
@@ -72,7 +75,7 @@ func (f *Feed) Fill(ctx context.Context) error {
 	case err == nil:
 		f.Health.connected()
 		return nil
-	case f.Optional && (apierrors.IsNotFound(err) || f.notServed(ctx, err)):
+	case f.Optional && (apierrors.IsNotFound(err) || f.NotServed(ctx, err)):
 		f.detach()
 	default:
 		f.Health.failed(err, 0)
@@ -100,7 +103,7 @@ func (f *Feed) Refresh(ctx context.Context, since time.Time) error {
 		f.store.LearnListed(belief.Request, item)
 	}
 	for item := range belief.Absent(items) {
-		f.store.Forget(item.Key, item.UID, store.Proof)
+		f.store.Forget(item.Key, item.UID)
 	}
 	f.refreshed = start
 	return nil

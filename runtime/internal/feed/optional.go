@@ -16,23 +16,24 @@ var errWithdrawn = errors.New("its version is not served just now, and its objec
 // Explains reports whether err is what a request gets because an optional resource is
 // known to be missing. An informer does not tell, so there an empty store has to do.
 func (f *Feed) Explains(err error) bool {
-	notFound := apierrors.IsNotFound(err) || errors.Is(err, kube.ErrNotServed)
 	if f.Informer != nil {
-		return notFound && f.Optional && f.store.Table.Len() == 0
+		return is404(err) && f.Optional && f.store.Table.Len() == 0
 	}
-	return f.Health.missing.Load() && (notFound || kube.Denied(err))
+	return f.Health.missing.Load() && (is404(err) || kube.Denied(err))
 }
 
-// notServed reports whether a list failed with err because the server lacks the resource.
+func is404(err error) bool { return apierrors.IsNotFound(err) || errors.Is(err, kube.ErrNotServed) }
+
+// NotServed reports whether a request failed with err because the server lacks the resource.
 // Neither code proves that: a proxy may answer 404, and the server checks permissions
 // before it looks for the resource. So discovery decides.
-func (f *Feed) notServed(ctx context.Context, err error) bool {
-	if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+func (f *Feed) NotServed(ctx context.Context, err error) bool {
+	if !is404(err) && !apierrors.IsForbidden(err) {
 		return false
 	}
 	served, discoveryErr := f.Client.Serves(ctx, f.store.Form.Resource)
 	if apierrors.IsForbidden(discoveryErr) {
-		return apierrors.IsNotFound(err) // there is no better word to be had
+		return is404(err) // there is no better word to be had
 	}
 	return discoveryErr == nil && !served
 }

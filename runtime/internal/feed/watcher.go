@@ -104,7 +104,7 @@ func (w *watcher) failed(ctx context.Context, err error, resumed bool) time.Dura
 	case errors.Is(err, errMissing):
 		w.detach()
 		return w.pace.quick()
-	case w.Optional && w.notServed(ctx, err):
+	case w.Optional && w.NotServed(ctx, err):
 		w.withdraw()
 		return w.pace.quick()
 	}

@@ -18,18 +18,39 @@ func (c *Client) Serves(ctx context.Context, res Resource) (bool, error) {
 	if !apierrors.IsNotFound(err) {
 		return served, err
 	}
+	versions, err := c.versions(ctx, res)
+	if slices.Contains(versions, res.Version) {
+		return false, fmt.Errorf("discovery names %s, and does not describe it", res.GroupVersion())
+	}
+	return false, err
+}
+
+// ServesAnyVersion asks discovery whether the server has a resource of a named group at all.
+func (c *Client) ServesAnyVersion(ctx context.Context, res Resource) (bool, error) {
+	versions, err := c.versions(ctx, res)
+	for _, version := range versions {
+		res.Version = version
+		if served, err := c.Offers(ctx, res); served || err != nil {
+			return served, err
+		}
+	}
+	return false, err
+}
+
+// versions returns the served versions of the resource's group.
+func (c *Client) versions(ctx context.Context, res Resource) (versions []string, err error) {
 	var list metav1.APIGroupList
 	if err := c.discover(ctx, res, "/apis", "APIGroupList", &list); err != nil {
-		return false, err
+		return nil, err
 	}
 	for _, group := range list.Groups {
 		for _, version := range group.Versions {
-			if group.Name == res.Group && version.Version == res.Version {
-				return false, fmt.Errorf("discovery names %s, and does not describe it", res.GroupVersion())
+			if group.Name == res.Group {
+				versions = append(versions, version.Version)
 			}
 		}
 	}
-	return false, nil
+	return versions, nil
 }
 
 // Offers is the first request of Serves. Its error is NotFound if the resource's

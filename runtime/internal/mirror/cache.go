@@ -136,3 +136,31 @@ func (c *Cache) Live(ctx context.Context, res kube.Resource, key kube.Key) (*kub
 	}
 	return obj, err
 }
+
+// Recheck is Live for an object that the runtime has seen or written. Uninstalling a CRD
+// deletes its objects, and leaves nobody to say so of any one of them. So an object is also
+// NotFound if the cache no longer holds it and discovery says that its kind is not served.
+func (c *Cache) Recheck(ctx context.Context, res kube.Resource, key kube.Key) (*kube.Object, error) {
+	obj, err := c.Live(ctx, res, key)
+	if err == nil || apierrors.IsNotFound(err) {
+		return obj, err
+	}
+	if c.Check(key.Namespace) == nil && c.Item(key) == nil && c.uninstalled(ctx, err) {
+		return nil, apierrors.NewNotFound(res.GroupResource(), key.Name)
+	}
+	return nil, err
+}
+
+// uninstalled reports whether a request failed with err because the kind is gone, as far as
+// that concerns an object which has left the cache.
+func (c *Cache) uninstalled(ctx context.Context, err error) bool {
+	if !c.feed.NotServed(ctx, err) {
+		return false
+	}
+	if !c.Selective() {
+		return true
+	}
+	// The object may only have left the selector, and live on in another version.
+	served, err := c.feed.Client.ServesAnyVersion(ctx, c.Resource())
+	return !served && (err == nil || apierrors.IsForbidden(err))
+}

@@ -18,8 +18,9 @@ type ahead struct {
 	version string
 	// gone is the UID of the object, if a reply showed it to be deleted. Such a
 	// reply has no version, so the mark lasts as long as the watch shows that UID.
-	gone     types.UID
-	evidence Evidence
+	gone types.UID
+	// contested is set if a later version of that object has been seen: see Store.Contested.
+	contested bool
 	// replaced is set if replies have shown more than one object of this name.
 	replaced bool
 	// number is the value of Store.marks after the mark last changed.
@@ -28,34 +29,15 @@ type ahead struct {
 	echoes []*Claim
 }
 
-// Evidence is how a deletion is known.
-type Evidence int
-
-const (
-	// Proof is a delete that succeeded, or a list that lacks the object. A lagging
-	// watch may still report versions from before it, and those stay hidden.
-	Proof Evidence = iota
-	// Hearsay is a 404. Any later version of the object undoes it.
-	Hearsay
-)
-
 // caughtUp reports whether the mark can end, now that the watch is at position
 // and shows watched.
 func (a *ahead) caughtUp(watched *Item, position string) bool {
-	if a.hides(watched) {
-		return a.refutedBy(watched)
-	}
-	return reached(position, a.version)
+	return !a.hides(watched) && reached(position, a.version)
 }
 
 // hides reports whether item is the object that was taken for deleted.
 func (a *ahead) hides(item *Item) bool {
 	return a != nil && a.gone != "" && item != nil && item.UID == a.gone
-}
-
-// refutedBy reports whether a version of the hidden object undoes its deletion.
-func (a *ahead) refutedBy(item *Item) bool {
-	return a.evidence == Hearsay && After(item.Version, a.version)
 }
 
 // mark returns the ahead mark of key, about to be changed. The caller holds order.

@@ -77,7 +77,7 @@ func (b Belief) Misreads(listed *Item, raw kube.Raw) bool {
 }
 
 // Sample returns a few keys to compare with the server: one at random, and one of
-// those that are unreadable or are hidden on hearsay.
+// those that are unreadable or are hidden as deleted.
 func (s *Store) Sample() (keys []kube.Key) {
 	var suspects []kube.Key
 	items := s.Table.Items()
@@ -88,7 +88,7 @@ func (s *Store) Sample() (keys []kube.Key) {
 	}
 	s.order.Lock()
 	for key, a := range s.ahead {
-		if a.gone != "" && a.evidence == Hearsay {
+		if a.gone != "" {
 			suspects = append(suspects, key)
 		}
 	}

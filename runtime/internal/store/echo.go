@@ -132,7 +132,7 @@ func (s *Store) Settle(claim *Claim, obj *kube.Object) (item *Item) {
 	switch {
 	case obj == nil:
 	case item.Terminating && !s.Form.Resource.Lingers(obj.Value):
-		s.forget(item.Key, item.UID, Proof) // the last finalizer went, and the object with it
+		s.forget(item.Key, item.UID) // the last finalizer went, and the object with it
 	default:
 		made = item.Version
 		s.learn(claim.request, item, inScope)

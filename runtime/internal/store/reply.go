@@ -34,10 +34,10 @@ func (s *Store) LearnListed(req Request, item *Item) {
 }
 
 // Forget hides an object that a reply showed to be gone.
-func (s *Store) Forget(key kube.Key, uid types.UID, evidence Evidence) {
+func (s *Store) Forget(key kube.Key, uid types.UID) {
 	s.order.Lock()
 	defer s.order.Unlock()
-	s.forget(key, uid, evidence)
+	s.forget(key, uid)
 }
 
 func (s *Store) itemOfReply(obj *kube.Object) (item *Item, inScope bool) {
@@ -53,10 +53,17 @@ func (s *Store) itemOfReply(obj *kube.Object) (item *Item, inScope bool) {
 // learn is Learn for a caller that holds order.
 func (s *Store) learn(req Request, item *Item, inScope bool) {
 	known, a := s.Table.items[item.Key], s.ahead[item.Key]
-	revived := inScope && a.hides(item) && (req.follows(a) || a.refutedBy(item))
+	revived := inScope && a.hides(item) && req.follows(a)
 	switch {
+	case revived && sameObject(a.watched, item) && !After(item.Version, a.watched.Version):
+		// The watch has got as far as the reply, so there is nothing to be ahead of.
+		s.advance(Change{Key: item.Key, Item: a.watched, Final: true})
+		return
 	case revived:
-	case a != nil && (!After(item.Version, a.version) || a.hides(item)):
+	case a.hides(item):
+		s.contest(a, item)
+		return
+	case a != nil && !After(item.Version, a.version):
 		return
 	case known != nil && !After(item.Version, known.Version):
 		return
@@ -81,12 +88,12 @@ func (s *Store) learn(req Request, item *Item, inScope bool) {
 }
 
 // forget is Forget for a caller that holds order.
-func (s *Store) forget(key kube.Key, uid types.UID, evidence Evidence) {
+func (s *Store) forget(key kube.Key, uid types.UID) {
 	known := s.Table.items[key]
 	if known == nil || known.UID != uid {
 		return
 	}
 	a := s.mark(key)
-	a.version, a.gone, a.evidence = known.Version, uid, evidence
+	a.version, a.gone = known.Version, uid
 	s.Table.put(key, nil)
 }

@@ -25,6 +25,8 @@ type Store struct {
 
 	// marks counts the changes of ahead marks. It serves as a clock: see Request.
 	marks atomic.Uint64
+	// contested wakes whoever calls TakeContested.
+	contested chan struct{}
 
 	// order serialises changes, together with the calls that announce them.
 	// Whoever holds it may read the table without the table's own lock.
@@ -43,6 +45,8 @@ func New(form Form, scope Scope) *Store {
 		Table:  Table{items: map[kube.Key]*Item{}},
 		ahead:  map[kube.Key]*ahead{},
 		claims: map[kube.Key][]*Claim{},
+
+		contested: make(chan struct{}, 1),
 	}
 	s.SetLogger(klog.Background())
 	return s

@@ -135,7 +135,7 @@ func TestReadersNeverGoBack(t *testing.T) {
 			case op == 3 && node != nil && sameObject(c.Table.Item(key), &Item{Identity: kube.IdentityOf(node)}):
 				s.change(key, true)
 				s.dead[node.UID] = true
-				c.Forget(key, node.UID, Proof)
+				c.Forget(key, node.UID)
 			case op < 6:
 				s.change(key, node != nil && op == 5)
 			case op == 6 && relists:

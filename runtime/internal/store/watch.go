@@ -133,6 +133,7 @@ func (s *Store) advance(c Change) {
 
 	if a != nil && !c.Final && !a.caughtUp(c.Item, c.Position) {
 		a.watched = c.Item
+		s.contest(a, c.Item)
 		a.echoes = slices.DeleteFunc(a.echoes, func(echo *Claim) bool { return reached(c.Position, echo.version) })
 		s.announceChange(old, nil, c, writes)
 		return
@@ -176,9 +177,4 @@ func (s *Store) announceChange(old, unseen *Item, c Change, writes []*Claim) {
 	}
 	correction := c.restored || old != nil && revised(old, c.Item)
 	s.announce(Event{Old: old, New: c.Item, Correction: correction, writes: writes})
-}
-
-func (s *Store) announceRevival(item *Item) {
-	s.Logger().Info("An object that was taken for deleted exists", "object", kube.Name(item.Key))
-	s.announce(Event{New: item})
 }

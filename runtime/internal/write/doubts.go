@@ -21,7 +21,12 @@ type Doubt struct {
 
 func (d Doubt) resolve(ctx context.Context) error {
 	if d.key.Name == "" {
-		return d.cache.Feed().Refresh(ctx, time.Now())
+		feed := d.cache.Feed()
+		err := feed.Refresh(ctx, time.Now())
+		if d.cache.Store().Table.Len() == 0 && feed.NotServed(ctx, err) {
+			return nil // the kind was uninstalled, with all its objects
+		}
+		return err
 	}
 	_, err := reread(ctx, d.cache, d.key)
 	if apierrors.IsBadRequest(err) {

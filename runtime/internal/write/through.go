@@ -63,7 +63,7 @@ func remove(ctx context.Context, c *mirror.Cache, id kube.Identity) (lingers boo
 	obj, err := c.Client().Delete(ctx, c.Resource(), id)
 	switch {
 	case apierrors.IsNotFound(err):
-		forget(c, id.Key, id.UID, store.Hearsay)
+		forget(c, id.Key, id.UID)
 		return false, err
 	case err != nil:
 		return false, err
@@ -71,7 +71,7 @@ func remove(ctx context.Context, c *mirror.Cache, id kube.Identity) (lingers boo
 		learn(c, sent, obj)
 		return true, nil
 	default:
-		forget(c, id.Key, id.UID, store.Proof)
+		forget(c, id.Key, id.UID)
 		return false, nil
 	}
 }
@@ -80,10 +80,10 @@ func remove(ctx context.Context, c *mirror.Cache, id kube.Identity) (lingers boo
 func reread(ctx context.Context, c *mirror.Cache, key kube.Key) (Reply, error) {
 	// Only an object that was known before the request can be concluded gone.
 	known, sent := c.Item(key), begin(c)
-	obj, err := c.Live(ctx, c.Resource(), key)
+	obj, err := c.Recheck(ctx, c.Resource(), key)
 	if apierrors.IsNotFound(err) {
 		if known != nil {
-			forget(c, key, known.UID, store.Hearsay)
+			forget(c, key, known.UID)
 		}
 		return Reply{}, nil
 	}
@@ -113,8 +113,8 @@ func learn(c *mirror.Cache, sent []store.Request, obj *kube.Object) (own *store.
 	return own
 }
 
-func forget(c *mirror.Cache, key kube.Key, uid types.UID, evidence store.Evidence) {
+func forget(c *mirror.Cache, key kube.Key, uid types.UID) {
 	for _, sibling := range c.Siblings() {
-		sibling.Store().Forget(key, uid, evidence)
+		sibling.Store().Forget(key, uid)
 	}
 }
