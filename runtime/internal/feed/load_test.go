@@ -27,7 +27,13 @@ import (
 
 // trouble is how a server answers. A code of 0 is success, and a negative one is an
 // error event on an accepted watch.
-type trouble struct{ stream, list, watch int }
+type trouble struct {
+	stream, list, watch int
+	// busy makes each accepted watch deliver a change first.
+	busy bool
+	// outrun makes lists slow, ends each watch after its change, and refuses to resume it.
+	outrun bool
+}
 
 // troubled is a server without objects that counts what it is asked. It is no real one,
 // so that an hour can pass in no time.
@@ -42,6 +48,8 @@ func (s *troubled) RoundTrip(r *http.Request) (*http.Response, error) {
 		empty    = `{"kind":"PodList","apiVersion":"v1","metadata":{"resourceVersion":"5"},"items":[]}`
 		bookmark = `{"type":"BOOKMARK","object":{"kind":"Pod","apiVersion":"v1",` +
 			`"metadata":{"resourceVersion":"5","annotations":{"k8s.io/initial-events-end":"true"}}}}` + "\n"
+		change = `{"type":"DELETED","object":{"kind":"Pod","apiVersion":"v1",` +
+			`"metadata":{"name":"a","resourceVersion":"6"}}}` + "\n"
 	)
 	time.Sleep(20 * time.Millisecond)
 	s.requests.Add(1)
@@ -56,6 +64,13 @@ func (s *troubled) RoundTrip(r *http.Request) (*http.Response, error) {
 	case !query.Has("watch"):
 		s.snapshots.Add(1)
 		code, body = s.list, empty
+		if s.outrun {
+			time.Sleep(3 * time.Second)
+		}
+	case s.outrun && query.Get("resourceVersion") == "6":
+		code = -http.StatusGone
+	case s.busy || s.outrun:
+		body = change
 	}
 	switch {
 	case code > 0:
@@ -76,6 +91,7 @@ func load(t *testing.T, how trouble, run func(context.Context, *testing.T, *rest
 		ctx, cancel := context.WithTimeout(klog.NewContext(t.Context(), logr.Discard()), time.Hour)
 		defer cancel()
 		run(ctx, t, &rest.Config{Host: "http://127.0.0.1", Transport: server, QPS: -1})
+		time.Sleep(time.Minute) // a reflector does not wait for its last list
 	})
 	return server.requests.Load(), server.snapshots.Load()
 }
@@ -109,9 +125,9 @@ func TestG15NoMoreLoadThanAReflector(t *testing.T) {
 	t.Cleanup(func() { utilruntime.ErrorHandlers = handlers })
 
 	for name, how := range map[string]trouble{
-		"429 for everything":         {429, 429, 429},
-		"500 for everything":         {500, 500, 500},
-		"503 for everything":         {503, 503, 503},
+		"429 for everything":         {stream: 429, list: 429, watch: 429},
+		"500 for everything":         {stream: 500, list: 500, watch: 500},
+		"503 for everything":         {stream: 503, list: 503, watch: 503},
 		"429 as a stream's event":    {stream: -429},
 		"504 for lists":              {stream: 422, list: 504},
 		"429 for watches":            {stream: 422, watch: 429},
@@ -120,6 +136,10 @@ func TestG15NoMoreLoadThanAReflector(t *testing.T) {
 		"500 after a stream":         {watch: -500},
 		"each list is too old":       {stream: 422, watch: -410},
 		"each stream is too old":     {watch: -410},
+		"429 after each change":      {stream: 422, watch: -429, busy: true},
+		"500 after each change":      {stream: 422, watch: -500, busy: true},
+		"410 after each change":      {stream: 422, watch: -410, busy: true},
+		"changes outrun slow lists":  {stream: 422, outrun: true},
 		"watches end at once":        {stream: 422},
 		"the kind cannot be watched": {stream: 405, watch: 405},
 	} {
@@ -132,6 +152,43 @@ func TestG15NoMoreLoadThanAReflector(t *testing.T) {
 			}
 			if requests < 60 {
 				t.Error("that is less than one attempt a minute")
+			}
+		})
+	}
+}
+
+// recovering is a server that is down for a while, and then has lost the history of its watches.
+type recovering struct {
+	troubled
+	down, back time.Time
+	// blind is the time from when it is back to the next list.
+	blind time.Duration
+}
+
+func (s *recovering) RoundTrip(r *http.Request) (*http.Response, error) {
+	query := r.URL.Query()
+	switch {
+	case time.Now().Before(s.down):
+		s.trouble = trouble{stream: 422}
+	case time.Now().Before(s.back):
+		s.trouble = trouble{stream: 422, watch: 503}
+	case s.blind == 0 && !query.Has("watch") && !query.Has("fieldSelector"):
+		s.blind = time.Since(s.back)
+	default:
+		s.trouble = trouble{stream: 422, watch: -410}
+	}
+	return s.troubled.RoundTrip(r)
+}
+
+func TestG15ALongOutageEndsInAListWithinAMinute(t *testing.T) {
+	for outage := 5 * time.Minute; outage < 6*time.Minute; outage += 5 * time.Second {
+		synctest.Test(t, func(t *testing.T) {
+			server := &recovering{down: time.Now().Add(time.Second), back: time.Now().Add(outage)}
+			ctx, cancel := context.WithTimeout(klog.NewContext(t.Context(), logr.Discard()), 2*outage)
+			defer cancel()
+			runFeed(ctx, t, &rest.Config{Host: "http://127.0.0.1", Transport: server, QPS: -1})
+			if server.blind == 0 || server.blind > time.Minute {
+				t.Errorf("after an outage of %v it listed %v later", outage, server.blind)
 			}
 		})
 	}

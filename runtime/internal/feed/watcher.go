@@ -22,6 +22,10 @@ import (
 const (
 	// proven is how long a quiet watch must last to end the backoff.
 	proven = 10 * time.Second
+	// calm is how long a watch must last to end the backoff whatever else happens, as in client-go.
+	calm = 2 * time.Minute
+	// slowSnapshot is the time from which a snapshot shows that the server is strained.
+	slowSnapshot = time.Second
 	// firstAudit is the time from resuming a watch to its audit. It spares the
 	// server that request if the watch fails at once.
 	firstAudit = 100 * time.Millisecond
@@ -35,6 +39,10 @@ type watcher struct {
 	listed bool
 	// withdrawn is since when an optional resource has not been served, or zero.
 	withdrawn time.Time
+	// strained is until when a slow snapshot keeps the backoff from ending.
+	strained time.Time
+	// waited is set if the last attempt got no watch, and so was followed by a pause.
+	waited bool
 }
 
 func (w *watcher) run(ctx context.Context) {
@@ -53,8 +61,9 @@ func (w *watcher) run(ctx context.Context) {
 // attempt takes a snapshot if one is needed, and watches until the stream ends. It
 // returns the pause before the next attempt.
 func (w *watcher) attempt(ctx context.Context) time.Duration {
-	resumed := w.listed
+	resumed, asked := w.listed, time.Now()
 	stream, err := w.open(ctx)
+	defer func() { w.waited = stream == nil }()
 	if err != nil {
 		w.listed = w.listed && !apierrors.IsNotFound(err) && !expired(err)
 		return w.failed(ctx, err, resumed)
@@ -63,20 +72,25 @@ func (w *watcher) attempt(ctx context.Context) time.Duration {
 	w.Health.connected()
 
 	start := time.Now()
+	if took := start.Sub(asked); !resumed && took >= slowSnapshot {
+		w.strained = start.Add(min(10*took, calm))
+	}
 	changes, err := w.follow(ctx, stream, resumed)
 	lasted := time.Since(start)
-	if changes > 0 || lasted >= proven {
+	var status apierrors.APIStatus
+	serverFailed := errors.As(err, &status)
+	worked := !serverFailed && (changes > 0 || lasted >= proven)
+	if worked && time.Now().After(w.strained) || lasted >= calm {
 		w.pace = pace{}
 	}
 	if w.store.Table.Position() == "" {
 		w.listed = false // a server without versions cannot resume
 	}
-	var status apierrors.APIStatus
 	switch {
 	case errors.Is(err, errParted):
 		w.listed = false
 		return 0
-	case errors.As(err, &status):
+	case serverFailed:
 		// An error that comes before any change may be about the next one, which only a snapshot gets past.
 		w.listed = w.listed && !expired(err) && (changes > 0 || apierrors.IsTooManyRequests(err))
 		return w.failed(ctx, err, resumed)
@@ -100,6 +114,9 @@ func (w *watcher) failed(ctx context.Context, err error, resumed bool) time.Dura
 		return w.pace.slow()
 	case expired(err) && resumed:
 		w.store.Logger().V(1).Info("The watch has expired, and the cache lists again")
+		if w.waited {
+			return new(pace).slow() // two long pauses in a row would leave it blind for over a minute
+		}
 		return w.pace.slow()
 	case errors.Is(err, errMissing):
 		w.detach()
