@@ -43,18 +43,24 @@ type Options struct {
 // Generate renders a project's outputs in memory and compares them with the disk.
 // If the input has faults, the error is an [*Error] with all of them.
 func Generate(ctx context.Context, opts Options) (*Plan, error) {
-	dir, err := filepath.Abs(opts.Dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
+	opts, err := opts.complete()
 	if err != nil {
 		return nil, err
 	}
-	opts.Dir = dir
-	if opts.Progress == nil {
-		opts.Progress = func(string) {}
+	return planUndisturbed(ctx, opts.Dir, opts.Progress, generatePlanner(opts))
+}
+
+// complete gives the options an absolute Dir and a Progress.
+func (o Options) complete() (Options, error) {
+	dir, err := filepath.Abs(o.Dir)
+	if err != nil {
+		return o, err
 	}
-	return planUndisturbed(ctx, dir, opts.Progress, generatePlanner(opts))
+	if o.Progress == nil {
+		o.Progress = func(string) {}
+	}
+	o.Dir, err = filepath.EvalSymlinks(dir)
+	return o, err
 }
 
 // generate is one run of the stages. The options have an absolute Dir and a Progress.

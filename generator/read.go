@@ -92,11 +92,12 @@ func read(ctx context.Context, opts Options, ws workspace, diags *diag.List) (re
 }
 
 func (ws workspace) choices() model.Choices {
-	isWritten := func(name string) bool { return !ws.outputs.Skips(name) }
+	written := slices.DeleteFunc(clients.Output().Names, ws.outputs.Skips)
 	return model.Choices{
 		Paths:     ws.project.Paths,
 		Config:    ws.project.Config,
-		NoClients: !slices.ContainsFunc(clients.Output().Names, isWritten),
+		NoClients: len(written) == 0,
+		OnlyApply: slices.Equal(written, []string{clients.ApplyConfiguration}),
 	}
 }
 

@@ -61,7 +61,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w\n\t`%s --help` lists the flags", err, cmd.CommandPath())
 	})
 	root.AddCommand(generateCommand())
-	root.AddCommand(initCommand(), addCommand(), devCommand(), markersCommand(), versionCommand())
+	root.AddCommand(initCommand(), adoptCommand(), addCommand(), devCommand(), markersCommand(), versionCommand())
 	addBuiltins(root)
 	return root
 }

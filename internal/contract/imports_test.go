@@ -13,7 +13,7 @@ import (
 var stages = []string{
 	"diag", "lock", "scratch", "yamlnode", "config", "marker", "project", "emit",
 	"source", "markercheck", "declare", "crdread", "crdtypes", "input", "gomod", "load", "crdinput",
-	"jsonform", "model", "crddiff", "crdschema", "sample", "resolve", "scaffold", "deploy",
+	"jsonform", "model", "crddiff", "crdschema", "sample", "resolve", "scaffold", "deploy", "adopt",
 	"output", "scheme", "resources", "deepcopy", "register", "clients", "crd", "wiring", "kustomize", "rbac",
 	"plan",
 }

@@ -157,22 +157,23 @@ func installation(crd *CRD) keywords {
 	return found
 }
 
-type version = apiextensionsv1.CustomResourceDefinitionVersion
+// Version is one of a CRD.
+type Version = apiextensionsv1.CustomResourceDefinitionVersion
 
-func versions(crd *CRD) map[string]*version {
-	byName := map[string]*version{}
+func versions(crd *CRD) map[string]*Version {
+	byName := map[string]*Version{}
 	for i, v := range crd.Spec.Versions {
 		byName[v.Name] = &crd.Spec.Versions[i]
 	}
 	return byName
 }
 
-func settings(v version) keywords {
+func settings(v Version) keywords {
 	v.Schema = nil
 	return keywordsOf(v)
 }
 
-func schemaOf(v *version) props {
+func schemaOf(v *Version) props {
 	if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
 		return props{}
 	}

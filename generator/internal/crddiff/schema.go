@@ -1,6 +1,7 @@
 package crddiff
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,9 +61,25 @@ func element(s props) *props {
 func validations(s props) []string {
 	var all []string
 	for _, rule := range s.XValidations {
+		rule.Rule = asSum(rule.Rule)
 		all = append(all, encode(rule))
 	}
 	return all
+}
+
+// countedList is how older releases of controller-gen write the rules of ExactlyOneOf, AtMostOneOf and AtLeastOneOf.
+var countedList = regexp.MustCompile(`^\[((?:has\(self\.\w+\),?)+)\]\.filter\(x,x==true\)\.size\(\) ([=<>]= 1)$`)
+
+// asSum writes such a rule as they are written today.
+func asSum(rule string) string {
+	found := countedList.FindStringSubmatch(rule)
+	switch {
+	case found == nil:
+		return rule
+	case found[2] == ">= 1":
+		return strings.ReplaceAll(found[1], ",", "||")
+	}
+	return "(" + strings.ReplaceAll(found[1], ",", "?1:0)+(") + "?1:0) " + found[2]
 }
 
 // rules returns the keywords that say what one value may be. Those of its allOf are merged into them.

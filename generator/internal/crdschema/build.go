@@ -87,6 +87,21 @@ func Preview(api *model.API, settings config.CRD) map[project.GroupKind]*apiexte
 	return crds
 }
 
+// Faults returns the errors that some settings would give for the CRD of one resource, with file names relative to dir.
+func Faults(api *model.API, resource *model.Resource, settings config.CRD, dir string) []diag.Diagnostic {
+	b := &builder{settings: settings, api: api, program: api.Program, diags: &diag.List{Dir: dir}, describers: map[string]*describer{}}
+	kinds := resource.InCRD()
+	if repeatsVersion(kinds) {
+		return nil // that is a fault of the model
+	}
+	if def, ok := b.buildToSize(kinds); ok {
+		if err := b.validate(def); err != nil {
+			b.errorf(kinds[0].Pos(), "%v", err)
+		}
+	}
+	return slices.DeleteFunc(b.diags.Sorted(), func(d diag.Diagnostic) bool { return d.Warning })
+}
+
 func repeatsVersion(kinds []*model.Kind) bool {
 	distinct := slices.CompactFunc(
 		slices.Clone(kinds),

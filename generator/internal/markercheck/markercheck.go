@@ -21,6 +21,7 @@ func check(tree *source.Tree, settings config.Config, diags *diag.List) (nearMis
 	c := &checker{
 		entries: marker.All(), diags: diags, fset: tree.Fset, guesses: map[string]*marker.Guess{},
 		ignored: settings.IgnoreMarkers, warnsOfUnknown: settings.UnknownMarkers.Value == config.WarnOfUnknown,
+		marksClients: settings.Clients.Kinds.Value == config.ClientsForMarked,
 	}
 	apiDirs := tree.APIDirs()
 	for _, file := range tree.Files() {
@@ -44,7 +45,7 @@ type checker struct {
 	// guesses spares a search of the catalog for each use of another tool's marker, which is nil here.
 	guesses map[string]*marker.Guess
 
-	warnsOfUnknown bool
+	warnsOfUnknown, marksClients bool
 
 	inAPI    bool
 	nearMiss diag.Position
@@ -56,7 +57,10 @@ func (c *checker) checkFile(file *source.Syntax) {
 			continue
 		}
 		for _, m := range comment.Markers {
-			c.checkMarker(m, comment.Site)
+			// In a file with no types, this is how a version that has no kinds stays in the clientset.
+			if m.Text != "+genclient" || !c.marksClients || len(file.Types()) > 0 {
+				c.checkMarker(m, comment.Site)
+			}
 		}
 	}
 	namesReconciler := func(c *ast.Comment) bool { return strings.Contains(c.Text, "ctrlgen:reconciles") }

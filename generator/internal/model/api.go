@@ -122,7 +122,8 @@ func Build(program *load.Program, scope Scope, choices Choices, diags *diag.List
 	b.joinVersions(slices.DeleteFunc(referenced, func(k *Kind) bool { return slices.Contains(api.OtherVersions, k) }))
 	b.checkUnique(api.Packages)
 	b.name(api.Served())
-	b.name(slices.DeleteFunc(api.Served(), func(p *Package) bool { return len(p.ClientKinds()) == 0 })) // the others take no name from these
+	// Packages that have no clients take no name away from those that do.
+	b.name(slices.DeleteFunc(slices.Clone(api.Packages), func(p *Package) bool { return !p.isInClients() }))
 	api.TypesFailed = b.checkTypes(api.Packages)
 	b.checkNearMisses(api)
 	return api, diags.Err()

@@ -12,8 +12,8 @@ import (
 type Choices struct {
 	Paths  project.Paths
 	Config config.Config
-	// NoClients is true if the project skips all client outputs.
-	NoClients bool
+	// NoClients is true if the project skips all client outputs, and OnlyApply if it skips all but apply configurations.
+	NoClients, OnlyApply bool
 }
 
 // choose decides which outputs a kind does without.
@@ -21,7 +21,7 @@ func (b builder) choose(kind *Kind) {
 	pkg, settings := kind.Package, b.choices.Config
 	kind.NoCRD = config.NamesKind(settings.CRD.Skip, pkg.Group, kind.Kind)
 	switch {
-	case settings.Clients.Kinds.Value == config.ClientsForMarked && !kind.asksForClient():
+	case settings.Clients.Kinds.Value == config.ClientsForMarked && !kind.AsksForClient():
 		kind.NoClient = true
 	case pkg.Local && !config.Covers(settings.Clients.From, b.choices.Paths.Rel(pkg.Dir)):
 		kind.NoClient = true
@@ -34,8 +34,16 @@ func (b builder) choose(kind *Kind) {
 	}
 }
 
-// asksForClient reports whether one of upstream's generators writes a client or an apply configuration for the kind.
-func (k *Kind) asksForClient() bool {
+// keepsEmptyClient is true of a version whose kinds are gone, and that keeps its place in the clientset by a +genclient
+// on nothing. Upstream's script takes each package in which it finds that line.
+func (b builder) keepsEmptyClient(pkg *Package) bool {
+	settings := b.choices.Config.Clients
+	return settings.Kinds.Value == config.ClientsForMarked && len(pkg.Kinds) == 0 && pkg.Markers.On("genclient") &&
+		pkg.Local && config.Covers(settings.From, b.choices.Paths.Rel(pkg.Dir))
+}
+
+// AsksForClient reports whether one of upstream's generators writes a client or an apply configuration for the kind.
+func (k *Kind) AsksForClient() bool {
 	const applyConfiguration = "kubebuilder:ac:generate"
 	wants, says := k.Decl.Markers.Switch(applyConfiguration)
 	if !says {

@@ -10,6 +10,8 @@ import (
 type ClientChoices struct {
 	// None, NoListers and NoInformers are true if the package does without any of them, or without some.
 	None, NoListers, NoInformers bool
+	// Empty is true if the package has no kinds, and the clientset has its version all the same.
+	Empty bool
 	// OpenAPINames are the names under which an OpenAPI document knows the package.
 	OpenAPINames []string
 }
@@ -28,7 +30,11 @@ func readClientChoices(markers marker.List) ClientChoices {
 
 // HasClients reports whether the client outputs cover a package.
 func (api *API) HasClients(pkg *Package) bool {
-	return slices.Contains(api.Packages, pkg) && len(pkg.ClientKinds()) > 0 && !pkg.Clients.None
+	return slices.Contains(api.Packages, pkg) && pkg.isInClients() && !pkg.Clients.None
+}
+
+func (p *Package) isInClients() bool {
+	return len(p.ClientKinds()) > 0 || p.Clients.Empty && p.Versioned
 }
 
 // ClientKinds returns the kinds that the client outputs are for, if they cover the package.

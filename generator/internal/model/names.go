@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"k8s.io/gengo/v2/namer"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 )
 
 // Folders that the go command treats specially, or whose names the client outputs use for themselves.
@@ -36,7 +38,7 @@ func (b builder) name(pkgs []*Package) {
 	}
 	dirs, goNames := map[string][]string{}, map[string][]string{}
 	for group, versions := range groups {
-		if parent := path.Base(path.Dir(versions[0].PkgPath)); validDir(parent) {
+		if parent := path.Base(path.Dir(versions[0].PkgPath)); validDir(parent) || b.keepsDashes(parent) {
 			dirs[group] = []string{parent}
 		}
 		for _, name := range labelNames(group) {
@@ -66,6 +68,13 @@ func (b builder) name(pkgs []*Package) {
 			pkg.GroupDir, pkg.GroupGoName, pkg.VersionDir = dirOf[group], goNameOf[group], versionDirOf[pkg.Version]
 		}
 	}
+}
+
+// keepsDashes reports whether a group's folder may have dashes, as controller-gen leaves them in its apply
+// configurations. Those have no package of that name, and the other client outputs do.
+func (b builder) keepsDashes(dir string) bool {
+	return b.choices.OnlyApply && b.choices.Config.Clients.Kinds.Value == config.ClientsForMarked &&
+		validDir(strings.ReplaceAll(dir, "-", ""))
 }
 
 func (b builder) declaredGoName(versions []*Package) string {

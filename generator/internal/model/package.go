@@ -33,7 +33,8 @@ func (b builder) readPackage(loaded *load.Package) *Package {
 	slices.SortFunc(pkg.Kinds, func(a, b *Kind) int { return strings.Compare(a.Name, b.Name) })
 	slices.SortFunc(pkg.Objects, func(a, b *load.TypeDecl) int { return strings.Compare(a.Name, b.Name) })
 	pkg.Objects = slices.Compact(pkg.Objects)
-	if len(pkg.Objects) > 0 {
+	pkg.Clients.Empty = b.keepsEmptyClient(pkg)
+	if len(pkg.Objects) > 0 || pkg.Clients.Empty {
 		b.readGroupVersion(pkg)
 	}
 	for _, kind := range pkg.Kinds {

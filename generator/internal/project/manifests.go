@@ -62,6 +62,9 @@ func readManifest(name string, content []byte) Manifest {
 	}
 }
 
+// IsGeneratedCRD reports whether a file is one CRD that a run may replace whole.
+func IsGeneratedCRD(name string, content []byte) bool { return readManifest(name, content).CRD != nil }
+
 // crdDocument is the part of a CRD that says what it defines.
 type crdDocument struct {
 	Kind string

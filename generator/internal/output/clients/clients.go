@@ -123,7 +123,7 @@ func newRun(request output.Request) *run {
 		served:   map[string]*model.Package{}, shownAs: map[string]string{}, lossless: map[*gengotypes.Type]lossless{},
 		extractsByJSON: map[*gengotypes.Type]bool{},
 	}
-	for _, pkg := range api.Served() {
+	for _, pkg := range api.Packages {
 		if !api.HasClients(pkg) {
 			continue
 		}

@@ -67,7 +67,9 @@ func (r *run) fakeView() fakeView {
 			Typed: view.Imports.AddAs(strings.ToLower(name), typed),
 			Fake:  view.Imports.AddAs("fake"+strings.ToLower(name), typed+"/fake"),
 		})
-		view.Imports.AddAs("api"+strings.ToLower(name), pkg.PkgPath)
+		if !pkg.Clients.Empty {
+			view.Imports.AddAs("api"+strings.ToLower(name), pkg.PkgPath)
+		}
 		for _, kind := range pkg.ClientKinds() {
 			view.Kinds = append(view.Kinds, newFakeKind(kind, view.Imports))
 		}

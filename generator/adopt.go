@@ -1,0 +1,272 @@
+package generator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/adopt"
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/plan"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
+)
+
+// AdoptOptions configure [Adopt].
+type AdoptOptions struct {
+	// Dir is any folder of the module. Default: the working directory.
+	Dir string
+	// Progress is told what the run is doing, from any goroutine. Default: nobody is told.
+	Progress func(activity string)
+}
+
+// Adoption is a plan that writes a ctrlgen.yaml and generates, with a report of what it does.
+type Adoption struct {
+	*Plan
+	// TakenOver are the outputs that ctrlgen writes from now on, and LeftAlone those that it does not, with the reason.
+	TakenOver, LeftAlone []Finding
+	// ChangesOfMeaning are those in what is taken over.
+	ChangesOfMeaning []Finding
+	// ScriptEdits are for the user to make.
+	ScriptEdits []ScriptEdit
+}
+
+// Finding says something about a file or a folder.
+type Finding struct {
+	// Path is relative to the project's root, with forward slashes.
+	Path, What string
+	Details    []string
+}
+
+// ScriptEdit is a command in a Makefile or another script that ctrlgen does the work of.
+type ScriptEdit struct {
+	// File is relative to the project's root, with forward slashes.
+	File string
+	Line int
+	// Old is the command, in one line. New are the commands to put in its place.
+	Old string
+	New []string
+	// Note says what New cannot. It may be empty.
+	Note string
+}
+
+// Adopt finds out what controller-gen and code-generator write in a project that has no ctrlgen.yaml, and plans to write
+// the same. It runs none of the project's scripts. If the project has faults, the error is an [*Error].
+func Adopt(ctx context.Context, options AdoptOptions) (*Adoption, error) {
+	opts, err := Options{Dir: options.Dir, Progress: options.Progress}.complete()
+	if err != nil {
+		return nil, err
+	}
+	adoption := new(Adoption)
+	adoption.Plan, err = planUndisturbed(ctx, opts.Dir, opts.Progress, func(ctx context.Context, progress func(string)) (*Plan, error) {
+		opts := opts
+		opts.Progress = progress
+		findings, err := survey(ctx, opts)
+		if err != nil {
+			return nil, err
+		}
+		p, err := planAdoption(ctx, opts, findings)
+		if err == nil {
+			adoption.describe(findings, p.changes)
+		}
+		return p, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return adoption, nil
+}
+
+// survey reads a project as it is. Faults that do not stop the reading are left to the run that generates.
+func survey(ctx context.Context, opts Options) (*adopt.Findings, error) {
+	diags := &diag.List{Dir: opts.Dir}
+	var findings *adopt.Findings
+	err := diag.Guard(func() error {
+		repo, err := readRepository(ctx, opts, diags)
+		if err != nil {
+			return err
+		}
+		opts.Progress("looking for generated files")
+		findings = adopt.Survey(repo)
+		return nil
+	})()
+	if err == nil {
+		return findings, nil
+	}
+	if isFailure(err) {
+		diags.Errorf(diag.Position{}, "%v", err)
+	}
+	diagnostics, _ := export(diags.Sorted(), false)
+	return nil, &Error{Diagnostics: diagnostics}
+}
+
+func readRepository(ctx context.Context, opts Options, diags *diag.List) (repo adopt.Repository, err error) {
+	bare := project.Open(opts.Dir, project.Overrides{}, diags)
+	if bare == nil {
+		return repo, diag.ErrReported
+	}
+	if bare.Exists(config.FileName) {
+		diags.Errorf(diag.Position{Filename: bare.Abs(config.FileName)}, "the project has been set up for ctrlgen already").
+			Fix("run `ctrlgen generate`; or delete this file, to have it worked out again")
+		return repo, diag.ErrReported
+	}
+	if opts.config, err = adopt.SurveyConfig(apiModules(bare)); err != nil {
+		return repo, err
+	}
+	ws, err := open(ctx, opts, diags.Stage())
+	if err != nil {
+		return repo, err
+	}
+	in, err := read(ctx, opts, ws, diags)
+	if err != nil {
+		return repo, err
+	}
+	if len(in.declared.controllers) > 0 {
+		diags.Errorf(in.declared.controllers[0].Uses[0].Pos, "the project has a ctrlgen controller, so there is nothing to adopt").
+			Fix("run `ctrlgen generate`")
+		return repo, diag.ErrReported
+	}
+	permissions := resolve.Permissions(nil, in.declared.rules)
+	return adopt.Repository{Project: ws.project, Source: ws.source, API: in.api, Permissions: permissions}, nil
+}
+
+// planAdoption generates with the settings that were found. Where that fails, or the clients would lose part of their
+// API, it gives up as little as it can, and tries again.
+func planAdoption(ctx context.Context, opts Options, found *adopt.Findings) (*Plan, error) {
+	p, err := tryAdoption(ctx, opts, found)
+	if _, faulty := errors.AsType[*Error](err); faulty {
+		p, err = retreat(ctx, opts, found, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	lost := lostExports(p.changes, found.InClients)
+	if len(lost) > 0 && found.LeaveClients("ctrlgen's would lack some of the exported API", lost) {
+		return tryAdoption(ctx, opts, found)
+	}
+	return p, nil
+}
+
+// retreat makes concessions until a project generates, the smallest first.
+func retreat(ctx context.Context, opts Options, found *adopt.Findings, failure error) (*Plan, error) {
+	for _, concede := range []func(*adopt.Findings){
+		func(f *adopt.Findings) { f.WarnOfUnknown = true },
+		(*adopt.Findings).LeaveFaultyCRDs,
+		func(f *adopt.Findings) { f.LeaveClients("ctrlgen reports faults", errorLines(failure)) },
+	} {
+		tried := *found
+		concede(&tried)
+		p, err := tryAdoption(ctx, opts, &tried)
+		if err == nil {
+			*found = tried
+			return p, nil
+		}
+		// A concession that changes nothing is not needed.
+		if !slices.Equal(errorLines(err), errorLines(failure)) {
+			*found, failure = tried, err
+		}
+	}
+	return nil, failure
+}
+
+func errorLines(err error) []string {
+	failure, ok := errors.AsType[*Error](err)
+	if !ok {
+		return []string{err.Error()}
+	}
+	var lines []string
+	for _, d := range failure.Diagnostics {
+		if !d.Warning {
+			line, _, _ := strings.Cut(d.String(), "\n")
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// tryAdoption plans a run with a ctrlgen.yaml that is not written yet.
+func tryAdoption(ctx context.Context, opts Options, found *adopt.Findings) (_ *Plan, err error) {
+	if outcome := found.Outcome(); len(outcome.Taken) == 0 {
+		return nil, nothingToAdopt(outcome.Left)
+	}
+	if opts.config, err = found.Config(); err != nil {
+		return nil, err
+	}
+	p, err := generate(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	p.changes = append(p.changes, plan.Change{Path: config.FileName, New: opts.config, Once: true})
+	slices.SortFunc(p.changes, func(a, b plan.Change) int { return strings.Compare(a.Path, b.Path) })
+	p.Notes = nil // they are among the changes of meaning
+	return p, nil
+}
+
+func nothingToAdopt(left []adopt.Item) error {
+	message := "found no output of controller-gen or code-generator that ctrlgen can take over"
+	for _, item := range left {
+		message += fmt.Sprintf("\n\t%s: %s", item.Path, item.What)
+		for _, detail := range item.Details {
+			message += "\n\t\t" + detail
+		}
+	}
+	return errors.New(message + "\n\trun those generators first if their files are not checked in, or start afresh with `ctrlgen generate`")
+}
+
+// lostExports returns what the changed Go files of some sort export now, and would not afterwards.
+func lostExports(changes []plan.Change, ofSort func(name string) bool) []string {
+	var before []string
+	after := map[string]bool{}
+	for _, change := range changes {
+		if path.Ext(change.Path) != ".go" || !ofSort(change.Path) {
+			continue
+		}
+		before = append(before, adopt.Exports(change.Path, change.Old)...)
+		for _, line := range adopt.Exports(change.Path, change.New) {
+			after[line] = true
+		}
+	}
+	return slices.DeleteFunc(before, func(line string) bool { return after[line] })
+}
+
+// describe fills in the report. It adds what only the plan shows: files that come or go, and methods that go.
+func (a *Adoption) describe(found *adopt.Findings, changes []plan.Change) {
+	outcome := found.Outcome()
+	a.TakenOver, a.LeftAlone, a.ChangesOfMeaning = findingsOf(outcome.Taken), findingsOf(outcome.Left), findingsOf(outcome.Changes)
+	a.ScriptEdits = nil
+	for _, edit := range found.Edits() {
+		a.ScriptEdits = append(a.ScriptEdits, ScriptEdit(edit))
+	}
+	for _, change := range changes {
+		what := ""
+		switch {
+		case change.Once || path.Base(change.Path) == "go.sum":
+		case path.Base(change.Path) == "go.mod":
+			what = "it gains what the generated code imports"
+		case change.Old == nil:
+			what = "this file is new"
+		case change.New == nil:
+			what = "this file is removed"
+		case config.IsYAML(change.Path) && adopt.HasLicence(change.Old) && !adopt.HasLicence(change.New):
+			what = "it loses the licence at its top"
+		}
+		if what != "" {
+			a.ChangesOfMeaning = append(a.ChangesOfMeaning, Finding{Path: change.Path, What: what})
+		}
+	}
+	if lost := lostExports(changes, func(name string) bool { return !found.InClients(name) }); len(lost) > 0 {
+		a.ChangesOfMeaning = append(a.ChangesOfMeaning, Finding{Path: ".", What: "generated declarations that go", Details: lost})
+	}
+}
+
+func findingsOf(items []adopt.Item) []Finding {
+	var findings []Finding
+	for _, item := range items {
+		findings = append(findings, Finding(item))
+	}
+	return findings
+}

@@ -1,0 +1,120 @@
+package adopt
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+)
+
+// Edit is a command of a script that ctrlgen does the work of.
+type Edit struct {
+	File string
+	Line int
+	// Old is the command, in one line. New are the commands to put in its place.
+	Old string
+	New []string
+	// Note says what New cannot.
+	Note string
+}
+
+const generate = "ctrlgen generate"
+
+// Edits returns the commands that would undo or repeat what ctrlgen writes, in the order of the scripts.
+func (f *Findings) Edits() []Edit {
+	var edits []Edit
+	var editors []command
+	for _, item := range f.roles.Taken {
+		editors = append(editors, f.scripts.editors(item.Path)...)
+	}
+	for _, d := range f.crds.outputs {
+		editors = append(editors, f.scripts.editors(d.Path)...)
+	}
+	for _, d := range f.crds.withheld {
+		needed := f.scripts.editors(d.Path)
+		editors = slices.DeleteFunc(editors, func(c command) bool { return slices.Contains(needed, c) })
+	}
+	for _, c := range f.scripts.commands {
+		edit := Edit{File: c.file, Line: c.line, Old: c.written}
+		i := slices.IndexFunc(f.scripts.runs, func(r run) bool { return r.command == c })
+		switch {
+		case i >= 0:
+			edit.New, edit.Note = f.replaceRun(f.scripts.runs[i])
+		case slices.Contains(editors, c):
+			edit.Note = "remove it, or the part of it that changes a file which ctrlgen now writes"
+		default:
+			edit.New, edit.Note = f.replaceCodeGenerator(c)
+		}
+		if edit.New != nil || edit.Note != "" {
+			edits = append(edits, edit)
+		}
+	}
+	return edits
+}
+
+// replaceRun keeps controller-gen for the generators whose output is not taken over.
+func (f *Findings) replaceRun(r run) (commands []string, note string) {
+	writes := func(d project.Definition) bool { return r.writes("crd", d.Path) }
+	hasCRDs := len(f.crds.outputs) > 0
+	leavesCRDs := slices.ContainsFunc(f.crds.withheld, writes)
+	// A run that finds no marker writes no role.
+	writesRole := slices.ContainsFunc(f.roles.Left, func(item Item) bool { return r.writes("rbac", item.Path) })
+	taken := map[string]bool{
+		"object":           f.code.deepCopies,
+		"crd":              hasCRDs && !leavesCRDs,
+		"rbac":             slices.Contains(f.roles.replaced, r.command) || !writesRole && !f.roles.skip,
+		applyConfiguration: len(f.clients.Left) == 0,
+	}
+	var gone, kept []string
+	for generator := range r.options {
+		if taken[generator] {
+			gone = append(gone, generator)
+		} else {
+			kept = append(kept, generator)
+		}
+	}
+	if leavesCRDs && slices.ContainsFunc(f.crds.outputs, writes) {
+		note = "run `" + generate + "` last, for controller-gen also rewrites the CRDs that ctrlgen has taken over"
+	}
+	switch {
+	case len(gone) == 0:
+		return nil, note
+	case path.Ext(r.file) == ".py" && len(kept) > 0:
+		return []string{generate}, "keep controller-gen only for " + strings.Join(distinct(kept), " and ")
+	case len(kept) == 0:
+		return []string{generate}, note
+	}
+	return []string{f.withoutGenerators(r, gone), generate}, note
+}
+
+// withoutGenerators returns a run as it is written, but for the words that name some generators or their outputs.
+func (f *Findings) withoutGenerators(r run, gone []string) string {
+	words := slices.DeleteFunc(strings.Fields(r.written), func(word string) bool {
+		first, _, _ := strings.Cut(f.scripts.expand(r.file, word), " ")
+		name, _, _ := strings.Cut(strings.TrimPrefix(first, "output:"), ":")
+		return slices.Contains(gone, name)
+	})
+	return strings.Join(words, " ")
+}
+
+var (
+	clientTool = regexp.MustCompile(`(?i)kube::codegen::gen_client|generate-groups\.sh|(client|lister|informer|applyconfiguration)[-_]gen\S* +(-|\$|\./)`)
+	copyTool   = regexp.MustCompile(`(?i)deepcopy[-_]gen\S* +(-|\$|\./)`)
+	schemeTool = regexp.MustCompile(`(?i)kube::codegen::gen_register|register[-_]gen\S* +(-|\$|\./)`)
+	installs   = regexp.MustCompile(`(?i)install|\bbuild\b|^\S+:( |$)|^test |^@?echo `)
+)
+
+func (f *Findings) replaceCodeGenerator(c command) (commands []string, note string) {
+	switch {
+	case installs.MatchString(c.text):
+	case len(f.clients.dirs) > 0 && clientTool.MatchString(c.written),
+		f.code.deepCopies && copyTool.MatchString(c.written),
+		f.code.registers && schemeTool.MatchString(c.written):
+		return []string{generate}, ""
+	case f.code.deepCopies && strings.Contains(c.text, "kube::codegen::gen_helpers"):
+		return nil, "keep it only for conversions and defaults, and run `" + generate + "` after it: it may rewrite the deep copies"
+	}
+	return nil, ""
+}

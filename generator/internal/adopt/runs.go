@@ -1,0 +1,86 @@
+package adopt
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// run is a command that calls controller-gen.
+type run struct {
+	command
+	// options holds the arguments of each generator that it names, such as roleName of rbac.
+	options map[string]map[string]string
+	// outputs holds the folder that each generator writes to, and under "" that of the others.
+	outputs map[string]string
+	// paths are the package patterns as they are written.
+	paths []string
+	// redirect is the file that its standard output goes to, or "".
+	redirect string
+}
+
+var (
+	controllerGen = regexp.MustCompile(`(?i)controller[-_]?gen`)
+	generatorWord = regexp.MustCompile(`^(crd|rbac|object|webhook|applyconfiguration|schemapatch)(?::(.+))?$`)
+	outputWord    = regexp.MustCompile(`^output:(?:(crd|rbac|object|webhook|applyconfiguration|schemapatch):)?(.*)$`)
+)
+
+func parseRun(c command) (run, bool) {
+	words := strings.Fields(strings.ReplaceAll(c.text, ">", " > "))
+	start := slices.IndexFunc(words, controllerGen.MatchString)
+	if start < 0 || strings.Contains(c.text, "## ") || strings.HasSuffix(words[0], ":") && !isTaskfile(c.file) {
+		return run{}, false // the last two are a Makefile's targets
+	}
+	r := run{command: c, options: map[string]map[string]string{}, outputs: map[string]string{}}
+	for i, word := range words[start+1:] {
+		if word == ">" && start+i+2 < len(words) {
+			r.redirect = resolve(c.dir, words[start+i+2])
+		}
+		r.addWord(word)
+	}
+	if _, writes := r.outputs["crd"]; writes && r.options["crd"] == nil {
+		r.options["crd"] = map[string]string{} // it is named by a variable that is not known
+	}
+	return r, len(r.options) > 0 && len(r.paths)+len(r.outputs) > 0
+}
+
+func (r *run) addWord(word string) {
+	word, _, _ = strings.Cut(word, ".format(") // Python fills in the string that it ends
+	word = strings.TrimSuffix(word, ";")
+	if strings.Count(word, ")") > strings.Count(word, "(") { // it ends a subshell
+		word = strings.TrimSuffix(word, ")")
+	}
+	if found := generatorWord.FindStringSubmatch(word); found != nil {
+		r.options[found[1]] = map[string]string{}
+		for option := range strings.SplitSeq(found[2], ",") {
+			key, value, _ := strings.Cut(option, "=")
+			r.options[found[1]][key] = value
+		}
+	}
+	if found := outputWord.FindStringSubmatch(word); found != nil {
+		if _, dir, ok := strings.Cut(found[2], "="); ok {
+			dir, _, _ = strings.Cut(dir, ",")
+			r.outputs[found[1]] = resolve(r.dir, dir)
+		}
+	}
+	if list, ok := strings.CutPrefix(word, "paths="); ok {
+		if strings.HasPrefix(list, "{") && !strings.HasPrefix(list, "{{") {
+			list = strings.Trim(list, "{}")
+		}
+		r.paths = append(r.paths, strings.FieldsFunc(list, func(c rune) bool { return c == ';' || c == ',' })...)
+	}
+}
+
+func (r run) has(generator string) bool { return r.options[generator] != nil }
+
+// outputOf returns the folder that a generator writes its manifests to.
+func (r run) outputOf(generator string) string {
+	return cmp.Or(r.outputs[generator], r.outputs[""], path.Join(r.dir, "config", generator))
+}
+
+// writes reports whether a generator of the run writes a file.
+func (r run) writes(generator, file string) bool {
+	return r.has(generator) && (r.redirect == file || r.redirect == "" && r.outputOf(generator) == path.Dir(file))
+}

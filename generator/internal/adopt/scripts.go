@@ -1,0 +1,210 @@
+package adopt
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+)
+
+// command is a line of a script, with the lines that continue it.
+type command struct {
+	file string
+	line int
+	// written is the command as it stands there, in one line. In text, the variables that are known are expanded.
+	written, text string
+	// dir is where it runs, relative to the project's root.
+	dir string
+}
+
+// scripts are the commands of a repository's Makefiles, shell scripts and the like.
+type scripts struct {
+	commands []command
+	// variables holds the values that each file sets. Those of all Makefiles are also under "".
+	variables map[string]map[string]string
+	runs      []run
+}
+
+func isMakefile(name string) bool {
+	base := strings.ToLower(path.Base(name))
+	return strings.HasPrefix(base, "makefile") || base == "gnumakefile" || base == "justfile" || path.Ext(name) == ".mk"
+}
+
+func isTaskfile(name string) bool {
+	return strings.HasPrefix(strings.ToLower(path.Base(name)), "taskfile.")
+}
+
+func isScript(name string) bool {
+	return isMakefile(name) || isTaskfile(name) || slices.Contains([]string{".sh", ".bash", ".py", ".ps1"}, path.Ext(name))
+}
+
+func readScripts(proj *project.Project) scripts {
+	s := scripts{variables: map[string]map[string]string{"": {}}}
+	for _, name := range proj.Files {
+		switch {
+		case isScript(name):
+			s.add(name, string(read(proj, name)))
+		case path.Ext(name) == ".go":
+			s.addDirectives(name, string(read(proj, name)))
+		}
+	}
+	for i := range s.commands {
+		c := &s.commands[i]
+		c.text = s.expand(c.file, c.written)
+		if found := changeDir.FindStringSubmatch(c.text); found != nil {
+			c.dir = resolve(c.dir, found[1])
+		}
+		if r, ok := parseRun(*c); ok {
+			s.runs = append(s.runs, r)
+		}
+	}
+	return s
+}
+
+var (
+	assignment = regexp.MustCompile(`^(?:export |readonly |local |override )?([A-Za-z_]\w*) *(\?|::?|\+)?= *(.*)$`)
+	variable   = regexp.MustCompile(`\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)`)
+	changeDir  = regexp.MustCompile(`^[@(]*cd +([^\s;&]+) *(?:;|&&)`)
+)
+
+func (s *scripts) add(name, content string) {
+	// A Makefile's commands run in its folder. Other scripts are by custom run from the root, or go there first.
+	dir := "."
+	if isTaskfile(name) || isMakefile(name) && path.Ext(name) != ".mk" {
+		dir = path.Dir(name)
+	}
+	s.variables[name] = map[string]string{}
+	lines := strings.Split(content, "\n")
+	for i := 0; i < len(lines); i++ {
+		c := command{file: name, line: i + 1, dir: dir, written: strings.TrimSpace(lines[i])}
+		isRecipe := strings.HasPrefix(lines[i], "\t") && isMakefile(name)
+		for strings.HasSuffix(c.written, `\`) && i+1 < len(lines) {
+			i++
+			c.written = strings.TrimSpace(strings.TrimSuffix(c.written, `\`)) + " " + strings.TrimSpace(lines[i])
+		}
+		found := assignment.FindStringSubmatch(c.written)
+		switch {
+		case c.written == "" || strings.HasPrefix(strings.TrimPrefix(c.written, "@"), "#"):
+		case found != nil && !isRecipe && (isMakefile(name) || !strings.Contains(found[3], " ")):
+			s.assign(name, found[1], found[2], found[3])
+		default:
+			s.commands = append(s.commands, c)
+		}
+	}
+}
+
+func (s *scripts) assign(file, name, operator, value string) {
+	value, _, _ = strings.Cut(value, " #")
+	own := s.variables[file]
+	if operator == "+" {
+		value = own[name] + " " + value
+	}
+	own[name] = strings.TrimSpace(value)
+	if _, set := s.variables[""][name]; isMakefile(file) && (!set || path.Dir(file) == ".") {
+		s.variables[""][name] = own[name]
+	}
+}
+
+func (s *scripts) addDirectives(name, content string) {
+	const directive = "//go:generate "
+	if !strings.Contains(content, directive) {
+		return
+	}
+	for i, line := range strings.Split(content, "\n") {
+		if text, ok := strings.CutPrefix(line, directive); ok {
+			s.commands = append(s.commands, command{file: name, line: i + 1, dir: path.Dir(name), written: strings.TrimSpace(text)})
+		}
+	}
+}
+
+// expand replaces the variables whose values are plain text, and drops quotes. One that names a tool stays as it is,
+// since its name says more than its value.
+func (s *scripts) expand(file, text string) string {
+	const deepest = 4
+	for range deepest {
+		text = variable.ReplaceAllStringFunc(text, func(use string) string {
+			name := strings.Trim(use, "$(){}")
+			value, ok := s.variables[file][name]
+			if !ok && isMakefile(file) {
+				value, ok = s.variables[""][name]
+			}
+			if !ok || controllerGen.MatchString(name) || computed.MatchString(value) {
+				return use
+			}
+			return value
+		})
+	}
+	return strings.NewReplacer(`"`, "", `'`, "").Replace(text)
+}
+
+// computed matches a value that only running something would tell.
+var computed = regexp.MustCompile("\\$\\(\\S+ |`|\\$\\{[^}]*[^\\w}]")
+
+var unknownBase = regexp.MustCompile(`^(?:\$\(\w+\)|\$\{\w+\}|\$\w+|\{\{[^}]*\}\}|\{\w*\})(?:/|$)`)
+
+// resolve returns a script's path relative to the root. An unknown variable at its start is taken for the folder that
+// the script runs in, as $(PWD) and ${ROOT} are.
+func resolve(dir, name string) string {
+	return path.Join(dir, unknownBase.ReplaceAllString(name, ""))
+}
+
+var (
+	editsInPlace = regexp.MustCompile(`(?i)(?:sed|yq|perl)\b.* (?:-[a-z]*i\b|--in-?place)|\bpatch |\b(?:mv|cp) `)
+	// ownProgram is one of the repository, which may do anything to the files that it is given.
+	ownProgram  = regexp.MustCompile(`^[@-]*(?:(?:go|\$\(GO\w*\)) run |python3? |bash |sh |\S+\.(?:sh|py) )`)
+	addsComment = regexp.MustCompile(`\b1 ?(?:s.\^.|i\\? ?)#`)
+)
+
+// editors returns the commands that change a file after it was generated, as far as their text tells.
+func (s scripts) editors(file string) []command {
+	var found []command
+	for _, c := range s.commands {
+		words := strings.Fields(strings.ReplaceAll(c.text, ">", " > "))
+		if len(words) == 0 || controllerGen.MatchString(words[0]) {
+			continue
+		}
+		var targets []string
+		switch {
+		case !editsInPlace.MatchString(c.text):
+		case slices.Contains([]string{"mv", "cp"}, strings.TrimLeft(words[0], "@-")):
+			targets = words[len(words)-1:]
+		default:
+			targets = words
+		}
+		isRun := slices.ContainsFunc(s.runs, func(r run) bool { return r.command == c })
+		if redirect := slices.Index(words, ">"); redirect >= 0 && !isRun {
+			targets = slices.Concat(targets, words[redirect+1:])
+		}
+		if c.namesAmong(targets, file) {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+// patcher returns a command that changes more of a file than its name and its comments.
+func (s scripts) patcher(file string) (command, bool) {
+	for _, c := range s.editors(file) {
+		if first := strings.TrimLeft(c.text, "@-"); !addsComment.MatchString(c.text) && !strings.HasPrefix(first, "mv ") {
+			return c, true
+		}
+	}
+	for _, c := range s.commands {
+		if ownProgram.MatchString(c.text) && !controllerGen.MatchString(c.text) && c.namesAmong(strings.Fields(c.text)[1:], file) {
+			return c, true
+		}
+	}
+	return command{}, false
+}
+
+func (c command) namesAmong(words []string, file string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return names(resolve(c.dir, strings.TrimRight(word, ";)")), file) })
+}
+
+// names reports whether a word of a command stands for a file, or for its folder.
+func names(word, file string) bool {
+	matches, _ := path.Match(variable.ReplaceAllString(strings.ReplaceAll(word, "$$", "$"), "*"), file)
+	return word != "." && (matches || word == path.Dir(file))
+}

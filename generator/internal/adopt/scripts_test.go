@@ -1,0 +1,65 @@
+package adopt
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+)
+
+func scriptsOf(t *testing.T, name, content string) scripts {
+	t.Helper()
+	proj := &project.Project{Paths: project.Paths{Root: t.TempDir()}, Files: []string{name}}
+	if err := os.MkdirAll(filepath.Dir(proj.Abs(name)), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(proj.Abs(name), []byte(content), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return readScripts(proj)
+}
+
+func TestRunsAreFoundInEverySortOfScript(t *testing.T) {
+	const file = "deploy/crds/ponds.yaml"
+	for _, c := range []struct {
+		name, content string
+		paths         []string
+	}{
+		{"Makefile", "OUT := deploy\nOUT2 = $(OUT)/crds\nall:\n\t$(CONTROLLER_GEN) crd paths=\"./a/...;./b\" output:crd:dir=$(OUT2)", []string{"./a/...", "./b"}},
+		{"Makefile", "all:\n\t$(CONTROLLER_GEN) $(UNKNOWN) paths={./a,./b} output:crd:artifacts:config=$(CURDIR)/deploy/crds", []string{"./a", "./b"}},
+		{"api/Makefile", "all:\n\tgo tool controller-gen crd \\\n\t\tpaths=./... \\\n\t\toutput:dir=../deploy/crds", []string{"./..."}},
+		{"hack/update.sh", "ROOT=$(git rev-parse --show-toplevel)\ncontroller-gen crd paths=./a output:dir=\"${ROOT}/deploy/crds\"", []string{"./a"}},
+		{"hack/update.sh", "(cd api && controller-gen crd paths=. output:dir=../deploy/crds)", []string{"."}},
+		{"hack/update.sh", "controller-gen crd paths=./a output:stdout >deploy/crds/ponds.yaml", []string{"./a"}},
+		{"api/gen.go", "package api\n\n//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen crd paths=. output:dir=../deploy/crds", []string{"."}},
+		{"Taskfile.yml", "cmds:\n  - '{{.CONTROLLER_GEN}} crd paths=./a output:crd:dir={{.ROOT_DIR}}/deploy/crds'", []string{"./a"}},
+	} {
+		runs := scriptsOf(t, c.name, c.content).runs
+		if len(runs) != 1 || !runs[0].writes("crd", file) || !slices.Equal(runs[0].paths, c.paths) {
+			t.Errorf("%s with %q: got %+v", c.name, c.content, runs)
+		}
+	}
+}
+
+func TestOnlyACommandThatChangesAFilePatchesIt(t *testing.T) {
+	for text, want := range map[string]bool{
+		`sed -i 's/a/b/' crds/ponds.yaml`:                    true,
+		`$(YQ) eval --inplace '.a = 1' crds/*.yaml`:          true,
+		`find crds -type f -exec sed -i.bak '/a/d' {} \;`:    true,
+		`for f in crds/*.yaml; do yq -i '.a = 1' $$f; done`:  true,
+		`kustomize build overlay > crds/ponds.yaml`:          true,
+		`go run ./hack/trim crds/ponds.yaml`:                 true,
+		`./hack/fix-crds.sh crds`:                            true,
+		`sed -i 's/a/b/' crds/sheds.yaml`:                    false,
+		`sed -i '1s/^/# Do not edit.\n/' crds/ponds.yaml`:    false,
+		`yq '.spec' crds/ponds.yaml > chart/crds/ponds.yaml`: false,
+		`cp crds/ponds.yaml chart/crds`:                      false,
+		`kubectl apply -f crds`:                              false,
+	} {
+		if _, got := scriptsOf(t, "Makefile", "all:\n\t"+text).patcher("crds/ponds.yaml"); got != want {
+			t.Errorf("%s: got %v", text, got)
+		}
+	}
+}
