@@ -21,7 +21,7 @@ var stages = []string{
 // coreImports is all that the core runtime package may import beside the standard library.
 var coreImports = []string{
 	module + "/runtime/internal/await", module + "/runtime/internal/defaults", module + "/runtime/internal/guard",
-	module + "/runtime/internal/pool", module + "/runtime/internal/retry",
+	module + "/runtime/internal/compat", module + "/runtime/internal/pool", module + "/runtime/internal/retry",
 	"k8s.io/apimachinery/pkg/types", "k8s.io/client-go/util/workqueue", "k8s.io/klog/v2",
 }
 
@@ -63,7 +63,7 @@ func TestNoStageImportsALaterOne(t *testing.T) {
 
 func TestCoreRuntimeStaysSmall(t *testing.T) {
 	for _, pkg := range load(t, packages.NeedImports, "./runtime", "./runtime/internal/await", "./runtime/internal/defaults",
-		"./runtime/internal/guard", "./runtime/internal/pool", "./runtime/internal/retry") {
+		"./runtime/internal/compat", "./runtime/internal/guard", "./runtime/internal/pool", "./runtime/internal/retry") {
 		for importPath := range pkg.Imports {
 			if !isStandard(importPath) && !slices.Contains(coreImports, importPath) {
 				t.Errorf("%s imports %s", pkg.PkgPath, importPath)

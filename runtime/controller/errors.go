@@ -1,12 +1,12 @@
 package controller
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/children"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
@@ -80,13 +80,13 @@ func (e *ForeignFieldError) Unwrap() error { return e.Err }
 
 // childError turns a refusal to apply a child of that kind into its public type.
 func childError(kind string, err error) error {
-	if e, ok := errors.AsType[*children.NotOursError](err); ok {
+	if e, ok := compat.AsType[*children.NotOursError](err); ok {
 		return &NotOursError{Kind: kind, Key: e.Key, holder: e.Holder}
 	}
-	if e, ok := errors.AsType[*children.ImmutableError](err); ok {
+	if e, ok := compat.AsType[*children.ImmutableError](err); ok {
 		return &ImmutableError{Kind: kind, Key: e.Key, Fields: e.Fields, Err: e.Err}
 	}
-	if e, ok := errors.AsType[*children.ForeignFieldError](err); ok {
+	if e, ok := compat.AsType[*children.ForeignFieldError](err); ok {
 		fields := make([]ForeignField, len(e.Fields))
 		for i, field := range e.Fields {
 			fields[i] = ForeignField(field)

@@ -9,6 +9,7 @@ import (
 	"k8s.io/klog/v2"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/events"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
@@ -131,7 +132,7 @@ func (t *turn) reconcile(ctx context.Context, causes []Cause, pendingOnly bool) 
 // report logs an outcome, and records a failure as an event on item, if there is one.
 func (r *reconciler) report(ctx context.Context, log klog.Logger, outcome Outcome, item *store.Item) {
 	err := outcome.Err
-	if panicked, ok := errors.AsType[*ctrl.PanicError](err); ok {
+	if panicked, ok := compat.AsType[*ctrl.PanicError](err); ok {
 		log = log.WithValues("stack", string(panicked.Stack))
 	}
 	switch {

@@ -11,6 +11,7 @@ import (
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
 )
@@ -50,7 +51,7 @@ func (g *Group) Run(ctx context.Context, opts RunOptions) error {
 	// Caches and events outlive ctx, for the reconciles that drain.
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopBackground()
-	var helpers, controllers sync.WaitGroup
+	var helpers, controllers compat.WaitGroup
 	helpers.Go(func() { _ = g.caches.Run(background) }) // it fails only if it is run twice
 	helpers.Go(func() { g.events.Run(background) })
 
@@ -132,7 +133,7 @@ func (h *Handle) run(ctx context.Context, opts RunOptions, electedAt func() time
 	h.working.Store(true)
 	log.Info("Controller started", "workers", h.decl.opts.Workers, "objects", h.decl.primary.Store().Table.Len())
 
-	var resync sync.WaitGroup
+	var resync compat.WaitGroup
 	defer resync.Wait()
 	resync.Go(func() {
 		tick := time.Tick(h.decl.opts.Resync)
@@ -167,7 +168,7 @@ func (h *Handle) run(ctx context.Context, opts RunOptions, electedAt func() time
 
 // catchUp makes the caches show what the previous leader wrote (G3).
 func (h *Handle) catchUp(ctx context.Context, since time.Time) bool {
-	var caches sync.WaitGroup
+	var caches compat.WaitGroup
 	for _, c := range h.decl.caches {
 		if !h.group.written[c.Resource().GroupResource()] {
 			continue

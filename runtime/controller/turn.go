@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
@@ -122,7 +123,7 @@ func (t *turn) saveOutcome(ctx context.Context, result ctrl.Result, hookErr erro
 	}
 	var ready *status.Ready
 	if d.ready != "" && !t.lostRace(hookErr) {
-		ready = new(readyOf(d.ready, result, hookErr))
+		ready = ptr.To(readyOf(d.ready, result, hookErr))
 	}
 	saveErr := t.draft.Save(ctx, ready)
 	if saveErr != nil {

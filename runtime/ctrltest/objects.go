@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/utils/ptr"
 
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
@@ -210,7 +211,7 @@ func (e *Env) Delete(obj cache.Object) {
 
 func (e *Env) delete(ctx context.Context, at ref) error {
 	return e.resource(at).Delete(ctx, at.name, metav1.DeleteOptions{
-		GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground),
+		GracePeriodSeconds: ptr.To(int64(0)), PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
@@ -210,7 +211,7 @@ func (e *Elector) claim(lease *coordinationv1.Lease) *coordinationv1.Lease {
 		spec.HolderIdentity, spec.AcquireTime, spec.LeaseTransitions = &e.identity, &now, &transitions
 	}
 	spec.RenewTime = &now
-	spec.LeaseDurationSeconds = new(int32((e.duration + time.Second - 1) / time.Second)) // rounded up
+	spec.LeaseDurationSeconds = ptr.To(int32((e.duration + time.Second - 1) / time.Second)) // rounded up
 	return lease
 }
 

@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 )
 
 // ErrLost is the cause, for errors.Is, of a term that ended against its holder's will.
@@ -23,7 +24,7 @@ type Term struct {
 	elector *Elector
 	ctx     context.Context
 	end     context.CancelCauseFunc
-	running sync.WaitGroup
+	running compat.WaitGroup
 	lease   atomic.Pointer[coordinationv1.Lease] // as last written or read, and ours then
 	early   chan struct{}                        // brings the next renewal forward
 }
@@ -148,8 +149,8 @@ func (t *Term) Release(ctx context.Context) error {
 	}
 	err := t.write(ctx, func(lease *coordinationv1.Lease) *coordinationv1.Lease {
 		lease = t.elector.claim(lease)
-		lease.Spec.HolderIdentity = new("")
-		lease.Spec.LeaseDurationSeconds = new(int32(releasedDuration / time.Second))
+		lease.Spec.HolderIdentity = ptr.To("")
+		lease.Spec.LeaseDurationSeconds = ptr.To(int32(releasedDuration / time.Second))
 		return lease
 	})
 	if err != nil {

@@ -3,11 +3,11 @@ package manager
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/leader"
 )
 
@@ -20,7 +20,7 @@ const (
 // An election is this replica's bid for the lease.
 type election struct {
 	manager *Manager
-	running sync.WaitGroup
+	running compat.WaitGroup
 	term    *leader.Term // nil unless the lease was won
 }
 
@@ -65,7 +65,7 @@ func (e *election) resign(ctx context.Context, outcome error) {
 	if e.term == nil {
 		return
 	}
-	if _, stuck := errors.AsType[*ctrl.StuckError](outcome); stuck {
+	if _, stuck := compat.AsType[*ctrl.StuckError](outcome); stuck {
 		m.log.Info("Leaving the lease to run out, because work is still running")
 		e.term.Abandon()
 		return

@@ -8,10 +8,11 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 )
 
 // Handler serves /metrics, /healthz and /readyz, for a program with a server of its own.
@@ -90,7 +91,7 @@ func (m *Manager) openPort(e endpoint) (*port, error) {
 		IdleTimeout:       90 * time.Second,
 		ErrorLog:          slog.NewLogLogger(logr.ToSlogHandler(m.log), slog.LevelError),
 	}
-	var serving sync.WaitGroup
+	var serving compat.WaitGroup
 	serving.Go(func() {
 		if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			m.log.Error(err, "Stopped serving", "what", e.what)

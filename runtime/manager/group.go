@@ -6,6 +6,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 )
 
 // A runningGroup is the caches, and the controllers that start when their caches are synced and the lease is won.
@@ -16,7 +17,7 @@ type runningGroup struct {
 	// unneeded is closed when no task reads the caches any longer.
 	unneeded chan struct{}
 
-	goroutines sync.WaitGroup
+	goroutines compat.WaitGroup
 	err        error // of the group's Run
 }
 
@@ -45,7 +46,7 @@ func (m *Manager) startGroup(ctx context.Context, shutDown func()) *runningGroup
 // followCaches closes anySynced and allSynced in time. With no controllers, it closes both at once.
 func (g *runningGroup) followCaches(ctx context.Context, group *controller.Group) {
 	closeAnySynced := sync.OnceFunc(func() { close(g.anySynced) })
-	var controllers sync.WaitGroup
+	var controllers compat.WaitGroup
 	for _, name := range group.Controllers() {
 		synced := group.Handle(name).Synced()
 		controllers.Go(func() {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"k8s.io/klog/v2"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 )
 
@@ -54,7 +54,7 @@ func (m *Manager) addTask(t *task) {
 // runningTasks are the manager's tasks, each of which runs or waits for its phase.
 type runningTasks struct {
 	tasks      []*task
-	goroutines sync.WaitGroup
+	goroutines compat.WaitGroup
 }
 
 // startTasks runs each task once synced is closed, and a leader's task once the lease is won too. A task that fails

@@ -46,9 +46,7 @@ func (m *Module) Provide(ctx context.Context, imports []string) error {
 	if len(tools) > 0 {
 		imports = append(slices.Clip(imports), harnessPackage)
 	}
-	if len(m.copy.changes.Changed) > 0 {
-		imports = slices.Concat(imports, m.copy.used)
-	}
+	imports = slices.Concat(imports, m.copy.used)
 	if err := m.refuseRuntime(ctx, before, imports); err != nil {
 		return err
 	}

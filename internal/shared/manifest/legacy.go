@@ -7,6 +7,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/utils/ptr"
 )
 
 // ConvertV1beta1 returns an apiextensions v1beta1 definition as v1, made structural by [MakeStructural].
@@ -89,7 +90,7 @@ func inferType(s *apiextensionsv1.JSONSchemaProps) {
 	case isIntOrString(s.OneOf):
 		s.XIntOrString, s.OneOf = true, nil
 	default:
-		s.XPreserveUnknownFields = new(true)
+		s.XPreserveUnknownFields = ptr.To(true)
 	}
 	if s.Type == "array" && (s.Items == nil || s.Items.Schema == nil) {
 		s.Items = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &apiextensionsv1.JSONSchemaProps{}}
@@ -100,7 +101,7 @@ func inferType(s *apiextensionsv1.JSONSchemaProps) {
 func preserveUnknownFields(root *apiextensionsv1.JSONSchemaProps) {
 	walk(root, func(s *apiextensionsv1.JSONSchemaProps) {
 		if s.Type == "object" && !hasValueSchema(s) {
-			s.XPreserveUnknownFields = new(true)
+			s.XPreserveUnknownFields = ptr.To(true)
 		}
 	})
 	// The server prunes metadata by rules of its own, and refuses a schema that says otherwise.

@@ -3,7 +3,6 @@ package await
 
 import (
 	"context"
-	"sync"
 	"time"
 )
 
@@ -19,7 +18,7 @@ func Within(limit time.Duration, done, abort <-chan struct{}) bool {
 }
 
 // Group returns a channel that is closed once every goroutine of group has returned.
-func Group(group *sync.WaitGroup) <-chan struct{} {
+func Group(group interface{ Wait() }) <-chan struct{} {
 	done := make(chan struct{})
 	go func() {
 		group.Wait()

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
 // fieldsOf returns the fields that an entry of managedFields holds.
@@ -18,7 +19,7 @@ func fieldsOf(entry metav1.ManagedFieldsEntry) (*fieldpath.Set, error) {
 	if entry.FieldsV1 == nil {
 		return fields, nil
 	}
-	if err := fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())); err != nil {
+	if err := fields.FromJSON(bytes.NewReader(kube.FieldsJSON(entry))); err != nil {
 		return nil, fmt.Errorf("reading the managed fields of %q: %w", entry.Manager, err)
 	}
 	return fields, nil
@@ -27,8 +28,11 @@ func fieldsOf(entry metav1.ManagedFieldsEntry) (*fieldpath.Set, error) {
 // withFields returns entry, holding fields.
 func withFields(entry metav1.ManagedFieldsEntry, fields *fieldpath.Set) (metav1.ManagedFieldsEntry, error) {
 	encoded, err := fields.ToJSON()
+	if err != nil {
+		return entry, err
+	}
 	entry.FieldsType, entry.FieldsV1 = "FieldsV1", &metav1.FieldsV1{}
-	entry.FieldsV1.SetRawBytes(encoded)
+	err = entry.FieldsV1.UnmarshalJSON(encoded)
 	return entry, err
 }
 

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
@@ -82,7 +83,7 @@ func (s *Set) takeOver(ctx context.Context, w write.Writer, d *desired, child *s
 		Manager:    w.Manager,
 		Operation:  metav1.ManagedFieldsOperationApply,
 		APIVersion: res.GroupVersion().String(),
-		Time:       new(metav1.Now()),
+		Time:       ptr.To(metav1.Now()),
 	}
 	moved, err := move(live.ManagedFields(), ours, wanted)
 	if err != nil || len(moved.from) == 0 {

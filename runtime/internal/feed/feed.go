@@ -16,6 +16,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
 )
@@ -57,7 +58,7 @@ func New(s *store.Store, config Config) *Feed {
 // Run keeps the store current until ctx ends.
 func (f *Feed) Run(ctx context.Context) {
 	f.store.SetLogger(klog.FromContext(ctx))
-	var helpers sync.WaitGroup
+	var helpers compat.WaitGroup
 	defer helpers.Wait()
 	helpers.Go(func() { f.settleContests(ctx) })
 	if f.Informer != nil {

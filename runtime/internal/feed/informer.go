@@ -17,6 +17,10 @@ import (
 // it was seen.
 const bookmarkPeriod = 10 * time.Second
 
+// syncPeriod is how often an informer is asked whether it has synced. Before client-go
+// v0.36 it has no channel for that.
+const syncPeriod = 20 * time.Millisecond
+
 // follower fills a store from an informer that somebody else runs.
 type follower struct {
 	informer toolscache.SharedInformer
@@ -37,16 +41,18 @@ func (f follower) run(ctx context.Context) {
 	defer func() { _ = f.informer.RemoveEventHandler(registration) }() // it fails only for a foreign registration
 
 	f.health.awaitingInformer()
-	synced := registration.HasSyncedChecker().Done()
+	poll := time.Tick(syncPeriod)
 	tick := time.Tick(bookmarkPeriod)
 	seen := ""
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-synced:
-			synced = nil
-			f.health.informerSynced()
+		case <-poll:
+			if registration.HasSynced() {
+				poll = nil
+				f.health.informerSynced()
+			}
 		case <-tick:
 			f.store.Bookmark(seen)
 			seen = f.store.Table.Position()

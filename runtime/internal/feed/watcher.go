@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
 )
@@ -152,7 +152,7 @@ func (w *watcher) withdraw() {
 // brokeOff reports whether a request's connection ended with no reply, as behind a
 // load balancer that has no server.
 func brokeOff(err error) bool {
-	failure, ok := errors.AsType[*url.Error](err)
+	failure, ok := compat.AsType[*url.Error](err)
 	return ok && !failure.Timeout() && !errors.Is(err, context.Canceled)
 }
 
@@ -166,7 +166,7 @@ func expired(err error) bool {
 func (w *watcher) follow(ctx context.Context, stream *kube.Stream, resumed bool) (changes int, err error) {
 	defer stream.Close()
 	ctx, cancel := context.WithCancel(ctx)
-	var helpers sync.WaitGroup
+	var helpers compat.WaitGroup
 	pause := w.Periods.Audit
 	if resumed {
 		pause = min(pause, firstAudit)

@@ -23,7 +23,8 @@ func Find(t reflect.Type, name string) (reflect.StructField, bool) {
 		return reflect.StructField{}, false
 	}
 	var inlined []reflect.StructField
-	for field := range t.Fields() {
+	for i := range t.NumField() {
+		field := t.Field(i)
 		tag, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
 		case tag == "" && field.Anonymous && Deref(field.Type) != t:

@@ -42,7 +42,7 @@ func HolderOf(entry metav1.ManagedFieldsEntry) Holder {
 	if entry.Operation != metav1.ManagedFieldsOperationUpdate || entry.FieldsV1 == nil {
 		return holder
 	}
-	references := jsonMember(jsonMember(entry.FieldsV1.GetRawBytes(), "f:metadata").value, "f:ownerReferences")
+	references := jsonMember(jsonMember(FieldsJSON(entry), "f:metadata").value, "f:ownerReferences")
 	var items map[string]any
 	_ = json.Unmarshal(references.value, &items) // it fails if there are none
 	for name := range items {
@@ -54,4 +54,17 @@ func HolderOf(entry metav1.ManagedFieldsEntry) Holder {
 		}
 	}
 	return holder
+}
+
+// FieldsJSON returns the fields of an entry as FieldsV1 JSON, or nil if it has none.
+func FieldsJSON(entry metav1.ManagedFieldsEntry) []byte {
+	if entry.FieldsV1 == nil {
+		return nil
+	}
+	// No other accessor is in every release of apimachinery. It fails only on malformed CBOR.
+	fields, _ := entry.FieldsV1.MarshalJSON()
+	if string(fields) == "null" {
+		return nil
+	}
+	return fields
 }

@@ -118,7 +118,7 @@ func (o *Object) AppliedFields(manager string) []byte {
 	}
 	for _, entry := range o.managed {
 		if applied(entry.Manager, string(entry.Operation), entry.Subresource) && entry.FieldsV1 != nil {
-			return entry.FieldsV1.GetRawBytes()
+			return FieldsJSON(entry)
 		}
 	}
 	for entry := range jsonParts(o.managedJSON) {

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/kubernetes/scheme"
 	strictjson "sigs.k8s.io/json"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 )
 
 // The limits of a server with its default flags.
@@ -88,7 +90,7 @@ func through(typed, value any) (left map[string]any, unknown []string, err error
 		return nil, nil, err
 	}
 	for _, fault := range faults {
-		if f, ok := errors.AsType[strictjson.FieldError](fault); ok {
+		if f, ok := compat.AsType[strictjson.FieldError](fault); ok {
 			unknown = append(unknown, f.FieldPath())
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/ptr"
 )
 
 func (s *Server) delete(r request, live *object) (*object, error) {
@@ -36,7 +37,7 @@ func (s *Server) delete(r request, live *object) (*object, error) {
 	if live.GetDeletionTimestamp() == nil && live.GetGeneration() > 0 {
 		live.SetGeneration(live.GetGeneration() + 1)
 	}
-	live.SetDeletionTimestamp(new(metav1.NewTime(time.Now().Add(time.Duration(grace) * time.Second))))
+	live.SetDeletionTimestamp(ptr.To(metav1.NewTime(time.Now().Add(time.Duration(grace) * time.Second))))
 	live.SetDeletionGracePeriodSeconds(&grace)
 	live.SetFinalizers(r.withPropagation(live.GetFinalizers(), options))
 	if r.kind.is("Namespace") {
@@ -52,7 +53,7 @@ func (r request) gracePeriod(o *object, options metav1.DeleteOptions) int64 {
 	if !r.kind.is("Pod") || node == "" || phase == string(corev1.PodSucceeded) || phase == string(corev1.PodFailed) {
 		return 0
 	}
-	declared := new(int64(corev1.DefaultTerminationGracePeriodSeconds))
+	declared := ptr.To(int64(corev1.DefaultTerminationGracePeriodSeconds))
 	if seconds, ok, _ := unstructured.NestedInt64(o.Object, "spec", "terminationGracePeriodSeconds"); ok {
 		declared = &seconds
 	}

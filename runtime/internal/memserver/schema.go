@@ -12,6 +12,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 	"k8s.io/kube-openapi/pkg/validation/validate"
+	"k8s.io/utils/ptr"
 )
 
 // A customSchema is that of a CRD's version, in the forms that the server's own pruning and validation take. The
@@ -22,7 +23,7 @@ type customSchema struct {
 }
 
 func newCustomSchema(validation *apiextensionsv1.CustomResourceValidation) (*customSchema, error) {
-	internal := apiextensions.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
+	internal := apiextensions.JSONSchemaProps{Type: "object", XPreserveUnknownFields: ptr.To(true)}
 	if validation != nil && validation.OpenAPIV3Schema != nil {
 		internal = apiextensions.JSONSchemaProps{}
 		convert := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps

@@ -8,13 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/feed"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
@@ -129,7 +129,7 @@ func (s *Set) Run(ctx context.Context) error {
 	if s.started.Swap(true) {
 		return errors.New("caches can run only once")
 	}
-	var caches sync.WaitGroup
+	var caches compat.WaitGroup
 	for _, c := range s.caches {
 		caches.Go(func() { c.feed.Run(ctx) })
 	}

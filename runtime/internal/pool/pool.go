@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
 )
 
@@ -43,7 +44,7 @@ type Pool[K comparable] struct {
 func (p *Pool[K]) Run(ctx context.Context, cfg Config[K]) (stuck []string) {
 	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	var workers sync.WaitGroup
+	var workers compat.WaitGroup
 	for range cmp.Or(max(cfg.Workers, 0), defaults.Workers) {
 		p.spawn(work, cfg, &workers)
 	}
@@ -64,7 +65,7 @@ func (p *Pool[K]) Run(ctx context.Context, cfg Config[K]) (stuck []string) {
 	return p.OlderThan(0)
 }
 
-func (p *Pool[K]) spawn(ctx context.Context, cfg Config[K], workers *sync.WaitGroup) {
+func (p *Pool[K]) spawn(ctx context.Context, cfg Config[K], workers *compat.WaitGroup) {
 	workers.Go(func() {
 		// A reconcile that calls runtime.Goexit, as t.Fatal does, takes its goroutine along.
 		lost := true

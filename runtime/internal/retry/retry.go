@@ -4,8 +4,9 @@ package retry
 
 import (
 	"cmp"
-	"errors"
 	"time"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 )
 
 // Action is what becomes of a key after a reconcile.
@@ -85,7 +86,7 @@ func Terminal(err error) error { return terminalError{err} }
 
 // IsTerminal reports whether err is or wraps a [Terminal] error.
 func IsTerminal(err error) bool {
-	_, ok := errors.AsType[terminalError](err)
+	_, ok := compat.AsType[terminalError](err)
 	return ok
 }
 

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 )
 
@@ -32,7 +33,7 @@ func Refused(err error) bool { return Hopeless(err) || apierrors.IsForbidden(err
 // tooLarge also goes by text, for the server passes the refusals of etcd and of its
 // client on as a 500 with no reason.
 func tooLarge(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
+	status, ok := compat.AsType[*apierrors.StatusError](err)
 	if !ok {
 		return false
 	}
@@ -83,7 +84,7 @@ func blamed(refusal error, c *change) (names []string) {
 		}
 		return names
 	}
-	status, ok := errors.AsType[*apierrors.StatusError](refusal)
+	status, ok := compat.AsType[*apierrors.StatusError](refusal)
 	if !ok || !apierrors.IsInvalid(refusal) || status.ErrStatus.Details == nil {
 		return nil
 	}
