@@ -34,4 +34,5 @@ issues:
   max-same-issues: 0
 
 run:
+  build-tags: [matrix]
   allow-serial-runners: true

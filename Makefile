@@ -10,6 +10,9 @@ SOAK ?=
 KUBERNETES ?= 1.30 1.34
 MATRIX ?= -run 'TestG[0-9]' ./runtime/...
 SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ctrlgen/matrix
+# The versions of client-go that `make matrix` tests with, each on the Go that it asks for, and the tests that it runs.
+CLIENT_GO ?= 0.34.0 0.35.0 0.36.0 0.37.2
+CLIENT_GO_TESTS ?= TestMatrix
 
 .PHONY: build dist demo test matrix race lint generate bench soak corpus
 
@@ -31,7 +34,10 @@ test:
 	go test -p 1 -timeout 60m $(PKGS)
 
 # Each cell is a target, so `make -k matrix` goes on after a failure and `make matrix-kubernetes-1.30` runs one.
-matrix: $(KUBERNETES:%=matrix-kubernetes-%)
+matrix: $(KUBERNETES:%=matrix-kubernetes-%) $(CLIENT_GO:%=matrix-client-go-%)
+
+matrix-client-go-%:
+	go test -tags matrix -count 1 -timeout 60m ./cmd/ctrlgen -run '$(CLIENT_GO_TESTS)' -client-go v$*
 
 matrix-kubernetes-%: $(SERVERS)/%/installed
 	"$(SERVERS)/$*/bin/kube-apiserver" --version

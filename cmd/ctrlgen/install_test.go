@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/tools/txtar"
 
 	"github.com/ctrlgen/ctrlgen/internal/release"
 )
@@ -74,7 +73,8 @@ func TestInstalling(t *testing.T) {
 		shop := checkNewProject(c.in("first way"), built)
 		shop.expect(shop.read("go.mod"), carried)
 		for name, content := range shop.in("third_party/ctrlgen").files() {
-			if strings.HasSuffix(name, "_test.go") || name != "go.mod" && !strings.HasPrefix(name, "runtime/") || strings.Contains(content, "controller-tools v") {
+			ofRuntime := name == "go.mod" || strings.HasPrefix(name, "runtime/") || strings.HasPrefix(name, "internal/shared/")
+			if strings.HasSuffix(name, "_test.go") || !ofRuntime || strings.Contains(content, "controller-tools v") {
 				t.Errorf("the runtime's copy has %s, which holds more than the runtime needs", name)
 			}
 		}
@@ -97,6 +97,12 @@ func TestInstalling(t *testing.T) {
 		before := shop.files()
 		shop.run(built, "generate")
 		checkSame(shop, before)
+	})
+
+	t.Run("by version, in an older module", func(t *testing.T) {
+		c := home.with("GOPRIVATE=")
+		c.t = t
+		checkOlderModule(c.in("older"), fetched, commit)
 	})
 
 	t.Run("from a copy to a version", func(t *testing.T) {
@@ -168,14 +174,10 @@ func checkAdding(c terminal, ctrlgen string) {
 
 // checkExistingModule has a module that knows nothing of ctrlgen gain a controller, once by `generate` and once by `add`.
 func checkExistingModule(c terminal, ctrlgen string) terminal {
-	fixture, err := txtar.ParseFile("../../testdata/fixtures/widget.txtar")
-	c.check(err)
 	marked, added := c.in("marked"), c.in("added")
 	for _, module := range []terminal{marked, added} {
 		module.run("go", "mod", "init", "example.com/shop")
-		for _, file := range fixture.Files {
-			module.write(file.Name, string(file.Data))
-		}
+		module.unpack("widget")
 	}
 	added.run(ctrlgen, "generate")
 	if strings.Contains(added.read("go.mod"), release.Module) {
@@ -196,6 +198,21 @@ func checkExistingModule(c terminal, ctrlgen string) terminal {
 	}
 	added.run("go", "list", "-deps", "-test", "./...")
 	return marked
+}
+
+// checkOlderModule gives a controller to a module whose versions ctrlgen's own would raise.
+func checkOlderModule(c terminal, ctrlgen, commit string) {
+	c.write("go.mod", "module example.com/shop\n\ngo 1.24.0\n\nrequire k8s.io/client-go v0.34.0\n")
+	c.unpack("widget")
+	c.expect(c.run(ctrlgen, "add", "controller", "Widget"), `created tools/ctrlgen/go.mod(?s:.*)go -C tools/ctrlgen tool -n ctrlgen`)
+	c.expect(c.read("go.mod"), `(?s)\ngo 1.24.0\n.*k8s.io/client-go v0.34.0\n.*=> ./third_party/ctrlgen\n`)
+
+	pinned := strings.TrimSpace(c.in("tools/ctrlgen").run("go", "tool", "-n", "ctrlgen"))
+	c.expect(c.run(pinned, "version"), `ctrlgen v0.0.0-\d+-`+commit[:12]+`.*\ninstalled by version`)
+	c.run(pinned, "generate", "--check", "--strict")
+
+	c.edit("tools/ctrlgen/go.mod", commit[:12], "0123456789ab")
+	c.expect(c.run(ctrlgen, "generate"), `warning: this is ctrlgen \S+`+commit[:12]+`, but the project pins \S+0123456789ab`)
 }
 
 func checkPinned(c terminal, commit string) {

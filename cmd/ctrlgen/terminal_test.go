@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/tools/txtar"
 )
 
 // terminal runs programs as a user would, in one folder and with an environment of its own.
@@ -74,6 +76,16 @@ func (c terminal) read(name string) string {
 func (c terminal) write(name, content string) {
 	c.t.Helper()
 	c.check(errors.Join(os.MkdirAll(filepath.Dir(c.path(name)), 0o777), os.WriteFile(c.path(name), []byte(content), 0o666)))
+}
+
+// unpack writes the files of testdata/fixtures/NAME.txtar.
+func (c terminal) unpack(name string) {
+	c.t.Helper()
+	archive, err := txtar.ParseFile(filepath.Join("../../testdata/fixtures", name+".txtar"))
+	c.check(err)
+	for _, file := range archive.Files {
+		c.write(file.Name, string(file.Data))
+	}
 }
 
 func (c terminal) edit(name, old, replacement string) {
