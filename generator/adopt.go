@@ -1,10 +1,12 @@
 package generator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,11 +16,12 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/plan"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
 // AdoptOptions configure [Adopt].
 type AdoptOptions struct {
-	// Dir is any folder of the module. Default: the working directory.
+	// Dir is any folder of the module. File names in diagnostics start at its root. Default: the working directory.
 	Dir string
 	// Progress is told what the run is doing, from any goroutine. Default: nobody is told.
 	Progress func(activity string)
@@ -61,15 +64,14 @@ func Adopt(ctx context.Context, options AdoptOptions) (*Adoption, error) {
 	if err != nil {
 		return nil, err
 	}
+	if root, ok := manifest.ProjectRoot(opts.Dir); ok {
+		opts.Dir = root // all paths of the report start there
+	}
 	adoption := new(Adoption)
 	adoption.Plan, err = planUndisturbed(ctx, opts.Dir, opts.Progress, func(ctx context.Context, progress func(string)) (*Plan, error) {
 		opts := opts
 		opts.Progress = progress
-		findings, err := survey(ctx, opts)
-		if err != nil {
-			return nil, err
-		}
-		p, err := planAdoption(ctx, opts, findings)
+		p, findings, err := adoptWhatWorks(ctx, opts)
 		if err == nil {
 			adoption.describe(findings, p.changes)
 		}
@@ -81,16 +83,59 @@ func Adopt(ctx context.Context, options AdoptOptions) (*Adoption, error) {
 	return adoption, nil
 }
 
-// survey reads a project as it is. Faults that do not stop the reading are left to the run that generates.
-func survey(ctx context.Context, opts Options) (*adopt.Findings, error) {
+var errTwins = errors.New("each API package declares the group and version of another: name one of them as an input of `ctrlgen generate`")
+
+// adoptWhatWorks leaves out the API packages that keep the rest from being generated.
+func adoptWhatWorks(ctx context.Context, opts Options) (*Plan, *adopt.Findings, error) {
+	found, err := survey(ctx, opts, nil, nil)
+	for err == nil {
+		faults := found.Twins()
+		var failure error
+		if len(faults) == 0 {
+			var p *Plan
+			if p, failure = planAdoption(ctx, opts, found); failure == nil {
+				return p, found, nil
+			}
+			faults = faultsByPackage(failure, found)
+		}
+		all, inputs := found.Without(faults)
+		if len(faults) == 0 || len(inputs) == 0 {
+			return nil, nil, cmp.Or(failure, errTwins)
+		}
+		found, err = survey(ctx, opts, all, inputs)
+	}
+	return nil, nil, err
+}
+
+// faultsByPackage sorts the errors that lie in input packages. The run's folder is the project's root.
+func faultsByPackage(err error, found *adopt.Findings) adopt.Faults {
+	faults := adopt.Faults{}
+	if failure, ok := errors.AsType[*Error](err); ok {
+		for _, d := range failure.Diagnostics {
+			if dir := filepath.ToSlash(filepath.Dir(d.Pos.Filename)); !d.Warning && path.Ext(d.Pos.Filename) == ".go" && found.IsInput(dir) {
+				faults[dir] = append(faults[dir], firstLine(d))
+			}
+		}
+	}
+	return faults
+}
+
+func firstLine(d Diagnostic) string {
+	line, _, _ := strings.Cut(d.String(), "\n")
+	return line
+}
+
+// survey reads a project as it is, but for some faulty packages. Faults that do not stop the reading are left to the run that generates.
+func survey(ctx context.Context, opts Options, faulty adopt.Faults, inputs []string) (*adopt.Findings, error) {
 	diags := &diag.List{Dir: opts.Dir}
 	var findings *adopt.Findings
 	err := diag.Guard(func() error {
-		repo, err := readRepository(ctx, opts, diags)
+		repo, err := readRepository(ctx, opts, inputs, diags)
 		if err != nil {
 			return err
 		}
 		opts.Progress("looking for generated files")
+		repo.Faulty = faulty
 		findings = adopt.Survey(repo)
 		return nil
 	})()
@@ -104,7 +149,7 @@ func survey(ctx context.Context, opts Options) (*adopt.Findings, error) {
 	return nil, &Error{Diagnostics: diagnostics}
 }
 
-func readRepository(ctx context.Context, opts Options, diags *diag.List) (repo adopt.Repository, err error) {
+func readRepository(ctx context.Context, opts Options, inputs []string, diags *diag.List) (repo adopt.Repository, err error) {
 	bare := project.Open(opts.Dir, project.Overrides{}, diags)
 	if bare == nil {
 		return repo, diag.ErrReported
@@ -114,7 +159,7 @@ func readRepository(ctx context.Context, opts Options, diags *diag.List) (repo a
 			Fix("run `ctrlgen generate`; or delete this file, to have it worked out again")
 		return repo, diag.ErrReported
 	}
-	if opts.config, err = adopt.SurveyConfig(apiModules(bare)); err != nil {
+	if opts.config, err = adopt.SurveyConfig(adopt.Modules(bare), inputs); err != nil {
 		return repo, err
 	}
 	ws, err := open(ctx, opts, diags.Stage())
@@ -181,8 +226,7 @@ func errorLines(err error) []string {
 	var lines []string
 	for _, d := range failure.Diagnostics {
 		if !d.Warning {
-			line, _, _ := strings.Cut(d.String(), "\n")
-			lines = append(lines, line)
+			lines = append(lines, firstLine(d))
 		}
 	}
 	return lines
@@ -233,6 +277,14 @@ func lostExports(changes []plan.Change, ofSort func(name string) bool) []string 
 	return slices.DeleteFunc(before, func(line string) bool { return after[line] })
 }
 
+func reversed(changes []plan.Change) []plan.Change {
+	back := slices.Clone(changes)
+	for i, change := range back {
+		back[i].Old, back[i].New = change.New, change.Old
+	}
+	return back
+}
+
 // describe fills in the report. It adds what only the plan shows: files that come or go, and methods that go.
 func (a *Adoption) describe(found *adopt.Findings, changes []plan.Change) {
 	outcome := found.Outcome()
@@ -244,19 +296,22 @@ func (a *Adoption) describe(found *adopt.Findings, changes []plan.Change) {
 	for _, change := range changes {
 		what := ""
 		switch {
-		case change.Once || path.Base(change.Path) == "go.sum":
+		case change.Path == config.FileName || path.Base(change.Path) == "go.sum":
 		case path.Base(change.Path) == "go.mod":
 			what = "it gains what the generated code imports"
 		case change.Old == nil:
 			what = "this file is new"
 		case change.New == nil:
 			what = "this file is removed"
-		case config.IsYAML(change.Path) && adopt.HasLicence(change.Old) && !adopt.HasLicence(change.New):
-			what = "it loses the licence at its top"
 		}
 		if what != "" {
 			a.ChangesOfMeaning = append(a.ChangesOfMeaning, Finding{Path: change.Path, What: what})
 		}
+	}
+	if gained := lostExports(reversed(changes), found.InClients); len(gained) > 0 {
+		const shown = 5
+		what := fmt.Sprintf("the clients keep their exported API, and gain %d declarations, such as", len(gained))
+		a.TakenOver = append(a.TakenOver, Finding{Path: ".", What: what, Details: gained[:min(shown, len(gained))]})
 	}
 	if lost := lostExports(changes, func(name string) bool { return !found.InClients(name) }); len(lost) > 0 {
 		a.ChangesOfMeaning = append(a.ChangesOfMeaning, Finding{Path: ".", What: "generated declarations that go", Details: lost})

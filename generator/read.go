@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdinput"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdschema"
 	"github.com/ctrlgen/ctrlgen/generator/internal/declare"
@@ -178,6 +179,8 @@ func (in reading) use(ws workspace) markercheck.Use {
 		Types:   map[*ast.TypeSpec]bool{},
 		Writes:  ws.outputs.Has,
 		Ignored: ws.project.Config.IgnoreMarkers,
+
+		MarkedClients: ws.project.Config.Clients.Kinds.Value == config.ClientsForMarked,
 	}
 	if in.api == nil {
 		return use

@@ -16,6 +16,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/clients"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/crd"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
@@ -115,6 +116,9 @@ func lacksKinds(ws workspace, in reading, markers markercheck.Result) bool {
 		return false
 	}
 	hasOtherWork := len(in.declared.rules) > 0 || slices.ContainsFunc(in.api.Packages, (*model.Package).AsksForDeepCopies)
+	if hasOtherWork && ws.choices().NoClients && ws.outputs.Skips(crd.Name) {
+		return false
+	}
 	// To go on would also remove what was generated for kinds that a slip has hidden.
 	return !hasOtherWork || markers.NearMiss.IsValid() || in.api.NearMiss != nil || len(in.api.Outside) > 0 ||
 		hasOutputsOfKinds(ws.project) || len(apiModules(ws.project)) > 0

@@ -21,6 +21,8 @@ type Repository struct {
 	API     *model.API
 	// Permissions are those of all RBAC markers.
 	Permissions []model.Permission
+	// Faulty has the faults for which API packages were left out of the API, by folder.
+	Faulty Faults
 }
 
 // Item is a file or a folder, and what there is to say about it.
@@ -55,7 +57,7 @@ func Survey(repo Repository) *Findings {
 	f.clients = findClients(repo)
 	f.crds = findCRDs(repo, f.scripts, false)
 	f.roles = findRoles(repo, f.scripts)
-	f.code = findCode(repo, slices.Concat(f.crds.packages, f.clients.packages))
+	f.code = findCode(repo, f.scripts, slices.Concat(f.crds.packages, f.clients.packages))
 	return f
 }
 

@@ -239,8 +239,8 @@ func (f *crdFindings) judge(c candidate, generated *crddiff.CRD, s scripts) {
 	switch {
 	case patched && (len(changes) > 0 || len(differences) > 0 && slices.Contains(s.editors(c.Path), patcher)):
 		f.withhold(c.Definition, fmt.Sprintf("%s:%d patches it afterwards", patcher.file, patcher.line), changes)
-	case slices.ContainsFunc(differences, takesAway):
-		f.withhold(c.Definition, "it has what the types do not give, so it is either patched or stale", changes)
+	case slices.ContainsFunc(differences, isDoubtful):
+		f.withhold(c.Definition, "it is not what the types give, so it is either patched or stale", changes)
 	default:
 		f.outputs = append(f.outputs, c.Definition)
 		if len(changes) > 0 {
@@ -249,9 +249,10 @@ func (f *crdFindings) judge(c candidate, generated *crddiff.CRD, s scripts) {
 	}
 }
 
-func takesAway(d crddiff.Difference) bool {
+func isDoubtful(d crddiff.Difference) bool {
 	widens := d.What == "format" && d.Old == `"int32"` && d.New == `"int64"`
-	return d.Sort != crddiff.Wording && d.Old != "" && !widens
+	// A CRD may be meant to lack a version: generators are often given only some of the packages.
+	return d.Sort != crddiff.Wording && d.Old != "" && !widens || d.What == "version"
 }
 
 func (f *crdFindings) withhold(d project.Definition, why string, changes []string) {

@@ -25,12 +25,17 @@ const generate = "ctrlgen generate"
 // Edits returns the commands that would undo or repeat what ctrlgen writes, in the order of the scripts.
 func (f *Findings) Edits() []Edit {
 	var edits []Edit
-	var editors []command
+	var written []string
 	for _, item := range f.roles.Taken {
-		editors = append(editors, f.scripts.editors(item.Path)...)
+		written = append(written, item.Path)
 	}
 	for _, d := range f.crds.outputs {
-		editors = append(editors, f.scripts.editors(d.Path)...)
+		written = append(written, d.Path)
+	}
+	var editors, programs []command
+	for _, file := range distinct(written) {
+		editors = append(editors, f.scripts.editors(file)...)
+		programs = append(programs, f.scripts.programsOn(file)...)
 	}
 	for _, d := range f.crds.withheld {
 		needed := f.scripts.editors(d.Path)
@@ -44,6 +49,8 @@ func (f *Findings) Edits() []Edit {
 			edit.New, edit.Note = f.replaceRun(f.scripts.runs[i])
 		case slices.Contains(editors, c):
 			edit.Note = "remove it, or the part of it that changes a file which ctrlgen now writes"
+		case slices.Contains(programs, c):
+			edit.Note = "keep it only if it does not change the files that ctrlgen now writes"
 		default:
 			edit.New, edit.Note = f.replaceCodeGenerator(c)
 		}

@@ -1,10 +1,8 @@
 package adopt
 
 import (
-	"bytes"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
@@ -12,17 +10,9 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
-var licenceLine = regexp.MustCompile(`(?mi)^#.*(copyright|licen[sc]e)`)
-
-// HasLicence reports whether a YAML file starts with one.
-func HasLicence(content []byte) bool {
-	above, _, _ := bytes.Cut(content, []byte("\napiVersion:"))
-	return licenceLine.Match(above)
-}
-
 // placeOf returns the folder of a CRD whose file can be replaced whole, and otherwise the file.
 func placeOf(proj *project.Project, d project.Definition) string {
-	if content := read(proj, d.Path); d.Alone && project.IsGeneratedCRD(d.Path, content) && !HasLicence(content) {
+	if content := read(proj, d.Path); d.Alone && project.IsGeneratedCRD(d.Path, content) && project.LicenceAbove(content) == nil {
 		return path.Dir(d.Path)
 	}
 	return d.Path

@@ -44,15 +44,13 @@ type roleFinder struct {
 func findRoles(repo Repository, s scripts) roleFindings {
 	f := &roleFinder{Repository: repo, scripts: s}
 	files := roleFiles(repo.Project)
-	for _, r := range s.runs {
-		if file, name, ok := writtenBy(r, files); ok && f.judge(file, name, f.patternsOf(r)) {
-			f.replaced = append(f.replaced, r.command)
-		}
+	for _, file := range files {
+		f.judgeByScripts(file, files)
 	}
 	// With no script to tell, a role is generated if it has the file's usual name and markers give its grants.
 	for _, file := range files {
-		if path.Base(file.path) == project.RoleFile && f.isFedByMarkers(file) {
-			f.judge(file, f.usualName(file), nil)
+		if path.Base(file.path) == project.RoleFile && !slices.Contains(f.judged, file.path) && f.isFedByMarkers(file) {
+			f.judge(file, f.nearest(file, f.usualName(file), nil))
 		}
 	}
 
@@ -86,6 +84,27 @@ func roleFiles(proj *project.Project) []roleFile {
 	return files
 }
 
+// judgeByScripts looks at a file that runs of controller-gen write. Of several, the last to run wins, which only the
+// file's grants tell. They also tell which packages feed it where no run's would do.
+func (f *roleFinder) judgeByScripts(file roleFile, all []roleFile) {
+	var writers []command
+	var tried []roleSettings
+	for _, r := range f.scripts.runs {
+		if written, name, ok := writtenBy(r, all); ok && written.path == file.path {
+			writers = append(writers, r.command)
+			tried = append(tried, f.nearest(file, name, f.patternsOf(r)))
+		}
+	}
+	if len(tried) == 0 {
+		return
+	}
+	tried = append(tried, f.nearest(file, tried[0].Name, nil))
+	lost := func(role roleSettings) int { return len(deploy.Beyond(file.roles, f.rolesOf(role))) }
+	if f.judge(file, slices.MinFunc(tried, func(a, b roleSettings) int { return lost(a) - lost(b) })) {
+		f.replaced = append(f.replaced, writers...)
+	}
+}
+
 // writtenBy returns the file of a run's role, and the role's name. A script may have renamed the file, and may have put
 // an action of a Helm template in front of the name.
 func writtenBy(r run, files []roleFile) (file roleFile, name string, ok bool) {
@@ -116,7 +135,7 @@ func (f *roleFinder) patternsOf(r run) []string {
 		if rest, ok := strings.CutPrefix(dir+"/", f.Project.ImportPath+"/"); ok {
 			dir = path.Clean(rest)
 		} else {
-			dir = resolve(r.dir, dir)
+			dir = r.resolve(dir)
 		}
 		if strings.HasPrefix(dir, "..") || path.Ext(dir) == ".go" || !f.Project.Exists(dir) || variable.MatchString(written) && !below {
 			return nil
@@ -150,12 +169,8 @@ func (f *roleFinder) isFedByMarkers(file roleFile) bool {
 }
 
 // judge takes a file over unless it would lose something, and reports whether it did.
-func (f *roleFinder) judge(file roleFile, name string, from []string) bool {
-	if slices.Contains(f.judged, file.path) {
-		return slices.ContainsFunc(f.settings, func(role roleSettings) bool { return role.File == file.path })
-	}
+func (f *roleFinder) judge(file roleFile, role roleSettings) bool {
 	f.judged = append(f.judged, file.path)
-	role := f.nearest(file, name, from)
 	generated := f.rolesOf(role)
 	changes := deploy.Changes(file.roles, generated)
 	patcher, patched := f.scripts.patcher(file.path)
@@ -169,9 +184,9 @@ func (f *roleFinder) judge(file roleFile, name string, from []string) bool {
 		left.What = "it has grants that no marker gives, so it is either edited or stale"
 	default:
 		f.settings = append(f.settings, role)
-		f.Taken = append(f.Taken, Item{Path: file.path, What: "the role " + name})
+		f.Taken = append(f.Taken, Item{Path: file.path, What: "the role " + role.Name})
 		if len(changes) > 0 {
-			f.Changes = append(f.Changes, Item{Path: file.path, What: "the role " + name, Details: changes})
+			f.Changes = append(f.Changes, Item{Path: file.path, What: "the role " + role.Name, Details: changes})
 		}
 		return true
 	}

@@ -36,7 +36,7 @@ func parseRun(c command) (run, bool) {
 	r := run{command: c, options: map[string]map[string]string{}, outputs: map[string]string{}}
 	for i, word := range words[start+1:] {
 		if word == ">" && start+i+2 < len(words) {
-			r.redirect = resolve(c.dir, words[start+i+2])
+			r.redirect = c.resolve(words[start+i+2])
 		}
 		r.addWord(word)
 	}
@@ -62,7 +62,7 @@ func (r *run) addWord(word string) {
 	if found := outputWord.FindStringSubmatch(word); found != nil {
 		if _, dir, ok := strings.Cut(found[2], "="); ok {
 			dir, _, _ = strings.Cut(dir, ",")
-			r.outputs[found[1]] = resolve(r.dir, dir)
+			r.outputs[found[1]] = r.resolve(dir)
 		}
 	}
 	if list, ok := strings.CutPrefix(word, "paths="); ok {

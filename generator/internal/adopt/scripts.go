@@ -15,8 +15,8 @@ type command struct {
 	line int
 	// written is the command as it stands there, in one line. In text, the variables that are known are expanded.
 	written, text string
-	// dir is where it runs, relative to the project's root.
-	dir string
+	// home is where its script runs, and dir where it does. Both are relative to the project's root.
+	home, dir string
 }
 
 // scripts are the commands of a repository's Makefiles, shell scripts and the like.
@@ -52,9 +52,9 @@ func readScripts(proj *project.Project) scripts {
 	}
 	for i := range s.commands {
 		c := &s.commands[i]
-		c.text = s.expand(c.file, c.written)
+		c.text, c.home = s.expand(c.file, c.written), c.dir
 		if found := changeDir.FindStringSubmatch(c.text); found != nil {
-			c.dir = resolve(c.dir, found[1])
+			c.dir = c.resolve(found[1])
 		}
 		if r, ok := parseRun(*c); ok {
 			s.runs = append(s.runs, r)
@@ -130,7 +130,8 @@ func (s *scripts) expand(file, text string) string {
 			if !ok && isMakefile(file) {
 				value, ok = s.variables[""][name]
 			}
-			if !ok || controllerGen.MatchString(name) || computed.MatchString(value) {
+			namesTool := controllerGen.MatchString(name) && !strings.Contains(value, "=")
+			if !ok || namesTool || computed.MatchString(value) {
 				return use
 			}
 			return value
@@ -146,14 +147,18 @@ var unknownBase = regexp.MustCompile(`^(?:\$\(\w+\)|\$\{\w+\}|\$\w+|\{\{[^}]*\}\
 
 // resolve returns a script's path relative to the root. An unknown variable at its start is taken for the folder that
 // the script runs in, as $(PWD) and ${ROOT} are.
-func resolve(dir, name string) string {
-	return path.Join(dir, unknownBase.ReplaceAllString(name, ""))
+func (c command) resolve(name string) string {
+	if unknownBase.MatchString(name) {
+		return path.Join(c.home, unknownBase.ReplaceAllString(name, ""))
+	}
+	return path.Join(c.dir, name)
 }
 
 var (
 	editsInPlace = regexp.MustCompile(`(?i)(?:sed|yq|perl)\b.* (?:-[a-z]*i\b|--in-?place)|\bpatch |\b(?:mv|cp) `)
 	// ownProgram is one of the repository, which may do anything to the files that it is given.
 	ownProgram  = regexp.MustCompile(`^[@-]*(?:(?:go|\$\(GO\w*\)) run |python3? |bash |sh |\S+\.(?:sh|py) )`)
+	renames     = regexp.MustCompile(`^[@-]*mv +[^\s$]+\.ya?ml `)
 	addsComment = regexp.MustCompile(`\b1 ?(?:s.\^.|i\\? ?)#`)
 )
 
@@ -187,20 +192,25 @@ func (s scripts) editors(file string) []command {
 // patcher returns a command that changes more of a file than its name and its comments.
 func (s scripts) patcher(file string) (command, bool) {
 	for _, c := range s.editors(file) {
-		if first := strings.TrimLeft(c.text, "@-"); !addsComment.MatchString(c.text) && !strings.HasPrefix(first, "mv ") {
+		if !addsComment.MatchString(c.text) && !renames.MatchString(c.text) {
 			return c, true
 		}
 	}
-	for _, c := range s.commands {
-		if ownProgram.MatchString(c.text) && !controllerGen.MatchString(c.text) && c.namesAmong(strings.Fields(c.text)[1:], file) {
-			return c, true
-		}
+	if programs := s.programsOn(file); len(programs) > 0 {
+		return programs[0], true
 	}
 	return command{}, false
 }
 
+// programsOn returns the commands that give a file, or its folder, to a program of the repository.
+func (s scripts) programsOn(file string) []command {
+	return slices.DeleteFunc(slices.Clone(s.commands), func(c command) bool {
+		return !ownProgram.MatchString(c.text) || controllerGen.MatchString(c.text) || !c.namesAmong(strings.Fields(c.text)[1:], file)
+	})
+}
+
 func (c command) namesAmong(words []string, file string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return names(resolve(c.dir, strings.TrimRight(word, ";)")), file) })
+	return slices.ContainsFunc(words, func(word string) bool { return names(c.resolve(strings.TrimRight(word, ";)")), file) })
 }
 
 // names reports whether a word of a command stands for a file, or for its folder.

@@ -66,8 +66,8 @@ func explanations() map[string]string {
 }
 
 // SurveyConfig returns the ctrlgen.yaml under which a repository is read, before anything is known of its outputs.
-func SurveyConfig(modules []string) ([]byte, error) {
-	s := settings{Modules: modules, UnknownMarkers: config.WarnOfUnknown}
+func SurveyConfig(modules, inputs []string) ([]byte, error) {
+	s := settings{Modules: modules, Inputs: inputs, UnknownMarkers: config.WarnOfUnknown}
 	s.placeClients(nil)
 	return s.marshal()
 }

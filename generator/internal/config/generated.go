@@ -42,11 +42,13 @@ const (
 	CompatibleArrays = "arrays"
 	// CompatibleEnums keeps the enum of a type where its field has one too.
 	CompatibleEnums = "enums"
+	// CompatibleMarshalers describes a type by its structure where its own MarshalJSON hides what it writes.
+	CompatibleMarshalers = "marshalers"
 )
 
 // CompatiblePoints returns the values of crd.compatible.
 func CompatiblePoints() []string {
-	return []string{CompatibleMetadata, CompatibleUint32, CompatibleArrays, CompatibleEnums}
+	return []string{CompatibleMetadata, CompatibleUint32, CompatibleArrays, CompatibleEnums, CompatibleMarshalers}
 }
 
 // IsCompatible reports whether schemas are controller-gen's in a point.

@@ -8,6 +8,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-tools/pkg/crd"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
@@ -56,7 +57,7 @@ func (b *describer) useMarshaler(t *types.Named, decl *load.TypeDecl) (d *draft,
 		return leaf(props{Type: "string"}), false
 	case preservesUnknown(decl.Markers) && load.StructOf(t) == nil && !isMap(t):
 		return leaf(props{}), true
-	case preservesUnknown(decl.Markers) || keepsItsShape(t, decl):
+	case preservesUnknown(decl.Markers) || keepsItsShape(t, decl) || b.settings.IsCompatible(config.CompatibleMarshalers):
 		return nil, true
 	}
 	d = refuse(

@@ -1,7 +1,6 @@
 package crdschema
 
 import (
-	"bytes"
 	"path"
 	"slices"
 
@@ -67,7 +66,7 @@ func (b *builder) bundle(name string, all []model.CRD) model.Bundle {
 			if i >= 0 {
 				part = model.BundlePart{CRD: wanted[i].Name}
 				wanted = slices.Delete(wanted, i, i+1)
-				bundle.Parts = append(bundle.Parts, model.BundlePart{Text: preamble(document)})
+				bundle.Parts = append(bundle.Parts, model.BundlePart{Text: project.CommentsAbove(document.Text)}) // such as a licence
 			} else if old.Author == project.Ctrlgen && !b.api.MayDeclare(old.Group) {
 				continue
 			}
@@ -81,18 +80,6 @@ func (b *builder) bundle(name string, all []model.CRD) model.Bundle {
 		bundle.Parts = []model.BundlePart{{Text: []byte("---\n")}} // a kustomization may still name the file
 	}
 	return bundle
-}
-
-// preamble returns the comments, such as a licence, that start a file and that no --- line parts from its first document.
-func preamble(document project.Document) []byte {
-	length := 0
-	for line := range bytes.Lines(document.Text) {
-		if text := bytes.TrimSpace(line); len(text) > 0 && text[0] != '#' {
-			break
-		}
-		length += len(line)
-	}
-	return document.Text[:length]
 }
 
 // staleCopies warns of the generated CRDs of a kind that the run does not write and that differ from what it does, and

@@ -48,7 +48,8 @@ func target(rule rbacv1.PolicyRule) string {
 	if len(rule.NonResourceURLs) > 0 {
 		return rule.NonResourceURLs[0]
 	}
-	name := strings.TrimSuffix(rule.Resources[0]+"."+rule.APIGroups[0], ".")
+	resource, subresource, _ := strings.Cut(rule.Resources[0], "/")
+	name := strings.TrimSuffix(strings.TrimSuffix(resource+"."+rule.APIGroups[0], ".")+"/"+subresource, "/")
 	if len(rule.ResourceNames) > 0 {
 		name += " named " + rule.ResourceNames[0]
 	}

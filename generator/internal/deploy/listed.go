@@ -49,6 +49,8 @@ func (s survey) describeListed(d model.Deployment, request Request, diags *diag.
 		name := s.Layout.Roles[i]
 		file := model.RoleFile{Path: name, Adopts: s.holdsOnlyRoles(name), Unbound: !s.Exists(name) && d.Installation == nil}
 		file.RoleName = cmp.Or(role.Name.Value, s.keptRoleName(name, fed[i]))
+		existing, _ := s.Manifests.At(name)
+		file.Licence = project.LicenceAbove(existing.Content)
 		d.RoleFiles = append(d.RoleFiles, s.fill(file, fed[i]))
 	}
 	return d

@@ -136,7 +136,7 @@ func otherEntries() []Entry {
 		{Name: "kubebuilder:webhookconfiguration", Targets: Anywhere, Example: ":mutating=true,name=shop", definition: webhook.WebhookConfigDefinition,
 			Help: "Names a webhook configuration." + checkedOnly},
 		{Name: "kubebuilder:ac:generate", Targets: Package | Type, Example: "=true", values: switchValues(),
-			Help: "Asks controller-gen for apply configurations. ctrlgen writes them for every kind anyway, and warns of false."},
+			Help: "Asks controller-gen for apply configurations. ctrlgen follows it with `clients: {kinds: marked}`, and otherwise warns of false."},
 		{Name: "kubebuilder:ac:output:package", Targets: Package, Example: "=applyconfiguration",
 			Help: "Where controller-gen puts apply configurations. ctrlgen follows paths.applyconfiguration in ctrlgen.yaml, and warns."},
 	})

@@ -21,6 +21,8 @@ type Use struct {
 	// Writes reports whether the run writes an output.
 	Writes  func(output string) bool
 	Ignored []config.Text
+	// MarkedClients is true if only the kinds that markers ask for get clients.
+	MarkedClients bool
 }
 
 // CheckEffect warns of the markers and build constraints that the run does not honour.
@@ -66,7 +68,7 @@ func (c effectChecker) checkSwitches(file *source.File) {
 	for _, comment := range file.Syntax().Comments {
 		for _, m := range comment.Markers {
 			switch name, off := m.Name(), m.Value() == "false"; {
-			case disablesCode(comment.Group):
+			case disablesCode(comment.Group), name == "kubebuilder:ac:generate" && c.MarkedClients:
 			case name == "k8s:register-gen" && off && c.Writes("register") && !c.registersItself(file.Dir()):
 				c.warnf(m, "+%s=false has no effect: ctrlgen writes the symbols of registration that the package lacks", name).
 					Fix("declare AddToScheme, Resource and SchemeGroupVersion yourself, or remove the marker")

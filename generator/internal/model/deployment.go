@@ -20,6 +20,8 @@ type Deployment struct {
 type RoleFile struct {
 	Path  string
 	Roles []Role
+	// Licence is the comment that the file has above its roles, and keeps.
+	Licence []byte
 	// Changes say what the roles gain and lose, if the run takes the file over.
 	Changes []string
 	// RoleName is that of the role for the permissions that name none.

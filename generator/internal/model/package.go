@@ -51,7 +51,11 @@ func (b builder) readGroupVersion(pkg *Package) {
 		}
 		for _, variable := range []string{"SchemeGroupVersion", "GroupVersion"} {
 			if value, pos, ok := b.program.StringField(pkg.Package, variable, field); ok {
-				if pkg.Local {
+				if pkg.Local && len(pkg.Kinds) == 0 && f.pos.IsValid() && f.value != value {
+					b.diags.Warnf(b.program.Position(f.pos), "%s is %q here, but the package registers %q", what, f.value, value).
+						Fix("make the two agree")
+					f = fact{value, pos}
+				} else if pkg.Local {
 					b.agree(what, &f, fact{value, pos})
 				} else if !f.pos.IsValid() || variable == "SchemeGroupVersion" {
 					f = fact{value, pos} // what a dependency registers is what goes on the wire

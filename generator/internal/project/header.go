@@ -151,3 +151,26 @@ func onlyComments(text string) bool {
 	_, tok, _ := s.Scan()
 	return tok == token.EOF && s.ErrorCount == 0
 }
+
+var namesLicence = regexp.MustCompile(`(?i)copyright|licen[sc]e`)
+
+// CommentsAbove returns the comments and blank lines that a YAML text starts with.
+func CommentsAbove(content []byte) []byte {
+	length := 0
+	for line := range bytes.Lines(content) {
+		if text := bytes.TrimSpace(line); len(text) > 0 && text[0] != '#' {
+			break
+		}
+		length += len(line)
+	}
+	return content[:length]
+}
+
+// LicenceAbove returns the comments that a YAML file starts with if they are a licence, without ctrlgen's header.
+func LicenceAbove(content []byte) []byte {
+	above := bytes.ReplaceAll(CommentsAbove(content), []byte("\r"), nil)
+	if !namesLicence.Match(above) {
+		return nil
+	}
+	return bytes.TrimPrefix(above, []byte("# "+GeneratedLine+"\n"))
+}

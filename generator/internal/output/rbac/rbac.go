@@ -36,7 +36,7 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 		if err != nil {
 			return result, err
 		}
-		result.Files = append(result.Files, emit.File{Path: file.Path, Content: content, Adopts: file.Adopts})
+		result.Files = append(result.Files, emit.File{Path: file.Path, Content: slices.Concat(file.Licence, content), Adopts: file.Adopts})
 		for _, change := range file.Changes {
 			result.Notes = append(result.Notes, file.Path+": "+change)
 		}
