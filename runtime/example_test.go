@@ -44,7 +44,7 @@ func Example() {
 }
 
 // ByName serves a queue of the strings that informers make. With FinishBacklog,
-// keys that are queued at shutdown still are reconciled.
+// keys that are queued at shutdown are still reconciled.
 func ExampleByName() {
 	queue := workqueue.NewTyped[string]()
 	queue.Add("shop/blue")

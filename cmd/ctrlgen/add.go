@@ -40,7 +40,7 @@ func addAPICommand() *cobra.Command {
 			}
 			sayNext(cmd,
 				[2]string{"ctrlgen generate", "after giving " + kind.Name + "Spec your fields"},
-				[2]string{"ctrlgen add controller " + kind.Name, "to reconcile it"})
+				[2]string{"ctrlgen add controller " + kind.Name, "to reconcile it, if nothing does yet"})
 			return nil
 		},
 	}

@@ -131,12 +131,9 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 		l.RBAC = path.Dir(l.Roles[0])
 	}
 	if l.Role != "" {
-		if paths.RBAC.Value == "" {
-			l.RBAC = path.Dir(l.Role)
-		}
 		if ext := path.Ext(l.Role); path.Dir(l.Role) != l.RBAC || ext != ".yaml" && ext != ".yml" {
 			diags.Errorf(paths.Role.Pos, "%s is not a YAML file in the RBAC folder", paths.Role.Value).
-				Fix("name one such as %s/role.yaml", l.RBAC)
+				Fix("name one such as %s/role.yaml, or move the folder with paths.rbac", l.RBAC)
 		}
 	}
 	if l.CRD == "" {

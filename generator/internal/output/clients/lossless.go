@@ -3,7 +3,6 @@ package clients
 import (
 	"go/types"
 	"path"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
@@ -31,7 +30,8 @@ func (c converter) fromCRD(t *types.Named) bool {
 	if c.served[c.name(t).Package] == nil {
 		return false
 	}
-	return filepath.Base(c.api.Program.Position(t.Obj().Pos()).Filename) == project.TypesFile
+	decl := c.api.Program.Decl(t.Obj())
+	return decl != nil && c.api.Program.FromCRD(decl)
 }
 
 // makeLossless adds the extra field to a converted struct, and notes what must be patched in its code.

@@ -51,9 +51,13 @@ func (r *run) correct(j job, t *gengotypes.Type, code []byte) ([]byte, error) {
 
 // isFakeClient reports whether a job makes the fake client of a kind.
 func (r *run) isFakeClient(j job) bool {
-	inFakes := strings.HasPrefix(j.path, r.paths.Layout.Clientset+"/typed/") && j.target.PkgName == "fake"
-	forGroup := path.Base(j.path) == "doc.go" || strings.HasSuffix(j.generators[0].Filename(), "_client.go")
-	return inFakes && !forGroup
+	typed := r.paths.Layout.Clientset + "/typed/"
+	inFakes := strings.HasPrefix(j.path, typed) && j.target.PkgName == "fake"
+	if !inFakes || path.Base(j.path) == "doc.go" {
+		return false
+	}
+	group, _, _ := strings.Cut(strings.TrimPrefix(j.path, typed), "/")
+	return j.generators[0].Filename() != "fake_"+group+"_client.go"
 }
 
 func (r *run) correctFakeClient(t *gengotypes.Type, code []byte) ([]byte, error) {

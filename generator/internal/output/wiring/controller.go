@@ -126,16 +126,11 @@ func (v *wiringView) cacheOf(b *model.Binding) *cacheView {
 		namespace = v.Runtime("cache.AllNamespaces")
 	}
 	options := settings(
-		"Namespace",
-		namespace,
-		"LabelSelector",
-		strconv.Quote(b.Selector),
-		"FieldSelector",
-		strconv.Quote(b.FieldSelector),
-		"Optional",
-		strconv.FormatBool(b.Optional),
-		"PageSize",
-		strconv.Itoa(b.PageSize),
+		"Namespace", namespace,
+		"LabelSelector", strconv.Quote(b.Selector),
+		"FieldSelector", strconv.Quote(b.FieldSelector),
+		"Optional", strconv.FormatBool(b.Optional),
+		"PageSize", strconv.Itoa(b.PageSize),
 	)
 	c.Source = v.Runtime(constructor) + "(" + arguments + ", " + v.Runtime("cache.Options") + v.Literal(options) + ")"
 	c.Triggers = settings("Generation", strconv.FormatBool(slices.Contains(b.Trigger, "generation")),
