@@ -39,7 +39,7 @@ func (b *builder) checkColumn(kind *model.Kind, m marker.Marker, column crdmarke
 	}
 	parsed, err := jsonpath.Parse(column.Name, "{"+column.JSONPath+"}")
 	if err != nil {
-		b.errorf(m.Pos, "the path of the column %s does not parse, so the server would drop it and all that follow: %v", column.Name, err).
+		b.warnf(m.Pos, "the path of the column %s does not parse, so the server would drop it and all that follow: %v", column.Name, err).
 			Fix(`write it as in .status.conditions[?(@.type=='Ready')].status`)
 		return
 	}
