@@ -202,6 +202,7 @@ func retreat(ctx context.Context, opts Options, found *adopt.Findings, failure e
 		func(f *adopt.Findings) { f.WarnOfUnknown = true },
 		(*adopt.Findings).LeaveFaultyCRDs,
 		func(f *adopt.Findings) { f.LeaveClients("ctrlgen reports faults", errorLines(failure)) },
+		func(f *adopt.Findings) { f.LeaveRoles("ctrlgen reports faults", errorLines(failure)) },
 	} {
 		tried := *found
 		concede(&tried)

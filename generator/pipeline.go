@@ -166,11 +166,14 @@ func managerDir(ws workspace, files []emit.File) string {
 func crdPaths(proj *project.Project, files []emit.File, inputs []string) []string {
 	var paths []string
 	dir := proj.Layout.CRD
-	if proj.Exists(dir) || slices.ContainsFunc(files, func(f emit.File) bool { return project.Within(f.Path, dir) }) {
+	willExist := func(place string) bool {
+		return proj.Exists(place) || slices.ContainsFunc(files, func(f emit.File) bool { return project.Within(f.Path, place) })
+	}
+	if willExist(dir) {
 		paths = append(paths, proj.Abs(dir))
 	}
 	for _, name := range slices.Concat(inputs, proj.Layout.Places) {
-		if !project.Within(name, dir) {
+		if !project.Within(name, dir) && willExist(name) {
 			paths = append(paths, proj.Abs(name))
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/clients"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/rbac"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
@@ -69,7 +70,7 @@ func read(ctx context.Context, opts Options, ws workspace, diags *diag.List) (re
 	}
 
 	if ws.outputs.Needs(output.Controllers) {
-		in.declared = readDeclarations(in.source, opts.AddControllers, diags.Stage())
+		in.declared = readDeclarations(in.source, opts.AddControllers, !ws.outputs.Skips(rbac.Name), diags.Stage())
 	}
 	scope := scopeOf(ws, in, diags)
 	request := loadRequest(ws, in.source, in.inputs)
@@ -118,11 +119,13 @@ type declarations struct {
 	faulty bool
 }
 
-func readDeclarations(tree *source.Tree, added []string, diags *diag.List) declarations {
+func readDeclarations(tree *source.Tree, added []string, withRules bool, diags *diag.List) declarations {
 	d := declarations{
 		controllers: declare.Controllers(tree, diags),
-		rules:       declare.Rules(tree, diags),
 		kinds:       slices.Clone(added),
+	}
+	if withRules {
+		d.rules = declare.Rules(tree, diags)
 	}
 	for _, c := range d.controllers {
 		for _, use := range c.Uses {

@@ -39,6 +39,21 @@ func TestTheProjectIsFoundFromAnyPackage(t *testing.T) {
 	}
 }
 
+func TestPlacesAndRolesSayWhereManifestsAre(t *testing.T) {
+	root := t.TempDir()
+	err := os.CopyFS(root, fstest.MapFS{
+		"ctrlgen.yaml": {Data: []byte("crd: {places: [{path: all.yaml, kinds: [Pond]}]}\nroles: [{file: deploy/role.yaml}]\n")},
+		"all.yaml":     {},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := loadProject(root)
+	if err != nil || p.rbac != filepath.Join(root, "deploy") || !slices.Equal(p.crds, []string{filepath.Join(root, "all.yaml")}) {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
 // A project's copy of the runtime has no generator, so this package reads ctrlgen.yaml by itself.
 func TestNoPathOfTheConfigurationIsOverlooked(t *testing.T) {
 	known := []string{

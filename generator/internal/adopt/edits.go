@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -63,17 +64,7 @@ func (f *Findings) Edits() []Edit {
 
 // replaceRun keeps controller-gen for the generators whose output is not taken over.
 func (f *Findings) replaceRun(r run) (commands []string, note string) {
-	writes := func(d project.Definition) bool { return r.writes("crd", d.Path) }
-	hasCRDs := len(f.crds.outputs) > 0
-	leavesCRDs := slices.ContainsFunc(f.crds.withheld, writes)
-	// A run that finds no marker writes no role.
-	writesRole := slices.ContainsFunc(f.roles.Left, func(item Item) bool { return r.writes("rbac", item.Path) })
-	taken := map[string]bool{
-		"object":           f.code.deepCopies,
-		"crd":              hasCRDs && !leavesCRDs,
-		"rbac":             slices.Contains(f.roles.replaced, r.command) || !writesRole && !f.roles.skip,
-		applyConfiguration: len(f.clients.Left) == 0,
-	}
+	taken := f.takenFrom(r)
 	var gone, kept []string
 	for generator := range r.options {
 		if taken[generator] {
@@ -82,8 +73,13 @@ func (f *Findings) replaceRun(r run) (commands []string, note string) {
 			kept = append(kept, generator)
 		}
 	}
-	if leavesCRDs && slices.ContainsFunc(f.crds.outputs, writes) {
+	writes := func(d project.Definition) bool { return r.writes("crd", d.Path) }
+	switch {
+	case taken["crd"] || !r.has("crd") || len(f.crds.outputs) == 0:
+	case slices.ContainsFunc(f.crds.outputs, writes):
 		note = "run `" + generate + "` last, for controller-gen also rewrites the CRDs that ctrlgen has taken over"
+	case !slices.ContainsFunc(f.repo.Project.Definitions(), writes):
+		note = "where its CRDs go is not known: remove crd from it if they are those that ctrlgen has taken over"
 	}
 	switch {
 	case len(gone) == 0:
@@ -94,6 +90,28 @@ func (f *Findings) replaceRun(r run) (commands []string, note string) {
 		return []string{generate}, note
 	}
 	return []string{f.withoutGenerators(r, gone), generate}, note
+}
+
+// takenFrom says for each generator whether ctrlgen writes all that it does in a run.
+func (f *Findings) takenFrom(r run) map[string]bool {
+	proj := f.repo.Project
+	writes := func(d project.Definition) bool { return r.writes("crd", d.Path) }
+	var copied, marked []string
+	for _, item := range f.code.Taken {
+		copied = append(copied, path.Dir(item.Path))
+	}
+	for _, p := range f.repo.Permissions {
+		marked = append(marked, p.Dir)
+	}
+	// A run in a module that is no part of the project reads what is not known here.
+	isInside := !slices.ContainsFunc(proj.OtherModules, func(m project.Module) bool { return project.Within(r.dir, m.Dir) })
+	readsFaulty := r.reads(proj, slices.Collect(maps.Keys(f.repo.Faulty)))
+	return map[string]bool{
+		"object":           isInside && r.reads(proj, copied) && !readsFaulty,
+		"crd":              slices.ContainsFunc(f.crds.outputs, writes) && !slices.ContainsFunc(f.crds.withheld, writes),
+		"rbac":             slices.Contains(f.roles.replaced, r.command) || isInside && !f.roles.skip && !r.reads(proj, marked),
+		applyConfiguration: isInside && len(f.clients.Left) == 0,
+	}
 }
 
 // withoutGenerators returns a run as it is written, but for the words that name some generators or their outputs.

@@ -92,7 +92,7 @@ func (f *roleFinder) judgeByScripts(file roleFile, all []roleFile) {
 	for _, r := range f.scripts.runs {
 		if written, name, ok := writtenBy(r, all); ok && written.path == file.path {
 			writers = append(writers, r.command)
-			tried = append(tried, f.nearest(file, name, f.patternsOf(r)))
+			tried = append(tried, f.nearest(file, name, r.patterns(f.Project)))
 		}
 	}
 	if len(tried) == 0 {
@@ -125,24 +125,6 @@ func writtenBy(r run, files []roleFile) (file roleFile, name string, ok bool) {
 		}
 	}
 	return file, name, ok
-}
-
-// patternsOf returns the packages that a run reads, or nil if its text does not tell.
-func (f *roleFinder) patternsOf(r run) []string {
-	var found []string
-	for _, written := range r.paths {
-		dir, below := config.SplitPattern(written)
-		if rest, ok := strings.CutPrefix(dir+"/", f.Project.ImportPath+"/"); ok {
-			dir = path.Clean(rest)
-		} else {
-			dir = r.resolve(dir)
-		}
-		if strings.HasPrefix(dir, "..") || path.Ext(dir) == ".go" || !f.Project.Exists(dir) || variable.MatchString(written) && !below {
-			return nil
-		}
-		found = append(found, pattern(dir, below))
-	}
-	return found
 }
 
 // usualName returns that of the role which no marker names.
@@ -270,4 +252,14 @@ func texts(values []string) []config.Text {
 		all[i].Value = value
 	}
 	return all
+}
+
+// LeaveRoles takes back the decision to write roles.
+func (f *Findings) LeaveRoles(why string, details []string) {
+	left := slices.Clone(f.roles.Left)
+	for _, item := range f.roles.Taken {
+		left = append(left, Item{Path: item.Path, What: item.What + ": " + why, Details: details})
+		details = nil
+	}
+	f.roles = roleFindings{Outcome: Outcome{Left: left}, skip: true}
 }

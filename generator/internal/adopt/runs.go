@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // run is a command that calls controller-gen.
@@ -83,4 +86,28 @@ func (r run) outputOf(generator string) string {
 // writes reports whether a generator of the run writes a file.
 func (r run) writes(generator, file string) bool {
 	return r.has(generator) && (r.redirect == file || r.redirect == "" && r.outputOf(generator) == path.Dir(file))
+}
+
+// patterns returns the packages that a run reads, or nil if its text does not tell.
+func (r run) patterns(proj *project.Project) []string {
+	var found []string
+	for _, written := range r.paths {
+		dir, below := config.SplitPattern(written)
+		if rest, ok := strings.CutPrefix(dir+"/", proj.ImportPath+"/"); ok {
+			dir = path.Clean(rest)
+		} else {
+			dir = r.resolve(dir)
+		}
+		if strings.HasPrefix(dir, "..") || path.Ext(dir) == ".go" || !proj.Exists(dir) || variable.MatchString(written) && !below {
+			return nil
+		}
+		found = append(found, pattern(dir, below))
+	}
+	return found
+}
+
+// reads reports whether the run is known to read one of some folders, or may.
+func (r run) reads(proj *project.Project, dirs []string) bool {
+	read := texts(r.patterns(proj))
+	return slices.ContainsFunc(dirs, func(dir string) bool { return config.Covers(read, dir) })
 }

@@ -174,7 +174,8 @@ func (c *checker) checkPlace(m marker.Marker, entry *marker.Entry, at source.Sit
 	case at.Type != nil && entry.Targets.Has(marker.Field):
 		remedy = "put it above each field of that type"
 	}
-	c.report(m, entry, true, "+%s has no effect %s", entry.Name, at.Where).Fix("%s", remedy)
+	c.report(m, entry, true, "+%s has no effect %s", entry.Name, at.Where).
+		Fix("%s;\nor, to keep the output as it is, remove it or put `// +%s` beside it", remedy, marker.Ignore)
 	return false
 }
 

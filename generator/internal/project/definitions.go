@@ -183,12 +183,12 @@ func (p *Project) PlacesOf(kind GroupKind) []string {
 func (p *Project) Outputs(kind GroupKind) []Definition {
 	places := p.PlacesOf(kind)
 	return slices.DeleteFunc(slices.Clone(p.Definitions()), func(d Definition) bool {
+		if d.GroupKind != kind {
+			return true
+		}
 		m, _ := p.Manifests.At(d.Path)
 		generatedFile := m.CRD != nil && *m.CRD == kind
-		switch {
-		case d.GroupKind != kind:
-			return true
-		case len(places) == 0:
+		if len(places) == 0 {
 			return !generatedFile || !Within(d.Path, ConfigDir) && !Within(d.Path, p.Layout.CRD)
 		}
 		return !slices.Contains(places, d.Path) && (!generatedFile || !slices.Contains(places, path.Dir(d.Path)))
