@@ -42,6 +42,16 @@ func TestAPatchThatStopsMatchingFails(t *testing.T) {
 			corrected: "list.Items; items",
 			missed:    "ToPointerSlice",
 		},
+		"a list of pointers to a kind named Client": {
+			job: job{
+				path: "clientset/typed/shop/v1/fake/fake_client.go", tool: fake.tool, target: fake.target,
+				generators: []generator.Generator{generator.GoGenerator{OutputFilename: "fake_client.go"}},
+			},
+			setUp:     func(_ *run, pkg *model.Package, _ *gengotypes.Type) { pkg.Kinds[0].PointerItems = true },
+			written:   "gentype.ToPointerSlice(list.Items); gentype.FromPointerSlice(items)",
+			corrected: "list.Items; items",
+			missed:    "ToPointerSlice",
+		},
 		"a folder that is not named after its version": {
 			job:       apply,
 			setUp:     func(_ *run, pkg *model.Package, _ *gengotypes.Type) { pkg.Version = "v1-beta" },
