@@ -39,6 +39,10 @@ func (b *describer) checkField(f jsonform.Field, at subject, value described) {
 				Fix("give the method a value receiver, or make the map hold pointers")
 		}
 	}
+	if f.Quoted && form.Kind == jsonform.String && constrainsText(value.flat()) {
+		b.diags.Warnf(pos, `%s has the JSON option "string", so its rules see each value inside quotes`, at).
+			Fix("remove the option, which a string does not need")
+	}
 	if holder.Reader == nil {
 		b.warnOfRange(f, at, value)
 	}
@@ -51,6 +55,11 @@ func (b *describer) checkField(f jsonform.Field, at subject, value described) {
 		b.diags.Warnf(pos, "%s is written as %s, but its schema asks for %s", at, natural, value.typ).
 			Fix("change the Go type, or remove +%s", typeMarker)
 	}
+}
+
+func constrainsText(s *props) bool {
+	hasRule := len(s.Enum) > 0 || s.Pattern != "" || s.Format != "" || s.MinLength != nil || s.MaxLength != nil
+	return hasRule || len(s.XValidations) > 0 || len(s.AllOf) > 0
 }
 
 func isPointer(t types.Type) bool {
