@@ -132,6 +132,8 @@ func (b *builder) fill(o *shape) {
 				nullable: property.Nullable,
 				pkg:      objectMeta.pkg,
 				name:     objectMeta.name,
+
+				ofResource: true,
 			}
 		} else {
 			f.shape = b.shape(property, at, false, nil)

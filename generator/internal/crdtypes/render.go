@@ -141,8 +141,9 @@ func (f *field) tag() string {
 	if f.inexact() {
 		keep = append(keep, "inexact")
 	}
-	if len(keep) == 0 {
-		return "json:" + strconv.Quote(name)
+	tags := []string{"json:" + strconv.Quote(name)}
+	if len(keep) > 0 {
+		tags = append(tags, "keep:"+strconv.Quote(strings.Join(keep, ",")))
 	}
-	return "json:" + strconv.Quote(name) + " keep:" + strconv.Quote(strings.Join(keep, ","))
+	return strings.Join(append(tags, mergeTags(f.shape, "")...), " ")
 }

@@ -37,6 +37,8 @@ type shape struct {
 	inexact bool
 	// open marks an object that keeps unknown keys.
 	open bool
+	// ofResource marks the metadata of an embedded resource.
+	ofResource bool
 	// extra names the field for what the other fields cannot hold, in an object that needs it.
 	extra string
 	// pin is the override that applies to this type's name and constants.

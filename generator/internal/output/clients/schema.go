@@ -110,6 +110,9 @@ func (s schemaBuilder) typeOf(t types.Type, field *types.Var, depth int) mergeTy
 		atomic = "atomic"
 	}
 	anything := mergeType{NamedType: anyDeduced, Relationship: atomic}
+	if openness.Resource {
+		anything = s.withRules(anything, model.ResourceMergeRules())
+	}
 	if openness.Schemaless && !merging.Associative || depth > deepest {
 		return anything
 	}
@@ -183,6 +186,9 @@ func (s schemaBuilder) define(form jsonform.Form, openness model.Openness) strin
 			}
 		}
 	}
+	if openness.Resource && !slices.ContainsFunc(definition.Map.Fields, func(f mergeField) bool { return f.Name == "metadata" }) {
+		definition = s.withRules(definition, model.ResourceMergeRules())
+	}
 	s.types[name] = definition
 	return name
 }
@@ -222,6 +228,7 @@ func (s schemaBuilder) structure(form jsonform.Form, openness model.Openness, is
 		if form.Marshals() && field.Type.Scalar != "" {
 			field.Type = mergeType{NamedType: anyDeduced} // the method may write it in another way
 		}
+		field.Type = s.withRules(field.Type, s.api.MergeRulesOf(f))
 		// A default matters where an item leaves out one of its list's keys.
 		if !isContainer(jsonform.Of(f.Type()).Kind) {
 			field.Default = s.api.MergingOf(f.Type(), f.Var).Default
