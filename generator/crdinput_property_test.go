@@ -22,7 +22,7 @@ var schemaSeed = flag.Uint64("schema-seed", 1, "the seed of TestRandomSchemasRou
 func TestRandomSchemasRoundTrip(t *testing.T) {
 	t.Parallel()
 	const kinds, objects = 16, 25
-	draw := schemas{rand.New(rand.NewPCG(*schemaSeed, 0))}
+	draw := schemas{Rand: rand.New(rand.NewPCG(*schemaSeed, 0))}
 	var input strings.Builder
 	for i := range kinds {
 		if err := json.NewEncoder(&input).Encode(draw.crd(fmt.Sprintf("Kind%c", 'A'+i))); err != nil {
@@ -73,7 +73,11 @@ func TestRandomSchemasRoundTrip(t *testing.T) {
 type tree = map[string]any
 
 // schemas draws structural schemas.
-type schemas struct{ *rand.Rand }
+type schemas struct {
+	*rand.Rand
+	// valid is true if the newest API server is to take objects of the schemas.
+	valid bool
+}
 
 // awkwardKeys collide with each other, with methods and with embedded fields, or are no identifiers.
 var awkwardKeys = []string{
@@ -88,13 +92,20 @@ func (d schemas) crd(kind string) tree {
 			root["properties"].(tree)[key] = d.object(3)
 		}
 	}
+	if items, _ := root["properties"].(tree)["items"].(tree); d.valid && items["type"] == "array" {
+		root["properties"].(tree)["items"] = tree{"type": "string"} // the server would take the object for a list
+	}
 	delete(root, "nullable")
 	delete(root, "additionalProperties")
 	version := tree{"name": "v1", "served": true, "storage": true, "schema": tree{"openAPIV3Schema": root}}
 	if d.IntN(2) == 0 {
 		version["subresources"] = tree{"status": tree{}}
+		if d.valid { // the server drops the status of a new object
+			root["required"] = slices.DeleteFunc(root["required"].([]string), func(key string) bool { return key == "status" })
+		}
 	}
-	return tree{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": tree{
+	metadata := tree{"name": strings.ToLower(kind) + "s.random.example.com"}
+	return tree{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": metadata, "spec": tree{
 		"group": "random.example.com", "scope": []string{"Namespaced", "Cluster"}[d.IntN(2)],
 		"names": tree{"kind": kind, "plural": strings.ToLower(kind) + "s"}, "versions": []any{version},
 	}}
@@ -106,8 +117,7 @@ func (d schemas) any(depth int) tree {
 	case depth == 0 || n < 5:
 		s = d.leaf()
 	case n < 7:
-		s = tree{"type": "array", "items": d.any(depth - 1)}
-		d.sometimes(s, "x-kubernetes-preserve-unknown-fields")
+		s = d.list(depth - 1)
 	case n < 8:
 		s = tree{"type": "object", "additionalProperties": d.any(depth - 1)}
 		d.sometimes(s, "x-kubernetes-preserve-unknown-fields")
@@ -116,7 +126,37 @@ func (d schemas) any(depth int) tree {
 			d.sometimes(s, "x-kubernetes-embedded-resource")
 		}
 	}
+	if s["type"] == "object" && d.IntN(6) == 0 {
+		s["x-kubernetes-map-type"] = "atomic"
+	}
 	d.sometimes(s, "nullable")
+	return s
+}
+
+func (d schemas) list(depth int) tree {
+	switch d.IntN(5) {
+	case 0:
+		// A server cannot apply a set of objects.
+		items := []tree{{"type": "string"}, {"type": "integer"}, {"x-kubernetes-int-or-string": true}}
+		return tree{"type": "array", "x-kubernetes-list-type": "set", "items": items[d.IntN(len(items))]}
+	case 1:
+		item, key := d.object(depth), tree{"type": "string"}
+		item["properties"].(tree)["id"] = key
+		if d.IntN(2) == 0 {
+			key["default"] = "first"
+		} else {
+			item["required"] = append(item["required"].([]string), "id")
+		}
+		keys := []string{"id"}
+		if d.IntN(3) == 0 {
+			item["properties"].(tree)["port"] = tree{"type": "integer", "format": "int32", "default": 80}
+			keys = append(keys, "port")
+		}
+		delete(item, "nullable")
+		return tree{"type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys, "items": item}
+	}
+	s := tree{"type": "array", "items": d.any(depth)}
+	d.sometimes(s, "x-kubernetes-preserve-unknown-fields")
 	return s
 }
 
@@ -147,6 +187,15 @@ func (d schemas) leaf() tree {
 		{"type": "string"}, {"type": "boolean"}, {"type": "integer"}, {"type": "number"}, {"type": "object"},
 		{"type": "string", "minLength": 1},
 		{"type": "integer", "format": "int32"},
+		{"type": "integer", "minimum": 1, "maximum": 1<<32 - 1},
+		{"type": "integer", "format": "int32", "default": 3},
+		{"type": "integer", "format": "int64", "minimum": -1 << 40, "maximum": 0, "exclusiveMaximum": true},
+		{"type": "integer", "enum": []int64{0, 1 << 40}},
+		{"type": "number", "format": "float", "minimum": -1, "maximum": 10},
+		{"type": "string", "default": "text", "x-kubernetes-validations": []tree{{"rule": "self != 'other'"}}, "maxLength": 20},
+		{"type": "object", "default": tree{}, "properties": tree{"on": tree{"type": "boolean", "default": true}}},
+		{"type": "boolean", "default": true},
+		{"type": "array", "items": text, "default": []string{"a"}},
 		{"type": "string", "format": "date-time"},
 		{"type": "string", "format": "byte"},
 		{"type": "string", "enum": []string{"keep", "Keep", "", "*"}},
@@ -166,6 +215,9 @@ func (d schemas) leaf() tree {
 				"key": text, "operator": text, "values": tree{"type": "array", "items": text},
 			}}},
 		}},
+	}
+	if !d.valid { // only servers before 1.36 take a value of this
+		leaves = append(leaves, tree{"type": "integer", "format": "int32", "maximum": 1<<32 - 1})
 	}
 	return leaves[d.IntN(len(leaves))]
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdschema"
+	"github.com/ctrlgen/ctrlgen/internal/roundtrip"
 )
 
 var (
@@ -25,15 +26,14 @@ var (
 
 // Every API either fails at a line of its own with a remedy, or yields code that compiles and CRDs that install.
 func TestRandomAPIsWorkOrSayWhy(t *testing.T) {
-	const module = "example.com/random"
+	const module = roundtrip.ModulePath
 	c := newCompiler(t)
 	var generated, refused uint64
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			files := (&randomAPI{Rand: rand.New(rand.NewPCG(seed, 7)), risk: []int{0, 0, 1, 4}[seed%4]}).files()
 			for name, content := range files {
-				files[name] = bytes.ReplaceAll(content, []byte("~"), []byte("`"))
-				t.Logf("-- %s --\n%s", name, files[name])
+				t.Logf("-- %s --\n%s", name, content)
 			}
 			if err := c.check(module, files); err != nil {
 				t.Fatalf("the input does not compile: %v", err)

@@ -5,22 +5,26 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"github.com/ctrlgen/ctrlgen/internal/roundtrip"
 )
 
-// randomAPI writes API packages that compile, with awkward names and every shape of type.
+// randomAPI writes API packages that compile, with awkward names and every shape of type. It also draws their values,
+// from what it knows of the types and markers and without a look at any schema.
 type randomAPI struct {
 	*rand.Rand
 	// risk is how often in a hundred something is drawn that may well be an error.
 	risk int
+	// sound is true if nothing may be drawn that is an error, not even names that clash.
+	sound bool
 
 	src     strings.Builder
 	types   []randomType
 	taken   map[string]bool
-	structs []string
+	structs []randomType
+	// kinds are those of a sound API.
+	kinds []randomKind
 }
-
-// randomType is a Go type with the JSON type that markers can count on, or "".
-type randomType struct{ goType, json string }
 
 func pick[T any](r *randomAPI, from ...T) T { return from[r.IntN(len(from))] }
 
@@ -41,6 +45,11 @@ const awkwardLabels = `shop my-app 3scale type fake scheme time meta core rest c
 	kind resource namespace factory func init main vendor v1 test x windows flowcontrol serializer o`
 
 func (r *randomAPI) name() string {
+	if r.sound {
+		name := fmt.Sprint("Thing", len(r.taken))
+		r.taken[name] = true
+		return name
+	}
 	for {
 		name := pick(r, strings.Fields(awkwardNames)...)
 		if r.IntN(3) == 0 {
@@ -71,7 +80,7 @@ func (r *randomAPI) files() map[string][]byte {
 	return files
 }
 
-const sharedTypes = `package shared
+var sharedTypes = strings.NewReplacer("~", "`").Replace(`package shared
 
 type Plain struct {
 	Names []string ~json:"names,omitempty"~
@@ -87,47 +96,65 @@ type Words []string
 type Level string
 
 type Pairs = map[string][]string
-`
+`)
 
 func (r *randomAPI) apiPackage(group, version string) []byte {
 	r.src.Reset()
 	r.taken, r.structs = map[string]bool{"box": true}, nil
-	r.types = []randomType{
-		{"string", "string"}, {"bool", "boolean"}, {"int32", "integer"}, {"int64", "integer"}, {"int", "integer"}, {"uint8", ""}, {"float64", ""},
-		{"[]byte", ""}, {"metav1.Time", ""}, {"metav1.Duration", ""}, {"metav1.LabelSelector", ""}, {"metav1.Condition", ""}, {"metav1.ObjectMeta", ""},
-		{"resource.Quantity", ""}, {"intstr.IntOrString", ""}, {"runtime.RawExtension", ""}, {"json.RawMessage", ""}, {"time.Time", ""},
-		{"corev1.ResourceList", "object"}, {"corev1.Protocol", "string"}, {"corev1.EnvVar", ""},
-		{"shared.Plain", ""}, {"shared.Words", "array"}, {"shared.Level", "string"}, {"shared.Pairs", "object"},
-	}
+	r.types = leafTypes()
 	r.printf(`// +groupName=%s
 package %s
 
 import (
 	"encoding/json"
+	"net/netip"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"example.com/random/shared"
+	"%s/shared"
 )
 
-var _ = []any{json.Valid, time.Now, corev1.Pod{}, resource.Zero, runtime.Unknown{}, intstr.Int, shared.Plain{}}
+var _ = []any{json.Valid, time.Now, netip.Addr{}, appsv1.Deployment{}, corev1.Pod{}, resource.Zero, runtime.Unknown{}, intstr.Int, shared.Plain{}}
 
 type Box[T any] struct {
 	Content T ~json:"content"~
 }
-`, group, version)
+
+type Carrier struct {
+	// +kubebuilder:validation:EmbeddedResource
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Raw runtime.RawExtension ~json:"raw"~
+	// +kubebuilder:validation:EmbeddedResource
+	Typed corev1.ConfigMap ~json:"typed"~
+}
+
+// +k8s:enum
+type Hue string
+
+const (
+	HueRed   Hue = "red"
+	HueGreen Hue = "green"
+)
+`, group, version, roundtrip.ModulePath)
 	for range 2 + r.IntN(7) {
 		r.declaration()
 	}
-	for range 1 + r.IntN(3) {
-		r.kind()
+	if r.sound {
+		for range soundKinds {
+			r.soundKind(group + "/" + version)
+		}
+	} else {
+		for range 1 + r.IntN(3) {
+			r.kind()
+		}
 	}
-	return []byte(r.src.String())
+	return []byte(strings.ReplaceAll(r.src.String(), "~", "`"))
 }
 
 func (r *randomAPI) typeExpr(depth int) randomType {
@@ -140,37 +167,17 @@ func (r *randomAPI) typeExpr(depth int) randomType {
 	inner := r.typeExpr(depth - 1)
 	switch n := r.IntN(20); {
 	case n < 6:
-		return randomType{"*" + inner.goType, inner.json}
-	case n < 12 && inner.goType != "uint8":
-		return randomType{"[]" + inner.goType, ""}
+		return pointerTo(inner)
+	case n < 12 && inner.underlying() != "uint8":
+		return listOf(inner)
 	case n < 17:
-		return randomType{"map[" + pick(r, "string", "string", "shared.Level") + "]" + inner.goType, "object"}
+		return mapOf(pick(r, "string", "string", "shared.Level"), inner)
 	case n == 17:
-		return randomType{"[2]" + inner.goType, ""}
+		return arrayOf(inner)
 	case n == 18:
-		return randomType{"Box[" + inner.goType + "]", ""}
+		return structOf("Box["+inner.goType+"]", []randomField{{key: "content", randomType: inner}})
 	}
-	return randomType{"struct{ A " + inner.goType + " ~json:\"a\"~ }", ""}
-}
-
-func (r *randomAPI) markers(t randomType) {
-	fitting := map[string][]string{
-		"string":  {"kubebuilder:validation:MaxLength=9", "kubebuilder:validation:Enum=a;b", `kubebuilder:validation:Pattern="^[ab]$"`},
-		"integer": {"kubebuilder:validation:Minimum=0", `kubebuilder:validation:XValidation:rule="self < 9"`},
-		"array":   {"listType=set", "kubebuilder:validation:items:MaxLength=9", "kubebuilder:validation:MaxItems=3"},
-		"object":  {"mapType=atomic", "kubebuilder:validation:MaxProperties=3"},
-	}[t.json]
-	if r.risky() {
-		fitting = []string{
-			"kubebuilder:default=1", "kubebuilder:default={}", "listType=map", "listType=set", "listMapKey=name", "nullable", "k8s:required", "k8s:immutable",
-			"kubebuilder:validation:Schemaless", "kubebuilder:validation:Type=string", "kubebuilder:validation:EmbeddedResource",
-			"kubebuilder:validation:XIntOrString", "kubebuilder:pruning:PreserveUnknownFields", "kubebuilder:validation:items:Minimum=1",
-			`kubebuilder:validation:XValidation:rule="self.all(x, x == x)"`, "kubebuilder:validation:MinItems=1", "structType=atomic",
-		}
-	} else if len(fitting) == 0 || r.IntN(3) > 0 {
-		return
-	}
-	r.printf("// +%s\n", pick(r, fitting...))
+	return structOf("struct{ A "+inner.goType+" ~json:\"a\"~ }", []randomField{{key: "a", randomType: inner}})
 }
 
 func (r *randomAPI) declaration() {
@@ -178,53 +185,96 @@ func (r *randomAPI) declaration() {
 	if r.IntN(6) == 0 {
 		name = "own" + name
 	}
-	declared := randomType{goType: name}
-	switch t := r.typeExpr(2); r.IntN(5) {
+	var declared randomType
+	switch t := r.typeExpr(2); r.IntN(6) {
 	case 0:
 		r.printf("\ntype %s = %s\n", name, t.goType)
-		declared.json = t.json
-	case 1:
+		declared = t.calledAs(name)
+	case 1, 2:
+		if r.sound && t.hasMethods { // the new type would lack them, and so have another JSON form
+			t = scalar("string", "string", texts)
+		}
 		r.printf("\n")
-		r.markers(t)
+		declared = r.marked(t).calledAs(name)
 		r.printf("type %s %s\n", name, t.goType)
-		declared.json = t.json
 	default:
-		r.printf("\n// %s is a part.\ntype %[1]s struct {\n", name)
-		r.fields(name)
+		r.printf("\n// %s is a part.\n", name)
+		if r.IntN(6) == 0 {
+			r.printf("// +structType=atomic\n")
+		}
+		r.printf("type %s struct {\n", name)
+		declared = structOf(name, r.fields(name))
 		r.printf("}\n")
-		r.structs = append(r.structs, name)
+		r.structs = append(r.structs, declared)
 	}
 	r.types = append(r.types, declared)
 }
 
-func (r *randomAPI) fields(owner string) {
+// fields writes those of a struct, and returns those that are stored.
+func (r *randomAPI) fields(owner string) []randomField {
+	var fields []randomField
 	var names []string
 	if r.IntN(3) == 0 {
-		embedded := pick(r, append([]string{"shared.Plain", "corev1.LocalObjectReference", "metav1.LabelSelector"}, r.structs...)...)
-		pointer := pick(r, "", "", "*")
-		if strings.HasPrefix(embedded, "own") && !r.risky() {
-			pointer = ""
-		}
-		r.printf("%s%s ~json:%q~\n", pointer, embedded, pick(r, ",inline", ",inline", "embedded"+strings.ToLower(owner)+",omitempty"))
-		names = append(names, embedded[strings.Index(embedded, ".")+1:])
+		embedded := pick(r, append(embeddableTypes(), r.structs...)...)
+		fields = r.embed(owner, embedded)
+		names = append(names, embedded.goType[strings.Index(embedded.goType, ".")+1:])
+	}
+	if len(fields) > 0 && fields[0].name != "" && r.IntN(3) == 0 {
+		names = append(names, fields[0].name)
+		fields[0] = r.field(fields[0].name, fields[0].key, fields[0].unmarked) // it hides the embedded one
 	}
 	if r.risky() {
 		r.printf("Again []%s ~json:\"again\"~\n", owner)
 	}
-	for range r.IntN(6) {
+	for i := range r.IntN(6) {
 		name := pick(r, strings.Fields(awkwardNames+" WithName UID Labels APIVersion GetName Generation")...)
-		if r.risky() {
+		switch {
+		case r.risky():
 			name = pick(r, "DeepCopy", "DeepCopyInto", "DeepCopyObject", "GetObjectKind", "lower")
+		case r.sound:
+			name = fmt.Sprintf("F%dOf%s", i, owner)
 		}
-		if slices.Contains(names, name) {
-			continue
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+			key := strings.ToLower(name) + pick(r, "", "-", ".", "_") + strings.ToLower(owner)
+			fields = append(fields, r.field(name, key, r.typeExpr(3)))
 		}
-		names = append(names, name)
-		t := r.typeExpr(3)
-		r.markers(t)
-		key := strings.ToLower(name) + pick(r, "", "-", ".", "_") + strings.ToLower(owner)
-		r.printf("%s %s ~json:%q~\n", name, t.goType, key+pick(r, "", ",omitempty", ",omitzero"))
 	}
+	return fields
+}
+
+func (r *randomAPI) embed(owner string, t randomType) []randomField {
+	pointer := pick(r, "", "", "*")
+	if strings.HasPrefix(t.goType, "own") && !r.risky() {
+		pointer = ""
+	}
+	if r.IntN(3) == 0 {
+		key := "embedded" + strings.ToLower(owner)
+		r.printf("%s%s ~json:%q~\n", pointer, t.goType, key+",omitempty")
+		return []randomField{{key: key, randomType: t, optional: pointer != ""}}
+	}
+	r.printf("%s%s ~json:\",inline\"~\n", pointer, t.goType)
+	return slices.Clone(t.fields)
+}
+
+func (r *randomAPI) field(name, key string, t randomType) randomField {
+	option := pick(r, "", ",omitempty", ",omitzero")
+	f := randomField{name: name, key: key, unmarked: t, required: option == ""}
+	f.optional = option == ",omitzero" || option != "" && !t.isRecord
+	switch {
+	case t.quotable && r.IntN(6) == 0:
+		f.randomType, option = quoted(t), option+",string"
+	default:
+		f.randomType = r.marked(t)
+		if f.optional && r.IntN(4) == 0 {
+			f = r.defaulted(f)
+		}
+	}
+	if r.IntN(10) == 0 {
+		r.printf("// +nullable\n")
+	}
+	r.printf("%s %s ~json:%q~\n", name, t.goType, key+option)
+	return f
 }
 
 func (r *randomAPI) kind() {
@@ -235,12 +285,19 @@ func (r *randomAPI) kind() {
 	r.printf("\n// +%s\n", pick(r, "genclient", "kubebuilder:object:root=true", "genclient\n// +genclient:nonNamespaced",
 		"kubebuilder:object:root=true\n// +kubebuilder:subresource:status\n// +kubebuilder:resource:scope=Cluster", "genclient\n// +genclient:readonly",
 		"genclient\n// +genclient:skipVerbs="+pick(r, "get", "list", "watch", "apply", "patch", "update"), "genclient\n// +genclient:noVerbs"))
-	r.printf("type %s struct {\nmetav1.TypeMeta ~json:\",inline\"~\nmetav1.ObjectMeta ~json:\"metadata,omitempty\"~\n", name)
+	r.printf(kindHead, name)
 	if r.IntN(4) == 0 {
 		r.fields(name)
 	} else {
 		r.printf("Spec %s ~json:\"spec\"~\nStatus %s ~json:\"status,omitempty\"~\n", r.typeExpr(1).goType, r.typeExpr(1).goType)
 	}
-	r.printf("}\n\ntype %sList struct {\nmetav1.TypeMeta ~json:\",inline\"~\nmetav1.ListMeta ~json:\"metadata,omitempty\"~\n", name)
+	r.printf("}\n")
+	r.list(name)
+}
+
+const kindHead = "type %[1]s struct {\nmetav1.TypeMeta ~json:\",inline\"~\nmetav1.ObjectMeta ~json:\"metadata,omitempty\"~\n"
+
+func (r *randomAPI) list(name string) {
+	r.printf("\ntype %sList struct {\nmetav1.TypeMeta ~json:\",inline\"~\nmetav1.ListMeta ~json:\"metadata,omitempty\"~\n", name)
 	r.printf("Items []%s%s ~json:\"items\"~\n}\n", pick(r, "", "", "*"), name)
 }

@@ -25,7 +25,7 @@ type compiler struct {
 
 func newCompiler(t *testing.T) *compiler {
 	t.Helper()
-	libraries := append(clients.Output().Imports, "k8s.io/client-go/applyconfigurations/core/v1")
+	libraries := append(clients.Output().Imports, "k8s.io/client-go/applyconfigurations/apps/v1")
 	out, err := exec.Command("go", append([]string{"list", "-export", "-deps", "-f={{.ImportPath}}={{.Export}}"}, libraries...)...).Output()
 	if err != nil {
 		t.Fatalf("go list: %v", err)

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // absent stands for a key that an object lacks, which differs from null.
@@ -19,12 +21,41 @@ type absent struct{}
 
 // Changes lists the differences between the case and got, except those that docs/crd-input.md allows.
 func (c Case) Changes(got map[string]any) []string {
-	var changes []string
-	compare(&changes, "", c.schema, nil, c.Object, got)
-	return changes
+	found := comparison{allows: isDocumented}
+	found.compare("", c.schema, nil, c.Object, got)
+	return found.changes
 }
 
-func compare(changes *[]string, path string, s, parent *structuralschema.Structural, want, got any) {
+// differences lists all that two objects differ in.
+func differences(want, got map[string]any) []string {
+	var found comparison
+	found.compare("", nil, nil, want, got)
+	return found.changes
+}
+
+// differencesButDefaults lists what two objects differ in, other than what a server fills in: the schema's defaults, and
+// empty metadata for an embedded resource.
+func differencesButDefaults(s *structuralschema.Structural, want, got map[string]any) []string {
+	want, got = runtime.DeepCopyJSON(want), runtime.DeepCopyJSON(got)
+	defaulting.Default(want, s)
+	defaulting.Default(got, s)
+	found := comparison{allows: isEmptyMetadata}
+	found.compare("", s, nil, want, got)
+	return found.changes
+}
+
+func isEmptyMetadata(path string, _, parent *structuralschema.Structural, want, got any) bool {
+	isMetadata := parent != nil && parent.XEmbeddedResource && strings.HasSuffix(path, ".metadata")
+	return isMetadata && show(want) == "{}" && (got == nil || isAbsent(got))
+}
+
+type comparison struct {
+	// allows is nil if no difference is allowed.
+	allows  func(path string, s, parent *structuralschema.Structural, want, got any) bool
+	changes []string
+}
+
+func (c *comparison) compare(path string, s, parent *structuralschema.Structural, want, got any) {
 	if s == nil {
 		s = &structuralschema.Structural{}
 	}
@@ -33,19 +64,19 @@ func compare(changes *[]string, path string, s, parent *structuralschema.Structu
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(wantObject)), maps.Keys(gotObject))
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
-			compare(changes, path+"."+key, property(s, key), s, member(wantObject, key), member(gotObject, key))
+			c.compare(path+"."+key, property(s, key), s, member(wantObject, key), member(gotObject, key))
 		}
 		return
 	}
 	wantList, isList := want.([]any)
 	if gotList, ok := got.([]any); ok && isList && len(wantList) == len(gotList) {
 		for i := range wantList {
-			compare(changes, path+"["+strconv.Itoa(i)+"]", s.Items, s, wantList[i], gotList[i])
+			c.compare(path+"["+strconv.Itoa(i)+"]", s.Items, s, wantList[i], gotList[i])
 		}
 		return
 	}
-	if show(want) != show(got) && !allowed(path, s, parent, want, got) {
-		*changes = append(*changes, fmt.Sprintf("%s was %.200s and became %.200s", path, show(want), show(got)))
+	if show(want) != show(got) && (c.allows == nil || !c.allows(path, s, parent, want, got)) {
+		c.changes = append(c.changes, fmt.Sprintf("%s was %.200s and became %.200s", path, show(want), show(got)))
 	}
 }
 
@@ -76,7 +107,7 @@ func show(value any) string {
 
 func isAbsent(value any) bool { return reflect.TypeOf(value) == reflect.TypeFor[absent]() }
 
-func allowed(path string, s, parent *structuralschema.Structural, want, got any) bool {
+func isDocumented(path string, s, parent *structuralschema.Structural, want, got any) bool {
 	has := func(keys ...string) bool {
 		return parent != nil && slices.Equal(slices.Sorted(maps.Keys(parent.Properties)), keys)
 	}

@@ -16,15 +16,13 @@ import (
 // every field set, and count random ones. Values have the schema's types, but need not meet its other rules.
 func (k Kind) Filled(seed uint64, count int) ([]Case, error) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	fillers := []filler{{random, 0, 1}, {random, 1, 1}, {random, 1, 0}}
+	fillers := []filler{{Rand: random, zero: 1}, {Rand: random, present: 1, zero: 1}, {Rand: random, present: 1}}
 	for range count {
-		fillers = append(fillers, filler{random, 0.7, 0.3})
+		fillers = append(fillers, filler{Rand: random, present: 0.7, zero: 0.3})
 	}
 	cases := make([]Case, len(fillers))
 	for i, f := range fillers {
-		object := f.object(k.Schema, false)
-		object["apiVersion"], object["kind"] = k.APIVersion, k.Kind
-		object["metadata"] = map[string]any{"name": "filled", "labels": map[string]any{"a": "b"}}
+		object := k.named(f.object(k.Schema, false))
 		var err error
 		cases[i], err = k.Case(fmt.Sprintf("%s %s, filled object %d", k.APIVersion, k.Kind, i), object)
 		if err != nil {
@@ -38,6 +36,8 @@ type filler struct {
 	*rand.Rand
 	// present is the chance that an optional field is there, and zero that a value is its type's zero.
 	present, zero float64
+	// valid is true if scalars are to meet their rules.
+	valid bool
 }
 
 func (f filler) chance(p float64) bool { return f.Float64() < p }
@@ -51,6 +51,19 @@ func (f filler) pick(choices ...any) any {
 }
 
 func (f filler) value(s *structuralschema.Structural, preserved bool) any {
+	value := f.candidate(s, preserved)
+	if !f.valid || s.Type == "object" || s.Type == "array" {
+		return value
+	}
+	// A schema that takes none of these shows as a refusal of the whole object.
+	validator := validatorOf(s)
+	for try := 0; try < 100 && !validator.Validate(value).IsValid(); try++ {
+		value = f.candidate(s, preserved)
+	}
+	return value
+}
+
+func (f filler) candidate(s *structuralschema.Structural, preserved bool) any {
 	rules := s.ValueValidation
 	if rules == nil {
 		rules = &structuralschema.ValueValidation{}
@@ -79,6 +92,9 @@ func (f filler) value(s *structuralschema.Structural, preserved bool) any {
 	case "number":
 		return f.pick(int64(0), 0.1, -1.5e-9, 1e300, int64(7), int64(1)<<53+1)
 	case "integer":
+		if ends := wholeEnds(rules); len(ends) > 0 && f.chance((1-f.zero)/2) {
+			return ends[f.IntN(len(ends))]
+		}
 		if rules.Format == "int32" {
 			return f.pick(int64(0), int64(math.MinInt32), int64(math.MaxInt32))
 		}
@@ -88,6 +104,21 @@ func (f filler) value(s *structuralschema.Structural, preserved bool) any {
 	}
 	return f.anything()
 }
+
+// wholeEnds returns the least and the greatest integer that bounds allow, if those are integers.
+func wholeEnds(rules *structuralschema.ValueValidation) []int64 {
+	inward := map[bool]int64{true: 1}
+	var ends []int64
+	if isWhole(rules.Minimum) {
+		ends = append(ends, int64(*rules.Minimum)+inward[rules.ExclusiveMinimum])
+	}
+	if isWhole(rules.Maximum) {
+		ends = append(ends, int64(*rules.Maximum)-inward[rules.ExclusiveMaximum])
+	}
+	return ends
+}
+
+func isWhole(n *float64) bool { return n != nil && *n == math.Trunc(*n) && math.Abs(*n) <= 1<<53 }
 
 func (f filler) text(rules *structuralschema.ValueValidation) any {
 	switch strings.ReplaceAll(rules.Format, "-", "") {
@@ -135,6 +166,7 @@ func (f filler) object(s *structuralschema.Structural, preserved bool) map[strin
 			object["metadata"] = f.pick(map[string]any{}, map[string]any{
 				"name":        "inner",
 				"annotations": map[string]any{"a": ""},
+				"finalizers":  []any{fmt.Sprint("example.com/", f.IntN(3))},
 			})
 		}
 	}
@@ -150,7 +182,7 @@ func (f filler) list(s *structuralschema.Structural, preserved bool) []any {
 	if item, ok := items[0].(map[string]any); ok {
 		for _, key := range s.XListMapKeys {
 			if item[key] == nil {
-				item[key] = filler{f.Rand, 1, 0}.value(new(s.Items.Properties[key]), false)
+				item[key] = filler{Rand: f.Rand, present: 1, valid: f.valid}.value(new(s.Items.Properties[key]), false)
 			}
 		}
 	}

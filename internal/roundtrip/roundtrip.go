@@ -3,17 +3,11 @@
 package roundtrip
 
 import (
-	"bytes"
 	"context"
 	_ "embed"
-	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -22,7 +16,6 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
@@ -32,6 +25,7 @@ import (
 type Kind struct {
 	CRD, APIVersion, Kind, ListKind, Plural string
 	Schema                                  *structuralschema.Structural
+	Namespaced, StatusSubresource           bool
 }
 
 // Kinds returns the served versions of the CRDs in a file or folder, as a test server would get them. A CRD that is
@@ -88,6 +82,9 @@ func servedVersions(crd *apiextensionsv1.CustomResourceDefinition) ([]Kind, erro
 			ListKind:   names.ListKind,
 			Plural:     names.Plural,
 			Schema:     schema,
+
+			Namespaced:        crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
+			StatusSubresource: version.Subresources != nil && version.Subresources.Status != nil,
 		})
 	}
 	return kinds, nil
@@ -115,8 +112,7 @@ func (k Kind) Case(name string, object map[string]any) (Case, error) {
 // Mistyped returns the API server's complaint if a value has the wrong JSON type, so that it would never be stored.
 // Other faults do not count: an object can be older than the rule that it breaks.
 func (c Case) Mistyped() error {
-	validator := validation.NewSchemaValidatorFromOpenAPI(c.schema.ToKubeOpenAPI())
-	for _, err := range validation.ValidateCustomResource(nil, c.Object, validator) {
+	for _, err := range validation.ValidateCustomResource(nil, c.Object, validatorOf(c.schema)) {
 		if err.Type == field.ErrorTypeTypeInvalid {
 			return err
 		}
@@ -131,29 +127,11 @@ var probe string
 // codec, a list, the unstructured converter, the apply configuration and the fake clientset.
 // It returns a line for each change that the documentation does not allow.
 func Check(ctx context.Context, dir string, cases []Case) ([]string, error) {
-	if err := os.MkdirAll(filepath.Join(dir, "probe"), 0o777); err != nil {
+	var results []map[string]result
+	if err := build(ctx, dir, "probe", probe); err != nil {
 		return nil, err
 	}
-	source := strings.ReplaceAll(probe, "PROJECT", modulePath)
-	if err := os.WriteFile(filepath.Join(dir, "probe", "main.go"), []byte(source), 0o666); err != nil {
-		return nil, err
-	}
-	input, err := json.Marshal(cases)
-	if err != nil {
-		return nil, err
-	}
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "go", "run", "./probe")
-	cmd.Dir, cmd.Stdin, cmd.Stderr = dir, bytes.NewReader(input), &stderr
-	output, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("go run ./probe: %w\n%s", err, &stderr)
-	}
-	var results []map[string]struct {
-		Object map[string]any
-		Error  string
-	}
-	if err := utiljson.Unmarshal(output, &results); err != nil {
+	if err := run(ctx, dir, "probe", cases, &results); err != nil {
 		return nil, err
 	}
 	if len(results) != len(cases) {
