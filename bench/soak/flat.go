@@ -31,6 +31,10 @@ func (w *world) footprints(ctx context.Context) ([]footprint, error) {
 		if !until(ctx, ready) {
 			return nil, context.Cause(ctx)
 		}
+		// A cache that pauses after a fault has fewer goroutines.
+		if err := w.eventually(ctx, p.watching); err != nil {
+			return nil, err
+		}
 		for sample := range 3 {
 			sleep(ctx, 300*time.Millisecond)
 			f, err := all[i].process.Footprint(ctx)

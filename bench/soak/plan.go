@@ -120,10 +120,13 @@ func newPlan(seed uint64, chosen []kind, total, each int) (*plan, error) {
 	dealt := map[string]int{}
 	for _, k := range deck {
 		rounds := []*[]fault{&p.failover, &p.endurance, &p.failover, &p.warmUp, &p.failover, &p.endurance}
-		if k.fatal {
+		switch {
+		case k.fatal:
 			rounds = []*[]fault{&p.failover}
-		} else if k.steady {
+		case k.steady:
 			rounds = []*[]fault{&p.warmUp, &p.endurance, &p.endurance}
+		case k.alone: // The first meets a leader that lives on, for a new process has nothing to unlearn.
+			rounds = []*[]fault{&p.warmUp, &p.failover, &p.endurance}
 		}
 		round := rounds[dealt[k.name]%len(rounds)]
 		dealt[k.name]++

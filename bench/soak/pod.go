@@ -104,6 +104,16 @@ func (p *pod) ready() *process {
 	return nil
 }
 
+// watching returns an error unless every cache has a watch open.
+func (p *pod) watching() error {
+	for _, resource := range []string{"orders", "configmaps", "secrets"} {
+		if p.proxy.Watches(faultproxy.Match{Resource: resource}) == 0 {
+			return fmt.Errorf("replica %s does not watch %s", p.name, resource)
+		}
+	}
+	return nil
+}
+
 // signal ends a process, and reports false if it had ended by itself.
 func (p *process) signal(s syscall.Signal) bool {
 	if !p.Running() {

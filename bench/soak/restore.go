@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	soakv1 "github.com/ctrlgen/ctrlgen/bench/soak/orders/api/soak/v1"
+	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 )
 
 // undoneSteps of churn lie between a snapshot and its restore. A restore can be seen only while the server's revision is
@@ -38,7 +39,7 @@ func (w *world) restoreEtcd(ctx context.Context, r *rand.Rand) error {
 		return err
 	}
 	undone := live.Difference(saved)
-	if err := errors.Join(w.store.BeginRewind(undone.UnsortedList()), w.etcd.Restore(ctx, w.server, snapshot)); err != nil {
+	if err := errors.Join(w.store.BeginRewind(undone.UnsortedList()), w.restoreUnseen(ctx, snapshot)); err != nil {
 		return err
 	}
 	// A watch from before the restore would never report this one.
@@ -53,6 +54,15 @@ func (w *world) restoreEtcd(ctx context.Context, r *rand.Rand) error {
 		return errors.Join(w.writeOff(ctx, s, undone), s.check())
 	})
 	return errors.Join(err, w.store.EndRewind())
+}
+
+// restoreUnseen keeps the replicas from the server until that is ready, as a load balancer would. The errors of a server
+// that is starting could make them list again by luck.
+func (w *world) restoreUnseen(ctx context.Context, snapshot testcluster.Snapshot) error {
+	for _, p := range w.pods {
+		defer p.proxy.Partition()()
+	}
+	return w.etcd.Restore(ctx, w.server, snapshot)
 }
 
 func (w *world) liveOrders(ctx context.Context) (sets.Set[types.UID], error) {

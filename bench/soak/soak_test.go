@@ -25,8 +25,9 @@ func TestSoakFailsWhenSomethingIsBroken(t *testing.T) {
 	} {
 		t.Run(mistake, func(t *testing.T) {
 			t.Setenv("TMPDIR", t.TempDir()) // A failed soak keeps its folder.
+			// After other kinds a cache may pause for longer than this patience.
 			o := options{
-				seed: 1, faults: 100, overlap: 3, spare: 1024,
+				seed: 1, kinds: "delayed reply,lagging watch,panic", faults: 100, overlap: 3, spare: 1024,
 				limit: 10 * time.Minute, patience: 15 * time.Second, mistake: mistake,
 			}
 			err := run(t.Context(), o, t.Output())
@@ -62,6 +63,13 @@ func TestPlanFollowsFromTheSeedAndHasEveryKind(t *testing.T) {
 	}
 	if !reflect.DeepEqual(steps(1), steps(1)) || reflect.DeepEqual(steps(1), steps(2)) {
 		t.Error("the plan is not a function of the seed")
+	}
+	short, err := newPlan(1, kinds(), 200, 2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if slices.ContainsFunc(short.failover, func(f fault) bool { return f.alone }) {
+		t.Error("a kind that comes once may meet only a new process")
 	}
 	counts := map[string]int{}
 	for _, s := range steps(1) {
