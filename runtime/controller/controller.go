@@ -69,6 +69,7 @@ func (h *Handle) declare(source mirror.Spec, filter predicate) {
 	saver := &h.reconciler.pending.statuses
 	saver.Resource = source.Resource
 	saver.Declared = d.savesStatus
+	saver.ForDeleted = d.deleted != nil
 	if source.Resource.Type != nil {
 		saver.Shape = status.ShapeOf(source.Resource.Type)
 	}
@@ -90,8 +91,10 @@ func (c *Controller[K, V]) Client() *Client[K] { return &Client[K]{client{c.reco
 func (c *Controller[K, V]) Events() *Recorder { return &Recorder{c.reconciler} }
 
 // SaveStatus saves the changes to obj's status now, and not only when the reconcile
-// ends. Use it before a step that must not be repeated after a crash, and call it
-// there on every reconcile: obj may hold changes that an earlier one could not save.
+// ends. Use it before a step that must not be repeated after a crash. If it fails,
+// Reconcile is not called again until the status is saved, unless the server refuses
+// what the status holds. Then the next reconcile sees it unsaved, so it is safest to
+// call SaveStatus before that step every time.
 // obj is the object that the running reconcile was given.
 func (c *Controller[K, V]) SaveStatus(ctx context.Context, obj V) error {
 	if !c.decl.savesStatus {

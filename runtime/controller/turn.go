@@ -67,6 +67,8 @@ func (t *turn) run(work, timed context.Context, item *store.Item) (ctrl.Result, 
 	fn := d.reconcile
 	if finalizing {
 		fn = d.finalize
+	} else if t.pending.statuses.Awaited(t.key) {
+		return ctrl.Result{}, t.resendErr
 	}
 
 	t.begin(item)
@@ -215,7 +217,7 @@ func (t *turn) finishPending(ctx context.Context, due bool) error {
 		return fmt.Errorf("learning the outcome of an earlier write: %w", err)
 	}
 	// What was refused is left to the save that follows the hook, which may change it.
-	if !due || !status.Refused(p.statuses.Failure(t.key)) {
+	if !due || !status.Refused(p.statuses.Failure(t.key)) || p.statuses.Awaited(t.key) {
 		t.resend(ctx)
 	}
 	for {
@@ -245,7 +247,7 @@ func (t *turn) resend(ctx context.Context) {
 func (t *turn) fillTombstone(deleted *tombstone) {
 	if deleted != nil && deleted.value == nil {
 		deleted.value = t.decl.primary.Form().Copy(deleted.last.Value)
-		t.pending.statuses.Show(deleted.last, deleted.value)
+		t.pending.statuses.ShowDeleted(deleted.last, deleted.value)
 	}
 }
 

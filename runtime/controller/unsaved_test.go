@@ -3,6 +3,7 @@ package controller_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -245,5 +246,56 @@ func TestG16ALastingConflictIsAFailure(t *testing.T) {
 			e.until("it is ready", func() bool { return e.condition("a", "Ready") == "True Reconciled" })
 			p.settle()
 		}
+	})
+}
+
+func TestG6ReconcileNeverActsOnAnIntentThatFailedToBeSaved(t *testing.T) {
+	for name, failure := range map[string]fault{"an outage": {Status: http.StatusInternalServerError}, "no permission": noPermission} {
+		t.Run(name, func(t *testing.T) {
+			onBothPaths(t, func(e *env) {
+				var intents, storedWhenActing journal[string]
+				p := e.process()
+				var c *controller.Controller[*Widget, *Widget]
+				c = p.widgets(widgetSpec{Status: true, Options: quickRetry, Reconcile: func(ctx context.Context, w *Widget) (ctrl.Result, error) {
+					if w.Status.ID == "" {
+						w.Status.ID = fmt.Sprint("id-", intents.add(w.Name))
+						if err := c.SaveStatus(ctx, w); err != nil {
+							return ctrl.Result{}, err
+						}
+					}
+					storedWhenActing.add(get(e, widgets, "a").Status.ID)
+					return ctrl.Done(), nil
+				}})
+				p.start()
+				outage := e.proxy.Inject(statusWrite, failure)
+				create(e, widgets, "a", `{}`)
+				e.until("it has failed often", func() bool { return p.outcomes.len() > 5 })
+				outage.Remove()
+				p.settle()
+				e.equal("what was stored when it acted", storedWhenActing.all(), []string{"id-1"})
+			})
+		})
+	}
+}
+
+func TestG8DeletedSeesAStatusWhoseObjectWentBeforeItsSave(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		var deleted journal[string]
+		p := e.process()
+		p.widgets(widgetSpec{
+			Status: true,
+			Reconcile: func(_ context.Context, w *Widget) (ctrl.Result, error) {
+				w.Status.ID = "id-1"
+				remove(e, widgets, "a")
+				return ctrl.Done(), nil
+			},
+			Deleted: func(_ context.Context, w *Widget) error {
+				deleted.add(w.Status.ID)
+				return nil
+			},
+		})
+		create(e, widgets, "a", `{}`)
+		p.start()
+		e.equal("the ID that Deleted saw", deleted.all(), []string{"id-1"})
 	})
 }

@@ -112,6 +112,9 @@ func (m merger) lists(base, mine, theirs []any) []any {
 	return append(merged, added...)
 }
 
+// Origins returns, for each item of a list, the index that it had in old, or -1 if it is new.
+func Origins(list, old []any) []int { return pair(list, old, identifyingField(list, old), false) }
+
 // identifyingField returns a field, of those that API conventions key lists by,
 // that tells the items of each list apart. It is empty if none does.
 func identifyingField(lists ...[]any) string {

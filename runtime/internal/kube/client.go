@@ -174,6 +174,7 @@ type Patch struct {
 	Subresource string
 	Manager     string
 	Body        map[string]any
+	DryRun      bool
 	// Known may return the object that the reply holds, which then is not decoded.
 	Known func(Identity) *Object
 }
@@ -193,6 +194,9 @@ func (c *Client) Patch(ctx context.Context, res Resource, key Key, patch Patch) 
 		req.Param("fieldValidation", metav1.FieldValidationIgnore)
 	} else {
 		req.SetHeader("Content-Type", string(types.MergePatchType))
+	}
+	if patch.DryRun {
+		req.Param("dryRun", metav1.DryRunAll)
 	}
 	resource := res.GroupResource()
 	if patch.Subresource != "" {

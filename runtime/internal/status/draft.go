@@ -58,7 +58,7 @@ func (d *Draft) Newest() *store.Item {
 func (d *Draft) Save(ctx context.Context, ready *Ready) error {
 	_, err := d.save(ctx, ready)
 	if Hopeless(err) {
-		d.shed()
+		d.shed(ctx)
 	}
 	return err
 }
@@ -86,6 +86,7 @@ func (d *Draft) SaveNow(ctx context.Context) error {
 	before := d.Newest()
 	reread, err := d.save(ctx, nil)
 	if err != nil {
+		d.saver.await(d.origin.Key)
 		return err
 	}
 	after, _ := d.versions.current()

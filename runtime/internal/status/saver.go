@@ -41,6 +41,7 @@ type Server interface {
 	Available() bool
 	GetJSON(ctx context.Context, key kube.Key) (*kube.Object, error)
 	Patch(ctx context.Context, on kube.Identity, subresource string, body jsontree.Object) (write.Reply, error)
+	TryPatch(ctx context.Context, on kube.Identity, subresource string, body jsontree.Object) error
 }
 
 // Saver saves the statuses of one controller. Set its exported fields before use.
@@ -51,12 +52,15 @@ type Saver struct {
 	// Declared is set if the controller saves status. Otherwise a change of the
 	// status is an edit like any other.
 	Declared bool
+	// ForDeleted is set if the controller has Deleted, and so calls ShowDeleted.
+	ForDeleted bool
 
 	shutdown atomic.Bool
 
 	mu      sync.Mutex
 	unsaved map[kube.Key]unsaved
 	drops   map[kube.Key]error
+	orphans orphans
 }
 
 // unsaved is a change that could not be saved.
@@ -69,6 +73,8 @@ type unsaved struct {
 	uncached int
 	// shutdown is set once it has been tried in a graceful shutdown.
 	shutdown bool
+	// awaited is set if a reconcile wanted it stored before it went on.
+	awaited bool
 	// since is when the first attempt failed, and spec the object of that reconcile.
 	since time.Time
 	spec  any
@@ -102,6 +108,21 @@ func (s *Saver) Unsaved(key kube.Key) bool {
 func (s *Saver) Failure(key kube.Key) error {
 	u, _ := s.get(key)
 	return u.err
+}
+
+// Awaited reports whether Reconcile must wait for the unsaved status of key, as it would
+// have waited in SaveStatus. Shown that status, it would take its intent for stored and act
+// on it. It does not wait for one that is refused for what it holds, which only it can change.
+func (s *Saver) Awaited(key kube.Key) bool {
+	u, _ := s.get(key)
+	return u.awaited && (!Refused(u.err) || kube.Denied(u.err))
+}
+
+func (s *Saver) await(key kube.Key) {
+	if u, ok := s.get(key); ok {
+		u.awaited = true
+		s.put(u)
+	}
 }
 
 // BeginShutdown gives every unsaved status one more try, however often it has failed.
@@ -144,14 +165,29 @@ func (s *Saver) Show(item *store.Item, obj any) bool {
 	if !ok || u.uid != item.UID {
 		return false
 	}
-	theirs, _, err := s.Shape.stored(item)
-	if err == nil {
-		err = s.Shape.set(obj, jsontree.Rebase(u.from, u.to.stored, theirs))
-	}
+	err := s.show(u.change, item, obj)
 	if err != nil {
 		s.Drop(item.Key, fmt.Sprintf("it does not fit the object (%v)", err))
 	}
 	return err == nil
+}
+
+// ShowDeleted is Show for the last state of a deleted object, whose deletion a save may have met first.
+func (s *Saver) ShowDeleted(last *store.Item, obj any) {
+	c := s.orphans.take(last.UID)
+	if c == nil {
+		s.Show(last, obj)
+	} else if err := s.show(c, last, obj); err != nil {
+		s.noteDrop(last.Key, fmt.Errorf("it does not fit the object: %w", err))
+	}
+}
+
+func (s *Saver) show(c *change, item *store.Item, obj any) error {
+	theirs, _, err := s.Shape.stored(item)
+	if err != nil {
+		return err
+	}
+	return s.Shape.set(obj, jsontree.Rebase(c.from, c.to.stored, theirs))
 }
 
 // commit sends a change, which replaces any that is unsaved, and keeps it if that fails.
@@ -164,6 +200,9 @@ func (s *Saver) commit(
 	case err == nil:
 		s.clear(c.key)
 	case errors.Is(err, errGone):
+		if s.ForDeleted {
+			s.orphans.add(c)
+		}
 		s.Drop(c.key, err.Error())
 	default:
 		s.keep(server, c, err)

@@ -158,6 +158,9 @@ func (s *server) Patch(_ context.Context, on kube.Identity, subresource string, 
 	return reply, nil
 }
 
+// TryPatch accepts any status.
+func (s *server) TryPatch(context.Context, kube.Identity, string, jsontree.Object) error { return nil }
+
 // reconcile begins one on the cached object.
 func (s *server) reconcile() (*Draft, *widget) {
 	s.versions = new(Versions)

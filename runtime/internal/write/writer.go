@@ -56,6 +56,14 @@ func (w Writer) Patch(ctx context.Context, on kube.Identity, subresource string,
 	})
 }
 
+// TryPatch returns the error that Patch would, and stores nothing.
+func (w Writer) TryPatch(ctx context.Context, on kube.Identity, subresource string, body jsontree.Object) error {
+	jsontree.Member(body, "metadata")["resourceVersion"] = on.Version
+	request := kube.Patch{Subresource: subresource, Manager: w.Manager, Body: body, DryRun: true}
+	_, err := w.Cache.Client().Patch(ctx, w.Cache.Resource(), on.Key, request)
+	return err
+}
+
 // createOnly is a resourceVersion that no object has. An apply that carries it
 // creates an absent object and conflicts with a present one, where a plain
 // apply would take over an object that a narrowed cache cannot see.
