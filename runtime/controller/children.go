@@ -31,7 +31,8 @@ type OwnsOptions[V any] struct {
 	ByLabel bool
 	// TakeOver is for children that an earlier controller made by Create or Update.
 	// Apply takes over the fields of the writer that set the owner reference, and then
-	// removes those that it does not list, and logs their paths. Ensure never does. By
+	// removes those that it does not list, and logs their paths. An item or a map in
+	// which others hold something stays, with a warning. Ensure takes nothing over. By
 	// default such fields stay, and each such child gets a warning.
 	TakeOver bool
 	// TakeOverFrom names field managers whose fields Apply takes over in that way,

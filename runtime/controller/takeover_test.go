@@ -49,7 +49,7 @@ func TestG7TakesOverAnEarlierControllersFields(t *testing.T) {
 			}})
 			children = controller.Owns[*corev1ac.ConfigMapApplyConfiguration](c.Handle, cache.Whole(configMaps, cache.Options{}), opts)
 			p.start()
-			c.Enqueue(e.key("a"))
+			patch(e, configMaps, "applied", `{"metadata":{"labels":{"touched":"`+fmt.Sprint(e.logs.len())+`"}}}`)
 			p.settle()
 			p.stop()
 			return fmt.Sprint(get(e, configMaps, "applied").Data)
@@ -57,9 +57,11 @@ func TestG7TakesOverAnEarlierControllersFields(t *testing.T) {
 
 		e.equal("by default", run(options{}), "map[drop:1 keep:1 theirs:1]")
 		e.equal("the warning is logged", e.logged("Warning", "/applied", `"old"`, "takeOver=true"), true)
+		e.equal("warnings in the log, though the child has changed since", len(e.warnings()), 1)
 		e.equal("after opting in", run(options{TakeOver: true}), "map[keep:1 theirs:1]")
 		e.equal("the paths are logged", e.logged("Took over", `"removed"=[".data.drop"]`), true)
-		e.equal("warnings", len(e.eventsThatSay("takeOver=true")), 1)
+		e.equal("warnings in the log after opting in", len(e.warnings()), 1)
+		e.equal("events", len(e.eventsThatSay("takeOver=true")), 1)
 
 		e.proxy.Reset()
 		run(options{TakeOver: true})

@@ -60,15 +60,18 @@ func (s *Set) converge(ctx context.Context, owner metav1.Object, configuration a
 }
 
 func (s *Set) update(ctx context.Context, w write.Writer, d *desired, child *store.Item) (*store.Item, error) {
-	s.warn(ctx, d, child, w.Manager)
-	child, err := s.takeOver(ctx, w, d, child)
+	if child.Verified(d.digest) {
+		return child, nil
+	}
+	result, err := s.takeOver(ctx, w, d, child)
+	if err == nil && !s.upToDate(ctx, result, d, w.Manager) {
+		result, err = s.send(ctx, w, d, result.Identity)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if s.upToDate(ctx, child, d, w.Manager) {
-		return child, nil
-	}
-	return s.send(ctx, w, d, child.Identity)
+	s.warnOfEarlierWriters(ctx, d, child, result, w.Manager)
+	return result, nil
 }
 
 // relabel gives a child back the label that keeps it in the cache, if it has lost it.

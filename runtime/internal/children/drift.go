@@ -15,9 +15,6 @@ import (
 // touched it since. A Secret has no digest, so its values are compared. In doubt
 // the answer is no, which costs only a request.
 func (s *Set) upToDate(ctx context.Context, child *store.Item, d *desired, manager string) bool {
-	if child.Verified(d.digest) {
-		return true
-	}
 	if child.Err() != nil {
 		return false
 	}

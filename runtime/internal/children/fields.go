@@ -2,10 +2,12 @@ package children
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
@@ -13,16 +15,51 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
+// snapshot is a child as the server has it.
+type snapshot struct {
+	tree jsontree.Object
+	meta metav1.ObjectMeta
+}
+
+func (s *Set) read(ctx context.Context, key kube.Key) (live snapshot, err error) {
+	body, err := s.Cache.Client().GetRaw(ctx, s.Cache.Resource(), key)
+	if err != nil {
+		return live, err
+	}
+	var partial metav1.PartialObjectMetadata
+	if err := json.Unmarshal(body, &partial); err != nil {
+		return live, err
+	}
+	live.meta = partial.ObjectMeta
+	live.tree, err = jsontree.Parse(body)
+	return live, err
+}
+
 // fieldsOf returns the fields that an entry of managedFields holds.
 func fieldsOf(entry metav1.ManagedFieldsEntry) (*fieldpath.Set, error) {
-	fields := fieldpath.NewSet()
-	if entry.FieldsV1 == nil {
-		return fields, nil
-	}
-	if err := fields.FromJSON(bytes.NewReader(kube.FieldsJSON(entry))); err != nil {
+	fields, err := parseFields(kube.FieldsJSON(entry))
+	if err != nil {
 		return nil, fmt.Errorf("reading the managed fields of %q: %w", entry.Manager, err)
 	}
 	return fields, nil
+}
+
+func parseFields(encoded []byte) (*fieldpath.Set, error) {
+	fields := fieldpath.NewSet()
+	if encoded == nil {
+		return fields, nil
+	}
+	return fields, fields.FromJSON(bytes.NewReader(encoded))
+}
+
+// appliedBy reports whether entry holds what manager has applied to the object itself.
+func appliedBy(entry metav1.ManagedFieldsEntry, manager string) bool {
+	return entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
+}
+
+// withoutStatus leaves out a status, which is among the fields in a kind that has no subresource for it.
+func withoutStatus(fields *fieldpath.Set) *fieldpath.Set {
+	return fields.RecursiveDifference(fieldpath.NewSet(fieldpath.MakePathOrDie("status")))
 }
 
 // withFields returns entry, holding fields.
@@ -36,33 +73,51 @@ func withFields(entry metav1.ManagedFieldsEntry, fields *fieldpath.Set) (metav1.
 	return entry, err
 }
 
-// unlisted returns the outermost of fields that tree lacks, and of which kept has no part.
-func unlisted(fields *fieldpath.Set, tree jsontree.Object, kept *fieldpath.Set) (paths []fieldpath.Path) {
-	found := fieldpath.NewSet()
+// filter returns those of fields for which keep is true.
+func filter(fields *fieldpath.Set, keep func(fieldpath.Path) bool) *fieldpath.Set {
+	kept := fieldpath.NewSet()
 	for path := range fields.All() {
-		if !lists(tree, path) && !touches(kept, path) {
-			found.Insert(path.Copy())
+		if keep(path) {
+			kept.Insert(path.Copy())
 		}
 	}
-	for path := range found.All() {
-		outermost := true
+	return kept
+}
+
+// outermost returns those of fields that are not inside another.
+func outermost(fields *fieldpath.Set) (paths []fieldpath.Path) {
+	for path := range fields.All() {
+		inside := false
 		for end := 1; end < len(path); end++ {
-			outermost = outermost && !found.Has(path[:end])
+			inside = inside || fields.Has(path[:end])
 		}
-		if outermost {
+		if !inside {
 			paths = append(paths, path.Copy())
 		}
 	}
 	return paths
 }
 
-// touches reports whether fields has path, or anything below it.
-func touches(fields *fieldpath.Set, path fieldpath.Path) bool {
-	below := fields
-	for _, element := range path {
-		below = below.WithPrefix(element)
+func pathNames(paths []fieldpath.Path) (names []string) {
+	for _, path := range paths {
+		names = append(names, path.String())
 	}
-	return fields.Has(path) || !below.Empty()
+	return names
+}
+
+// unlisted returns the outermost of fields that tree lacks, and of which kept has no part.
+func unlisted(fields *fieldpath.Set, tree jsontree.Object, kept *fieldpath.Set) []fieldpath.Path {
+	return outermost(filter(fields, func(path fieldpath.Path) bool {
+		return !lists(tree, path) && !kept.Has(path) && below(kept, path).Empty()
+	}))
+}
+
+// below returns the fields inside path, relative to it.
+func below(fields *fieldpath.Set, path fieldpath.Path) *fieldpath.Set {
+	for _, element := range path {
+		fields = fields.WithPrefix(element)
+	}
+	return fields
 }
 
 // lists reports whether tree has something at path.
@@ -81,16 +136,24 @@ func lists(tree any, path fieldpath.Path) bool {
 	return slices.ContainsFunc(items, func(item any) bool { return isItem(path[0], item) && lists(item, path[1:]) })
 }
 
-// isItem reports whether element names item. A key field that the item lacks, such as a
-// port's protocol, gets a default.
+// isItem reports whether element names item.
 func isItem(element fieldpath.PathElement, item any) bool {
 	if element.Value != nil {
 		return value.Equals(*element.Value, value.NewValueInterface(item))
 	}
 	object, ok := item.(jsontree.Object)
+	if !ok || element.Key == nil {
+		return false
+	}
 	for _, field := range *element.Key {
 		actual := object[field.Name]
-		ok = ok && (actual == nil || value.Equals(field.Value, value.NewValueInterface(actual)))
+		if actual == nil && field.Name == "protocol" {
+			actual = "TCP"
+		}
+		// Any other key field that the item lacks gets a default that only the server knows.
+		if actual != nil && !value.Equals(field.Value, value.NewValueInterface(actual)) {
+			return false
+		}
 	}
-	return ok
+	return true
 }

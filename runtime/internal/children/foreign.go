@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
@@ -17,59 +16,63 @@ import (
 
 // foreignFields returns the fields of others that made the server refuse an apply. It
 // returns none if the desired state is at fault, or if it cannot tell.
-func (s *Set) foreignFields(ctx context.Context, w write.Writer, d *desired, refusal error) []ForeignField {
+func (s *Set) foreignFields(ctx context.Context, w write.Writer, d *desired, refusal error) (fields []ForeignField) {
 	causes := invalidCauses(refusal)
 	if len(causes) == 0 {
 		return nil
 	}
-	// A create is validated before it meets the existing object, and so shows which
-	// complaints are about the desired state alone.
-	res := s.Cache.Resource()
-	manifest := d.manifest(res)
-	alone := s.Cache.Client().TryCreate(ctx, res, d.key, manifest)
-	if alone != nil && !apierrors.IsAlreadyExists(alone) && !apierrors.IsInvalid(alone) {
-		return nil
-	}
-	causes = slices.DeleteFunc(causes, func(cause metav1.StatusCause) bool {
-		return slices.ContainsFunc(invalidCauses(alone), func(own metav1.StatusCause) bool {
-			return own.Type == cause.Type && slices.Equal(outline(parsePath(own.Field)), outline(parsePath(cause.Field)))
-		})
-	})
-	if len(causes) == 0 {
-		return nil
-	}
-	live, err := w.GetJSON(ctx, d.key)
+	live, err := s.read(ctx, d.key)
 	if err != nil {
 		return nil
 	}
-	nearest := make([][]ForeignField, unrelated)
-	for _, entry := range live.ManagedFields() {
+	res := s.Cache.Resource()
+	manifest := d.manifest(res)
+	merged, err := afterApply(live, manifest, w.Manager)
+	if err != nil {
+		return nil
+	}
+	t := trial{causes: causes, live: live.tree, merged: merged, send: func(patch jsontree.Object) error {
+		return s.Cache.Client().TryPatch(ctx, res, d.key, w.Manager, patch)
+	}}
+	for _, group := range suspects(live, manifest, w.Manager, causes) {
+		for _, guilty := range t.confirm(group) {
+			fields = append(fields, ForeignField{Path: strings.TrimPrefix(guilty.path.String(), "."), Manager: guilty.manager})
+		}
+		if len(fields) > 0 {
+			break
+		}
+	}
+	return fields
+}
+
+// suspect is a field that we do not list. A default has no manager.
+type suspect struct {
+	path    fieldpath.Path
+	manager string
+}
+
+// suspects returns the fields near those that the server complains of, grouped by nearness.
+func suspects(live snapshot, manifest jsontree.Object, manager string, causes []metav1.StatusCause) [][]suspect {
+	nearest := make([][]suspect, unrelated)
+	for _, entry := range live.meta.ManagedFields {
 		fields, err := fieldsOf(entry)
-		if err != nil || entry.Manager == w.Manager && entry.Operation == metav1.ManagedFieldsOperationApply {
+		if err != nil || appliedBy(entry, manager) {
 			continue
 		}
 		for _, path := range unlisted(fields, manifest, fieldpath.NewSet()) {
 			if near := nearness(path, causes); near != unrelated {
-				nearest[near] = append(nearest[near], ForeignField{strings.TrimPrefix(path.String(), "."), entry.Manager})
+				nearest[near] = append(nearest[near], suspect{path, entry.Manager})
 			}
 		}
 	}
-	if len(nearest[named]) == 0 && len(nearest[beside]) == 0 {
-		// A default has no manager.
-		tree, _ := jsontree.Of(live.Value)
-		for _, cause := range causes {
-			path, field := parsePath(cause.Field), ForeignField{Path: cause.Field}
-			if lists(tree, path) && !lists(manifest, path) && !slices.Contains(nearest[defaulted], field) {
-				nearest[defaulted] = append(nearest[defaulted], field)
-			}
+	for _, cause := range causes {
+		path := parsePath(cause.Field)
+		known := slices.ContainsFunc(nearest[defaulted], func(other suspect) bool { return other.path.Equals(path) })
+		if !known && lists(live.tree, path) && !lists(manifest, path) {
+			nearest[defaulted] = append(nearest[defaulted], suspect{path: path})
 		}
 	}
-	for _, fields := range nearest {
-		if len(fields) > 0 {
-			return fields
-		}
-	}
-	return nil
+	return nearest
 }
 
 // How near a field is to the one that the server complains of, the nearest first. Of two

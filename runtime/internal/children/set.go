@@ -57,7 +57,7 @@ type Config struct {
 type Set struct {
 	Config
 	byLink *store.Index
-	warned *lru.Cache // the UIDs of children whose fields are not taken over
+	warned *lru.Cache // the warnings that were given
 }
 
 // New indexes the cache by owner.

@@ -10,17 +10,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/ptr"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/write"
 )
-
-// warnedKept is how many children are remembered as warned of.
-const warnedKept = 1 << 16
 
 // madeBy reports whether holder is the Create or Update that linked a child to its owner.
 func (s *Set) madeBy(holder kube.Holder, d *desired) bool {
@@ -41,105 +36,57 @@ func (s *Set) takes(holder kube.Holder, d *desired, manager string) bool {
 	return slices.Contains(s.TakeOverFrom, holder.Manager) || s.TakeOver && s.madeBy(holder, d) && !pooled(holder.Manager)
 }
 
-// warn tells, once for each child, that an earlier writer keeps Apply from removing fields.
-func (s *Set) warn(ctx context.Context, d *desired, child *store.Item, manager string) {
-	for _, holder := range child.Holders() {
-		if !s.madeBy(holder, d) || s.takes(holder, d, manager) {
-			continue
-		}
-		if _, done := s.warned.Get(child.UID); done {
-			return
-		}
-		s.warned.Add(child.UID, nil)
-		argument := "takeOver=true"
-		if pooled(holder.Manager) {
-			argument = "takeOverFrom=" + holder.Manager
-		}
-		kind, name := s.Cache.Resource().Kind, kube.Name(d.key)
-		remedy := "add " + argument + " to +ctrlgen:owns, and the next Apply removes those that it does not list"
-		klog.FromContext(ctx).Info("Warning: Apply cannot remove the fields that an earlier writer set on a child",
-			"kind", kind, "child", name, "manager", holder.Manager, "remedy", remedy)
-		s.Warn(d.owner, "FieldsNotTakenOver",
-			fmt.Sprintf("Apply cannot remove the fields that %q set on %s %s: %s", holder.Manager, kind, name, remedy))
-	}
-}
-
 // takeOver moves the fields of earlier writers to the entry of w's applies, and returns
 // the result. Until then both would hold them, and no apply could remove one.
 func (s *Set) takeOver(ctx context.Context, w write.Writer, d *desired, child *store.Item) (*store.Item, error) {
 	wanted := func(holder kube.Holder) bool { return s.takes(holder, d, w.Manager) }
-	if child.Verified(d.digest) || !slices.ContainsFunc(child.Holders(), wanted) {
+	if !slices.ContainsFunc(child.Holders(), wanted) {
 		return child, nil
 	}
 	res := s.Cache.Resource()
-	live, err := w.GetJSON(ctx, d.key)
+	version := res.GroupVersion().String()
+	live, err := s.readVersion(ctx, child)
 	if err != nil {
 		return nil, err
 	}
-	if live.Value.GetResourceVersion() != child.Version {
-		return nil, apierrors.NewConflict(res.GroupResource(), d.key.Name, errors.New("the object has been modified"))
+	outdated := func(entry metav1.ManagedFieldsEntry) bool {
+		return appliedBy(entry, w.Manager) && entry.APIVersion != version
 	}
-	ours := metav1.ManagedFieldsEntry{
-		Manager:    w.Manager,
-		Operation:  metav1.ManagedFieldsOperationApply,
-		APIVersion: res.GroupVersion().String(),
-		Time:       ptr.To(metav1.Now()),
+	if slices.ContainsFunc(live.meta.ManagedFields, outdated) {
+		// An entry's paths are all of one API version. An apply brings ours to the present one.
+		child, err = s.send(ctx, w, d, child.Identity)
+		if err != nil {
+			return nil, err
+		}
+		child.SetVerified("") // the takeover is still to come
+		live, err = s.readVersion(ctx, child)
+		if err != nil {
+			return nil, err
+		}
 	}
-	moved, err := move(live.ManagedFields(), ours, wanted)
-	if err != nil || len(moved.from) == 0 {
-		return child, err
+	t := transfer{live: live, manifest: d.manifest(res), version: version, link: d.link}
+	if err := t.plan(w.Manager, wanted); err != nil {
+		return nil, err
 	}
-	body := jsontree.Object{"metadata": jsontree.Object{"managedFields": moved.entries}}
+	s.warnOfLeftFields(ctx, d, child, t.leftWith, pathNames(outermost(t.left)))
+	if len(t.from) == 0 {
+		return child, nil
+	}
+	body := jsontree.Object{"metadata": jsontree.Object{"managedFields": t.entries}}
 	reply, err := w.Patch(ctx, child.Identity, "", body)
 	if err != nil {
-		return nil, fmt.Errorf("taking over the fields of %q: %w", moved.from, err)
-	}
-	var removed []string
-	for _, path := range unlisted(moved.taken, d.manifest(res), moved.left) {
-		removed = append(removed, path.String())
+		return nil, fmt.Errorf("taking over the fields of %q: %w", t.from, err)
 	}
 	klog.FromContext(ctx).Info("Took over the fields of a child. Those that are not applied go, or return to their defaults",
-		"kind", res.Kind, "child", kube.Name(d.key), "managers", moved.from, "removed", removed)
+		"kind", res.Kind, "child", kube.Name(d.key), "managers", t.from, "removed", pathNames(t.removed))
 	return reply.Item, nil
 }
 
-// transfer is managedFields after a takeover.
-type transfer struct {
-	entries []metav1.ManagedFieldsEntry
-	// from names the managers that gave up taken. left is what others still hold.
-	from        []string
-	taken, left *fieldpath.Set
-}
-
-// move gives ours the fields of the wanted entries. A status stays with its writer, also
-// in a kind that has no subresource for it.
-func move(entries []metav1.ManagedFieldsEntry, ours metav1.ManagedFieldsEntry, wanted func(kube.Holder) bool) (transfer, error) {
-	t := transfer{taken: fieldpath.NewSet(), left: fieldpath.NewSet()}
-	applied, status := fieldpath.NewSet(), fieldpath.NewSet(fieldpath.MakePathOrDie("status"))
-	for _, entry := range entries {
-		fields, err := fieldsOf(entry)
-		if err != nil {
-			return t, err
-		}
-		if entry.Subresource == "" && entry.Manager == ours.Manager && entry.Operation == ours.Operation {
-			applied, ours = fields, entry
-			continue
-		}
-		taken := fields.RecursiveDifference(status)
-		if entry.Subresource == "" && wanted(kube.HolderOf(entry)) && !taken.Empty() {
-			t.from, t.taken = append(t.from, entry.Manager), t.taken.Union(taken)
-			fields = fields.Difference(taken)
-		}
-		if fields.Empty() {
-			continue
-		}
-		entry, err = withFields(entry, fields)
-		if err != nil {
-			return t, err
-		}
-		t.entries, t.left = append(t.entries, entry), t.left.Union(fields)
+// readVersion reads a child, which is a conflict if it has changed.
+func (s *Set) readVersion(ctx context.Context, child *store.Item) (snapshot, error) {
+	live, err := s.read(ctx, child.Key)
+	if err == nil && live.meta.ResourceVersion != child.Version {
+		err = apierrors.NewConflict(s.Cache.Resource().GroupResource(), child.Key.Name, errors.New("the object has been modified"))
 	}
-	ours, err := withFields(ours, applied.Union(t.taken))
-	t.entries = append(t.entries, ours)
-	return t, err
+	return live, err
 }

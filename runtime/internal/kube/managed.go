@@ -18,12 +18,14 @@ func (o *Object) ManagedFields() []metav1.ManagedFieldsEntry {
 	return entries
 }
 
-// Holder is an entry of managedFields, without its fields.
+// Holder is an entry of managedFields, in short.
 type Holder struct {
 	Manager   string
 	Operation metav1.ManagedFieldsOperationType
 	// Owners are the UIDs of the owner references that an Update entry holds.
 	Owners []types.UID
+	// Fields is the FieldsV1 JSON of an Update entry.
+	Fields []byte
 }
 
 // Holders returns the entries that are not for a subresource.
@@ -42,7 +44,8 @@ func HolderOf(entry metav1.ManagedFieldsEntry) Holder {
 	if entry.Operation != metav1.ManagedFieldsOperationUpdate || entry.FieldsV1 == nil {
 		return holder
 	}
-	references := jsonMember(jsonMember(FieldsJSON(entry), "f:metadata").value, "f:ownerReferences")
+	holder.Fields = FieldsJSON(entry)
+	references := jsonMember(jsonMember(holder.Fields, "f:metadata").value, "f:ownerReferences")
 	var items map[string]any
 	_ = json.Unmarshal(references.value, &items) // it fails if there are none
 	for name := range items {
