@@ -60,6 +60,7 @@ func Build(proj *project.Project, api *model.API, diags *diag.List) (model.CRDs,
 			built = append(built, def)
 			checks.Go(diag.Guard(func() error { return b.validate(def) }))
 			b.warnOfVersions(def)
+			b.warnOfApply(def)
 			b.refuseDroppedVersions(def, api.Outside)
 		}
 	}
