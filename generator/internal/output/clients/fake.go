@@ -78,7 +78,6 @@ func (r *run) fakeView() fakeView {
 	view.Scales = slices.ContainsFunc(view.Kinds, func(kind fakeKind) bool { return kind.Scale != nil })
 	if view.Scales {
 		view.Imports.Add("fmt")
-		view.Imports.Add("strings")
 	}
 	return view
 }
@@ -111,7 +110,7 @@ func fakeImports() *emit.Imports {
 	imports := emit.NewImports("", func(name string) bool { return slices.Contains(declared, name) })
 	const machinery = "k8s.io/apimachinery/pkg/"
 	for _, importPath := range []string{
-		"reflect", "sync", "sync/atomic",
+		"reflect", "strings", "sync", "sync/atomic",
 		machinery + "api/meta", machinery + "apis/meta/v1", machinery + "apis/meta/v1/unstructured",
 		machinery + "runtime", machinery + "runtime/schema", machinery + "types", machinery + "watch",
 		machinery + "util/json", machinery + "util/managedfields", machinery + "util/yaml",

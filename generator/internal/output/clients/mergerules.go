@@ -51,9 +51,10 @@ func (s schemaBuilder) withRule(t mergeType, rule model.MergeRule) mergeType {
 
 // unshared returns a copy of a type, spelt out if it is named, whose outermost level is free to be changed.
 func (s schemaBuilder) unshared(t mergeType) mergeType {
-	relationship := t.Relationship
+	relationship, nullable := t.Relationship, t.nullable
 	if t.NamedType != "" {
 		t = s.types[t.NamedType]
+		t.nullable = nullable
 	}
 	if t.List != nil {
 		t.List = new(*t.List)

@@ -30,6 +30,8 @@ type mergeType struct {
 	List         *container `json:"list,omitempty"`
 	Map          *container `json:"map,omitempty"`
 	Relationship string     `json:"elementRelationship,omitempty"`
+	// nullable is true where a server keeps a null. The language cannot say so, and nameNullables puts it in a name.
+	nullable bool
 }
 
 type container struct {
@@ -64,6 +66,9 @@ func (r *run) mergeSchema() ([]byte, error) {
 			}
 		}
 	}
+	if err := s.nameNullables(); err != nil {
+		return nil, err
+	}
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(s.types)) {
 		definition := s.types[name]
@@ -92,6 +97,8 @@ type schemaBuilder struct {
 	numbered *[]types.Type
 	// builtin is true while what is described is built into servers, and so is not a CRD's schema.
 	builtin bool
+	// fromCRD is true within a field that was made from CRD YAML.
+	fromCRD bool
 }
 
 // kind describes a kind. A server describes its metadata whatever the CRD says.
@@ -138,7 +145,7 @@ func (s schemaBuilder) typeOf(t types.Type, field *types.Var, depth int) mergeTy
 	case jsonform.Struct:
 		return mergeType{NamedType: s.define(form, openness), Relationship: atomic}
 	case jsonform.Map:
-		described.Map = &container{Element: new(s.typeOf(form.Elem, nil, depth+1)), Relationship: atomic}
+		described.Map = &container{Element: new(s.mapValue(form.Elem, depth+1)), Relationship: atomic}
 	case jsonform.List:
 		described.List = &container{Element: new(s.typeOf(form.Elem, nil, depth+1)), Relationship: "atomic"}
 		// The library keeps sets of scalars only.
@@ -221,6 +228,8 @@ func (s schemaBuilder) structure(form jsonform.Form, openness model.Openness, is
 		}
 		inner := s
 		inner.builtin = s.builtin || isResource && f.Key == "metadata"
+		owner := s.api.Program.Owner(f.Var)
+		inner.fromCRD = owner != nil && s.api.Program.FromCRD(owner)
 		field := mergeField{Name: f.Key, Type: inner.typeOf(f.Type(), f.Var, 0)}
 		if f.Quoted {
 			field.Type = mergeType{Scalar: "string"}
@@ -229,6 +238,7 @@ func (s schemaBuilder) structure(form jsonform.Form, openness model.Openness, is
 			field.Type = mergeType{NamedType: anyDeduced} // the method may write it in another way
 		}
 		field.Type = s.withRules(field.Type, s.api.MergeRulesOf(f))
+		field.Type.nullable = s.api.Program.FieldMarkers(f.Var).On("nullable")
 		// A default matters where an item leaves out one of its list's keys.
 		if !isContainer(jsonform.Of(f.Type()).Kind) {
 			field.Default = s.api.MergingOf(f.Type(), f.Var).Default
