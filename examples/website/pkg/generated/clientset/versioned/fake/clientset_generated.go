@@ -4,6 +4,7 @@ package fake
 
 import (
 	"reflect"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -174,7 +175,7 @@ func (t *tracker) Create(gvr schema.GroupVersionResource, obj runtime.Object, ns
 	if r.object == nil {
 		return t.ObjectTracker.Create(gvr, obj, ns, opts...)
 	}
-	r.manager = optional(opts).FieldManager
+	r.setCreateOptions(optional(opts))
 	return t.locked(r.create, obj)
 }
 
@@ -183,12 +184,13 @@ func (t *tracker) Update(gvr schema.GroupVersionResource, obj runtime.Object, ns
 	if r.object == nil {
 		return t.ObjectTracker.Update(gvr, obj, ns, opts...)
 	}
-	r.manager = optional(opts).FieldManager
+	r.setUpdateOptions(optional(opts))
 	return t.locked(r.update, obj)
 }
 
 func (t *tracker) Patch(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.PatchOptions) error {
-	return t.Update(gvr, obj, ns, metav1.UpdateOptions{FieldManager: optional(opts).FieldManager})
+	options := optional(opts)
+	return t.Update(gvr, obj, ns, metav1.UpdateOptions{FieldManager: options.FieldManager, DryRun: options.DryRun})
 }
 
 func (t *tracker) Apply(gvr schema.GroupVersionResource, obj runtime.Object, ns string, opts ...metav1.PatchOptions) error {
@@ -203,6 +205,10 @@ func (t *tracker) Apply(gvr schema.GroupVersionResource, obj runtime.Object, ns 
 func (t *tracker) Delete(gvr schema.GroupVersionResource, ns, name string, opts ...metav1.DeleteOptions) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if len(optional(opts).DryRun) > 0 {
+		_, err := t.Get(gvr, ns, name)
+		return err
+	}
 	delete(t.written, objectKey{gvr, ns, name})
 	return t.ObjectTracker.Delete(gvr, ns, name, opts...)
 }
@@ -221,12 +227,14 @@ func (t *tracker) react(action testing.Action) (bool, runtime.Object, error) {
 	var answer func() (runtime.Object, error)
 	switch action := action.(type) {
 	case testing.CreateActionImpl:
-		r.name, r.manager = nameOf(action.Object), action.CreateOptions.FieldManager
+		r.name = nameOf(action.Object)
+		r.setCreateOptions(action.CreateOptions)
 		if r.subresource == "" {
 			answer = func() (runtime.Object, error) { return r.create(action.Object) }
 		}
 	case testing.UpdateActionImpl:
-		r.name, r.manager = nameOf(action.Object), action.UpdateOptions.FieldManager
+		r.name = nameOf(action.Object)
+		r.setUpdateOptions(action.UpdateOptions)
 		answer = func() (runtime.Object, error) { return r.update(action.Object) }
 	case testing.PatchActionImpl:
 		r.name = action.Name
@@ -268,6 +276,14 @@ type apiRequest struct {
 
 func (t *tracker) request(gvr schema.GroupVersionResource, ns, name string) *apiRequest {
 	return &apiRequest{tracker: t, objectKey: objectKey{gvr, ns, name}, servedKind: servedKinds[gvr]}
+}
+
+func (r *apiRequest) setCreateOptions(opts metav1.CreateOptions) {
+	r.manager, r.dryRun = opts.FieldManager, len(opts.DryRun) > 0
+}
+
+func (r *apiRequest) setUpdateOptions(opts metav1.UpdateOptions) {
+	r.manager, r.dryRun = opts.FieldManager, len(opts.DryRun) > 0
 }
 
 func (r *apiRequest) setPatchOptions(opts metav1.PatchOptions) {
@@ -370,6 +386,9 @@ func (r *apiRequest) apply(sent runtime.Object) (runtime.Object, error) {
 	if apierrors.IsNotFound(err) && r.subresource == "" {
 		live, err = emptyJSON(r.gvk()), nil
 	}
+	if err == nil && r.tracker.tracksManagers {
+		live, err = prunedCopy(r.tracker.converter(), live)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -444,20 +463,38 @@ func (r *apiRequest) save(stored, obj runtime.Object, written *unstructured.Unst
 		object.SetNamespace(r.namespace)
 		written.SetNamespace(r.namespace)
 	}
-	var err error
-	switch {
-	case r.dryRun:
-		return obj, nil
-	case stored == nil:
-		err = r.tracker.ObjectTracker.Create(r.gvr, obj, r.namespace)
-	default:
-		err = r.tracker.ObjectTracker.Update(r.gvr, obj, r.namespace)
+	store, err := r.store()
+	if err != nil {
+		return nil, err
+	}
+	if stored == nil {
+		err = store.Create(r.gvr, obj, r.namespace)
+	} else {
+		err = store.Update(r.gvr, obj, r.namespace)
 	}
 	if err != nil {
 		return nil, err
 	}
-	r.tracker.written[r.objectKey] = written
+	if !r.dryRun {
+		r.tracker.written[r.objectKey] = written
+	}
 	return obj, nil
+}
+
+// store returns where the request writes. A dry run gets a scratch store, which refuses what the real one would.
+func (r *apiRequest) store() (testing.ObjectTracker, error) {
+	if !r.dryRun {
+		return r.tracker.ObjectTracker, nil
+	}
+	scratch := testing.NewObjectTracker(scheme, codecs.UniversalDecoder())
+	stored, err := r.tracker.Get(r.gvr, r.namespace, r.name)
+	if apierrors.IsNotFound(err) {
+		return scratch, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return scratch, scratch.Create(r.gvr, stored, r.namespace)
 }
 
 // merge applies a configuration to live.
@@ -490,7 +527,15 @@ func (r *apiRequest) recordUpdate(live, next *unstructured.Unstructured) error {
 	if err != nil {
 		return err
 	}
-	updated, err := manager.Update(withoutNulls(live), withoutNulls(next), r.manager)
+	before, err := prunedCopy(converter, live)
+	if err != nil {
+		return err
+	}
+	after, err := prunedCopy(converter, next)
+	if err != nil {
+		return err
+	}
+	updated, err := manager.Update(before, after, r.manager)
 	if err != nil {
 		return err
 	}
@@ -566,27 +611,44 @@ func (patchTarget) Patch(schema.GroupVersionResource, runtime.Object, string, ..
 	return nil
 }
 
-// withoutNulls returns a copy without the fields that are null. A server drops them, so nobody comes to own them.
-func withoutNulls(object *unstructured.Unstructured) *unstructured.Unstructured {
-	var drop func(any)
-	drop = func(value any) {
-		switch value := value.(type) {
-		case []any:
-			for _, item := range value {
-				drop(item)
-			}
-		case map[string]any:
-			for key, field := range value {
-				if field == nil {
-					delete(value, key)
-				}
-				drop(field)
-			}
-		}
+// prunedCopy returns an object without the nulls that a server drops, and that nobody comes to own.
+func prunedCopy(converter managedfields.TypeConverter, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	described, err := converter.ObjectToTyped(emptyJSON(object.GroupVersionKind()))
+	if err != nil {
+		return nil, err
 	}
 	object = object.DeepCopy()
-	drop(object.Object)
-	return object
+	pruneNulls(object.Object, described.Schema(), described.TypeRef())
+	return object, nil
+}
+
+// pruneNulls keeps a null where the schema names its type as nullable, and below a value of any shape.
+func pruneNulls(value any, all *mergeschema.Schema, ref mergeschema.TypeRef) {
+	shape, _ := all.Resolve(ref)
+	if items, ok := value.([]any); ok && shape.List != nil {
+		for _, item := range items {
+			pruneNulls(item, all, shape.List.ElementType)
+		}
+	}
+	fields, ok := value.(map[string]any)
+	if !ok || shape.Map == nil {
+		return
+	}
+	for key, field := range fields {
+		declared, found := shape.Map.FindField(key)
+		if !found {
+			declared.Type = shape.Map.ElementType
+		}
+		kept := hasPrefix(declared.Type, "nullable ") || !found && hasPrefix(declared.Type, "__untyped_")
+		if field == nil && !kept {
+			delete(fields, key)
+		}
+		pruneNulls(field, all, declared.Type)
+	}
+}
+
+func hasPrefix(ref mergeschema.TypeRef, prefix string) bool {
+	return ref.NamedType != nil && strings.HasPrefix(*ref.NamedType, prefix)
 }
 
 // pruneUnknown drops the fields that a type does not have.
