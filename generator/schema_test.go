@@ -11,6 +11,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/json"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -32,6 +34,8 @@ func TestSchemasMeanWhatTypesAndMarkersSay(t *testing.T) {
 		{"short", []string{`"ab"`, `"abc"`}, []string{`"a"`, `"abcd"`}},
 		{"twice", []string{`7`}, []string{`"7"`}},
 		{"outer", []string{`{}`, `{"name":"longer"}`}, []string{`{"name":"far too long"}`}},
+		{"outers", []string{`[{"name":"longer"}]`}, []string{`[{}]`}},
+		{"heir", []string{`{"name":"a","mode":"c","free":null}`}, []string{`{"name":"a","mode":"c","wide":null}`}},
 		{
 			"choice",
 			[]string{`{"dry-run":true}`, `{"in":true}`, `{"a.b":true}`, `{"part":{"x":true}}`, `{"part":{},"in":true}`},
@@ -60,6 +64,23 @@ func TestSchemasMeanWhatTypesAndMarkersSay(t *testing.T) {
 	const set = `{"host-name":"a"}`
 	if fixed := spec.Properties["fixed"]; !validates(t, fixed, set, `{}`) || validates(t, fixed, `{}`, set) {
 		t.Error("an immutable field must be settable, and then stay")
+	}
+
+	heir := spec.Properties["heir"]
+	structural, err := schema.NewStructural(&heir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored := map[string]any{"free": map[string]any{"any": "a"}, "wide": map[string]any{"x": true, "any": "a"}}
+	pruning.Prune(stored, structural, false)
+	defaulting.Default(stored, structural)
+	kept := map[string]any{"name": "web", "free": map[string]any{"any": "a"}, "wide": map[string]any{"x": true}}
+	if diff := cmp.Diff(kept, stored); diff != "" {
+		t.Errorf("what is stored in fields that hide others:\n%s", diff)
+	}
+
+	if note := spec.Properties["heirs"].Items.Schema.Properties["note"]; note.Default == nil || *note.Default != "none" {
+		t.Error("a list's key must keep the default of the field that it hides")
 	}
 
 	defaults := map[string]any{}

@@ -183,7 +183,9 @@ func (b *builder) build(kinds []*model.Kind, descriptions string) (definition, b
 			return def, false
 		}
 		def.broken = def.broken || root.broken
-		b.addVersion(def.CustomResourceDefinition, kind, root.flat())
+		schema := root.flat()
+		b.describers[descriptions].settleRefs(kind.Decl.Obj.Type(), schema, nil)
+		b.addVersion(def.CustomResourceDefinition, kind, schema)
 	}
 	crd.FixTopLevelMetadata(*def.CustomResourceDefinition)
 	if longest := int(b.settings.MaxDescriptionLength); longest > 0 {

@@ -140,8 +140,33 @@ func presenceSchema(keys []string) props {
 	return s
 }
 
+// checkChoiceKeys reports the unknown keys of a choice that CEL cannot state. In a CEL rule the server finds them.
+func (b *describer) checkChoiceKeys(r model.Rule, choices []string, at subject) {
+	t := at.decl.Obj.Type()
+	if !slices.ContainsFunc(choices, func(choice string) bool { return presenceTest(keysTo(t, choice)) == "" }) {
+		return
+	}
+	for _, choice := range choices {
+		if !leadsToField(t, keysTo(t, choice)) {
+			b.diags.Errorf(b.program.Position(r.Pos), "+%s on %s names %q, which is none of its keys", r.Entry.Name, at, choice).
+				Fix("name fields by their JSON keys")
+		}
+	}
+}
+
+// leadsToField trusts the keys of a map, and those of a value that writes itself.
+func leadsToField(t types.Type, keys []string) bool {
+	form := jsonform.Of(t)
+	if len(keys) == 0 || form.Kind == jsonform.Map || form.Kind == jsonform.Custom {
+		return true
+	}
+	f, found := form.Field(keys[0])
+	return found && leadsToField(f.Type(), keys[1:])
+}
+
 // checkChoice reports a key of +ExactlyOneOf or +AtMostOneOf that is always set, so that no other can be.
 func (b *describer) checkChoice(d *draft, r model.Rule, choices []string, at subject) {
+	b.checkChoiceKeys(r, choices, at)
 	pos := b.program.Position(r.Pos)
 	for _, choice := range choices {
 		keys := keysTo(at.decl.Obj.Type(), choice)
@@ -150,13 +175,10 @@ func (b *describer) checkChoice(d *draft, r model.Rule, choices []string, at sub
 		switch {
 		case slices.Contains(d.schema.Required, choice):
 			b.diags.Errorf(pos, message, r.Entry.Name, at, choice).Fix(remedy)
-		case !found && presenceTest(keys) == "": // the server would find it in a CEL rule
-			b.diags.Errorf(pos, "+%s on %s names %q, which is none of its keys", r.Entry.Name, at, choice).
-				Fix("name fields by their JSON keys")
 		case !found || len(keys) > 1 || len(choices) == 1:
 		case b.api.Required(f):
 			b.diags.Warnf(pos, message, r.Entry.Name, at, choice).Fix(remedy)
-		case b.api.HasDefault(f):
+		case b.api.HasDefault(f) && !b.hasRefDefault(f):
 			b.diags.Warnf(pos, "+%s on %s offers a choice, but the default of %s always sets that", r.Entry.Name, at, choice).
 				Fix("remove the default")
 		}

@@ -51,8 +51,9 @@ func (b *describer) checkDefault(f jsonform.Field, at subject, s *props, holder 
 	return false
 }
 
-// isScaffolded reports whether a field is still one of the two that a new kind starts with, down to its comment. Such
-// projects must go on passing --strict, and for both fields the empty string stands for the default.
+// isScaffolded reports whether a field is still one of the two that the first release scaffolded, down to its comment.
+// Such projects must go on passing --strict, and for both fields the empty string stands for the default. Later
+// scaffolds refuse the empty string, and do not depend on this.
 func (b *describer) isScaffolded(f jsonform.Field, s *props) bool {
 	syntax := b.program.Field(f.Var)
 	if syntax == nil {

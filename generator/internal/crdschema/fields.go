@@ -75,6 +75,7 @@ func (b *describer) useStruct(s *types.Struct, marshals bool) *draft {
 	form := jsonform.Of(s)
 	stored := form.Fields()
 	var immutable []jsonform.Field
+	var hidings []hiding
 	for _, f := range form.Declared() {
 		at := subject{b.program.Owner(f.Var), f.Var}
 		tag, tagged := f.Tag.Lookup("json")
@@ -93,7 +94,9 @@ func (b *describer) useStruct(s *types.Struct, marshals bool) *draft {
 		}
 		if f.Inline() || marshals && strings.HasPrefix(tag, ",") {
 			if value.typ == "object" || value.typ == "" && !value.intOrString {
-				d.schema.AllOf = append(d.schema.AllOf, b.inlined(f, value, stored))
+				schema, hidden := inlined(f, value, stored)
+				d.schema.AllOf = append(d.schema.AllOf, schema)
+				hidings = append(hidings, hidden...)
 			}
 			continue
 		}
@@ -105,6 +108,11 @@ func (b *describer) useStruct(s *types.Struct, marshals bool) *draft {
 		}
 	}
 	slices.Sort(d.schema.Required)
+	for _, h := range hidings {
+		if d.nodes < mostNodes {
+			d.schema = b.inherit(d.schema, h)
+		}
+	}
 	for _, f := range immutable {
 		b.forbidRemoval(d, f)
 	}

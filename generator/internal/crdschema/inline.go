@@ -1,31 +1,82 @@
 package crdschema
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-tools/pkg/crd"
+	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
+// hiding is a field of an inlined struct that loses its key to another.
+type hiding struct {
+	outer, hidden jsonform.Field
+	// schema is that of the hidden field.
+	schema props
+}
+
 // inlined returns the schema of an inlined struct, without the fields that lose their key to one of its holder's.
-func (b *describer) inlined(f jsonform.Field, value described, stored []jsonform.Field) props {
+func inlined(f jsonform.Field, value described, stored []jsonform.Field) (props, []hiding) {
 	schema := value.schema
 	if !f.Inline() || value.nodes >= mostNodes {
-		return schema
+		return schema, nil
 	}
+	var hidings []hiding
 	for _, inner := range jsonform.Of(f.Type()).Fields() {
 		i := slices.IndexFunc(stored, func(s jsonform.Field) bool { return s.Key == inner.Key })
 		if i >= 0 && stored[i].Var != inner.Var {
+			hidings = append(hidings, hiding{stored[i], inner, crd.FlattenEmbedded(&schema, discard{}).Properties[inner.Key]})
 			schema = without(schema, inner.Key)
-			b.warnOfHidden(stored[i], inner)
 		}
 	}
-	return schema
+	return schema, hidings
+}
+
+// inherit gives the outer field, wherever a struct's schema has it, what the hidden one made the server take or keep.
+// Installed CRDs have the two merged. It leaves its argument as it is, for that is shared.
+func (b *describer) inherit(s props, h hiding) props {
+	if shared, found := s.Properties[h.outer.Key]; found {
+		outer := crd.FlattenEmbedded(&shared, discard{})
+		loosen(outer, h.schema)
+		if b.api.Required(h.outer) && !b.hasRefDefault(h.hidden) {
+			inheritDefault(h.outer, outer, h.schema)
+		}
+		b.warnOfHidden(h, outer)
+		s.Properties = maps.Clone(s.Properties)
+		s.Properties[h.outer.Key] = *outer
+	}
+	s.AllOf = slices.Clone(s.AllOf)
+	for i, part := range s.AllOf {
+		s.AllOf[i] = b.inherit(part, h)
+	}
+	return s
+}
+
+// inheritDefault lets objects go on leaving out a required field.
+func inheritDefault(f jsonform.Field, outer *props, hidden props) {
+	if outer.Default == nil && hidden.Default != nil && takesDefault(f, outer, hidden.Default.Raw) {
+		outer.Default = hidden.Default
+	}
+}
+
+// loosen makes one flat schema take the nulls, and keep the unknown keys, that another does.
+func loosen(outer *props, hidden props) {
+	outer.Nullable = outer.Nullable || hidden.Nullable
+	if hidden.Type != "" && hidden.Type != outer.Type {
+		return
+	}
+	outer.XPreserveUnknownFields = cmp.Or(outer.XPreserveUnknownFields, hidden.XPreserveUnknownFields)
+	outer.XEmbeddedResource = outer.XEmbeddedResource || hidden.XEmbeddedResource
+	if below, hiddenBelow := element(outer), element(&hidden); below != nil && hiddenBelow != nil {
+		loosen(below, *hiddenBelow)
+	}
 }
 
 // without leaves its argument as it is, for that is shared.
@@ -44,7 +95,8 @@ func without(s props, key string) props {
 }
 
 // warnOfHidden names the markers of a hidden field that the one which hides it has no counterpart of.
-func (b *describer) warnOfHidden(outer, hidden jsonform.Field) {
+func (b *describer) warnOfHidden(h hiding, schema *props) {
+	outer, hidden := h.outer, h.hidden
 	at := subject{b.program.Owner(outer.Var), outer.Var}
 	if at.decl == nil || !editable(b.program, at.decl) || len(outer.Via) > 0 || outer.Name() != hidden.Name() {
 		return
@@ -52,7 +104,7 @@ func (b *describer) warnOfHidden(outer, hidden jsonform.Field) {
 	kept := model.Rules(b.program, b.program.FieldMarkers(outer.Var), marker.Field)
 	var lost []string
 	for _, r := range model.Rules(b.program, b.program.FieldMarkers(hidden.Var), marker.Field) {
-		if !slices.ContainsFunc(kept, func(k model.Rule) bool { return k.Entry == r.Entry }) {
+		if !isInherited(r, schema) && !slices.ContainsFunc(kept, func(k model.Rule) bool { return k.Entry == r.Entry }) {
 			lost = union(lost, []string{"+" + r.Entry.Name})
 		}
 	}
@@ -61,4 +113,14 @@ func (b *describer) warnOfHidden(outer, hidden jsonform.Field) {
 		b.diags.Warnf(b.program.Position(at.pos()), "%s hides %s, and does not get its %s", at, other, strings.Join(lost, " and ")).
 			Fix("JSON has only the outer field: give it those markers too, or remove it")
 	}
+}
+
+func isInherited(r model.Rule, outer *props) bool {
+	switch r.Value.(type) {
+	case crdmarkers.Nullable, crdmarkers.XPreserveUnknownFields, crdmarkers.XEmbeddedResource:
+		return true
+	case crdmarkers.Default, crdmarkers.KubernetesDefault:
+		return outer.Default != nil
+	}
+	return false
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
@@ -79,23 +80,27 @@ func (b *describer) warnOfRange(f jsonform.Field, at subject, value described) {
 	}
 	pos, name := b.program.Position(at.pos()), form.Type.Underlying().String()
 	missing := missingBounds(form, s)
-	_, greatest := holds(form)
+	least, greatest := holds(form)
 	unbounded := len(s.Enum) == 0 && (s.Maximum == nil || *s.Maximum > beyondInt64)
+	verb, prefix, where := "is", validationPrefix, ""
+	if depth == 1 && value.typ == "array" {
+		verb, prefix = "holds", "+"+crdmarkers.ValidationItemsPrefix
+	} else if depth > 0 {
+		verb, where = "holds", " on a type that you declare for the values"
+	}
+	narrowed := least == 0 && greatest > math.MaxInt32 && s.Format == "int32" && s.Maximum == nil && unbounded
 	switch {
-	case form.Kind == jsonform.Integer && greatest > beyondInt64 && unbounded && depth == 0:
-		b.diags.Warnf(pos, "%s is a %s, and the API server stores no integer above 2^63-1", at, name).
-			Fix("make it an int64 or a resource.Quantity, or bound it with +kubebuilder:validation:Maximum")
+	case narrowed && !b.settings.IsCompatible(config.CompatibleUint32):
+		b.diags.Warnf(pos, "%s %s a %s, and its format int32 takes no integer above 2^31-1", at, verb, name).
+			Fix("remove the Format, or bound it with %sMaximum%s", prefix, where)
+	case form.Kind == jsonform.Integer && greatest > beyondInt64 && unbounded:
+		b.diags.Warnf(pos, "%s %s a %s, and the API server stores no integer above 2^63-1", at, verb, name).
+			Fix("make it an int64 or a resource.Quantity, or bound it with %sMaximum%s", prefix, where)
 	case len(missing) == 0:
 	case form.Kind == jsonform.Float:
 		b.diags.Warnf(pos, "the schema of %s takes numbers that its %s cannot hold", at, name).
 			Fix("make it a float64, or give it a Minimum and a Maximum")
 	default:
-		prefix, where := "+kubebuilder:validation:", ""
-		if depth == 1 && value.typ == "array" {
-			prefix = "+" + crdmarkers.ValidationItemsPrefix
-		} else if depth > 0 {
-			where = " on a type that you declare for the values"
-		}
 		b.diags.Warnf(pos, "the schema of %s takes integers that its %s cannot hold", at, name).
 			Fix("bound it with %s%s%s, or make it an int64", prefix, strings.Join(missing, " and "+prefix), where)
 	}

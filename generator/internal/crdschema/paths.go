@@ -3,6 +3,7 @@ package crdschema
 import (
 	"cmp"
 	"fmt"
+	"go/types"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
@@ -138,7 +140,7 @@ func (w *pathWalker) field(s *props, key string) *props {
 	switch {
 	case key == "metadata" && s == w.root:
 		w.walked = ".metadata"
-		return w.metadata()
+		return outline(model.Field(w.kind.Decl, "ObjectMeta").Type())
 	case declared:
 		w.walked += "." + key
 		return &property
@@ -155,15 +157,29 @@ func (w *pathWalker) field(s *props, key string) *props {
 	return w.fail("has no field "+key, diag.Choose(key, slices.Sorted(maps.Keys(s.Properties))))
 }
 
-// metadata names the keys of an object's own metadata, which its schema leaves out.
-func (w *pathWalker) metadata() *props {
-	s := &props{Type: "object", Properties: map[string]props{}}
-	for _, f := range jsonform.Of(model.Field(w.kind.Decl, "ObjectMeta").Type()).Fields() {
-		s.Properties[f.Key] = props{}
-		if jsonform.Of(f.Type()).Kind == jsonform.Map {
-			values := &apiextensionsv1.JSONSchemaPropsOrBool{Schema: &props{Type: "string"}}
-			s.Properties[f.Key] = props{Type: "object", AdditionalProperties: values}
+// outline describes an object's own metadata, or a part of it. The schema of a CRD leaves that out.
+func outline(t types.Type) *props {
+	switch form := jsonform.Of(t); form.Kind {
+	case jsonform.Struct:
+		s := &props{Type: "object", Properties: map[string]props{}}
+		for _, f := range form.Fields() {
+			s.Properties[f.Key] = *outline(f.Type())
 		}
+		return s
+	case jsonform.Map:
+		return &props{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Schema: outline(form.Elem)}}
+	case jsonform.List:
+		return &props{Type: "array", Items: &apiextensionsv1.JSONSchemaPropsOrArray{Schema: outline(form.Elem)}}
+	case jsonform.String:
+		return &props{Type: "string"}
+	case jsonform.Integer:
+		return &props{Type: "integer"}
+	case jsonform.Bool:
+		return &props{Type: "boolean"}
+	default:
+		if load.Is(form.Type, model.MetaV1, "Time") {
+			return &props{Type: "string"}
+		}
+		return &props{}
 	}
-	return s
 }

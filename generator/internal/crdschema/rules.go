@@ -31,7 +31,10 @@ func (b *describer) checkRules(d *draft, rules []model.Rule, at subject) {
 				b.diags.Warnf(pos, "the CEL rule on %s has a curly quote", at).Fix("%s", curlyRemedy)
 			}
 			continue
-		case crdmarkers.ListMapKey, crdmarkers.AtLeastOneOf:
+		case crdmarkers.ListMapKey:
+			continue
+		case crdmarkers.AtLeastOneOf:
+			b.checkChoiceKeys(r, value, at)
 			continue
 		case crdmarkers.ExactlyOneOf:
 			b.checkChoice(d, r, value, at)

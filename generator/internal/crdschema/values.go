@@ -23,7 +23,7 @@ func (b *describer) checkField(f jsonform.Field, at subject, value described) {
 	if value.broken || value.nodes >= mostNodes {
 		return
 	}
-	if value.schema.Default != nil && !b.checkDefault(f, at, value.flat(), holder) {
+	if value.schema.Default != nil && !b.hasRefDefault(f) && !b.checkDefault(f, at, value.flat(), holder) {
 		return
 	}
 	pos, form := b.program.Position(at.pos()), jsonform.Of(f.Type())
@@ -43,7 +43,9 @@ func (b *describer) checkField(f jsonform.Field, at subject, value described) {
 		b.diags.Warnf(pos, `%s has the JSON option "string", so its rules see each value inside quotes`, at).
 			Fix("remove the option, which a string does not need")
 	}
-	if holder.Reader == nil {
+	if holder.Reader == nil && f.Quoted {
+		b.warnOfQuoted(f, at, value.flat())
+	} else if holder.Reader == nil {
 		b.warnOfRange(f, at, value)
 	}
 	basic, isBasic := form.Type.Underlying().(*types.Basic)

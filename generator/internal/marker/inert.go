@@ -3,6 +3,7 @@ package marker
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -14,6 +15,7 @@ type Inert struct {
 	Instead string
 	// alike are the names of the markers that make this one needless.
 	alike []string
+	value string
 }
 
 const (
@@ -49,6 +51,9 @@ var (
 	stability = regexp.MustCompile(`^\+k8s:(?:alpha|beta)(?:\([^)]*\))?=(\+.*)$`)
 	// ofGenerator matches the markers that turn another of upstream's generators on or off.
 	ofGenerator = regexp.MustCompile(`^k8s:([\w-]+-gen\b|openapi-)`)
+	ofUnion     = regexp.MustCompile(`^k8s:(union|zeroOrOneOf)`)
+	testsFormat = regexp.MustCompile(`\b(format\.|matches\(|is(IP|CIDR|URL|Quantity|Semver)\()`)
+	refusesAll  = regexp.MustCompile(`\brule=\W?false\b`)
 )
 
 // AsInert describes a marker that has no effect at a place, a Type or a Field, though it looks as if it had.
@@ -65,9 +70,9 @@ func AsInert(text string, place Target) (Inert, bool) {
 	}
 	alike, known := counterparts[m[1]]
 	if !known {
-		return Inert{Name: m[1], alike: []string{celRule}}, true
+		return Inert{Name: m[1], alike: []string{celRule}, value: firstWord(Value(text))}, true
 	}
-	inert := Inert{Name: m[1], Instead: "+" + alike[0], alike: alike}
+	inert := Inert{Name: m[1], Instead: "+" + alike[0], alike: alike, value: firstWord(Value(text))}
 	if value := Value(text); value != "" {
 		inert.Instead += "=" + value
 	}
@@ -81,7 +86,52 @@ func (i Inert) CoveredBy(others List, place Target) bool {
 		if e == nil || !e.Targets.Has(place) {
 			return false
 		}
-		// Any of these may be what stands for a rule on a union.
-		return slices.Contains(i.alike, e.Name) || i.Instead == "" && strings.HasSuffix(e.Name, "OneOf")
+		if i.Instead == "" && strings.HasSuffix(e.Name, "OneOf") {
+			return ofUnion.MatchString(i.Name)
+		}
+		return slices.Contains(i.alike, e.Name) && i.isStatedBy(e.Name, m)
 	})
+}
+
+// isStatedBy looks at the value of a marker that is of the right sort.
+func (i Inert) isStatedBy(name string, m Marker) bool {
+	value := firstWord(m.Value())
+	switch {
+	case name == celRule:
+		return i.isStatedInCEL(m.Text)
+	case strings.HasPrefix(name, validation+"Max"):
+		return isAtMost(value, i.value)
+	case strings.HasPrefix(name, validation+"Min"):
+		return isAtMost(i.value, value)
+	case name == validation+"Format", strings.Contains(name, "list"):
+		return strings.TrimPrefix(value, "k8s-") == strings.TrimPrefix(i.value, "k8s-")
+	}
+	return true
+}
+
+// isStatedInCEL reports whether a rule has what it takes to do the marker's work. Of most markers that is not known.
+func (i Inert) isStatedInCEL(rule string) bool {
+	switch i.Name {
+	case "k8s:immutable", "k8s:update":
+		return strings.Contains(rule, "oldSelf")
+	case "k8s:format":
+		return testsFormat.MatchString(rule)
+	case "k8s:forbidden":
+		return refusesAll.MatchString(rule)
+	case "k8s:neq":
+		return strings.Contains(rule, "!=") && strings.Contains(rule, i.value)
+	}
+	return false
+}
+
+func isAtMost(low, high string) bool {
+	a, errA := strconv.ParseFloat(low, 64)
+	b, errB := strconv.ParseFloat(high, 64)
+	return errA == nil && errB == nil && a <= b
+}
+
+// firstWord drops the comment that may follow a value.
+func firstWord(value string) string {
+	word, _, _ := strings.Cut(value, " ")
+	return strings.Trim(word, `"`)
 }

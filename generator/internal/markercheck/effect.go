@@ -112,7 +112,7 @@ func (c effectChecker) checkInert(markers marker.List, place marker.Target) {
 		warning := c.warnf(m, "+%s has no effect on the CRD", inert.Name)
 		switch {
 		case inert.Instead == "":
-			warning.Fix("check its spelling, or state the rule with +kubebuilder:validation:XValidation;\n"+
+			warning.Fix("check its spelling, or replace it with a rule in +kubebuilder:validation:XValidation;\n"+
 				"if it is only for another tool, add it to ignoreMarkers in %s", config.FileName)
 		case marker.Lookup(inert.Instead) == nil || marker.Lookup(inert.Instead).Targets.Has(place):
 			warning.Fix("add %s, which the API server will then apply", inert.Instead)

@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/json"
+	"go/token"
 	"go/types"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ type Merging struct {
 	Keys        []string
 	// Default is nil if there is none.
 	Default json.RawMessage
+	// DefaultRef is the position of the +default=ref(NAME) that gives Default, if one does.
+	DefaultRef token.Pos
 }
 
 // MergingOf returns the rules for a type where a field holds it. The field is nil for an item of a list or a map.
@@ -127,13 +130,21 @@ func (m *merger) add(decl *load.TypeDecl, markers marker.List, place marker.Targ
 		return
 	}
 	var schema apiextensionsv1.JSONSchemaProps
+	var ref token.Pos
 	for _, rule := range Rules(m.program, markers, place) {
 		schema.Type = "object"
 		if m.isList || strings.Contains(rule.Entry.Name, "list") {
 			schema.Type = "array"
 		}
+		earlier := schema.Default
 		if rule.Value != nil {
 			_ = rule.Value.ApplyToSchema(&crdmarkers.SchemaContext{}, &schema)
+		}
+		if schema.Default != earlier {
+			ref = token.NoPos
+			if _, isRef := load.DefaultRef(rule.Marker); isRef {
+				ref = rule.Pos
+			}
 		}
 	}
 	if m.ListType == "" && schema.XListType != nil {
@@ -143,6 +154,6 @@ func (m *merger) add(decl *load.TypeDecl, markers marker.List, place marker.Targ
 		m.MapType = *schema.XMapType
 	}
 	if m.Default == nil && schema.Default != nil {
-		m.Default = schema.Default.Raw
+		m.Default, m.DefaultRef = schema.Default.Raw, ref
 	}
 }

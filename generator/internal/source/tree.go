@@ -73,31 +73,6 @@ func Read(proj *project.Project, buildContext build.Context) (*Tree, error) {
 	return t, nil
 }
 
-// dropIgnoredPackages leaves out the packages that go.mod ignores. One that the user's other code imports stays, for
-// the go command builds it.
-func (t *Tree) dropIgnoredPackages() {
-	ignored := map[string]bool{}
-	var importers []*File
-	for _, file := range t.files {
-		if t.project.Ignores(file.Dir()) {
-			ignored[file.Dir()] = true
-		} else {
-			importers = append(importers, file)
-		}
-	}
-	for i := 0; i < len(importers); i++ {
-		file := importers[i]
-		for dir := range ignored {
-			importPath := t.project.Import(dir)
-			if file.Author == project.User && file.Mentions(importPath) && slices.Contains(file.Syntax().Imports(), importPath) {
-				delete(ignored, dir)
-				importers = append(importers, t.In(dir)...)
-			}
-		}
-	}
-	t.files = slices.DeleteFunc(t.files, func(file *File) bool { return ignored[file.Dir()] })
-}
-
 // Files returns the project's Go files, but for tests, the four client outputs, and those that are never built.
 func (t *Tree) Files() []*File { return t.files }
 
