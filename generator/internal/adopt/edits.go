@@ -128,7 +128,7 @@ var (
 	clientTool = regexp.MustCompile(`(?i)kube::codegen::gen_client|generate-groups\.sh|(client|lister|informer|applyconfiguration)[-_]gen\S* +(-|\$|\./)`)
 	copyTool   = regexp.MustCompile(`(?i)deepcopy[-_]gen\S* +(-|\$|\./)`)
 	schemeTool = regexp.MustCompile(`(?i)kube::codegen::gen_register|register[-_]gen\S* +(-|\$|\./)`)
-	installs   = regexp.MustCompile(`(?i)install|\bbuild\b|^\S+:( |$)|^test |^@?echo `)
+	installs   = regexp.MustCompile(`(?i)install|\bbuild\b|^\S+:( |$)|^@?(test|echo|cp|mv|rm|chmod) `)
 )
 
 func (f *Findings) replaceCodeGenerator(c command) (commands []string, note string) {
