@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -72,12 +73,38 @@ func (e *Etcd) Snapshot(ctx context.Context) (Snapshot, error) {
 // Restore puts a snapshot back while server is down, and returns when that is ready
 // again. The revision is not raised, as after a plain `etcdutl snapshot restore`.
 func (e *Etcd) Restore(ctx context.Context, server *controlplane.Server, snapshot Snapshot) error {
+	return e.RestoreBumped(ctx, server, snapshot, 0)
+}
+
+// RestoreBumped is Restore with the revision raised by n, as by etcdutl's --bump-revision.
+func (e *Etcd) RestoreBumped(ctx context.Context, server *controlplane.Server, snapshot Snapshot, n int) error {
 	var err error
 	restartErr := server.Restart(ctx, func() {
 		e.kill()
-		err = errors.Join(os.RemoveAll(e.data()), os.CopyFS(e.data(), os.DirFS(snapshot.dir)), e.start(ctx))
+		err = errors.Join(os.RemoveAll(e.data()), os.CopyFS(e.data(), os.DirFS(snapshot.dir)), e.start(ctx), e.Bump(ctx, n))
 	})
 	return errors.Join(err, restartErr)
+}
+
+// Bump raises the revision by n, with writes that no API server sees.
+func (e *Etcd) Bump(ctx context.Context, n int) error {
+	for range n {
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.URL+"/v3/kv/put", strings.NewReader(`{"key":"YQ=="}`))
+		if err != nil {
+			return err
+		}
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return err
+		}
+		if err := response.Body.Close(); err != nil {
+			return err
+		}
+		if response.StatusCode != http.StatusOK {
+			return fmt.Errorf("writing to etcd: %s", response.Status)
+		}
+	}
+	return nil
 }
 
 // Stop ends etcd, and removes its data and snapshots.

@@ -153,6 +153,75 @@ func testRestore(t *testing.T, c *testcluster.Cluster) {
 	connected.expectInStep(before[1])
 }
 
+// No version goes backward here. The bump takes the server past two of the caches, which must
+// list again. Later writes take it past the other two, whose watches resume as if all were well.
+func TestG15ARestoreWhoseVersionsOvertakeTheCaches(t *testing.T) {
+	t.Parallel()
+	c := testcluster.Restorable(t, testcluster.Streaming)
+	type replica struct {
+		*env
+		*process
+		calls journal[string]
+		heal  func()
+	}
+	newReplica := func() *replica {
+		r := &replica{env: newEnv(t, c)}
+		create(r.env, widgets, "a", `{"spec":{"size":1}}`)
+		spec := lifecycle(&r.calls, nil)
+		spec.Trigger.Generation = true
+		r.process = r.env.process()
+		r.widgets(spec)
+		return r
+	}
+	inStep := func(r *replica) { r.until("it is in step", func() bool { return r.InStep(t.Context()) }) }
+	expect := func(r *replica, call string) {
+		r.until(call, func() bool { return slices.Contains(r.calls.all(), call) })
+	}
+	leader, standby, sampling, unaware := newReplica(), newReplica(), newReplica(), newReplica()
+	elected := make(chan struct{})
+	leader.start()
+	standby.launch(controller.RunOptions{Elected: elected})
+	sampling.AuditEvery(100 * time.Millisecond)
+	sampling.start()
+	unaware.launch(controller.RunOptions{Elected: elected})
+	unaware.proxy.Inject(audit, fault{Status: http.StatusInternalServerError})
+
+	snapshot, err := c.Etcd.Snapshot(t.Context())
+	leader.must(err)
+	patch(leader.env, widgets, "a", `{"spec":{"size":2}}`)
+	create(standby.env, widgets, "added", `{}`)
+	leader.settle()
+	inStep(standby)
+	leader.heal, standby.heal = leader.proxy.Partition(), standby.proxy.Partition()
+	leader.must(c.Etcd.Bump(t.Context(), 300))
+	for _, r := range []*replica{sampling, unaware} {
+		create(r.env, widgets, "passing", `{}`)
+		inStep(r)
+		remove(r.env, widgets, "passing")
+		inStep(r)
+		r.heal = r.proxy.Partition()
+	}
+
+	leader.must(c.Etcd.RestoreBumped(t.Context(), c.Server, snapshot, 100))
+	for _, r := range []*replica{leader, sampling, unaware} {
+		patch(r.env, widgets, "a", `{"spec":{"size":3}}`)
+	}
+	leader.must(c.Etcd.Bump(t.Context(), 300))
+	for _, r := range []*replica{leader, standby, sampling, unaware} {
+		r.heal()
+	}
+
+	expect(leader, "reconcile a 3")
+	expect(sampling, "reconcile a 3")
+	inStep(standby)
+	close(elected)
+	expect(standby, "deleted added 0")
+	expect(unaware, "reconcile a 3")
+	for _, r := range []*replica{sampling, unaware} {
+		r.until("the log names the restore", func() bool { return r.logged("were reused", "widgets") })
+	}
+}
+
 // withSize returns a CRD whose spec.size has that schema, or is pruned if it is nil.
 func withSize(kind cache.Kind[*Widget], size *apiextensionsv1.JSONSchemaProps) *apiextensionsv1.CustomResourceDefinition {
 	spec := apiextensionsv1.JSONSchemaProps{Type: "object"}

@@ -40,6 +40,7 @@ func TestG14AnOptionalKindWithNeitherCRDNorRule(t *testing.T) {
 			err := p.Ready()
 			return err != nil && strings.Contains(err.Error(), "grant verb")
 		})
+		e.equal("a live read is refused", apierrors.IsForbidden(second(extras.Live(e.Context(), e.key("x")))), true)
 		e.must(e.cluster.Grant(e.Context(), e.ns, "", testcluster.Rule(kind.Group, "widgets", "list", "watch")))
 		e.until("it is reconciled again", func() bool { return available.len() > 1 })
 		p.settle()

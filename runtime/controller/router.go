@@ -27,15 +27,17 @@ type router struct {
 
 	// starting orders deletions with the moment at which the router turns active.
 	starting sync.Mutex
-	// undone are the deletions that a restore made before that moment.
+	// undone are the deletions that a restore may have made before that moment, oldest first.
 	undone []undoneObject
 }
 
-// undoneObject is an object that went when the server's storage was restored.
+// undoneObject is an object that may have gone when the server's storage was restored.
 type undoneObject struct {
 	at    time.Time
 	route func()
 }
+
+func (o undoneObject) recent() bool { return time.Since(o.at) < handoverLimit }
 
 // handoverLimit is how long after a restore a standby that turns leader calls Deleted
 // for the objects that went with it. The outage usually ends the leader, so nobody
@@ -59,7 +61,7 @@ func (r *router) activate() {
 	defer r.starting.Unlock()
 	r.active.Store(true)
 	for _, object := range r.undone {
-		if time.Since(object.at) < handoverLimit {
+		if object.recent() {
 			object.route()
 		}
 	}
@@ -133,6 +135,9 @@ func (r *router) followPrimary(filter predicate, deleted *tombstones) {
 		case r.active.Load():
 			route(event)
 		case event.Correction && d.deleted != nil:
+			for len(r.undone) > 0 && !r.undone[0].recent() {
+				r.undone = r.undone[1:]
+			}
 			r.undone = append(r.undone, undoneObject{at: time.Now(), route: func() { route(event) }})
 		}
 	})

@@ -173,18 +173,7 @@ func (h *Handle) catchUp(ctx context.Context, since time.Time) bool {
 		if !h.group.written[c.Resource().GroupResource()] {
 			continue
 		}
-		caches.Go(func() {
-			backoff := ctrl.Backoff{Base: 100 * time.Millisecond, Max: 5 * time.Second}
-			for failures := 1; ctx.Err() == nil; failures++ {
-				err := c.Feed().Refresh(ctx, since)
-				if err == nil || ctx.Err() != nil {
-					return
-				}
-				klog.FromContext(ctx).Error(err, "Cannot catch up with the previous leader yet",
-					"resource", c.Resource().String())
-				await.Receive(ctx, time.After(backoff.Delay(failures)))
-			}
-		})
+		caches.Go(func() { c.Feed().CatchUp(ctx, since) })
 	}
 	caches.Wait()
 	return ctx.Err() == nil

@@ -30,7 +30,7 @@ func (f *Feed) audit(ctx context.Context, pause time.Duration) {
 			return
 		case err != nil:
 			f.store.Logger().V(1).Info("Cannot compare the cache with the server", "err", err)
-			pause = retry.slow()
+			pause = max(pause, retry.slow())
 		default:
 			retry = pace{}
 		}

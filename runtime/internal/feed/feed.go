@@ -9,13 +9,16 @@ package feed
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
@@ -39,6 +42,8 @@ type Feed struct {
 	store   *store.Store
 	// parted tells the watcher that only a snapshot brings the store back into step.
 	parted chan struct{}
+	// sighted is set once discovery no longer says that a missing resource is missing.
+	sighted atomic.Bool
 
 	refreshing sync.Mutex
 	refreshed  time.Time
@@ -108,6 +113,26 @@ func (f *Feed) Refresh(ctx context.Context, since time.Time) error {
 	}
 	f.refreshed = start
 	return nil
+}
+
+// CatchUp is Refresh for a new leader. It tries until it succeeds or ctx ends.
+func (f *Feed) CatchUp(ctx context.Context, since time.Time) {
+	var retry pace
+	for {
+		err := f.Refresh(ctx, since)
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		klog.FromContext(ctx).Error(err, "Cannot catch up with the previous leader yet",
+			"resource", f.store.Form.Resource.String())
+		pause := retry.slow
+		if errors.Is(err, errParted) || refused(err) {
+			pause = retry.quick
+		}
+		if !await.Receive(ctx, time.After(pause())) {
+			return
+		}
+	}
 }
 
 // CaughtUp reports whether subscribers have heard of the server's present state.

@@ -40,7 +40,7 @@ func (f *Feed) replace(req store.Request, items []*store.Item, version string) {
 	before := f.store.Table.Position()
 	found := f.store.Replace(req, items, version)
 	if found.Restored {
-		f.store.Logger().Error(nil, "The server's versions went backward, as after a restore of etcd: the cache is replaced",
+		f.store.Logger().Error(nil, "The server's versions went backward or were reused, as after a restore of etcd: the cache is replaced",
 			"from", before, "to", version)
 	}
 	if found.Revised > 0 {

@@ -97,6 +97,10 @@ func load(t *testing.T, how trouble, run func(context.Context, *testing.T, *rest
 }
 
 func runFeed(ctx context.Context, t *testing.T, config *rest.Config) {
+	newFeed(t, config).Run(ctx)
+}
+
+func newFeed(t *testing.T, config *rest.Config) *Feed {
 	client, err := kube.NewClient(config)
 	if err != nil {
 		t.Fatal(err)
@@ -109,7 +113,7 @@ func runFeed(ctx context.Context, t *testing.T, config *rest.Config) {
 		GroupVersionResource: corev1.SchemeGroupVersion.WithResource("pods"),
 		Kind:                 "Pod", Namespaced: true, Type: reflect.TypeFor[*corev1.Pod](),
 	}
-	New(store.New(store.Form{Resource: pods}, everything), Config{Client: client, PageSize: kube.DefaultPageSize}).Run(ctx)
+	return New(store.New(store.Form{Resource: pods}, everything), Config{Client: client, PageSize: kube.DefaultPageSize})
 }
 
 func runReflector(ctx context.Context, _ *testing.T, config *rest.Config) {
@@ -155,6 +159,33 @@ func TestG15NoMoreLoadThanAReflector(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestG15ANewLeaderListsNoMoreThanAReflector(t *testing.T) {
+	catchUp := func(ctx context.Context, t *testing.T, config *rest.Config) {
+		newFeed(t, config).CatchUp(ctx, time.Now())
+	}
+	for _, code := range []int{429, 500, 504} {
+		// A reflector's pauses average under 45 seconds.
+		if _, lists := load(t, trouble{list: code}, catchUp); lists < 60 || lists > 90 {
+			t.Errorf("%d lists in an hour of code %d", lists, code)
+		}
+	}
+	if _, lists := load(t, trouble{list: 403}, catchUp); lists < 1000 {
+		t.Errorf("only %d lists in an hour without permission", lists)
+	}
+}
+
+func TestG15AFailedAuditBringsNoneForward(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := &troubled{trouble: trouble{list: 429}}
+		ctx, cancel := context.WithTimeout(klog.NewContext(t.Context(), logr.Discard()), 2*defaultPeriods.Audit)
+		defer cancel()
+		newFeed(t, &rest.Config{Host: "http://127.0.0.1", Transport: server, QPS: -1}).audit(ctx, 0)
+		if requests := server.requests.Load(); requests != 2 {
+			t.Errorf("%d requests in two periods", requests)
+		}
+	})
 }
 
 // recovering is a server that is down for a while, and then has lost the history of its watches.

@@ -34,6 +34,7 @@ func (w *watcher) open(ctx context.Context) (*kube.Stream, error) {
 		if missing {
 			return nil, errMissing
 		}
+		w.sighted.Store(true)
 	}
 	if w.listed {
 		stream, err := w.watch(ctx)

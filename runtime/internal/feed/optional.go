@@ -19,7 +19,7 @@ func (f *Feed) Explains(err error) bool {
 	if f.Informer != nil {
 		return is404(err) && f.Optional && f.store.Table.Len() == 0
 	}
-	return f.Health.missing.Load() && (is404(err) || kube.Denied(err))
+	return f.Health.missing.Load() && (is404(err) || kube.Denied(err) && !f.sighted.Load())
 }
 
 func is404(err error) bool { return apierrors.IsNotFound(err) || errors.Is(err, kube.ErrNotServed) }
@@ -52,4 +52,7 @@ func (f *Feed) stillMissing(ctx context.Context) (bool, error) {
 	}
 }
 
-func (f *Feed) detach() { f.Health.uninstalled(f.store.Detach) }
+func (f *Feed) detach() {
+	f.sighted.Store(false)
+	f.Health.uninstalled(f.store.Detach)
+}

@@ -127,10 +127,8 @@ func (w *watcher) failed(ctx context.Context, err error, resumed bool) time.Dura
 	}
 	w.withdrawn = time.Time{}
 	w.Health.failed(err, w.Periods.Unready)
-	refused := apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err)
 	// The sooner a restored server is reached, the less likely its versions are to have overtaken ours.
-	down := utilnet.IsConnectionRefused(err) || resumed && brokeOff(err)
-	if refused || down {
+	if refused(err) || resumed && brokeOff(err) {
 		return w.pace.quick()
 	}
 	return w.pace.slow()
@@ -147,6 +145,11 @@ func (w *watcher) withdraw() {
 	} else {
 		w.detach()
 	}
+}
+
+// refused reports whether a request was turned away before it cost the server anything.
+func refused(err error) bool {
+	return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || is404(err) || utilnet.IsConnectionRefused(err)
 }
 
 // brokeOff reports whether a request's connection ended with no reply, as behind a

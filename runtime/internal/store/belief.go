@@ -52,17 +52,24 @@ func (b Belief) Absent(listed []*Item) iter.Seq[*Item] {
 }
 
 // RefutedBy reports whether a list shows something that no watch will ever report: the
-// server is at an earlier version, or so is an object, or one exists that was not held
-// although the watch has passed its version.
+// server is at an earlier version, or an object contradicts what was held.
 func (b Belief) RefutedBy(listed []*Item, version string) bool {
 	for _, item := range listed {
-		known := b.items[item.Key]
-		passed := Older(item.Version, b.position) || item.Version == b.position && b.position != ""
-		if known == nil && passed || known != nil && Older(item.Version, known.Version) {
+		if contradicts(item, b.items[item.Key], b.position) {
 			return true
 		}
 	}
 	return Older(version, b.newest)
+}
+
+// contradicts reports whether a watch at position can never get from known, which may be
+// nil, to listed: that is older, or the watch has passed its version and not reported it.
+func contradicts(listed, known *Item, position string) bool {
+	passed := Older(listed.Version, position) || listed.Version == position && position != ""
+	if known == nil {
+		return passed
+	}
+	return Older(listed.Version, known.Version) || passed && known.Identity != listed.Identity
 }
 
 // Misreads reports whether a version that was held reads differently now. listed is

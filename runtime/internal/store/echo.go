@@ -21,8 +21,9 @@ type Event struct {
 	Old, New *Item
 	// Detached is set if the object went because its resource did.
 	Detached bool
-	// Correction is set if nobody made the change: the server's storage was restored,
-	// or the same version reads differently. Equal generations then prove nothing.
+	// Correction is set if it may be that nobody made the change: a restore of the server's
+	// storage is not ruled out, or the same version reads differently. Equal generations
+	// then prove nothing.
 	Correction bool
 
 	// writes are those of this process that may have caused the event.

@@ -34,6 +34,8 @@ type Store struct {
 	subscribers []func(Event)
 	ahead       map[kube.Key]*ahead
 	claims      map[kube.Key][]*Claim
+	// detached is set from Detach to the next list. Objects may exist meanwhile, unreported.
+	detached bool
 }
 
 // New returns an empty store.

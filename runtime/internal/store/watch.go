@@ -16,7 +16,17 @@ type Change struct {
 	// Final says that the change is newer than every reply, whatever the versions.
 	Final bool
 
-	detached, restored bool
+	detached bool
+	// found is nil unless the change comes from a list.
+	found *Findings
+}
+
+func (c Change) restored() bool { return c.found != nil && c.found.Restored }
+
+// mayUndo reports whether the change may come from a restore that took old away. One that
+// raises the server's version, as etcd advises, can look like any other gap in a watch.
+func (c Change) mayUndo(old *Item) bool {
+	return c.found != nil && old != nil && isNumber(old.Version) && After(old.Version, c.found.intact)
 }
 
 // Apply takes in one event of a watch.
@@ -58,6 +68,9 @@ type Findings struct {
 	Restored bool
 	// Revised counts the objects that read differently at the same version.
 	Revised int
+
+	// intact is the latest version that was held and is still listed. No restore has gone back further.
+	intact string
 }
 
 // Replace makes a list the watch's state. req is from before the list was asked for.
@@ -65,7 +78,8 @@ func (s *Store) Replace(req Request, items []*Item, position string) Findings {
 	s.order.Lock()
 	defer s.order.Unlock()
 	found := s.compare(req, items, position)
-	s.replace(req, items, Change{Position: position, restored: found.Restored})
+	s.replace(req, items, Change{Position: position, found: &found})
+	s.detached = false
 	return found
 }
 
@@ -75,6 +89,7 @@ func (s *Store) Detach() {
 	s.order.Lock()
 	defer s.order.Unlock()
 	s.replace(s.Begin(), nil, Change{Position: s.Table.position, detached: true})
+	s.detached = true
 }
 
 func (s *Store) compare(req Request, items []*Item, position string) (found Findings) {
@@ -83,12 +98,17 @@ func (s *Store) compare(req Request, items []*Item, position string) (found Find
 		found.Restored = found.Restored || req.follows(a) && Older(position, a.version)
 	}
 	for _, item := range items {
-		switch old := s.watched(item.Key); {
-		case old == nil:
-		case Older(item.Version, old.Version):
+		switch old, a := s.watched(item.Key), s.ahead[item.Key]; {
+		case req.follows(a) && Older(item.Version, a.version):
 			found.Restored = true
+		case old == nil && s.detached:
+		case contradicts(item, old, s.Table.position):
+			found.Restored = true
+		case old == nil:
 		case revised(old, item):
 			found.Revised++
+		case old.Identity == item.Identity && After(item.Version, found.intact):
+			found.intact = item.Version
 		}
 	}
 	return found
@@ -114,7 +134,7 @@ func (s *Store) replace(req Request, items []*Item, like Change) {
 		change.Key, change.Item = key, item
 		// The mark of a deletion has the last version that was known. After a restore,
 		// the watch may never reach that.
-		change.Final = req.follows(a) || like.restored && a != nil && a.gone != ""
+		change.Final = req.follows(a) || like.restored() && a != nil && a.gone != ""
 		s.advance(change)
 	}
 	for _, item := range items {
@@ -148,8 +168,10 @@ func (s *Store) advance(c Change) {
 		return
 	case a == nil || a.replied == nil:
 	case sameObject(a.replied, c.Item):
-		if c.restored && sameObject(a.replied, old) {
+		if c.restored() && sameObject(a.replied, old) {
 			old = a.replied // the restore may have undone just what the watch had yet to report
+		} else if c.mayUndo(a.replied) && Older(a.replied.Version, c.Item.Version) {
+			c.found = &Findings{} // readers have seen more than old, so nothing vouches for that
 		}
 	case !sameObject(a.replied, old):
 		unseen = a.replied // it came and went while the watch was down
@@ -163,11 +185,11 @@ func (s *Store) advance(c Change) {
 // unseen, if not nil, is an object that had the name in between.
 func (s *Store) announceChange(old, unseen *Item, c Change, writes []*Claim) {
 	if old != nil && !sameObject(old, c.Item) {
-		s.announce(Event{Old: old, Detached: c.detached, Correction: c.restored})
+		s.announce(Event{Old: old, Detached: c.detached, Correction: c.restored() || c.mayUndo(old)})
 		old = nil
 	}
 	if unseen != nil {
-		s.announce(Event{Old: unseen, Detached: c.detached, Correction: c.restored})
+		s.announce(Event{Old: unseen, Detached: c.detached, Correction: c.restored() || c.mayUndo(unseen)})
 	}
 	if c.Item == nil || old != nil && old.Version == c.Item.Version && old.readsAs(c.Item) {
 		return
@@ -175,6 +197,6 @@ func (s *Store) announceChange(old, unseen *Item, c Change, writes []*Claim) {
 	if err := c.Item.Err(); err != nil {
 		s.Logger().Error(err, "An object is skipped until it is fixed", "object", kube.Name(c.Key))
 	}
-	correction := c.restored || old != nil && revised(old, c.Item)
+	correction := c.restored() || old != nil && revised(old, c.Item) || c.mayUndo(old) && !old.readsAs(c.Item)
 	s.announce(Event{Old: old, New: c.Item, Correction: correction, writes: writes})
 }
