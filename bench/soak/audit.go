@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -34,6 +37,23 @@ func (w *world) state(ctx context.Context) (state, error) {
 		return state{}, err
 	}
 	return state{orders.Items, configMaps.Items, secrets.Items, records}, nil
+}
+
+// saveState writes down the cluster and its audit, which end with the server. It works after ctx has ended.
+func (w *world) saveState(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	s, err := w.state(ctx)
+	if err != nil {
+		return fmt.Errorf("reading the last state: %w", err)
+	}
+	content, err := json.MarshalIndent(map[string]any{
+		"findings": s.audit(), "orders": s.orders, "configMaps": s.configMaps, "secrets": s.secrets,
+	}, "", "\t")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(w.dir, "state.json"), content, 0o666)
 }
 
 // converge waits until the audit finds nothing, and returns the number of orders.

@@ -54,7 +54,7 @@ func (c *churn) step(ctx context.Context) (what string, err error) {
 	configMaps := c.kube.CoreV1().ConfigMaps(namespace)
 	switch action {
 	case 0, 1:
-		err = c.orders.Delete(ctx, name, metav1.DeleteOptions{})
+		err = c.delete(ctx, name)
 		if err == nil && slot%2 == 1 {
 			c.epochs[slot]++
 		}
@@ -74,6 +74,20 @@ func (c *churn) step(ctx context.Context) (what string, err error) {
 	_, err = c.orders.Create(ctx, &soakv1.Order{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec},
 		metav1.CreateOptions{})
 	return countCreated, err
+}
+
+// delete names the version of an order that has no finalizer yet. The server looks for finalizers before it deletes, and
+// would not honour one that is added in between.
+func (c *churn) delete(ctx context.Context, name string) error {
+	order, err := c.orders.Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	var options metav1.DeleteOptions
+	if len(order.Finalizers) == 0 {
+		options = *metav1.NewRVDeletionPrecondition(order.ResourceVersion)
+	}
+	return c.orders.Delete(ctx, name, options)
 }
 
 func (c *churn) deleteAll(ctx context.Context) error {

@@ -129,7 +129,7 @@ func (w *world) trap(ctx context.Context, r *rand.Rand) bool {
 	return w.must(w.store.Arm(t)) && until(ctx, func() bool { return !w.store.Armed(t) })
 }
 
-// spoilOrder gives an order a value that the server takes and Go does not. The churn may edit or delete it meanwhile.
+// spoilOrder gives an order a value that the server takes and Go does not. The churn may edit it meanwhile.
 func (w *world) spoilOrder(ctx context.Context, r *rand.Rand) bool {
 	w.spoiling.Lock()
 	defer w.spoiling.Unlock()

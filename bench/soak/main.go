@@ -114,10 +114,13 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
 	}
+	if err != nil && w.orders != nil {
+		err = errors.Join(err, w.saveState(ctx))
+	}
 	err = errors.Join(err, w.stop())
 	w.printCounts()
 	if err != nil {
-		return fmt.Errorf("%w\nthe replicas' logs and the store are in %s", err, dir)
+		return fmt.Errorf("%w\nthe replicas' logs, the store and the last state are in %s", err, dir)
 	}
 	fmt.Fprintf(out, "PASSED with -seed %d in %v\n", o.seed, time.Since(w.began).Round(time.Second))
 	return os.RemoveAll(dir)
