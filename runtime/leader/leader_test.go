@@ -210,6 +210,28 @@ func TestG12ALeaderThatCannotWatchSeesAHandEditWhenItRenews(t *testing.T) {
 	}
 }
 
+func TestALeaderThatCannotWatchBacksOffAndSaysSoOnce(t *testing.T) {
+	a := newArena(t)
+	proxy := a.cluster.Proxy(t, nil)
+	proxy.Inject(watches, faultproxy.Fault{Status: 403})
+	elector, err := leader.New(proxy.Config(), leader.Options{Namespace: a.namespace, Name: "lease", Duration: forever})
+	a.must(err)
+	log := ktesting.NewLogger(t, ktesting.NewConfig(ktesting.BufferLogs(true)))
+	start := time.Now()
+	term, err := elector.Acquire(klog.NewContext(t.Context(), log))
+	a.must(err)
+	defer term.Abandon()
+
+	a.waitForMore(proxy, watches, 3-proxy.Count(watches))
+	if took := time.Since(start); took < 3*time.Second {
+		t.Errorf("three watches in %v, with no pauses of 1 and 2 seconds", took)
+	}
+	logged := log.GetSink().(ktesting.Underlier).GetBuffer().String()
+	if n := strings.Count(logged, "Cannot watch the lease"); n != 1 {
+		t.Errorf("it is logged %d times", n)
+	}
+}
+
 func TestG12AHandEditIsSeenThoughTheWatchWasDown(t *testing.T) {
 	t.Parallel()
 	for name, cut := range map[string]func(*faultproxy.Proxy, faultproxy.Match) int{

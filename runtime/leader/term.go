@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +19,9 @@ import (
 
 // ErrLost is the cause, for errors.Is, of a term that ended against its holder's will.
 var ErrLost = errors.New("lost the lease")
+
+// maxWatchPause limits the backoff of a leader whose watches show nothing.
+const maxWatchPause = 30 * time.Second
 
 // Term is one period as the leader. The Lease is renewed and watched throughout.
 type Term struct {
@@ -85,21 +89,28 @@ func (t *Term) renewEarly() {
 // watch ends the term as soon as the Lease is no longer ours. While it fails, the next renewal finds that out.
 func (t *Term) watch() {
 	e := t.elector
+	pause, logged := e.pollPeriod(), false
 	for {
 		// From a version that was ours, so that an earlier holder is not taken for a later one.
 		err := e.leases.watchAfter(t.ctx, t.lease.Load().ResourceVersion, func(lease *coordinationv1.Lease) {
+			pause, logged = e.pollPeriod(), false
 			if err := e.checkHeld(lease); err != nil {
 				t.end(err)
 			} else if e.durationOf(lease) < e.duration {
 				t.renewEarly() // Candidates go by the Lease's duration, which may now run out before the next renewal.
 			}
 		})
-		if apierrors.IsResourceExpired(err) {
+		switch {
+		case apierrors.IsResourceExpired(err):
 			t.renewEarly() // That shows what was missed, and gives a version to go on from.
+		case !logged && t.ctx.Err() == nil && !errors.Is(err, io.EOF):
+			klog.FromContext(t.ctx).Error(err, "Cannot watch the lease, so only a renewal shows an edit; retrying")
+			logged = true
 		}
-		if !await.Receive(t.ctx, time.After(e.pollPeriod())) {
+		if !await.Receive(t.ctx, time.After(pause)) {
 			return
 		}
+		pause = min(2*pause, maxWatchPause)
 	}
 }
 
