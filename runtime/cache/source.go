@@ -78,6 +78,8 @@ func Metadata[K Object](kind Kind[K], opts Options) Source[K, *metav1.PartialObj
 // is treated as one that does not decode. Keep no pointer to a field of the
 // object, for that keeps all of it in memory. A reconcile gets a deep copy of P,
 // which may have cycles. Errors in it are shared, so errors.Is works on them.
+// A pointer to a field or an element of another part of P gets a copy of its own,
+// which breaks types that rely on one, such as container/list.
 //
 // Sources share a cache only if they have the same function value, as two uses
 // of one package-level function do.
