@@ -33,6 +33,8 @@ post vaults {metadata: {name: b}, spec: {bars: 0}}
 post vaults {metadata: {name: b}, spec: {bars: many}}
 post vaults {metadata: {name: b}, spec: {code: x}}
 post vaults {metadata: {name: b}, spec: {opened: today}}
+post vaults {metadata: {name: wide}, spec: {bars: 5000000000}}
+post vaults {metadata: {name: loose}, spec: {label: A_b, depth: -1}}
 post vaults {metadata: {name: b}, spec: {share: true}}
 post vaults {metadata: {name: b}, spec: {keys: [k, k]}}
 post vaults?fieldValidation=Strict {metadata: {name: b}, spec: {rust: 1}}
@@ -89,6 +91,9 @@ get configmaps?fieldSelector=data.k=w
 post roles {metadata: {name: "a:b"}}
 post services {metadata: {name: a.b}, spec: {ports: [{port: 80}]}}
 post leases {metadata: {name: a}}
+post leases {metadata: {name: b, finalizers: [plain]}}
+post /apis/node.k8s.io/v1/runtimeclasses?dryRun=All {metadata: {name: a, finalizers: [plain]}, handler: h}
+post /apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations?dryRun=All {metadata: {name: a, finalizers: [plain]}}
 put leases/a {metadata: {name: a}}
 post deployments {metadata: {name: a}, spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {CONTAINERS}}}}
 merge deployments/a {metadata: {labels: {a: b}}}

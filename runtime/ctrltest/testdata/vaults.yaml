@@ -21,6 +21,8 @@ spec:
             properties:
               metal: {type: string, enum: [gold, silver]}
               bars: {type: integer, format: int32, minimum: 1}
+              label: {type: string, format: k8s-short-name}
+              depth: {type: integer, format: uint32}
               code: {type: string, pattern: '^[0-9]+$'}
               opened: {type: string, format: date-time}
               share: {x-kubernetes-int-or-string: true}

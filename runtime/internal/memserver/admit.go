@@ -145,7 +145,7 @@ func (r request) validate(live, o *object) error {
 				faults = append(faults, fault)
 			}
 		}
-	} else {
+	} else if !r.kind.is(freelyFinalized) {
 		standard := []string{metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents, string(corev1.FinalizerKubernetes)}
 		for i, name := range o.GetFinalizers() {
 			if !strings.Contains(name, "/") && !slices.Contains(standard, name) {

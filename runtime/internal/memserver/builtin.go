@@ -37,6 +37,10 @@ const (
 	// freelyNamed may have names that are no DNS names, such as system:viewer.
 	freelyNamed = `CertificateSigningRequest ClusterRole ClusterRoleBinding ClusterTrustBundle CSIDriver Event IPAddress
 	LeaseCandidate PersistentVolume PodDisruptionBudget Role RoleBinding StorageVersion`
+
+	// freelyFinalized take a finalizer with no domain, as custom kinds do.
+	freelyFinalized = `Lease LeaseCandidate MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration
+	RuntimeClass ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration`
 )
 
 // BuiltIn returns Kubernetes' own kinds of a group and version.

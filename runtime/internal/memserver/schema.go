@@ -1,6 +1,8 @@
 package memserver
 
 import (
+	"strings"
+
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -36,25 +38,38 @@ func newCustomSchema(validation *apiextensionsv1.CustomResourceValidation) (*cus
 		return nil, err
 	}
 	openAPI := s.ToKubeOpenAPI()
-	typeIntOrString(openAPI)
+	adapt(openAPI)
 	return &customSchema{structural: s, openAPI: openAPI}, nil
 }
 
-// typeIntOrString spells out the types of each int-or-string, which the validator does not know by its extension.
-func typeIntOrString(s *spec.Schema) {
+// adapt prepares a schema for the validator. It spells out the types of each int-or-string, which that does not know
+// by its extension, and drops the formats that Kubernetes 1.34 ignores.
+func adapt(s *spec.Schema) {
+	if s == nil {
+		return
+	}
 	if is, _ := s.Extensions.GetBool("x-kubernetes-int-or-string"); is {
 		s.Type = spec.StringOrArray{"integer", "string"}
 	}
+	if !strfmt.Default.ContainsName(s.Format) || strings.HasPrefix(s.Format, "k8s") {
+		s.Format = ""
+	}
 	for key, property := range s.Properties {
-		typeIntOrString(&property)
+		adapt(&property)
 		s.Properties[key] = property
 	}
-	if s.Items != nil && s.Items.Schema != nil {
-		typeIntOrString(s.Items.Schema)
+	if s.Items != nil {
+		adapt(s.Items.Schema)
 	}
-	if s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil {
-		typeIntOrString(s.AdditionalProperties.Schema)
+	if s.AdditionalProperties != nil {
+		adapt(s.AdditionalProperties.Schema)
 	}
+	for _, branches := range [][]spec.Schema{s.AllOf, s.AnyOf, s.OneOf} {
+		for i := range branches {
+			adapt(&branches[i])
+		}
+	}
+	adapt(s.Not)
 }
 
 // prune drops the fields that the schema lacks, and returns their paths.
