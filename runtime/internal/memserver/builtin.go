@@ -76,7 +76,7 @@ func (k Kind) needsVersionToUpdate() bool { return k.isCustom() || k.is(conditio
 func (k Kind) validateName() validation.ValidateNameFunc {
 	switch {
 	case k.is(freelyNamed):
-		return path.ValidatePathSegmentName
+		return path.ValidatePathSegmentName //nolint:staticcheck // v0.34 has no replacement.
 	case k.is("Namespace StatefulSet"):
 		return validation.NameIsDNSLabel
 	case k.is("Service"):
