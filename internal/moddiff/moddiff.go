@@ -2,6 +2,7 @@
 package moddiff
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 
@@ -9,11 +10,12 @@ import (
 )
 
 // Describe returns a line for each thing that was added to a go.mod, or changed in it. New indirect requirements are only
-// counted, but for the libraries that are released with client-go. It returns nothing if either text is no go.mod.
+// counted, but for the libraries that are released with client-go. It returns nothing for a generated go.mod, or if
+// either text is none.
 func Describe(before, after []byte) []string {
 	old, oldErr := modfile.Parse("go.mod", before, nil)
 	file, err := modfile.Parse("go.mod", after, nil)
-	if oldErr != nil || err != nil {
+	if oldErr != nil || err != nil || bytes.HasPrefix(after, []byte("// Code generated")) {
 		return nil
 	}
 	had := map[string]string{}
