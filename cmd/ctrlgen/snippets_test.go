@@ -34,7 +34,8 @@ func TestSnippetsRun(t *testing.T) {
 	c.run("ctrlgen", "init", "example.com/shop", "shop", "--kind", "Widget", "--group", "shop.example.com")
 	c = c.in("shop")
 	c.edit("api/shop/v1alpha1/widget_types.go", "type WidgetSpec struct {\n",
-		"type WidgetSpec struct {\nData map[string]string `json:\"data,omitempty\"`\nSecretName string `json:\"secretName,omitempty\"`\n")
+		"type WidgetSpec struct {\nData map[string]string `json:\"data,omitempty\"`\nSecretName string `json:\"secretName,omitempty\"`\n"+
+			"Switch *Switch `json:\"switch,omitempty\"`\n")
 	for _, file := range frames.Files {
 		c.write(file.Name, strings.NewReplacer(holes...).Replace(string(file.Data)))
 	}
