@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
 // mapValue describes the values of a map. No marker makes them nullable, but CRD YAML can.
@@ -20,6 +22,8 @@ func (s schemaBuilder) mapValue(t types.Type, depth int) mergeType {
 	switch t.Underlying().(type) {
 	case *types.Pointer, *types.Slice, *types.Map:
 		described.nullable = s.fromCRD
+	default:
+		described.nullable = s.fromCRD && jsonform.Of(t).Marshals() // raw JSON holds a null with no pointer
 	}
 	return described
 }
