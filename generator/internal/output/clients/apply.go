@@ -51,14 +51,10 @@ func (r *run) planApplyConfigurations() error {
 			}
 		}
 	}
-	views := map[*gengotypes.Type][]gengotypes.Member{}
 	for _, t := range c.done {
 		if slices.ContainsFunc(t.Members, func(m gengotypes.Member) bool { return m.Embedded }) {
-			views[t] = withSetters(t, nil, selectorsOf(t), false).Members
+			t.Members = withSetters(t, nil, false).Members
 		}
-	}
-	for t, members := range views {
-		t.Members = members
 	}
 	schema := path.Join(dir, "internal", "internal.go")
 	r.add(schema, r.mergeSchema)

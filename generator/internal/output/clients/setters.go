@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	gengotypes "k8s.io/gengo/v2/types"
-
-	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 )
 
 // The JSON options that a member may need in the place of upstream's omitempty.
@@ -44,44 +42,9 @@ func (r *run) tagPatches(t *gengotypes.Type) []patch {
 	return patches
 }
 
-// selectors tell which of the members with one Go name is meant by it: the one that is embedded least deeply.
-type selectors struct {
-	least map[string]int
-	depth int
-}
-
-func selectorsOf(holder *gengotypes.Type) selectors {
-	least := map[string]int{}
-	for depth, level := 0, holder.Members; len(level) > 0; depth++ {
-		var next []gengotypes.Member
-		for _, m := range level {
-			if m.Embedded {
-				next = append(next, m.Type.Members...)
-			} else if _, ok := least[m.Name]; !ok {
-				least[m.Name] = depth
-			}
-		}
-		level = next
-	}
-	return selectors{least: least}
-}
-
-func (s selectors) hides(m gengotypes.Member) bool {
-	least, ok := s.least[m.Name]
-	return ok && !m.Embedded && least < s.depth
-}
-
-// below returns the selectors within an embedded member. Metadata keeps its setters, which a kind's constructor calls.
-func (s selectors) below(m gengotypes.Member) selectors {
-	if m.Type.Name.Package == model.MetaV1 && (m.Name == "ObjectMeta" || m.Name == "TypeMeta") {
-		return selectors{}
-	}
-	return selectors{least: s.least, depth: s.depth + 1}
-}
-
 // withSetters returns a copy of an embedded struct from which upstream writes the right setters for its holder. A member
 // without tags gets no setter. The keys in hidden are those of outer structs, and optional is true below a pointer.
-func withSetters(t *gengotypes.Type, hidden []string, names selectors, optional bool) *gengotypes.Type {
+func withSetters(t *gengotypes.Type, hidden []string, optional bool) *gengotypes.Type {
 	view := *t
 	view.Members = nil
 	hiddenBelow := slices.Clone(hidden)
@@ -92,16 +55,16 @@ func withSetters(t *gengotypes.Type, hidden []string, names selectors, optional 
 		inline := m.Embedded && keyOf(m) == ""
 		switch {
 		case m.Tags == "":
-		case !inline && slices.Contains(hidden, keyOf(m)), names.hides(m):
+		case !inline && slices.Contains(hidden, keyOf(m)):
 			m.Tags = ""
 		case inline:
-			m.Type = withSetters(m.Type, hiddenBelow, names.below(m), optional)
+			m.Type = withSetters(m.Type, hiddenBelow, optional)
 			if optional { // upstream allocates only the struct that declares a field
 				view.Members = append(view.Members, promoted(m.Type, t)...)
 				m.Tags = ""
 			}
 		case m.Embedded:
-			m.Type = withSetters(m.Type, nil, names.below(m), true)
+			m.Type = withSetters(m.Type, nil, true)
 		}
 		view.Members = append(view.Members, m)
 	}
