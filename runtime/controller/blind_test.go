@@ -222,6 +222,35 @@ func TestG15ARestoreWhoseVersionsOvertakeTheCaches(t *testing.T) {
 	}
 }
 
+func TestG8AStandbysRelistDoesNotDeleteASuccessorsPredecessorAgain(t *testing.T) {
+	t.Parallel()
+	c := testcluster.Shared(t, testcluster.List)
+	e, behind := newEnv(t, c), newEnv(t, c)
+	behind.ns = e.ns
+	var led, followed journal[string]
+	create(e, widgets, "a", `{"spec":{"size":1}}`)
+	leader, standby := e.process(), behind.process()
+	leader.widgets(lifecycle(&led, nil))
+	standby.widgets(lifecycle(&followed, nil))
+	leader.start()
+	elected := make(chan struct{})
+	standby.launch(controller.RunOptions{Elected: elected})
+	inStep := func() bool { return standby.InStep(t.Context()) && behind.proxy.Count(match{Verb: "watch"}) > 0 }
+	behind.until("it is in step", inStep)
+	behind.outage(func() {
+		remove(e, widgets, "a")
+		leader.settle()
+		create(e, widgets, "a", `{"spec":{"size":2}}`)
+		leader.settle()
+	})
+	behind.until("it is in step again", inStep)
+	leader.stop()
+	close(elected)
+	standby.settle()
+	e.equal("the first leader's calls", led.all(), []string{"reconcile a 1", "deleted a 1", "reconcile a 2"})
+	e.equal("the second's", followed.all(), []string{"reconcile a 2"})
+}
+
 // withSize returns a CRD whose spec.size has that schema, or is pruned if it is nil.
 func withSize(kind cache.Kind[*Widget], size *apiextensionsv1.JSONSchemaProps) *apiextensionsv1.CustomResourceDefinition {
 	spec := apiextensionsv1.JSONSchemaProps{Type: "object"}

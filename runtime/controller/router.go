@@ -125,6 +125,13 @@ func (r *router) followPrimary(filter predicate, deleted *tombstones) {
 		}
 		r.enqueue(event.Old.Key, queue.Cause{Type: queue.Deleted})
 	}
+	// If there was no restore, the previous leader has called Deleted and gone on to any
+	// successor, whose outside resources a second call could remove.
+	replay := func(event store.Event) {
+		if event.Restored || d.primary.Item(event.Old.Key) == nil {
+			route(event)
+		}
+	}
 	d.primary.Store().Subscribe(func(event store.Event) {
 		if event.New != nil {
 			return
@@ -138,7 +145,7 @@ func (r *router) followPrimary(filter predicate, deleted *tombstones) {
 			for len(r.undone) > 0 && !r.undone[0].recent() {
 				r.undone = r.undone[1:]
 			}
-			r.undone = append(r.undone, undoneObject{at: time.Now(), route: func() { route(event) }})
+			r.undone = append(r.undone, undoneObject{at: time.Now(), route: func() { replay(event) }})
 		}
 	})
 	r.subscribe(d.primary, filter.Func != nil, func(event store.Event) {

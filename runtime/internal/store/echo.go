@@ -25,6 +25,8 @@ type Event struct {
 	// storage is not ruled out, or the same version reads differently. Equal generations
 	// then prove nothing.
 	Correction bool
+	// Restored is set on a deletion if the restore is certain.
+	Restored bool
 
 	// writes are those of this process that may have caused the event.
 	writes []*Claim

@@ -181,15 +181,20 @@ func (s *Store) advance(c Change) {
 	s.announceChange(old, unseen, c, writes)
 }
 
+// deletion is the event for an object that c ends.
+func (c Change) deletion(last *Item) Event {
+	return Event{Old: last, Detached: c.detached, Correction: c.restored() || c.mayUndo(last), Restored: c.restored()}
+}
+
 // announceChange tells subscribers how the key got from old to the change's item.
 // unseen, if not nil, is an object that had the name in between.
 func (s *Store) announceChange(old, unseen *Item, c Change, writes []*Claim) {
 	if old != nil && !sameObject(old, c.Item) {
-		s.announce(Event{Old: old, Detached: c.detached, Correction: c.restored() || c.mayUndo(old)})
+		s.announce(c.deletion(old))
 		old = nil
 	}
 	if unseen != nil {
-		s.announce(Event{Old: unseen, Detached: c.detached, Correction: c.restored() || c.mayUndo(unseen)})
+		s.announce(c.deletion(unseen))
 	}
 	if c.Item == nil || old != nil && old.Version == c.Item.Version && old.readsAs(c.Item) {
 		return
