@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -35,6 +36,7 @@ type TenantStatus struct {
 type Account struct {
 	ID    string `json:"id,omitempty"`
 	State string `json:"state,omitempty"`
+	Log   string `json:"log,omitempty"`
 }
 
 func (t *Tenant) DeepCopyObject() runtime.Object { return fields.Clone(t) }
@@ -44,7 +46,7 @@ var tenants = cache.Kind[*Tenant]{
 }
 
 const (
-	accountSchema = `{"type":"object","properties":{"id":{"type":"string"},"state":{"type":"string","enum":["up"]}}}`
+	accountSchema = `{"type":"object","properties":{"id":{"type":"string"},"log":{"type":"string"},"state":{"type":"string","enum":["up"]}}}`
 	tenantSchema  = `{"type":"object","x-kubernetes-validations":[{"rule":"!has(self.status) || !has(self.status.hint)"}],
 	"properties":{
 		"spec":{"type":"object","x-kubernetes-preserve-unknown-fields":true},
@@ -60,11 +62,16 @@ func TestG16OnlyTheRefusedValueIsDropped(t *testing.T) {
 		spoil   func(*TenantStatus)
 		dropped string
 	}{
-		"beside an ID":        {func(s *TenantStatus) { s.Cloud.State = "moving" }, "status.cloud.state is"},
-		"in a list":           {func(s *TenantStatus) { s.Accounts[1].State = "moving" }, "status.accounts[1].state is"},
-		"a rule on status":    {func(s *TenantStatus) { s.Note = "x" }, "status.note is"},
-		"a rule on the whole": {func(s *TenantStatus) { s.Hint = "x" }, "status.hint is"},
-		"several":             {func(s *TenantStatus) { s.Note, s.Hint = "x", "x" }, "status.hint is"},
+		"beside an ID":              {func(s *TenantStatus) { s.Cloud.State = "moving" }, "status.cloud.state is"},
+		"in a list":                 {func(s *TenantStatus) { s.Accounts[1].State = "moving" }, "status.accounts[1].state is"},
+		"a rule on status":          {func(s *TenantStatus) { s.Note = "x" }, "status.note is"},
+		"a rule on the whole":       {func(s *TenantStatus) { s.Hint = "x" }, "status.hint is"},
+		"several":                   {func(s *TenantStatus) { s.Note, s.Hint = "x", "x" }, "status.hint is"},
+		"a fault that hides a rule": {func(s *TenantStatus) { s.Cloud.State, s.Note = "moving", "x" }, "status.note is"},
+		"too large, in a list": {
+			func(s *TenantStatus) { s.Accounts[1].Log = strings.Repeat("x", 1600<<10) },
+			"status.accounts[1].log is",
+		},
 		"a condition": {
 			func(s *TenantStatus) { s.Conditions = []metav1.Condition{{Type: "Busy", Status: "True"}} },
 			"status.conditions[0] is",

@@ -43,6 +43,14 @@ func (p path) in(tree any) any {
 	return tree
 }
 
+// before returns the value that p led to before the change, or nil.
+func (p path) before(old any) any {
+	for _, s := range p {
+		old = s.before(old)
+	}
+	return old
+}
+
 func (s step) in(tree any) any {
 	if !s.isItem {
 		object, _ := tree.(jsontree.Object)
@@ -97,10 +105,19 @@ func (p path) reverted(tree, old any) any {
 // changedValues returns the paths below at of the innermost values that differ, in order.
 // A condition counts as one value, since each of its fields is required.
 func changedValues(at path, from, to any) (paths []path) {
-	if jsontree.Equal(from, to) {
-		return nil
+	if isCondition := len(at) == 2 && at[0].name == "conditions"; !isCondition {
+		for _, s := range changedSteps(from, to) {
+			paths = append(paths, changedValues(at.then(s), s.before(from), s.in(to))...)
+		}
 	}
-	var steps []step
+	if len(paths) == 0 && len(at) > 0 {
+		return []path{at}
+	}
+	return paths
+}
+
+// changedSteps returns the fields or items of to that differ from those of from, in order.
+func changedSteps(from, to any) (steps []step) {
 	switch to := to.(type) {
 	case jsontree.Object:
 		old, _ := from.(jsontree.Object)
@@ -115,13 +132,5 @@ func changedValues(at path, from, to any) (paths []path) {
 			steps = append(steps, step{index: i, isItem: true, origin: origin})
 		}
 	}
-	if isCondition := len(at) == 2 && at[0].name == "conditions"; !isCondition {
-		for _, s := range steps {
-			paths = append(paths, changedValues(at.then(s), s.before(from), s.in(to))...)
-		}
-	}
-	if len(paths) == 0 && len(at) > 0 {
-		return []path{at}
-	}
-	return paths
+	return slices.DeleteFunc(steps, func(s step) bool { return jsontree.Equal(s.before(from), s.in(to)) })
 }

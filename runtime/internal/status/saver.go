@@ -115,7 +115,7 @@ func (s *Saver) Failure(key kube.Key) error {
 // on it. It does not wait for one that is refused for what it holds, which only it can change.
 func (s *Saver) Awaited(key kube.Key) bool {
 	u, _ := s.get(key)
-	return u.awaited && (!Refused(u.err) || kube.Denied(u.err))
+	return u.awaited && (!Refused(u.err) || kube.Denied(u.err) || errors.Is(u.err, ErrNoSubresource))
 }
 
 func (s *Saver) await(key kube.Key) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
@@ -41,14 +42,11 @@ func (d *Draft) shed(ctx context.Context) {
 	}
 	var refused []path
 	if tooLarge(u.err) {
-		if p := bulkiest(jsontree.MergePatch(u.from, u.to.stored)); p != nil && d.carriedOver(u.change, p) {
+		if p := bulkiest(u.change); p != nil && d.carriedOver(u.change, p) {
 			refused = []path{p}
 		}
 	} else {
-		refused = d.invalidValues(ctx, u.change, u.err)
-	}
-	if len(refused) == 0 {
-		return
+		refused = d.invalidValues(ctx, u.change, faultsOf(u.err))
 	}
 	for _, p := range refused {
 		u.change = u.without(p)
@@ -70,60 +68,100 @@ func (c *change) without(p path) *change {
 	return &rest
 }
 
-// bulkiest returns the innermost field that is large enough to be blamed, or nil.
-func bulkiest(tree jsontree.Object) (found path) {
-	largest := bulky
-	for name, value := range tree {
-		encoded, _ := json.Marshal(value) // a tree always encodes
-		if len(encoded) > largest {
-			inner, _ := value.(jsontree.Object)
-			found, largest = append(path{{name: name}}, bulkiest(inner)...), len(encoded)
+// bulkiest returns the innermost changed value that is large enough to be blamed, or nil.
+func bulkiest(c *change) (found path) {
+	for {
+		largest, parent := bulky, found
+		for _, s := range changedSteps(parent.before(c.from), parent.in(c.to.stored)) {
+			encoded, _ := json.Marshal(s.in(parent.in(c.to.stored))) // a tree always encodes
+			if len(encoded) > largest {
+				found, largest = parent.then(s), len(encoded)
+			}
+		}
+		if len(found) == len(parent) {
+			return found
 		}
 	}
-	return found
 }
 
-// invalidValues returns the carried-over values without which the server finds fewer
-// faults. It takes dry runs, for a rule names only the object that it stands on.
-func (d *Draft) invalidValues(ctx context.Context, c *change, refusal error) (found []path) {
-	faults, dryRuns := faultsOf(refusal), 0
-	// From the end, so that dropping a list's item moves none that is still to be tried.
-	for _, p := range slices.Backward(changedValues(nil, c.from, c.to.stored)) {
-		if !d.carriedOver(c, p) || !slices.ContainsFunc(faults, p.concerns) {
-			continue
+// trial is what the server says of a change without one of its values.
+type trial struct {
+	without path
+	left    faults
+}
+
+// invalidValues returns carried-over values without which the server finds fewer faults, in the
+// order in which to undo them. It takes dry runs, for a rule names only the object that it stands on.
+func (d *Draft) invalidValues(ctx context.Context, c *change, current faults) (found []path) {
+	dryRuns := 0
+	for len(current.causes) > 0 {
+		var cures []trial
+		for _, p := range changedValues(nil, c.from, c.to.stored) {
+			if !d.carriedOver(c, p) || !current.concern(p) || dryRuns == maxDryRuns {
+				continue
+			}
+			dryRuns++
+			err := d.saver.sendOn(ctx, dryRun{d.server}, c.without(p), d.Newest())
+			left := faultsOf(err)
+			if err != nil && len(left.causes) == 0 {
+				return found // that says nothing about the value
+			}
+			if left.fewerThan(current) {
+				cures = append(cures, trial{p, left})
+			}
 		}
-		if dryRuns == maxDryRuns {
+		i := slices.IndexFunc(cures, func(t trial) bool { return !t.hasAlternative(cures) })
+		if i < 0 {
 			break
 		}
-		dryRuns++
-		rest := c.without(p)
-		err := d.saver.sendOn(ctx, dryRun{d.server}, rest, d.Newest())
-		left := faultsOf(err)
-		if err != nil && len(left) == 0 {
-			break // that says nothing about the value
-		}
-		if len(left) < len(faults) {
-			found, c, faults = append(found, p), rest, left
-		}
+		found, c, current = append(found, cures[i].without), c.without(cures[i].without), cures[i].left
 	}
 	return found
 }
 
-// faultsOf returns the fields that the schema's validation has refused. It has none for a
-// denial by admission, which is about the request and may be lifted.
-func faultsOf(refusal error) (fields []string) {
+// hasAlternative reports whether dropping another field has the same effect. A rule then
+// excludes the two together, and nothing tells which of them is an ID.
+func (t trial) hasAlternative(all []trial) bool {
+	if t.without[len(t.without)-1].isItem {
+		return false // the faults of two items look alike once either has gone
+	}
+	return slices.ContainsFunc(all, func(other trial) bool {
+		return !slices.Equal(other.without, t.without) && slices.Equal(other.left.causes, t.left.causes)
+	})
+}
+
+// faults are what the schema's validation has found.
+type faults struct {
+	causes []metav1.StatusCause
+	// rulesSkipped is set if they kept the server from checking its CEL rules.
+	rulesSkipped bool
+}
+
+// faultsOf has none for a denial by admission, which is about the request and may be lifted.
+func faultsOf(refusal error) (f faults) {
 	status, ok := compat.AsType[*apierrors.StatusError](refusal)
 	if !ok || !apierrors.IsInvalid(refusal) || status.ErrStatus.Details == nil {
-		return nil
+		return f
 	}
 	for _, cause := range status.ErrStatus.Details.Causes {
-		// The server adds this remark to other faults, and it is none of its own.
-		remark := strings.Contains(cause.Message, "some validation rules were not checked")
-		if cause.Type != "" && !remark {
-			fields = append(fields, cause.Field)
+		if strings.Contains(cause.Message, "some validation rules were not checked") {
+			f.rulesSkipped = true
+		} else if cause.Type != "" {
+			f.causes = append(f.causes, cause)
 		}
 	}
-	return fields
+	return f
+}
+
+func (f faults) concern(p path) bool {
+	return slices.ContainsFunc(f.causes, func(cause metav1.StatusCause) bool { return p.concerns(cause.Field) })
+}
+
+func (f faults) fewerThan(other faults) bool {
+	if f.rulesSkipped != other.rulesSkipped {
+		return other.rulesSkipped // the counts do not compare
+	}
+	return len(f.causes) < len(other.causes)
 }
 
 // dryRun is a Server whose patches store nothing.

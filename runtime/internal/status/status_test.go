@@ -330,3 +330,21 @@ func TestG2StrayEdits(t *testing.T) {
 		})
 	}
 }
+
+// The fake server's dry runs accept any status, as if a rule excluded the two values together.
+func TestG16NeitherOfTwoValuesThatExcludeEachOtherIsDropped(t *testing.T) {
+	refusal := apierrors.NewInvalid(schema.GroupKind{}, "a", field.ErrorList{field.Invalid(field.NewPath("status"), "object", "a rule")})
+	s := newServer(t, `{}`)
+	s.failures = []error{refusal, refusal}
+	draft, w := s.reconcile()
+	w.Status.ID, w.Status.Note = "1", "n"
+	s.fails(draft.Save(t.Context(), nil), refusal)
+
+	s.edit(`{"spec":{"size":1}}`)
+	s.reply()
+	draft, _ = s.reconcile()
+	s.fails(draft.Save(t.Context(), nil), refusal)
+	s.must(s.saver.TakeDrops(key))
+	_, w = s.reconcile()
+	s.equal("what the next reconcile sees", []string{w.Status.ID, w.Status.Note}, []string{"1", "n"})
+}
