@@ -83,6 +83,10 @@ func TestSchemasMeanWhatTypesAndMarkersSay(t *testing.T) {
 		t.Error("a list's key must keep the default of the field that it hides")
 	}
 
+	if note := spec.Properties["ruled"].Properties["note"]; note.Default == nil || *note.Default != "none" {
+		t.Error("a field that a rule may read must keep the default of the field that it hides")
+	}
+
 	defaults := map[string]any{}
 	for key, property := range spec.Properties {
 		if property.Default != nil {

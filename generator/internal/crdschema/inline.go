@@ -45,7 +45,7 @@ func (b *describer) inherit(s props, h hiding) props {
 	if shared, found := s.Properties[h.outer.Key]; found {
 		outer := crd.FlattenEmbedded(&shared, discard{})
 		loosen(outer, h.schema)
-		if b.api.Required(h.outer) && !b.hasRefDefault(h.hidden) {
+		if b.needsDefault(h) && !b.hasRefDefault(h.hidden) {
 			inheritDefault(h.outer, outer, h.schema)
 		}
 		b.warnOfHidden(h, outer)
@@ -59,7 +59,17 @@ func (b *describer) inherit(s props, h hiding) props {
 	return s
 }
 
-// inheritDefault lets objects go on leaving out a required field.
+// needsDefault reports whether an object that leaves the field out may be refused without the hidden one's default.
+func (b *describer) needsDefault(h hiding) bool {
+	for _, f := range []jsonform.Field{h.outer, h.hidden} {
+		if owner := b.program.Owner(f.Var); owner != nil && len(owner.Markers.Under("kubebuilder:validation:XValidation")) > 0 {
+			return true
+		}
+	}
+	return b.api.Required(h.outer)
+}
+
+// inheritDefault lets objects go on leaving out a field.
 func inheritDefault(f jsonform.Field, outer *props, hidden props) {
 	if outer.Default == nil && hidden.Default != nil && takesDefault(f, outer, hidden.Default.Raw) {
 		outer.Default = hidden.Default
