@@ -92,7 +92,8 @@ func (d schemas) crd(kind string) tree {
 			root["properties"].(tree)[key] = d.object(3)
 		}
 	}
-	if items, _ := root["properties"].(tree)["items"].(tree); d.valid && items["type"] == "array" {
+	items, hasItems := root["properties"].(tree)["items"].(tree)
+	if d.valid && hasItems && (items["type"] == "array" || items["type"] == nil) {
 		root["properties"].(tree)["items"] = tree{"type": "string"} // the server would take the object for a list
 	}
 	delete(root, "nullable")

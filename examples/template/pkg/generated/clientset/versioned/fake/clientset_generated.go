@@ -519,6 +519,9 @@ func (r *apiRequest) recordUpdate(live, next *unstructured.Unstructured) error {
 	if !r.tracker.tracksManagers {
 		return nil
 	}
+	if r.tracker.written[r.objectKey] != nil && len(live.GetManagedFields()) == 0 && len(next.GetManagedFields()) == 0 {
+		return nil // a server tracks no update of an object that nobody owns a field of, until its first apply
+	}
 	converter := r.tracker.converter()
 	if r.subresource == "scale" {
 		converter = managedfields.NewDeducedTypeConverter()
