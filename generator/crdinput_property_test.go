@@ -96,6 +96,9 @@ func (d schemas) crd(kind string) tree {
 	if d.valid && hasItems && (items["type"] == "array" || items["type"] == nil) {
 		root["properties"].(tree)["items"] = tree{"type": "string"} // the server would take the object for a list
 	}
+	if status, ok := root["properties"].(tree)["status"].(tree); ok && d.valid {
+		delete(status, "default") // a Create cannot send it filled in, and the fake does not default
+	}
 	delete(root, "nullable")
 	delete(root, "additionalProperties")
 	version := tree{"name": "v1", "served": true, "storage": true, "schema": tree{"openAPIV3Schema": root}}

@@ -75,6 +75,11 @@ func (api *API) HasDefault(f jsonform.Field) bool {
 	return m.Default != nil
 }
 
+// Nullable reports whether a server keeps a null in a field.
+func (api *API) Nullable(f jsonform.Field) bool {
+	return api.Program.FieldMarkers(f.Var).On("nullable")
+}
+
 // Required reports whether a field must be present.
 func (api *API) Required(f jsonform.Field) bool {
 	markers := api.Program.FieldMarkers(f.Var)

@@ -238,7 +238,7 @@ func (s schemaBuilder) structure(form jsonform.Form, openness model.Openness, is
 			field.Type = mergeType{NamedType: anyDeduced} // the method may write it in another way
 		}
 		field.Type = s.withRules(field.Type, s.api.MergeRulesOf(f))
-		field.Type.nullable = s.api.Program.FieldMarkers(f.Var).On("nullable")
+		field.Type.nullable = s.api.Nullable(f)
 		// A default matters where an item leaves out one of its list's keys.
 		if !isContainer(jsonform.Of(f.Type()).Kind) {
 			field.Default = s.api.MergingOf(f.Type(), f.Var).Default
