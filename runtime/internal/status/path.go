@@ -75,8 +75,14 @@ func (p path) concerns(field string) bool {
 	}
 	isSeparator := func(r rune) bool { return r == '.' || r == '[' || r == ']' }
 	ours, theirs := strings.FieldsFunc("status"+p.String(), isSeparator), strings.FieldsFunc(field, isSeparator)
-	shared := min(len(ours), len(theirs))
-	return slices.Equal(ours[:shared], theirs[:shared])
+	// Kubernetes 1.30 names some fields from within the status.
+	return isOnOneBranch(ours, theirs) || isOnOneBranch(ours[1:], theirs)
+}
+
+// isOnOneBranch reports whether one of two paths begins with the other.
+func isOnOneBranch(a, b []string) bool {
+	shared := min(len(a), len(b))
+	return slices.Equal(a[:shared], b[:shared])
 }
 
 // reverted returns a copy of tree that has at p what old has there. An item that old lacks is removed.
