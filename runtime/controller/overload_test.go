@@ -25,7 +25,11 @@ func TestG15A429OnAStreamIsNoFullList(t *testing.T) {
 			p.widgets(widgetSpec{})
 			p.launch(controller.RunOptions{})
 			e.until("it is synced", func() bool { return p.Ready() == nil })
-			e.equal("lists", e.proxy.Count(fullList), 0)
+			// A list may come later, if the second stream fails for a reason of the server's own.
+			fills := e.proxy.Requests(match{Func: func(r faultRequest) bool {
+				return r.Streaming() || r.Verb == "list" && r.Name == ""
+			}})
+			e.equal("what follows the 429 is a stream", len(fills) > 1 && fills[1].Streaming(), true)
 		})
 	}
 }
