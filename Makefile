@@ -57,6 +57,8 @@ $(SERVERS)/%/installed:
 race:
 	go test -p 1 -timeout 60m -race $(PKGS)
 
+# The linter's cache is keyed by content but holds paths, so one that is shared reports another checkout's files.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	linter=$$(go -C hack tool -n golangci-lint) && "$$linter" run ./... && cd bench && "$$linter" run ./...
 
