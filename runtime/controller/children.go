@@ -38,6 +38,13 @@ type OwnsOptions[V any] struct {
 	// TakeOverFrom names field managers whose fields Apply takes over in that way,
 	// whenever it finds any. The default is none.
 	TakeOverFrom []string
+	// Replace makes Apply delete a child whose immutable field has changed, with this
+	// policy for its dependents, and create it anew. metav1.DeletePropagationOrphan
+	// keeps a workload's Pods. See [ErrReplacing]. The default is an [*ImmutableError].
+	Replace metav1.DeletionPropagation
+	// Writes are what the controller may send, and so needs permission for. Apply needs
+	// Patch, a new child needs Create, and Delete and Prune need Delete. The default is all three.
+	Writes Verbs
 	// Trigger says which updates of a child start a reconcile of its owner.
 	Trigger Trigger[V]
 }
@@ -58,7 +65,10 @@ func Owns[A runtime.ApplyConfiguration, K cache.Object, V any](
 	h *Handle, source cache.Source[K, V], opts OwnsOptions[V],
 ) *Children[K, V, A] {
 	config := children.Config{ByLabel: opts.ByLabel, TakeOver: opts.TakeOver, TakeOverFrom: slices.Clone(opts.TakeOverFrom)}
-	set := h.declareChildren(mirror.Source(source).Spec(), opts.Name, config, predicateOf(opts.Trigger))
+	spec := mirror.Source(source).Spec()
+	config.Replace = opts.Replace
+	config.Verbs = h.decl.checkChildWrites(spec.Resource.Kind, opts.Writes, config)
+	set := h.declareChildren(spec, opts.Name, config, predicateOf(opts.Trigger))
 	return &Children[K, V, A]{set}
 }
 
@@ -88,7 +98,8 @@ func (h *Handle) declareChildren(spec mirror.Spec, name string, config children.
 	set := children.New(config)
 	d.owned = append(d.owned, set)
 	h.router.followChildren(set, filter)
-	h.group.need(set.Cache, "", "get", "create", "patch", "delete")
+	h.group.need(set.Cache, "", "get")
+	h.group.need(set.Cache, "", config.Verbs...)
 	if !config.ByLabel {
 		h.group.need(d.primary, "/finalizers", "update") // for blockOwnerDeletion
 	}
@@ -155,8 +166,11 @@ func (c *Children[K, V, A]) Apply(ctx context.Context, owner metav1.Object, desi
 }
 
 // Ensure creates a child if there is none, and otherwise returns it as it is.
-// Use it for what must be made only once, such as a password or a Job, and use
-// the result, not desired. It refuses a foreign object as [Children.Apply] does.
+// Use it for what must not change, such as a password, and use the result, not
+// desired. It refuses a foreign object as [Children.Apply] does.
+//
+// It makes a deleted child again, so a Job runs again after its TTL. To run one only
+// once, record its end in the owner's status, and from then on do not call Ensure.
 func (c *Children[K, V, A]) Ensure(ctx context.Context, owner metav1.Object, desired A) (V, error) {
 	return c.value(c.set.Ensure(ctx, owner, desired))
 }
@@ -164,9 +178,19 @@ func (c *Children[K, V, A]) Ensure(ctx context.Context, owner metav1.Object, des
 // Delete deletes a child, and its dependents in the background. It does nothing
 // if owner has no child of that name.
 func (c *Children[K, V, A]) Delete(ctx context.Context, owner metav1.Object, name string) error {
+	return c.DeleteWith(ctx, owner, name, metav1.DeletePropagationBackground)
+}
+
+// DeleteWith is [Children.Delete] with another policy for the dependents, such as
+// metav1.DeletePropagationOrphan, which leaves them. The child may then stay until the
+// garbage collector has seen to that, and its end starts a reconcile.
+func (c *Children[K, V, A]) DeleteWith(ctx context.Context, owner metav1.Object, name string, policy metav1.DeletionPropagation) error {
+	if err := c.set.Allows("delete"); err != nil {
+		return err
+	}
 	item, err := c.set.Find(owner, name)
 	if item != nil {
-		_, err = c.set.Delete(ctx, owner, item)
+		_, err = c.set.Delete(ctx, owner, item, policy)
 	}
 	return err
 }
@@ -175,6 +199,9 @@ func (c *Children[K, V, A]) Delete(ctx context.Context, owner metav1.Object, nam
 // name stands for any namespace. It returns how many of the others remain, held
 // by their finalizers or a grace period. The end of each starts a reconcile.
 func (c *Children[K, V, A]) Prune(ctx context.Context, owner metav1.Object, keep ...string) (remaining int, err error) {
+	if err := c.set.Allows("delete"); err != nil {
+		return 0, err
+	}
 	items, err := c.set.List(owner)
 	kept := make(map[string]bool, len(keep))
 	for _, name := range keep {
@@ -184,7 +211,7 @@ func (c *Children[K, V, A]) Prune(ctx context.Context, owner metav1.Object, keep
 		if kept[item.Key.Name] || kept[kube.Name(item.Key)] {
 			continue
 		}
-		lingers, deleteErr := c.set.Delete(ctx, owner, item)
+		lingers, deleteErr := c.set.Delete(ctx, owner, item, metav1.DeletePropagationBackground)
 		if lingers || deleteErr != nil {
 			remaining++
 		}

@@ -75,6 +75,7 @@ func (h *Handle) declare(source mirror.Spec, filter predicate) {
 	}
 	d.validate(saver.Shape)
 	g.needToReconcile(d)
+	h.declareWrites(d.primary, d.writes)
 	h.router.followPrimary(filter, &h.reconciler.pending.tombstones)
 }
 
@@ -85,7 +86,9 @@ func (c *Controller[K, V]) Err() error { return errors.Join(c.decl.faults...) }
 func (c *Controller[K, V]) Cache() *View[K, V] { return newView[K, V](c.decl.primary) }
 
 // Client returns a client for the reconciled kind.
-func (c *Controller[K, V]) Client() *Client[K] { return &Client[K]{client{c.reconciler}} }
+func (c *Controller[K, V]) Client() *Client[K] {
+	return &Client[K]{client{reconciler: c.reconciler, cache: c.decl.primary, writes: c.decl.writes}}
+}
 
 // Events returns the controller's event recorder.
 func (c *Controller[K, V]) Events() *Recorder { return &Recorder{c.reconciler} }

@@ -24,8 +24,8 @@ func (e *NotOursError) Error() string {
 		e.Kind, kube.Name(e.Key), e.holder)
 }
 
-// ImmutableError says that a child cannot be changed as desired. To replace
-// it, delete it; its deletion starts the reconcile that makes the new one.
+// ImmutableError says that a child cannot be changed as desired. With
+// [OwnsOptions.Replace], Apply replaces such a child, unless that would do harm.
 type ImmutableError struct {
 	Kind string
 	Key  ctrl.Key
@@ -33,11 +33,17 @@ type ImmutableError struct {
 	Fields []string
 	// Err is the server's refusal.
 	Err error
+
+	obstacle string
 }
 
 func (e *ImmutableError) Error() string {
-	return fmt.Sprintf("%s of %s %s cannot be changed: %v",
-		strings.Join(e.Fields, " and "), e.Kind, kube.Name(e.Key), e.Err)
+	remedy := replaceAdvice(e.Kind)
+	if e.obstacle != "" {
+		remedy = "it is not replaced, because " + e.obstacle
+	}
+	return fmt.Sprintf("%s of %s %s cannot be changed: %s (%v)",
+		strings.Join(e.Fields, " and "), e.Kind, kube.Name(e.Key), remedy, e.Err)
 }
 
 // Unwrap returns the server's refusal.
@@ -84,7 +90,7 @@ func childError(kind string, err error) error {
 		return &NotOursError{Kind: kind, Key: e.Key, holder: e.Holder}
 	}
 	if e, ok := compat.AsType[*children.ImmutableError](err); ok {
-		return &ImmutableError{Kind: kind, Key: e.Key, Fields: e.Fields, Err: e.Err}
+		return &ImmutableError{Kind: kind, Key: e.Key, Fields: e.Fields, Err: e.Err, obstacle: e.Obstacle}
 	}
 	if e, ok := compat.AsType[*children.ForeignFieldError](err); ok {
 		fields := make([]ForeignField, len(e.Fields))

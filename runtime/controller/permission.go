@@ -56,23 +56,23 @@ func (g *Group) need(c *mirror.Cache, subresource string, verbs ...string) {
 	}
 }
 
-// needToReconcile records what a controller needs on the kind that it reconciles, and for its events.
+// needStatus records what a write of the status needs.
+func (g *Group) needStatus(c *mirror.Cache) {
+	if c.Resource().StatusSubresource {
+		g.need(c, "/status", "patch")
+	} else {
+		g.need(c, "", "patch")
+	}
+}
+
+// needToReconcile records what a controller needs for its status, its finalizer and its events.
 func (g *Group) needToReconcile(d *declaration) {
 	c := d.primary
-	g.need(c, "", "get")
-	switch {
-	case d.savesStatus && c.Resource().StatusSubresource:
-		g.need(c, "/status", "patch")
-	case d.savesStatus:
-		g.need(c, "", "patch")
+	if d.savesStatus {
+		g.needStatus(c)
 	}
 	if d.finalizer != "" {
 		g.need(c, "", "patch")
-	}
-	for _, verb := range []Verbs{Create, Update, Patch, Delete} {
-		if d.writes&verb != 0 {
-			g.need(c, "", verb.name())
-		}
 	}
 	namespace := c.Namespace()
 	if !c.Resource().Namespaced {

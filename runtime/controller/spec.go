@@ -51,6 +51,7 @@ const (
 	Update
 	Patch
 	Delete
+	PatchStatus
 )
 
 // Trigger is a predicate on updates. An update starts a reconcile if any field that

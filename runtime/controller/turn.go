@@ -75,7 +75,7 @@ func (t *turn) run(work, timed context.Context, item *store.Item) (ctrl.Result, 
 	t.running.Store(t.key, t)
 	defer t.running.Delete(t.key)
 
-	result, err := t.call(timed, fn, t.draft.Object())
+	result, err := waitIfReplacing(t.call(timed, fn, t.draft.Object()))
 	if err == nil {
 		err = t.checkEdits()
 	}

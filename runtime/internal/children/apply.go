@@ -15,6 +15,9 @@ import (
 
 // Apply creates a child, or changes it to what configuration says.
 func (s *Set) Apply(ctx context.Context, owner metav1.Object, configuration any) (*store.Item, error) {
+	if err := s.Allows("patch"); err != nil {
+		return nil, err
+	}
 	return s.converge(ctx, owner, configuration, s.update)
 }
 
@@ -37,16 +40,15 @@ func (s *Set) converge(ctx context.Context, owner metav1.Object, configuration a
 	var child *store.Item
 	err = write.RetryOnConflict(ctx, w, d.key, s.Cache.Item(d.key), func(on write.Basis) (again bool, err error) {
 		if on.Item == nil {
-			// NotFound is no conflict here: it is the namespace that is missing.
-			child, err = s.send(ctx, w, d, kube.Identity{})
-			return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err), err
+			child, again, err = s.create(ctx, w, d, on)
+			return again, err
 		}
 		if !s.belongs(on.Item, d.link) {
 			return false, &NotOursError{Key: d.key, Holder: s.holder(on.Item, owner)}
 		}
 		child, err = ifPresent(ctx, w, d, on.Item)
 		if fields := immutableFields(err); len(fields) > 0 {
-			return false, &ImmutableError{Key: d.key, Fields: fields, Err: err}
+			return s.replace(ctx, w, d, on.Item, &ImmutableError{Key: d.key, Fields: fields, Err: err})
 		}
 		if fields := s.foreignFields(ctx, w, d, err); len(fields) > 0 {
 			return false, &ForeignFieldError{Key: d.key, Fields: fields, Err: err}
@@ -76,7 +78,7 @@ func (s *Set) update(ctx context.Context, w write.Writer, d *desired, child *sto
 
 // relabel gives a child back the label that keeps it in the cache, if it has lost it.
 func (s *Set) relabel(ctx context.Context, w write.Writer, _ *desired, child *store.Item) (*store.Item, error) {
-	if child.Meta().GetLabels()[labelController] == s.Label {
+	if child.Meta().GetLabels()[labelController] == s.Label || !s.may("patch") {
 		return child, nil
 	}
 	labels := jsontree.Object{labelController: s.Label}

@@ -25,6 +25,8 @@ type ImmutableError struct {
 	Key    kube.Key
 	Fields []string
 	Err    error
+	// Obstacle says why the child was not replaced, though the set is declared so.
+	Obstacle string
 }
 
 func (e *ImmutableError) Error() string { return e.Err.Error() }

@@ -44,6 +44,10 @@ type Config struct {
 	// reference, and TakeOverFrom those of the managers that it names.
 	TakeOver     bool
 	TakeOverFrom []string
+	// Verbs are those of create, patch and delete that may be sent.
+	Verbs []string
+	// Replace, if set, is the policy with which Apply deletes a child that cannot be changed.
+	Replace metav1.DeletionPropagation
 	// Owner is the reconciled kind. An owner has its Go type, or else OwnerValue.
 	Owner      kube.Resource
 	OwnerValue reflect.Type
@@ -98,7 +102,9 @@ func (s *Set) List(owner metav1.Object) ([]*store.Item, error) {
 }
 
 // Delete deletes a child, as long as it is one, and reports whether it lingers.
-func (s *Set) Delete(ctx context.Context, owner metav1.Object, child *store.Item) (lingers bool, err error) {
+func (s *Set) Delete(
+	ctx context.Context, owner metav1.Object, child *store.Item, policy metav1.DeletionPropagation,
+) (lingers bool, err error) {
 	w := s.WriterFor(ctx, owner)
 	_, link := s.OwnerOf(child)
 	err = write.RetryOnConflict(ctx, w, child.Key, child, func(on write.Basis) (again bool, err error) {
@@ -109,7 +115,7 @@ func (s *Set) Delete(ctx context.Context, owner metav1.Object, child *store.Item
 			lingers = true
 			return false, nil
 		}
-		lingers, err = w.Delete(ctx, on.Item.Identity)
+		lingers, err = w.Delete(ctx, on.Item.Identity, policy)
 		if apierrors.IsNotFound(err) {
 			return false, nil
 		}

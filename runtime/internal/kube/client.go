@@ -227,12 +227,11 @@ func escapeForYAML(body []byte) []byte {
 	return escaped
 }
 
-// Delete deletes an object, if it has the UID and version that id gives, and
-// its dependents in the background. The result is nil if the server did not
-// send the object back.
-func (c *Client) Delete(ctx context.Context, res Resource, id Identity) (*Object, error) {
+// Delete deletes an object, if it has the UID and version that id gives. The
+// result is nil if the server did not send the object back.
+func (c *Client) Delete(ctx context.Context, res Resource, id Identity, policy metav1.DeletionPropagation) (*Object, error) {
 	body, err := json.Marshal(map[string]any{
-		"propagationPolicy": metav1.DeletePropagationBackground,
+		"propagationPolicy": policy,
 		"preconditions":     metav1.Preconditions{UID: orNil(id.UID), ResourceVersion: orNil(id.Version)},
 	})
 	if err != nil {

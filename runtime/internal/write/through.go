@@ -4,6 +4,7 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
@@ -58,9 +59,9 @@ func decoded(c *mirror.Cache, id kube.Identity) *kube.Object {
 
 // remove deletes the object that id describes. It reports whether the object is
 // still there, waiting for its finalizers.
-func remove(ctx context.Context, c *mirror.Cache, id kube.Identity) (lingers bool, err error) {
+func remove(ctx context.Context, c *mirror.Cache, id kube.Identity, policy metav1.DeletionPropagation) (lingers bool, err error) {
 	sent := begin(c)
-	obj, err := c.Client().Delete(ctx, c.Resource(), id)
+	obj, err := c.Client().Delete(ctx, c.Resource(), id, policy)
 	switch {
 	case apierrors.IsNotFound(err):
 		forget(c, id.Key, id.UID)

@@ -6,6 +6,8 @@ package write
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
@@ -82,11 +84,18 @@ func (w Writer) Apply(ctx context.Context, key kube.Key, base string, body jsont
 	})
 }
 
+// Create sends a new object as its JSON tree.
+func (w Writer) Create(ctx context.Context, key kube.Key, body jsontree.Object) (Reply, error) {
+	return w.Send(key, "", func() (*kube.Object, error) {
+		return w.Cache.Client().CreateFrom(ctx, w.Cache.Resource(), key, w.Manager, body)
+	})
+}
+
 // Delete deletes the object that id describes, and reports whether it is still
 // there, waiting for its finalizers. A caller that gets a conflict must follow up
 // with Reread or with Suspect.
-func (w Writer) Delete(ctx context.Context, id kube.Identity) (lingers bool, err error) {
-	lingers, err = remove(ctx, w.Cache, id)
+func (w Writer) Delete(ctx context.Context, id kube.Identity, policy metav1.DeletionPropagation) (lingers bool, err error) {
+	lingers, err = remove(ctx, w.Cache, id, policy)
 	if err != nil && !Stale(err) {
 		w.Suspect(id.Key, err)
 	}

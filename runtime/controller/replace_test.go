@@ -1,0 +1,172 @@
+package controller_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ctrlgen/ctrlgen/internal/testcluster"
+	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/controller"
+)
+
+var anyDelete = match{Verb: "delete"}
+
+func (e *env) replacing(policy metav1.DeletionPropagation) *process {
+	return keepObject(e.process(), statefulSetKind, controller.OwnsOptions[*appsv1.StatefulSet]{Replace: policy}, typedStatefulSet).start()
+}
+
+func (e *env) storage() string {
+	return get(e, statefulSetKind, "a").Spec.VolumeClaimTemplates[0].Spec.Resources.Requests.Storage().String()
+}
+
+func (p *process) failures() int {
+	return len(slices.DeleteFunc(p.outcomes.all(), func(o controller.Outcome) bool { return o.Err == nil }))
+}
+
+func TestG7ReplacingKeepsThePods(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, testcluster.Private(t, testcluster.List))
+	e.must(e.cluster.StartGarbageCollector(e.Context()))
+	create(e, widgets, "a", `{}`)
+	p := e.replacing(metav1.DeletePropagationOrphan)
+	old := get(e, statefulSetKind, "a")
+	pod := create(e, pods, "a-0", fmt.Sprintf(`{"spec":{"containers":[{"name":"db","image":"db:1"}]},"metadata":{"labels":{"app":"db"},
+		"ownerReferences":[{"apiVersion":"apps/v1","kind":"StatefulSet","name":"a","uid":%q,"controller":true}]}}`, old.UID))
+	// The collector orphans only the dependents that it has seen. Its watch of Pods is in order.
+	create(e, pods, "later", `{"spec":{"containers":[{"name":"c","image":"i"}]},"metadata":{
+		"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"gone","uid":"gone"}]}}`)
+	e.until("the collector has seen the Pods", func() bool { return !exists(e, pods, "later") })
+
+	patch(e, widgets, "a", `{"spec":{"data":{"storage":"2Gi"}}}`)
+	e.until("there is a new StatefulSet", func() bool {
+		set, err := resourceOf(e, statefulSetKind).Get(e.Context(), "a", metav1.GetOptions{})
+		return err == nil && set.GetUID() != old.UID
+	})
+	p.settle()
+	kept := get(e, pods, "a-0")
+	e.equal("storage, condition and failures", []any{e.storage(), e.condition("a", "Ready"), p.failures()}, []any{"2Gi", "True Reconciled", 0})
+	e.equal("the Pod's UID, owners and deletion", []any{kept.UID, len(kept.OwnerReferences), kept.DeletionTimestamp == nil}, []any{pod.GetUID(), 0, true})
+}
+
+func TestG7ReplacingSurvivesACrash(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		collect := func() { patch(e, statefulSetKind, "a", `{"metadata":{"finalizers":null}}`) }
+		create(e, widgets, "a", `{}`)
+		p := e.replacing(metav1.DeletePropagationOrphan)
+		patch(e, widgets, "a", `{"spec":{"data":{"storage":"2Gi"}}}`)
+		p.settle()
+		e.equal("condition, finalizers and failures", []any{e.condition("a", "Ready"), get(e, statefulSetKind, "a").Finalizers, p.failures()},
+			[]any{"False Replacing", []string{"orphan"}, 0})
+		p.stop()
+
+		p = e.replacing(metav1.DeletePropagationOrphan)
+		e.equal("after a restart while the old one lingers", []any{e.condition("a", "Ready"), e.proxy.Count(anyDelete)}, []any{"False Replacing", 1})
+		p.stop()
+
+		collect()
+		p = e.replacing(metav1.DeletePropagationOrphan)
+		e.equal("after a restart when it has gone", []any{e.condition("a", "Ready"), e.storage()}, []any{"True Reconciled", "2Gi"})
+
+		e.proxy.Inject(anyDelete, fault{Times: 1, Drop: true})
+		patch(e, widgets, "a", `{"spec":{"data":{"storage":"3Gi"}}}`)
+		e.until("the deletion whose reply is lost", func() bool { return get(e, statefulSetKind, "a").DeletionTimestamp != nil })
+		patch(e, widgets, "a", `{"spec":{"data":{"storage":"2Gi"}}}`)
+		p.settle()
+		collect()
+		p.settle()
+		e.equal("after the change was undone too late", []any{e.condition("a", "Ready"), e.storage()}, []any{"True Reconciled", "2Gi"})
+	})
+}
+
+func TestG7ReplacingInOneReconcile(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		create(e, widgets, "a", `{}`)
+		p := e.replacing(metav1.DeletePropagationBackground)
+		patch(e, widgets, "a", `{"spec":{"data":{"image":"db:2"}}}`)
+		p.settle()
+		e.equal("deletions for a mutable field", e.proxy.Count(anyDelete), 0)
+
+		patch(e, widgets, "a", `{"spec":{"data":{"app":"other"}}}`)
+		p.settle()
+		waited := slices.ContainsFunc(p.outcomes.all(), func(o controller.Outcome) bool { return !o.Result.IsDone() })
+		e.equal("selector, waiting and failures", []any{get(e, statefulSetKind, "a").Spec.Selector.MatchLabels["app"], waited, p.failures()},
+			[]any{"other", false, 0})
+
+		e.proxy.Inject(anyDelete, fault{Times: 1, Before: func(faultRequest) {
+			patch(e, statefulSetKind, "a", `{"metadata":{"ownerReferences":null}}`)
+		}})
+		patch(e, widgets, "a", `{"spec":{"data":{"storage":"2Gi"}}}`)
+		p.settle()
+		e.equal("a child that stops being ours at the last moment", []any{e.storage(), e.condition("a", "Ready")}, []any{"1Gi", "False NotOurs"})
+	})
+}
+
+func TestG7NothingIsDeletedThatCannotBeReplaced(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		create(e, widgets, "a", `{}`)
+		p := e.replacing("")
+		refused := func(data, condition, message string) {
+			e.Helper()
+			patch(e, widgets, "a", `{"spec":{"data":`+data+`}}`)
+			p.settle()
+			e.equal(message, []any{e.condition("a", "Ready"), e.logged(message), e.proxy.Count(anyDelete)}, []any{condition, true, 0})
+		}
+		refused(`{"storage":"2Gi"}`, "False ImmutableField", "add replace=orphan to +ctrlgen:owns")
+		patch(e, widgets, "a", `{"spec":{"data":null}}`)
+		p.stop()
+
+		p = e.replacing(metav1.DeletePropagationOrphan)
+		refused(`{"app":"other"}`, "False ImmutableField", "the new selector does not match the old Pods")
+		refused(`{"app":null,"storage":"2Gi","image":""}`, "False ImmutableField", "the server would refuse the new one")
+		e.proxy.Inject(match{Verb: "create", Resource: "statefulsets"}, fault{Status: http.StatusInternalServerError})
+		refused(`{"image":null}`, "False Error", "checking that it can be replaced")
+	})
+}
+
+func TestReplacingHidesNoOtherError(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		replacing := fmt.Errorf("wrapped: %w", controller.ErrReplacing)
+		results := map[string]error{
+			"twice": errors.Join(replacing, replacing), "mixed": fmt.Errorf("%w", errors.Join(replacing, errors.New("other"))),
+		}
+		p := e.process()
+		p.widgets(widgetSpec{Ready: "Ready", Options: noRetry, Reconcile: func(_ context.Context, w *Widget) (ctrl.Result, error) {
+			return ctrl.Done(), results[w.Name]
+		}})
+		create(e, widgets, "twice", `{}`)
+		create(e, widgets, "mixed", `{}`)
+		p.start()
+		e.equal("conditions", []string{e.condition("twice", "Ready"), e.condition("mixed", "Ready")}, []string{"False Replacing", "False Error"})
+	})
+}
+
+func TestDeleteWithAPolicy(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		p := e.process()
+		c := p.widgets(widgetSpec{Writes: controller.Delete})
+		children := ownObjects(c.Handle, configMaps, controller.OwnsOptions[*corev1.ConfigMap]{})
+		create(e, widgets, "a", `{}`)
+		p.start()
+		owner := get(e, widgets, "a")
+		for name, policy := range map[string]metav1.DeletionPropagation{"orphan": metav1.DeletePropagationOrphan, "foreground": metav1.DeletePropagationForeground} {
+			_, err := children.ApplyObject(e.Context(), owner, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}})
+			e.must(err)
+			e.equal("an unknown policy is refused", children.DeleteWith(e.Context(), owner, name, "orphans") != nil, true)
+			e.must(children.DeleteWith(e.Context(), owner, name, policy))
+			cached, err := children.Get(owner, name)
+			e.must(err)
+			want := map[string][]string{"orphan": {"orphan"}, "foreground": {"foregroundDeletion"}}[name]
+			e.equal("finalizers, live and cached", [][]string{get(e, configMaps, name).Finalizers, cached.Finalizers}, [][]string{want, want})
+		}
+		e.must(c.Client().DeleteWith(e.Context(), owner, metav1.DeletePropagationOrphan))
+		e.equal("the Widget's finalizers", get(e, widgets, "a").Finalizers, []string{"orphan"})
+	})
+}
