@@ -13,9 +13,6 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 )
 
-// Writes lists the verbs that a reconciler may declare on its own kind.
-func Writes() []string { return []string{"create", "update", "patch", "delete"} }
-
 // checkUse reports the values that are wrong whatever the kind is.
 func (r *reader) checkUse(u *Use) {
 	if u.Namespace != "" && u.Namespace != "*" && len(validation.IsDNS1123Label(u.Namespace)) > 0 {
@@ -34,6 +31,7 @@ func (r *reader) checkUse(u *Use) {
 			Fix("remove project or metadataOnly")
 	}
 	r.checkWords(u.At("trigger"), "trigger", u.Trigger, []string{"generation", "labels"})
+	r.checkWrites(u)
 	switch u.Role {
 	case marker.RoleReconciles:
 		r.checkReconciles(u)
@@ -52,13 +50,6 @@ func (r *reader) checkWords(pos diag.Position, what string, words, allowed []str
 
 func (r *reader) checkReconciles(u *Use) {
 	args := &u.Reconciles
-	r.checkWords(u.At("writes"), "write", args.Writes, append(Writes(), "all"))
-	declared := args.Writes
-	args.Writes = slices.DeleteFunc(
-		Writes(),
-		func(verb string) bool { return !slices.Contains(declared, verb) && !slices.Contains(declared, "all") },
-	)
-
 	if args.Finalizer != "" && (!strings.Contains(args.Finalizer, "/") || len(validation.IsQualifiedName(args.Finalizer)) > 0) {
 		r.diags.Errorf(u.At("finalizer"), "%q is not a finalizer's name", args.Finalizer).
 			Fix("write a domain of yours, a slash and a word, such as shop.example.com/cleanup")

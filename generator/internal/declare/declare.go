@@ -46,6 +46,10 @@ type Use struct {
 	Place
 	marker.Cache
 	marker.Filter
+	// Writes are those of any role. AllWrites is true if the marker does not list them one by one.
+	Writes    []string
+	AllWrites bool
+
 	Reconciles marker.Reconciles
 	Owns       marker.Owns
 	Watches    marker.Watches

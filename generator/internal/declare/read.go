@@ -180,15 +180,17 @@ func (r *reader) add(c *Controller, s marker.Syntax, m marker.Marker) *Use {
 	switch s.Role {
 	case marker.RoleReconciles:
 		use.Place = r.parse(s, m, &use.Reconciles)
-		use.Cache, use.Filter = use.Reconciles.Cache, use.Reconciles.Filter
+		use.Cache, use.Filter, use.Writes = use.Reconciles.Cache, use.Reconciles.Filter, use.Reconciles.Writes
 	case marker.RoleOwns:
 		use.Place = r.parse(s, m, &use.Owns)
-		use.Cache, use.Filter = use.Owns.Cache, use.Owns.Filter
+		use.Cache, use.Filter, use.Writes = use.Owns.Cache, use.Owns.Filter, use.Owns.Writes
 	case marker.RoleWatches:
 		use.Place = r.parse(s, m, &use.Watches)
-		use.Cache, use.Filter = use.Watches.Cache, use.Watches.Filter
+		use.Cache, use.Filter, use.Writes = use.Watches.Cache, use.Watches.Filter, use.Watches.Writes
 	case marker.RoleReads:
-		use.Place = r.parse(s, m, &use.Cache)
+		var reads marker.Reads
+		use.Place = r.parse(s, m, &reads)
+		use.Cache, use.Writes = reads.Cache, reads.Writes
 	case marker.RoleIndex:
 		var index Marked[marker.Index]
 		index.Place = r.parse(s, m, &index.Args)

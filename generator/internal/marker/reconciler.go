@@ -43,6 +43,12 @@ type Owns struct {
 	ByLabel      bool     `marker:"byLabel,optional" help:"link children by label, for those in another scope or that outlive their owner. Default: by owner reference"`
 	TakeOver     bool     `marker:"takeOver,optional" help:"Apply takes over the fields of the Create or Update that set a child's owner reference, and removes those that it does not list. Default: they stay, with a warning"`
 	TakeOverFrom []string `marker:"takeOverFrom,optional" help:"field managers whose fields Apply takes over in that way, such as helm;kubectl-edit. Default: none"`
+
+	Replace       string   `marker:"replace,optional" help:"orphan, background or foreground: Apply deletes a child whose immutable field changed, with that propagation policy, and creates it anew. orphan keeps a workload's Pods. Default: an ImmutableError"`
+	Writes        []string `marker:"writes,optional" help:"the verbs that the role grants and the methods may use: any of create;patch;delete. Default: all"`
+	Unstructured  bool     `marker:"unstructured,optional" help:"the children are unstructured objects, so the kind needs no Go type. Default: false"`
+	Plural        string   `marker:"plural,optional" help:"the resource of an unstructured kind that is not built in or among the inputs. Default: the kind's plural in lower case"`
+	ClusterScoped bool     `marker:"clusterScoped,optional" help:"such a kind has no namespace. Default: false"`
 }
 
 // Watches holds the arguments of +ctrlgen:watches.
@@ -52,6 +58,18 @@ type Watches struct {
 	Ref          []string `marker:"ref,optional" help:"paths in the reconciled object that hold a watched object's name, such as .spec.volumes[].secretName"`
 	RefNamespace []string `marker:"refNamespace,optional" help:"the path that holds its namespace: one for all refs, or one for each. Default: the reconciled object's namespace"`
 	Map          string   `marker:"map,optional" help:"a method or function func(*Kind) ([]ctrl.Key, error) that names the objects to reconcile"`
+	Writer
+}
+
+// Reads holds the arguments of +ctrlgen:reads.
+type Reads struct {
+	Cache
+	Writer
+}
+
+// Writer holds the argument by which a kind that is watched or read can be written too.
+type Writer struct {
+	Writes []string `marker:"writes,optional" help:"gives Deps a client of the kind, which may send any of create;update;patch;delete;status, or all. Default: no client"`
 }
 
 // Index holds the arguments of +ctrlgen:index.
@@ -138,7 +156,7 @@ func Syntaxes() []Syntax {
 			RoleWatches, "kind=core/v1.Secret,ref=.spec.secretName,metadataOnly=true", reflect.TypeFor[Watches](),
 			"Starts a reconcile when another object changes.",
 		},
-		{RoleReads, "kind=core/v1.Node", reflect.TypeFor[Cache](), "Declares a synced cache that starts no reconcile."},
+		{RoleReads, "kind=core/v1.Node", reflect.TypeFor[Reads](), "Declares a synced cache that starts no reconcile."},
 		{RoleIndex, "name=PodsByNode,on=Pods,by=nodeOf", reflect.TypeFor[Index](), "Indexes a declared cache."},
 		{RoleUses, "controller=site", reflect.TypeFor[Uses](), "Gives the Enqueue and Synced of another controller."},
 		{

@@ -31,6 +31,8 @@ type Binding struct {
 	Of *Kind
 	// Field is its name in Deps.
 	Field string
+	// Client is the name in Deps of the client of a kind that is watched or read, if it declares writes.
+	Client string
 	// Projection is nil for a cache of whole objects or of metadata.
 	Projection        *Projection
 	Predicate, Mapper Function
@@ -47,6 +49,14 @@ func (b *Binding) IsReconciled() bool { return b.Role == marker.RoleReconciles }
 
 // IsOwned reports whether the cache holds children.
 func (b *Binding) IsOwned() bool { return b.Role == marker.RoleOwns }
+
+// GoType returns the package and the name of the type of a whole object.
+func (b *Binding) GoType() (importPath, name string) {
+	if b.Owns.Unstructured {
+		return UnstructuredPackage, "Unstructured"
+	}
+	return b.Of.Package.PkgPath, b.Of.Name
+}
 
 // Function is a method of the reconciler, or a function of its package. The zero value is none.
 type Function struct {

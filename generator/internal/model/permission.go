@@ -1,8 +1,11 @@
 package model
 
 import (
+	"slices"
+
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/declare"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 )
 
@@ -17,6 +20,9 @@ type Permission struct {
 	// InDeclaration is true if that marker stands in a declaration or in its doc comment.
 	InDeclaration bool
 }
+
+// WriteStatus is the one declared write that is no verb.
+const WriteStatus = declare.WriteStatus
 
 func allow(group, resource string, verbs ...string) Permission {
 	return Permission{PolicyRule: rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}}
@@ -37,20 +43,24 @@ func (c *Controller) Permissions() []Permission {
 		permissions = append(permissions, allow(b.Of.Package.Group, b.Of.Plural+subresource, verbs...))
 	}
 	own := c.Reconciled()
-	add(own, "", append([]string{"get"}, own.Reconciles.Writes...)...)
-	if own.Reconciles.Status && own.Of.StatusSubresource {
-		add(own, "/status", "patch")
-	}
-	if own.Reconciles.Status && !own.Of.StatusSubresource || own.Reconciles.Finalizer != "" {
+	if own.Reconciles.Finalizer != "" {
 		add(own, "", "patch")
 	}
 	for _, b := range c.Bindings {
 		add(b, "", "list", "watch")
-		if !b.Whole() {
+		if b.IsReconciled() || !b.Whole() || len(b.Writes) > 0 {
 			add(b, "", "get")
 		}
-		if b.IsOwned() {
-			add(b, "", "get", "create", "patch", "delete")
+		for _, write := range b.Writes {
+			if write != WriteStatus {
+				add(b, "", write)
+			}
+		}
+		switch writesStatus := b.Reconciles.Status || slices.Contains(b.Writes, WriteStatus); {
+		case writesStatus && b.Of.StatusSubresource:
+			add(b, "/status", "patch")
+		case writesStatus:
+			add(b, "", "patch")
 		}
 		if b.IsOwned() && !b.Owns.ByLabel {
 			add(own, "/finalizers", "update") // for blockOwnerDeletion

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"go/token"
 	"strings"
 
@@ -41,6 +42,10 @@ func (f fieldSet) name(b *model.Binding) {
 	f.claim(b.Field, b.At("name"))
 	if b.Optional {
 		f.claim(b.Field+"Available", b.At("optional"))
+	}
+	if len(b.Writes) > 0 && !b.IsReconciled() && !b.IsOwned() {
+		b.Client = cmp.Or(b.Name, b.Of.Name) + "Client"
+		f.claim(b.Client, b.At("writes"))
 	}
 }
 

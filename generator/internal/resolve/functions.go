@@ -31,6 +31,9 @@ func describeValue(b *model.Binding) string {
 }
 
 func describeObject(b *model.Binding) string {
+	if b.Owns.Unstructured {
+		return "*unstructured.Unstructured"
+	}
 	return "*" + path.Base(path.Dir(b.Of.Package.PkgPath)) + b.Of.Package.Name + "." + b.Of.Name
 }
 

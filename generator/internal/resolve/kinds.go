@@ -157,6 +157,9 @@ func (r *Resolver) reportUnknownKind(text string, n kindName, pos diag.Position)
 	if len(own) > 0 && len(own) <= fewEnough {
 		remedy = fmt.Sprintf("the inputs have %s; %s", strings.Join(own, ", "), remedy)
 	}
+	if strings.Contains(n.group, ".") && n.version != "" && n.importPath == "" {
+		remedy += "; to own a kind that has no Go type, add unstructured=true"
+	}
 	if near := r.nearestKind(n, known); near != "" {
 		remedy = "did you mean " + near + "?"
 	}

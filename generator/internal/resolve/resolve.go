@@ -41,7 +41,7 @@ func (r *Resolver) Controller(declared *declare.Controller) *model.Controller {
 	for _, use := range declared.Uses {
 		b := &model.Binding{Use: use}
 		if use.Kind != "" {
-			b.Of = r.findKind(use.Kind, use.At("kind"))
+			b.Of = r.kindOf(use)
 		}
 		c.Bindings = append(c.Bindings, b)
 	}
@@ -54,6 +54,7 @@ func (r *Resolver) Controller(declared *declare.Controller) *model.Controller {
 		fields.name(b)
 		r.findFunctions(c, b)
 		r.check(c, b)
+		r.checkWrites(b)
 		b.ListerExpanded = r.hasListerExpansion(b.Of)
 	}
 	for _, declared := range declared.Indexes {

@@ -34,14 +34,15 @@ func (v *wiringView) clientPackage(kind *model.Kind, generated bool, dir, inClie
 }
 
 // applyConfiguration falls back on the interface, which the user can satisfy with a dependency's own or an unstructured one.
-func (v *wiringView) applyConfiguration(kind *model.Kind) string {
+func (v *wiringView) applyConfiguration(b *model.Binding) string {
+	kind := b.Of
 	importPath, name := v.clientPackage(
 		kind,
 		v.model.Clients.ApplyConfiguration,
 		v.model.Paths.Layout.ApplyConfiguration,
 		"applyconfigurations",
 	)
-	if importPath == "" || !kind.Serves("apply") {
+	if importPath == "" || b.Owns.Unstructured || !kind.Serves("apply") {
 		return v.RefAs("apiruntime", "k8s.io/apimachinery/pkg/runtime", "ApplyConfiguration")
 	}
 	return "*" + v.RefAs(name+"ac", importPath, kind.Name+"ApplyConfiguration")

@@ -70,7 +70,7 @@ func renderController(m *model.Model, c *model.Controller) (emit.File, error) {
 	for _, b := range c.Bindings {
 		views[b] = v.cacheOf(b)
 		if b.IsOwned() {
-			views[b].Apply = v.applyConfiguration(b.Of)
+			views[b].Apply = v.applyConfiguration(b)
 		} else if b.Whole() {
 			views[b].Lister = v.lister(b)
 		}
@@ -96,10 +96,11 @@ func expression(f model.Function) string {
 }
 
 func (v *wiringView) cacheOf(b *model.Binding) *cacheView {
-	i := slices.IndexFunc(v.Kinds, func(k kindView) bool { return k.Kind == b.Of })
+	goType := "*" + v.Ref(b.GoType())
+	i := slices.IndexFunc(v.Kinds, func(k kindView) bool { return k.Kind == b.Of && k.Type == goType })
 	if i < 0 {
 		i = len(v.Kinds)
-		v.Kinds = append(v.Kinds, kindView{b.Of, v.Fresh(b.Of.Name + "Kind"), "*" + v.Ref(b.Of.Package.PkgPath, b.Of.Name)})
+		v.Kinds = append(v.Kinds, kindView{b.Of, v.Fresh(b.Of.Name + "Kind"), goType})
 	}
 	c := &cacheView{Binding: b, Kind: v.Kinds[i].Variable, Object: v.Kinds[i].Type, Value: v.Kinds[i].Type}
 	switch {
@@ -198,11 +199,20 @@ func (*wiringView) Literal(fields []setting) string {
 	return "{" + strings.Join(parts, ", ") + "}"
 }
 
-// Verbs returns the declared writes as an expression.
-func (v *wiringView) Verbs() string {
+// Verbs returns declared writes as an expression.
+func (v *wiringView) Verbs(writes []string) string {
 	var verbs []string
-	for _, verb := range v.Reconciled().Reconciles.Writes {
-		verbs = append(verbs, v.Runtime("controller."+model.ExportedName(verb)))
+	for _, write := range writes {
+		name := model.ExportedName(write)
+		if write == model.WriteStatus {
+			name = "PatchStatus"
+		}
+		verbs = append(verbs, v.Runtime("controller."+name))
 	}
 	return strings.Join(verbs, " | ")
+}
+
+// Propagation returns a marker's propagation policy as an expression.
+func (v *wiringView) Propagation(policy string) string {
+	return v.Ref(model.MetaV1, "DeletePropagation"+model.ExportedName(policy))
 }
