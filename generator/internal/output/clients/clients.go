@@ -104,6 +104,8 @@ type run struct {
 	external map[string]string
 	// progress is called after each file, from any goroutine.
 	progress func(done, total int)
+	// metaSetters is shared by the jobs that make apply configurations.
+	metaSetters metaSetters
 	// served is keyed by the path that upstream knows a package by.
 	served map[string]*model.Package
 	// shownAs maps the import path of a served package to that path.

@@ -152,7 +152,13 @@ func (r *run) render(j job, shared *generator.Context) (content []byte, err erro
 		if t == nil {
 			continue
 		}
-		code, err := r.generateType(j, g, &c, t)
+		upstream := func(t *gengotypes.Type) ([]byte, error) { return r.generateType(j, g, &c, t) }
+		var code []byte
+		if r.isApplyConfiguration(j) {
+			code, err = r.metaSetters.generate(t, upstream, func() []string { return g.Imports(&c) })
+		} else {
+			code, err = upstream(t)
+		}
 		if err != nil {
 			return nil, err
 		}
