@@ -15,6 +15,7 @@ const orphanLimit = 10 * time.Minute
 type orphans struct {
 	mu    sync.Mutex
 	byUID map[types.UID]orphan
+	swept time.Time
 }
 
 type orphan struct {
@@ -28,7 +29,10 @@ func (o *orphans) add(c *change) {
 	if o.byUID == nil {
 		o.byUID = map[types.UID]orphan{}
 	}
-	maps.DeleteFunc(o.byUID, func(_ types.UID, old orphan) bool { return time.Since(old.since) > orphanLimit })
+	if time.Since(o.swept) > time.Minute {
+		maps.DeleteFunc(o.byUID, func(_ types.UID, old orphan) bool { return time.Since(old.since) > orphanLimit })
+		o.swept = time.Now()
+	}
 	o.byUID[c.uid] = orphan{c, time.Now()}
 }
 

@@ -140,3 +140,6 @@ func changedSteps(from, to any) (steps []step) {
 	}
 	return slices.DeleteFunc(steps, func(s step) bool { return jsontree.Equal(s.before(from), s.in(to)) })
 }
+
+// isItem reports whether a path ends at an item of a list.
+func (p path) isItem() bool { return p[len(p)-1].isItem }

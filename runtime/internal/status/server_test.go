@@ -30,6 +30,7 @@ type widget struct {
 		ObservedGeneration int64              `json:"observedGeneration,omitempty"`
 		Conditions         []metav1.Condition `json:"conditions,omitempty"`
 		ID                 string             `json:"id,omitempty"`
+		Labels             map[string]string  `json:"labels,omitempty"`
 		Note               string             `json:"note,omitempty"`
 		Parts              []part             `json:"parts,omitempty"`
 	} `json:"status"`
@@ -55,6 +56,8 @@ type server struct {
 	cached  *store.Item
 	// failures answer the next patches.
 	failures []error
+	// dryRunFailures answer the next dry runs.
+	dryRunFailures []error
 	// protobuf leaves the raw status out of the cache.
 	protobuf    bool
 	unavailable bool
@@ -158,8 +161,13 @@ func (s *server) Patch(_ context.Context, on kube.Identity, subresource string, 
 	return reply, nil
 }
 
-// TryPatch accepts any status.
-func (s *server) TryPatch(context.Context, kube.Identity, string, jsontree.Object) error { return nil }
+// TryPatch accepts any status, once the failures are used up.
+func (s *server) TryPatch(context.Context, kube.Identity, string, jsontree.Object) (err error) {
+	if len(s.dryRunFailures) > 0 {
+		err, s.dryRunFailures = s.dryRunFailures[0], s.dryRunFailures[1:]
+	}
+	return err
+}
 
 // reconcile begins one on the cached object.
 func (s *server) reconcile() (*Draft, *widget) {

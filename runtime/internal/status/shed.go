@@ -41,18 +41,21 @@ func (d *Draft) shed(ctx context.Context) {
 		return
 	}
 	var refused []path
+	var interrupted error
 	if tooLarge(u.err) {
 		if p := bulkiest(u.change); p != nil && d.carriedOver(u.change, p) {
 			refused = []path{p}
 		}
 	} else {
-		refused = d.invalidValues(ctx, u.change, faultsOf(u.err))
+		refused, interrupted = d.invalidValues(ctx, u.change, faultsOf(u.err))
 	}
 	for _, p := range refused {
 		u.change = u.without(p)
 		d.saver.noteDrop(u.key, fmt.Errorf("status%s is still refused: %w", p, u.err))
 	}
-	u.since, u.spec = time.Now(), u.seen
+	if interrupted == nil { // otherwise the next failure searches again
+		u.since, u.spec = time.Now(), u.seen
+	}
 	d.saver.put(u)
 }
 
@@ -92,19 +95,26 @@ type trial struct {
 
 // invalidValues returns carried-over values without which the server finds fewer faults, in the
 // order in which to undo them. It takes dry runs, for a rule names only the object that it stands on.
-func (d *Draft) invalidValues(ctx context.Context, c *change, current faults) (found []path) {
-	dryRuns := 0
+// If one of those gets no verdict, it returns that error too.
+func (d *Draft) invalidValues(ctx context.Context, c *change, current faults) (found []path, err error) {
+	dryRunsLeft := maxDryRuns
 	for len(current.causes) > 0 {
+		suspects := slices.DeleteFunc(changedValues(nil, c.from, c.to.stored), func(p path) bool {
+			return !d.carriedOver(c, p) || !current.concern(p)
+		})
+		if len(suspects) > dryRunsLeft {
+			// A field may go only if all of its alternatives have been tried.
+			suspects = slices.DeleteFunc(suspects, func(p path) bool { return !p.isItem() })
+			suspects = suspects[:min(len(suspects), dryRunsLeft)]
+		}
+		dryRunsLeft -= len(suspects)
+
 		var cures []trial
-		for _, p := range changedValues(nil, c.from, c.to.stored) {
-			if !d.carriedOver(c, p) || !current.concern(p) || dryRuns == maxDryRuns {
-				continue
-			}
-			dryRuns++
+		for _, p := range suspects {
 			err := d.saver.sendOn(ctx, dryRun{d.server}, c.without(p), d.Newest())
 			left := faultsOf(err)
 			if err != nil && len(left.causes) == 0 {
-				return found // that says nothing about the value
+				return found, err
 			}
 			if left.fewerThan(current) {
 				cures = append(cures, trial{p, left})
@@ -116,13 +126,13 @@ func (d *Draft) invalidValues(ctx context.Context, c *change, current faults) (f
 		}
 		found, c, current = append(found, cures[i].without), c.without(cures[i].without), cures[i].left
 	}
-	return found
+	return found, nil
 }
 
 // hasAlternative reports whether dropping another field has the same effect. A rule then
 // excludes the two together, and nothing tells which of them is an ID.
 func (t trial) hasAlternative(all []trial) bool {
-	if t.without[len(t.without)-1].isItem {
+	if t.without.isItem() {
 		return false // the faults of two items look alike once either has gone
 	}
 	return slices.ContainsFunc(all, func(other trial) bool {
