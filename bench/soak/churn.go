@@ -79,7 +79,7 @@ func (c *churn) step(ctx context.Context) (what string, err error) {
 // delete names the version of an order that has no finalizer yet. The server looks for finalizers before it deletes, and
 // would not honour one that is added in between.
 func (c *churn) delete(ctx context.Context, name string) error {
-	order, err := c.orders.Get(ctx, name, metav1.GetOptions{})
+	order, err := c.orderMetadata.Get(ctx, name, metav1.GetOptions{}) // its spec may not decode
 	if err != nil {
 		return err
 	}

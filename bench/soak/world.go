@@ -15,8 +15,10 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 
 	"github.com/ctrlgen/ctrlgen/bench/internal/stage"
+	soakv1 "github.com/ctrlgen/ctrlgen/bench/soak/orders/api/soak/v1"
 	"github.com/ctrlgen/ctrlgen/bench/soak/orders/pkg/generated/clientset/versioned"
 	soakclient "github.com/ctrlgen/ctrlgen/bench/soak/orders/pkg/generated/clientset/versioned/typed/soak/v1"
 	"github.com/ctrlgen/ctrlgen/bench/soak/orders/store"
@@ -49,6 +51,8 @@ type world struct {
 	store  store.Store
 	pods   []*pod
 	churn  *churn
+	// orderMetadata reads the orders that do not decode, too.
+	orderMetadata metadata.ResourceInterface
 
 	// outage lets one fault at a time stop a process or cut it off. trapping does so for panics, and spoiling for
 	// unreadable orders.
@@ -92,6 +96,7 @@ func (w *world) start(ctx context.Context) error {
 	}
 	w.kube = kubernetes.NewForConfigOrDie(w.server.Config())
 	w.orders = versioned.NewForConfigOrDie(w.server.Config()).SoakV1().Orders(namespace)
+	w.orderMetadata = metadata.NewForConfigOrDie(w.server.Config()).Resource(soakv1.SchemeGroupVersion.WithResource("orders")).Namespace(namespace)
 	w.churn = &churn{world: w, random: rand.New(rand.NewPCG(w.seed, 1))}
 	w.rules, err = stage.Rules(project)
 	if err != nil {
