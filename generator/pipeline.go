@@ -64,14 +64,15 @@ func open(ctx context.Context, opts Options, diags *diag.List) (workspace, error
 		return workspace{}, diag.ErrReported
 	}
 	selected := output.Select(outputs(), opts.Only, proj.Config.Skip, diags)
-	module, err := gomod.Open(ctx, proj.ModuleDir, gomod.Environment{WorkDir: opts.Dir, Vars: opts.goVars})
+	goFiles := source.NewReader(proj)
+	module, err := gomod.Open(ctx, proj.ModuleDir, gomod.Environment{WorkDir: opts.Dir, Vars: opts.goVars}, goFiles)
 	if err != nil {
 		if gomod.ExplainFailure(proj.ModuleDir, err, diags) {
 			err = diag.ErrReported
 		}
 		return workspace{}, err
 	}
-	tree, err := source.Read(proj, module.BuildContext())
+	tree, err := goFiles.Tree(module.BuildContext())
 	if err != nil {
 		return workspace{}, fmt.Errorf("cannot read the project: %w", err)
 	}

@@ -39,15 +39,15 @@ type runtimeCopy struct {
 	changes copyChanges
 }
 
-// expect tells the module which files the run is about to write and to remove, by absolute name, so that the copy of the
-// runtime fits the project as it will be. A file that is both is written.
-func (m *Module) expect(written map[string][]byte, removed []string) error {
+// expect tells the module what the files import that the run is about to write, and which it removes, by absolute name,
+// so that the copy of the runtime fits the project as it will be. A file that is both is written.
+func (m *Module) expect(written map[string][]string, removed []string) error {
 	m.expected = map[string][]string{}
 	for _, name := range removed {
 		m.expected[name] = nil
 	}
-	for name, content := range written {
-		m.expected[name] = runtimeImports(content)
+	for name, imports := range written {
+		m.expected[name] = runtimePackages(imports)
 	}
 	if m.copy.dir == "" {
 		return nil

@@ -1,39 +1,16 @@
 package gomod
 
 import (
-	"bytes"
-	"go/parser"
-	"go/token"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/mod/modfile"
 )
 
-// importsOf returns the import paths of Go source, as far as they parse.
-func importsOf(src []byte) []string {
-	const mode = parser.ImportsOnly | parser.SkipObjectResolution
-	parsed, _ := parser.ParseFile(token.NewFileSet(), "", src, mode) // the compiler reports syntax errors
-	if parsed == nil {
-		return nil
-	}
-	var paths []string
-	for _, spec := range parsed.Imports {
-		if path := strings.Trim(spec.Path.Value, "\"`"); path != "" {
-			paths = append(paths, path)
-		}
-	}
-	return paths
-}
-
-// runtimeImports returns the packages of the runtime that Go source imports.
-func runtimeImports(src []byte) []string {
-	if !bytes.Contains(src, []byte(runtimePackage)) {
-		return nil // most files need not be parsed
-	}
-	return slices.DeleteFunc(importsOf(src), func(path string) bool { return len(packageFiles(path)) == 0 })
+// runtimePackages returns those of the imports that are packages of the runtime.
+func runtimePackages(imports []string) []string {
+	return slices.DeleteFunc(slices.Clone(imports), func(path string) bool { return len(packageFiles(path)) == 0 })
 }
 
 // findImporters returns the runtime's packages that each Go file imports, whatever its build tags. It reads every module
@@ -57,7 +34,7 @@ func (m *Module) findImporters(copyDir string) (map[string][]string, error) {
 
 	importers := map[string][]string{}
 	for _, dir := range slices.Compact(dirs) {
-		readImporters(dir, copyDir, importers)
+		m.readImporters(dir, copyDir, importers)
 	}
 	return importers, nil
 }
@@ -77,7 +54,7 @@ func localUsers(base string, replaces []*modfile.Replace) (dirs []string) {
 }
 
 // readImporters adds the Go files below dir that import the runtime. What cannot be read cannot be built either.
-func readImporters(dir, copyDir string, importers map[string][]string) {
+func (m *Module) readImporters(dir, copyDir string, importers map[string][]string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		base, name := entry.Name(), filepath.Join(dir, entry.Name())
@@ -86,12 +63,11 @@ func readImporters(dir, copyDir string, importers map[string][]string) {
 		case entry.IsDir():
 			_, err := os.Stat(filepath.Join(name, "go.mod"))
 			if isModule := err == nil; !isModule || replacesRuntimeWith(name, copyDir) {
-				readImporters(name, copyDir, importers)
+				m.readImporters(name, copyDir, importers)
 			}
 		case filepath.Ext(base) == ".go":
-			content, _ := os.ReadFile(name)
-			if imports := runtimeImports(content); len(imports) > 0 {
-				importers[name] = imports
+			if file, err := m.source.Open(name); err == nil && file.Mentions(runtimePackage) {
+				importers[name] = runtimePackages(file.Syntax().Imports())
 			}
 		}
 	}

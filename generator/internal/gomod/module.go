@@ -19,6 +19,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/scratch"
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
 // Module is the Go module that is generated into, with the edits staged for it.
@@ -31,6 +32,7 @@ type Module struct {
 	// Work is the go.work file in effect, or "".
 	Work string
 
+	source *source.Reader
 	vars   []string
 	env    goEnv
 	staged map[string][]byte
@@ -51,8 +53,8 @@ type Module struct {
 }
 
 // Open asks the go command how it sees the module in dir.
-func Open(ctx context.Context, dir string, environment Environment) (*Module, error) {
-	m := &Module{Dir: dir, vars: environment.Vars, staged: map[string][]byte{}}
+func Open(ctx context.Context, dir string, environment Environment, goFiles *source.Reader) (*Module, error) {
+	m := &Module{Dir: dir, source: goFiles, vars: environment.Vars, staged: map[string][]byte{}}
 	env, err := m.goEnv(ctx)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
 // copyHeader starts each Go file and the go.mod of the runtime's copy.
@@ -85,7 +86,7 @@ func runtimeSource(imports []string) (files map[string][]byte, needed []string, 
 				return nil, nil, err
 			}
 			files[name] = slices.Concat([]byte(copyHeader+"\n"), content)
-			imported := importsOf(content)
+			imported := source.ImportsOf(content)
 			needed = append(needed, imported...)
 			queue = append(queue, imported...)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 	"github.com/ctrlgen/ctrlgen/internal/release"
 )
 
@@ -34,7 +35,7 @@ func (m *Module) Supply(
 	diags *diag.List,
 ) (emit.Result, error) {
 	var result emit.Result
-	written := goFilesToWrite(proj, outcome.Files)
+	written := importsOfWritten(proj, outcome.Files)
 	var removed []string
 	for _, name := range outcome.Removed {
 		removed = append(removed, proj.Abs(name))
@@ -128,22 +129,22 @@ func downloadsWithoutCopy(dockerfile string) bool {
 	return found && !strings.Contains(before, "third_party") && !strings.Contains(before, "COPY . ")
 }
 
-// goFilesToWrite returns the rendered Go files that the run stands for, by absolute name.
-func goFilesToWrite(proj *project.Project, rendered []emit.File) map[string][]byte {
-	files := map[string][]byte{}
+// importsOfWritten returns the imports of the rendered Go files that the run stands for, by absolute name.
+func importsOfWritten(proj *project.Project, rendered []emit.File) map[string][]string {
+	files := map[string][]string{}
 	for _, file := range rendered {
 		if path.Ext(file.Path) == ".go" && (!file.Once || !proj.Exists(file.Path)) {
-			files[proj.Abs(file.Path)] = file.Content
+			files[proj.Abs(file.Path)] = source.ImportsOf(file.Content)
 		}
 	}
 	return files
 }
 
 // foreignImports returns what the files import from other modules, sorted.
-func foreignImports(modulePath string, files map[string][]byte) []string {
+func foreignImports(modulePath string, files map[string][]string) []string {
 	imports := map[string]bool{}
-	for _, content := range files {
-		for _, importPath := range importsOf(content) {
+	for _, imported := range files {
+		for _, importPath := range imported {
 			if !project.IsStandard(importPath) && !project.Within(importPath, modulePath) {
 				imports[importPath] = true
 			}

@@ -22,7 +22,7 @@ const (
 )
 
 // buildOf is the one rule for build constraints: that of the go command, which the loader asks for a package's files.
-func (r *reader) buildOf(file *File) Build {
+func (r *Reader) buildOf(file *File) Build {
 	switch {
 	case file.matches(r.build):
 		return Built

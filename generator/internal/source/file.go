@@ -29,7 +29,7 @@ type File struct {
 	isAPI  func() bool
 }
 
-func (r *reader) newFile(name string, content []byte, author project.Author) *File {
+func (r *Reader) newFile(name string, content []byte, author project.Author) *File {
 	f := &File{File: project.File{Path: r.project.Rel(name), Author: author}, Name: name, Content: content}
 	f.build = sync.OnceValue(func() Build { return r.buildOf(f) })
 	f.syntax = sync.OnceValue(func() *Syntax { return r.parse(f) })
@@ -94,7 +94,7 @@ type Syntax struct {
 	fieldMarkers map[*ast.Field]marker.List
 }
 
-func (r *reader) parse(f *File) *Syntax {
+func (r *Reader) parse(f *File) *Syntax {
 	file, err := parser.ParseFile(r.Fset, f.Name, f.Content, parser.ParseComments|parser.SkipObjectResolution)
 	s := &Syntax{AST: file}
 	list, _ := errors.AsType[scanner.ErrorList](err) // the parser has no other error for source in memory
@@ -143,9 +143,18 @@ func (s *Syntax) InDeclaration(pos token.Pos) bool {
 }
 
 // Imports returns the paths that the file imports.
-func (s *Syntax) Imports() []string {
+func (s *Syntax) Imports() []string { return importPaths(s.AST) }
+
+// ImportsOf returns the paths that ctrlgen's own Go text imports, without parsing the rest of it.
+func ImportsOf(content []byte) []string {
+	const mode = parser.ImportsOnly | parser.SkipObjectResolution
+	file, _ := parser.ParseFile(token.NewFileSet(), "", content, mode) // the compiler reports syntax errors
+	return importPaths(file)
+}
+
+func importPaths(file *ast.File) []string {
 	var paths []string
-	for _, spec := range s.AST.Imports {
+	for _, spec := range file.Imports {
 		if importPath, err := strconv.Unquote(spec.Path.Value); err == nil {
 			paths = append(paths, importPath)
 		}

@@ -41,7 +41,7 @@ func helper() {
 	// +nullable
 }
 `
-	r := &reader{Fset: token.NewFileSet()}
+	r := &Reader{Fset: token.NewFileSet()}
 	syntax := r.parse(&File{Name: "types.go", Content: []byte(text)})
 	got := map[string][]string{}
 	record := func(holder string, markers marker.List) {

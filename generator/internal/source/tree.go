@@ -21,15 +21,15 @@ import (
 // Tree is a project's Go source, with the files that a run is about to write laid over the disk.
 // It never changes, and is safe for concurrent use. Trees that are made from one another share what they have parsed.
 type Tree struct {
-	*reader
+	*Reader
 	// files are sorted by path.
 	files []*File
 	// overlay holds what differs from the disk, by absolute name. A nil file is hidden.
 	overlay map[string]*File
 }
 
-// reader is what the trees of one run share.
-type reader struct {
+// Reader opens the Go files of one run, each once. Its trees share it.
+type Reader struct {
 	// Fset holds the positions of every file, also those of dependencies.
 	Fset *token.FileSet
 
@@ -44,12 +44,16 @@ type reader struct {
 	onDisk map[string]func() (*File, error)
 }
 
-// Read reads the project's Go files. The build context says which of them the go command builds.
-func Read(proj *project.Project, buildContext build.Context) (*Tree, error) {
-	t := &Tree{reader: &reader{
-		Fset: token.NewFileSet(), project: proj, build: buildContext,
-		tests: map[string][]string{}, onDisk: map[string]func() (*File, error){},
-	}}
+// NewReader returns a Reader that has read nothing.
+func NewReader(proj *project.Project) *Reader {
+	return &Reader{Fset: token.NewFileSet(), project: proj, tests: map[string][]string{}, onDisk: map[string]func() (*File, error){}}
+}
+
+// Tree reads the project's Go files. The build context says which of them the go command builds. It is called once,
+// before any file is asked whether it is built.
+func (r *Reader) Tree(buildContext build.Context) (*Tree, error) {
+	r.build = buildContext
+	proj, t := r.project, &Tree{Reader: r}
 	for _, name := range proj.Files {
 		if path.Ext(name) != ".go" || proj.Layout.InClientDir(name) {
 			continue
@@ -113,19 +117,24 @@ func (t *Tree) Open(name string) (*File, error) {
 	if draft := t.overlay[name]; draft != nil {
 		return draft, nil
 	}
-	t.mu.Lock()
-	read := t.onDisk[name]
+	return t.Reader.Open(name)
+}
+
+// Open returns a Go file as it is on disk, by its absolute name.
+func (r *Reader) Open(name string) (*File, error) {
+	r.mu.Lock()
+	read := r.onDisk[name]
 	if read == nil {
 		read = sync.OnceValues(func() (*File, error) {
 			content, err := os.ReadFile(name)
 			if err != nil {
 				return nil, err
 			}
-			return t.newFile(name, content, project.AuthorOf(name, content)), nil
+			return r.newFile(name, content, project.AuthorOf(name, content)), nil
 		})
-		t.onDisk[name] = read
+		r.onDisk[name] = read
 	}
-	t.mu.Unlock()
+	r.mu.Unlock()
 	return read()
 }
 
@@ -158,7 +167,7 @@ func (t *Tree) Without(hide func(project.File) bool) *Tree {
 }
 
 func (t *Tree) overlaid(overlay map[string]*File) *Tree {
-	next := &Tree{reader: t.reader, overlay: map[string]*File{}}
+	next := &Tree{Reader: t.Reader, overlay: map[string]*File{}}
 	maps.Copy(next.overlay, t.overlay)
 	maps.Copy(next.overlay, overlay)
 	for _, file := range t.files {
