@@ -14,6 +14,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
 	"github.com/ctrlgen/ctrlgen/runtime/controlplane"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
 )
 
 // Env is one test's server, namespace and controller.
@@ -29,8 +30,10 @@ type Env struct {
 type state struct {
 	options options
 	project project
-	server  *server // nil when offline
+	server  *server           // nil when offline
+	memory  *memserver.Server // nil unless offline
 	kinds   *kinds
+	leftOut map[string]*definition
 
 	admin  *rest.Config
 	client dynamic.Interface
@@ -40,6 +43,7 @@ type state struct {
 	group   *controller.Group
 	running *run
 	traffic traffic
+	faults  faults
 	log     logBuffer
 
 	created   []ref           // by the test
@@ -76,7 +80,7 @@ func StartServer(t testing.TB, options ...Option) *Env {
 	} else {
 		e.server = sharedServer(serverKey{e.project.root, e.options.garbageCollection})
 	}
-	e.check(e.server.prepare(context.Background(), e.project, e.options), "starting the API server")
+	e.prepareServer()
 	e.connect(e.server.plane.Config(), e.server.user)
 	e.kinds.source = serverKinds{e.admin}
 
@@ -85,6 +89,16 @@ func StartServer(t testing.TB, options ...Option) *Env {
 	e.check(e.server.createNamespace(ctx, e.Namespace), "creating the test's namespace")
 	e.check(e.server.grantLocalRoles(ctx, e.Namespace), "granting the controller's roles")
 	return e
+}
+
+func (e *Env) prepareServer() {
+	e.t.Helper()
+	p, o := e.project, e.options
+	var chosen []*definition
+	if len(o.withoutCRDs) > 0 {
+		chosen, p.crds, o.crds = e.readCRDs(), nil, nil
+	}
+	e.check(e.server.prepare(context.Background(), p, o, chosen), "starting the API server")
 }
 
 func newEnv(t testing.TB, list []Option) *Env {
@@ -112,6 +126,7 @@ func (e *Env) connect(admin, user *rest.Config) {
 	e.t.Helper()
 	e.admin, e.user = admin, rest.CopyConfig(user)
 	e.user.Wrap(e.traffic.record)
+	e.user.Wrap(e.faults.inject)
 	var err error
 	e.client, err = dynamic.NewForConfig(admin)
 	e.check(err, "making a client")

@@ -41,7 +41,7 @@ func (e *Env) locate(obj cache.Object) (ref, memserver.Kind) {
 	ctx, cancel := e.context()
 	defer cancel()
 	kind, err := e.kinds.of(ctx, obj)
-	e.check(err, "finding the object's resource")
+	e.check(e.explainLeftOut(err), "finding the object's resource")
 	if !kind.Namespaced {
 		obj.SetNamespace("")
 	} else if obj.GetNamespace() == "" {
@@ -179,9 +179,16 @@ func (e *Env) UpdateStatus(obj cache.Object, edit func()) {
 
 func (e *Env) update(obj cache.Object, edit func(), status bool) {
 	e.t.Helper()
-	at, kind := e.locate(obj)
+	at, _ := e.locate(obj)
 	ctx, cancel := e.context()
 	defer cancel()
+	e.check(e.tryUpdate(ctx, obj, status, edit), "updating "+at.String())
+}
+
+// tryUpdate returns the server's refusal of the write.
+func (e *Env) tryUpdate(ctx context.Context, obj cache.Object, status bool, edit func()) error {
+	e.t.Helper()
+	at, kind := e.locate(obj)
 	var subresource []string
 	if status && kind.StatusSubresource {
 		subresource = []string{"status"}
@@ -193,8 +200,7 @@ func (e *Env) update(obj cache.Object, edit func(), status bool) {
 			return e.resource(at).Update(ctx, u, metav1.UpdateOptions{FieldManager: fieldManager}, subresource...)
 		})
 		if !apierrors.IsConflict(err) {
-			e.check(err, "updating "+at.String())
-			return
+			return err
 		}
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
-	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
@@ -30,15 +29,10 @@ import (
 func Offline[R any](t testing.TB, setup func(*controller.Group, R) error, r R, options ...Option) *Env {
 	t.Helper()
 	e := newEnv(t, options)
-	crds, err := manifest.ReadCRDs(slices.Concat(e.project.crds, e.options.crds)...)
-	e.check(err, "reading CRDs")
-	var source offlineKinds
-	for _, crd := range crds {
-		source = append(source, memserver.KindsOf(crd)...)
-	}
-	e.kinds.source = source
+	e.memory = memserver.New(e.initialNamespaces()...)
+	e.serveOffline(e.readCRDs()...)
 	config := &rest.Config{
-		Host: "http://offline.invalid", Transport: memserver.New(source, e.initialNamespaces()...), QPS: -1,
+		Host: "http://offline.invalid", Transport: e.memory, QPS: -1,
 		ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
 	}
 	e.connect(config, config)

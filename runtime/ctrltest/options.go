@@ -12,6 +12,7 @@ type Option func(*options)
 type options struct {
 	project           string
 	crds              []string
+	withoutCRDs       []string
 	schemes           runtime.SchemeBuilder
 	garbageCollection bool
 	ownServer         bool
@@ -45,6 +46,12 @@ func WithTimeout(d time.Duration) Option { return func(o *options) { o.timeout =
 // WithCRDs installs the CRDs in more files or folders, such as a dependency's. Paths
 // are relative to the test's package. Default: only the project's.
 func WithCRDs(paths ...string) Option { return func(o *options) { o.crds = append(o.crds, paths...) } }
+
+// WithoutCRDs leaves out CRDs by name, such as servicemonitors.monitoring.coreos.com, until
+// the test calls InstallCRD. It implies WithOwnServer. Default: all are installed.
+func WithoutCRDs(names ...string) Option {
+	return func(o *options) { o.withoutCRDs, o.ownServer = append(o.withoutCRDs, names...), true }
+}
 
 // WithScheme names the kinds of Go types. Default: built-in types are known, and any
 // other is matched to a CRD by the names of the type and its package.

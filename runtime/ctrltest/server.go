@@ -42,8 +42,8 @@ func sharedServer(key serverKey) *server {
 	return s.(*server)
 }
 
-// prepare starts the server if this is its first test, and adds what o asks for.
-func (s *server) prepare(ctx context.Context, p project, o options) error {
+// prepare starts the server if this is its first test, and adds crds and what o asks for.
+func (s *server) prepare(ctx context.Context, p project, o options, crds []*definition) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.plane == nil && s.err == nil {
@@ -59,6 +59,9 @@ func (s *server) prepare(ctx context.Context, p project, o options) error {
 			}
 			s.installed[path] = true
 		}
+	}
+	if err := s.plane.ApplyCRDs(ctx, crds...); err != nil {
+		return err
 	}
 	if o.garbageCollection {
 		return s.plane.StartGarbageCollector(ctx)

@@ -58,7 +58,7 @@ func (e *Env) WaitForCondition(obj cache.Object, conditionType string, status me
 			observed = view.Status.ObservedGeneration
 		}
 		switch {
-		case observed != 0 && observed < obj.GetGeneration():
+		case observed > 0 && observed < obj.GetGeneration():
 			return fmt.Errorf("the condition is about generation %d, not %d", observed, obj.GetGeneration())
 		case found.Status != status:
 			return fmt.Errorf("it is %s: %s: %s", found.Status, found.Reason, found.Message)

@@ -139,6 +139,8 @@ func (f *Feed) CatchUp(ctx context.Context, since time.Time) {
 func (f *Feed) CaughtUp(ctx context.Context) (bool, error) {
 	ids, _, err := list(ctx, f, f.store.Scope.Scope, kube.Raw.Identity)
 	switch {
+	case err == nil && f.Health.missing.Load():
+		return false, nil // the feed has yet to find that the CRD has come
 	case err == nil || f.Explains(err):
 	case apierrors.IsNotFound(err) && f.Optional:
 		return false, nil // the watch has yet to find that the CRD is gone

@@ -30,9 +30,8 @@ type object = unstructured.Unstructured
 
 // Server is an http.RoundTripper that answers by itself.
 type Server struct {
-	custom []Kind
-
 	mu      sync.Mutex
+	custom  []Kind
 	version int64
 	objects map[key]*object
 }
@@ -44,11 +43,11 @@ type key struct {
 
 func namespaceKey(name string) key { return key{resource: corev1.Resource("namespaces"), name: name} }
 
-// New returns a server of the built-in kinds and the given ones. It holds the namespaces of a new cluster and the given
-// ones, and no other objects.
-func New(custom []Kind, namespaces ...string) *Server {
+// New returns a server of the built-in kinds. It holds the namespaces of a new cluster and the given ones, and no other
+// objects.
+func New(namespaces ...string) *Server {
 	// Version 1 is never given out: the runtime uses it to mean "absent".
-	s := &Server{custom: custom, version: 2, objects: map[key]*object{}}
+	s := &Server{version: 2, objects: map[key]*object{}}
 	initial := []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}
 	for _, name := range append(initial, namespaces...) {
 		o := &object{Object: map[string]any{"status": map[string]any{"phase": string(corev1.NamespaceActive)}}}
@@ -60,6 +59,13 @@ func New(custom []Kind, namespaces ...string) *Server {
 		s.objects[namespaceKey(name)] = o
 	}
 	return s
+}
+
+// Serve sets the kinds that are served beside the built-in ones.
+func (s *Server) Serve(custom []Kind) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.custom = custom
 }
 
 // request is a parsed request for a known kind.
