@@ -20,6 +20,16 @@ func TerminalError(err error) error {
 // IsTerminal reports whether err is or wraps a [TerminalError].
 func IsTerminal(err error) bool { return retry.IsTerminal(err) }
 
+// WithReason gives err a reason, one word in CamelCase, for the ready condition and the
+// warning event. It changes neither the text of err nor how it is retried. Of several
+// reasons the outermost counts. It returns nil if err is nil.
+func WithReason(reason string, err error) error {
+	if err == nil || reason == "" {
+		return err
+	}
+	return retry.WithReason(reason, err)
+}
+
 // PanicError is the error of a reconcile that panicked.
 type PanicError struct {
 	// Value is the argument of panic.

@@ -116,6 +116,8 @@ func (w *Workers[K]) reconcile(ctx context.Context, queue workqueue.TypedRateLim
 	}
 	if err != nil {
 		log.Error(err, "Reconcile failed", "terminal", IsTerminal(err))
+	} else if result.IsStalled() {
+		log.Error(nil, "Reconcile stalled", "reason", result.Reason(), "message", result.Message())
 	}
 	switch next := retry.Next(result, err); next.Action {
 	case retry.Backoff:

@@ -43,6 +43,7 @@ func New[K cache.Object, V any](g *Group, name string, source cache.Source[K, V]
 	d.finalizer = spec.Finalizer
 	d.writes = spec.Writes
 	d.ready = spec.Ready
+	d.stalled = spec.Stalled
 	d.savesStatus = spec.Status || spec.Ready != ""
 	h.declare(mirror.Source(source).Spec(), predicateOf(spec.Trigger))
 	return &Controller[K, V]{h}

@@ -45,6 +45,7 @@ type declaration struct {
 	writes      Verbs
 	savesStatus bool
 	ready       string
+	stalled     bool
 }
 
 func (d *declaration) declared() bool { return d.primary != nil }
@@ -86,6 +87,9 @@ func (d *declaration) validate(shape *status.Shape) {
 	}
 	if faults := validation.IsQualifiedName(d.ready); len(faults) > 0 && d.ready != "" {
 		d.faultf("%q cannot be the type of a condition: %s", d.ready, faults[0])
+	}
+	if d.stalled && (d.ready == "" || d.ready == status.StalledType) {
+		d.faultf("Stalled needs Ready to name another condition, such as \"Ready\"")
 	}
 	switch kind := d.primary.Resource().Kind; {
 	case !d.savesStatus:

@@ -26,6 +26,7 @@ func TestEveryWrongDeclarationIsReported(t *testing.T) {
 	controller.New(g, "meta", cache.Metadata(pods, cache.Options{}), controller.Spec[partial]{Status: true})
 	quotas := cache.Kind[*corev1.ResourceQuota]{Version: "v1", Kind: "ResourceQuota", Resource: "resourcequotas"}
 	controller.New(g, "quota", cache.Whole(quotas, cache.Options{}), controller.Spec[*corev1.ResourceQuota]{Ready: "Ready"})
+	controller.New(g, "stalled", source, widgetSpec{Reconcile: done[*Widget], Stalled: true})
 	ownMaps(c.Handle)
 	ownMaps(c.Handle)
 	controller.Owns[literal](c.Handle, cache.Whole(gadgets, cache.Options{}), controller.OwnsOptions[*Gadget]{})
@@ -37,7 +38,7 @@ func TestEveryWrongDeclarationIsReported(t *testing.T) {
 		"declare each controller once", "its name must have", "Reconcile is not set", "both Finalizer and Finalize", `finalizer "a b"`,
 		"cannot be the type of a condition", `"misspelt" is referred to but not declared`, `label selector "a in"`, "ConfigMap has no status",
 		"status needs a cache of whole objects", "ready needs status.conditions in ResourceQuota", "owns configmaps twice",
-		"link them by label", "give it Refs or Map", `has no field "secret"`,
+		"link them by label", "give it Refs or Map", `has no field "secret"`, "Stalled needs Ready",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is missing from:\n%s", want, got)

@@ -12,6 +12,7 @@ import (
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/retry"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/status"
 )
 
@@ -28,21 +29,41 @@ func (t *turn) outcomeOf(result ctrl.Result, err error, took time.Duration) Outc
 	}
 }
 
-// readyOf returns an outcome as a condition of that type.
-func readyOf(conditionType string, result ctrl.Result, err error) status.Ready {
-	ready := status.Ready{Type: conditionType, Status: metav1.ConditionFalse}
-	switch {
-	case err != nil:
-		ready.Reason, ready.Message = failureReason(err), err.Error()
-	case result.IsDone():
-		ready.Status, ready.Reason = metav1.ConditionTrue, "Reconciled"
-	default:
-		ready.Reason, ready.Message = kube.ValidReason(result.Reason(), "Waiting"), result.Message()
+// readyOf returns an outcome as the ready condition, or nil if that is to stay as it is.
+func (t *turn) readyOf(result ctrl.Result, err error) *status.Ready {
+	if t.decl.ready == "" || err == nil && result.IsUnchanged() {
+		return nil
+	}
+	ready := &status.Ready{Type: t.decl.ready, Status: metav1.ConditionFalse, KeepsStalled: t.decl.stalled}
+	ready.Reason, ready.PlainReason, ready.Message = explain(result, err)
+	if err != nil {
+		ready.Stalled = ctrl.IsTerminal(err)
+	} else if result.IsDone() {
+		ready.Status = metav1.ConditionTrue
+	} else {
+		ready.Stalled = result.IsStalled()
 	}
 	return ready
 }
 
-// failureReason is the reason of the condition and the event for a failed reconcile.
+// explain returns the words of an outcome's condition and event. reason is the user's,
+// made valid, or else plain, which is the runtime's own.
+func explain(result ctrl.Result, err error) (reason, plain, message string) {
+	reason, message = result.Reason(), result.Message()
+	switch {
+	case err != nil:
+		reason, plain, message = retry.Reason(err), failureReason(err), err.Error()
+	case result.IsDone():
+		plain = "Reconciled"
+	case result.IsStalled():
+		plain = "Stalled"
+	default:
+		plain = "Waiting"
+	}
+	return kube.ValidReason(reason, plain), plain, message
+}
+
+// failureReason is the reason for an error that the user gave none.
 func failureReason(err error) string {
 	switch {
 	case errors.As(err, new(*ctrl.PanicError)):

@@ -136,6 +136,9 @@ func (r *reconciler) report(ctx context.Context, log klog.Logger, outcome Outcom
 		log = log.WithValues("stack", string(panicked.Stack))
 	}
 	switch {
+	case err == nil && outcome.Result.IsStalled():
+		log.Error(nil, "Reconcile stalled", "reason", outcome.Result.Reason(), "message", outcome.Result.Message())
+		r.warn(item, outcome)
 	case err == nil:
 		log.V(1).Info("Reconcile ended", "result", outcome.Result, "took", outcome.Duration)
 	case outcome.Conflict:
@@ -144,9 +147,13 @@ func (r *reconciler) report(ctx context.Context, log klog.Logger, outcome Outcom
 		log.Info("Reconcile was cancelled by the shutdown", "cause", err)
 	default:
 		log.Error(err, "Reconcile failed", "terminal", ctrl.IsTerminal(err))
-		if item != nil {
-			kind := r.decl.primary.Resource().GroupVersionKind()
-			r.record(kind, item.Identity, events.Warning, failureReason(err), err.Error())
-		}
+		r.warn(item, outcome)
+	}
+}
+
+func (r *reconciler) warn(item *store.Item, outcome Outcome) {
+	if item != nil {
+		reason, _, message := explain(outcome.Result, outcome.Err)
+		r.record(r.decl.primary.Resource().GroupVersionKind(), item.Identity, events.Warning, reason, message)
 	}
 }

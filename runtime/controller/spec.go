@@ -23,6 +23,10 @@ type Spec[V any] struct {
 	// Ready is the type of a condition that follows the outcome of each reconcile.
 	// observedGeneration is kept too, wherever the Go types have it. It implies Status.
 	Ready string
+	// Stalled keeps the condition Stalled too, by which Flux and Helm know that waiting is
+	// in vain. It is true after [ctrl.Stalled] or a terminal error, and otherwise absent.
+	// It needs Ready.
+	Stalled bool
 
 	// Finalizer is added before the first Reconcile, and removed once Finalize
 	// is done. Set both or neither.

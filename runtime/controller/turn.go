@@ -9,7 +9,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/utils/ptr"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
@@ -124,8 +123,8 @@ func (t *turn) saveOutcome(ctx context.Context, result ctrl.Result, hookErr erro
 		return hookErr
 	}
 	var ready *status.Ready
-	if d.ready != "" && !t.lostRace(hookErr) {
-		ready = ptr.To(readyOf(d.ready, result, hookErr))
+	if !t.lostRace(hookErr) {
+		ready = t.readyOf(result, hookErr)
 	}
 	saveErr := t.draft.Save(ctx, ready)
 	if saveErr != nil {
@@ -151,10 +150,12 @@ func (t *turn) showFailure(work context.Context, item *store.Item, err error) {
 	ctx, cancel := context.WithTimeout(work, asideTimeout)
 	defer cancel()
 	_ = protect(func() error { // the reconcile fails with err either way
+		ready := t.readyOf(ctrl.Result{}, err)
 		if t.draft == nil {
+			ready.Stalled = false // only Reconcile and Finalize can give up on this object
 			t.begin(item)
 		}
-		return t.draft.SaveOnly(ctx, readyOf(t.decl.ready, ctrl.Result{}, err))
+		return t.draft.SaveOnly(ctx, *ready)
 	})
 }
 

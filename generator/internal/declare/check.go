@@ -61,6 +61,11 @@ func (r *reader) checkReconciles(u *Use) {
 		r.diags.Errorf(u.At("status"), "ready keeps a condition in the status, so that must be saved").
 			Fix("remove status=false or ready")
 	}
+	if args.Stalled && (args.Ready == "" || args.Ready == marker.StalledCondition) {
+		r.diags.Errorf(u.At("stalled"), "stalled keeps the condition Stalled beside another one, which ready must name").
+			UnlessErrorAt(u.Pos).
+			Fix("write ready=Ready, or remove stalled")
+	}
 	args.Status = args.Status || args.Ready != ""
 	if args.Status && (u.Project != "" || u.MetadataOnly) {
 		r.diags.Errorf(u.Pos, "status and ready need the whole object, which this cache does not hold").

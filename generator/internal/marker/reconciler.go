@@ -31,10 +31,14 @@ type Reconciles struct {
 	Filter
 	Status    bool     `marker:"status,optional" help:"save the status after each reconcile, and give Deps.SaveStatus. Default: false"`
 	Ready     string   `marker:"ready,optional" help:"the condition that follows the outcome of each reconcile; implies status. Default: none"`
+	Stalled   bool     `marker:"stalled,optional" help:"keep the condition Stalled too, which tells Flux and Helm that an object has failed for good; needs ready. Default: false"`
 	Finalizer string   `marker:"finalizer,optional" help:"the finalizer to keep, such as example.com/cleanup; needs the method Finalize. Default: none"`
 	Deleted   bool     `marker:"deleted,optional" help:"call the method Deleted with a deleted object's last state. Default: false"`
 	Writes    []string `marker:"writes,optional" help:"what the kind's client in Deps may send: any of create;update;patch;delete, or all. Default: nothing"`
 }
+
+// StalledCondition is the type of the condition that the argument stalled keeps.
+const StalledCondition = "Stalled"
 
 // Owns holds the arguments of +ctrlgen:owns.
 type Owns struct {

@@ -18,6 +18,7 @@ import (
 // faults that lie between controllers.
 func (r *Resolver) Manager(controllers []*model.Controller) *model.Manager {
 	r.checkTogether(controllers)
+	r.checkConditions(controllers)
 	mainFile := path.Join(r.proj.Layout.Manager, "main.go")
 	list := r.tree.Package(r.proj.Layout.Controllers)
 	m := &model.Manager{List: list, ListName: cmp.Or(list.Name, project.PackageName(path.Base(list.ImportPath)))}

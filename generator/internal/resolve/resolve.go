@@ -79,6 +79,7 @@ func (r *Resolver) check(c *model.Controller, b *model.Binding) {
 	case b.Role == marker.RoleReconciles:
 		r.checkStatus(b)
 		r.checkHooks(c, b)
+		r.checkStalled(c, b)
 	case owner.Of == nil:
 	case b.Role == marker.RoleWatches:
 		r.resolveRefs(owner, b)

@@ -86,15 +86,20 @@ func Make(
 	return Sample{Manifest: manifest, Valid: faults == 0 && err == nil, Doubtful: b.doubtful}
 }
 
-// TakesCondition reports whether a status that holds nothing but a standard condition is valid, whatever its outcome.
-func TakesCondition(version *apiextensionsv1.CustomResourceDefinitionVersion, conditionType string) bool {
+// TakesConditions reports whether a status that holds nothing but standard conditions of those types is valid, whatever
+// their outcome.
+func TakesConditions(version *apiextensionsv1.CustomResourceDefinitionVersion, types ...string) bool {
 	status := schemaOf(version).Properties["status"]
 	check := (&builder{budget: 2}).checker(&status)
 	return !slices.ContainsFunc([][2]string{{"True", "Reconciled"}, {"False", "SomeReason"}}, func(outcome [2]string) bool {
-		return check(map[string]any{"observedGeneration": int64(1), "conditions": []any{map[string]any{
-			"type": conditionType, "status": outcome[0], "reason": outcome[1], "message": "",
-			"observedGeneration": int64(1), "lastTransitionTime": someTime,
-		}}}) > 0
+		var conditions []any
+		for _, conditionType := range types {
+			conditions = append(conditions, map[string]any{
+				"type": conditionType, "status": outcome[0], "reason": outcome[1], "message": "",
+				"observedGeneration": int64(1), "lastTransitionTime": someTime,
+			})
+		}
+		return check(map[string]any{"observedGeneration": int64(1), "conditions": conditions}) > 0
 	})
 }
 

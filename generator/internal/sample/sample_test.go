@@ -46,7 +46,7 @@ func TestValuesMeetTheirSchema(t *testing.T) {
 	}
 }
 
-func TestTakesCondition(t *testing.T) {
+func TestTakesConditions(t *testing.T) {
 	status := func(required, conditionType string) string {
 		return "{type: object, required: [" + required + "], properties: {phase: {type: string}, " +
 			"conditions: {type: array, items: {type: object, properties: {type: " + conditionType + "}}}}}"
@@ -56,8 +56,11 @@ func TestTakesCondition(t *testing.T) {
 		status("phase", "{type: string}"):               false,
 		status("", "{type: string, enum: [Available]}"): false,
 	} {
-		if got := TakesCondition(versionWith(t, "status", schema), "Ready"); got != want {
+		if got := TakesConditions(versionWith(t, "status", schema), "Ready"); got != want {
 			t.Errorf("for %s it is %v", schema, got)
 		}
+	}
+	if TakesConditions(versionWith(t, "status", status("", "{type: string, enum: [Ready]}")), "Ready", "Stalled") {
+		t.Error("a schema that takes only Ready is said to take Stalled too")
 	}
 }

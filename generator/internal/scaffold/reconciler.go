@@ -9,6 +9,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdinput"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/sample"
@@ -87,6 +88,7 @@ type skeletonView struct {
 	*model.Kind
 	Package, Spelling string
 	Status, Ready     bool
+	Stalled           bool
 	// Manifest is a Go string that holds an object. CRD is relative to the package.
 	Manifest, CRD string
 	// Offline, Server and Creates say whether the harness knows the kind, a server has it, and that accepts the object.
@@ -104,6 +106,7 @@ func (r Reconcilers) view(kind *model.Kind, spelling, dir string) *skeletonView 
 		// The status of a built-in kind or a dependency's is another controller's to write.
 		Status:  kind.Package.Local && kind.Status() != nil,
 		Ready:   example.takesReady && kind.HasConditions(),
+		Stalled: example.takesStalled,
 		Offline: builtin || example.served,
 		Server:  builtin && len(kind.Package.Version) == len("v1") || example.served,
 		Creates: example.valid,
@@ -130,6 +133,8 @@ type example struct {
 	valid    bool
 	// takesReady is true if the server accepts a status that holds only the runtime's condition.
 	takesReady bool
+	// takesStalled is true if it accepts the condition Stalled beside that.
+	takesStalled bool
 	// crd is the file to install, relative to the project's root, if the harness does not find it by itself.
 	crd string
 }
@@ -139,7 +144,11 @@ func (r Reconcilers) exampleOf(kind *model.Kind) example {
 	if version == nil {
 		return example{}
 	}
-	e := example{served: true, takesReady: sample.TakesCondition(version, "Ready")}
+	e := example{
+		served:       true,
+		takesReady:   sample.TakesConditions(version, "Ready"),
+		takesStalled: sample.TakesConditions(version, "Ready", marker.StalledCondition),
+	}
 	for _, input := range r.FromArguments.CRDs {
 		name := r.Paths.Rel(input.Pos().Filename)
 		if input.CustomResourceDefinition != crd || project.Within(name, r.Paths.Layout.CRD) {

@@ -75,7 +75,7 @@ func (m reconcileMetrics) observe(ctx context.Context, p controller.Pass) (conte
 		if result == resultError {
 			m.errors.WithLabelValues(name).Inc()
 		}
-		if ctrl.IsTerminal(o.Err) {
+		if ctrl.IsTerminal(o.Err) || o.Result.IsStalled() {
 			m.terminalErrors.WithLabelValues(name).Inc()
 		}
 		if o.Panicked {
@@ -95,11 +95,11 @@ func resultOf(o controller.Outcome) string {
 	switch {
 	case o.Conflict:
 		return resultRequeue
-	case o.Err != nil:
+	case o.Err != nil, o.Result.IsStalled():
 		return resultError
 	case o.Result.Delay() > 0:
 		return resultRequeueAfter
-	case !o.Result.IsDone():
+	case !o.Result.IsDone() && !o.Result.IsUnchanged():
 		return resultRequeue
 	}
 	return resultSuccess

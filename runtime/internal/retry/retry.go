@@ -62,6 +62,8 @@ func (s Streak) Length() int { return cmp.Or(s.Errors, s.waits) }
 // Result is the runtime's Result, which this package cannot import.
 type Result interface {
 	IsDone() bool
+	IsStalled() bool
+	IsUnchanged() bool
 	Delay() time.Duration
 }
 
@@ -74,7 +76,9 @@ func Next[R Result](result R, err error) Step {
 		return Step{Action: Backoff}
 	case result.Delay() > 0:
 		return Step{Action: After, Delay: result.Delay()}
-	case result.IsDone():
+	case result.IsStalled():
+		return Step{Action: Park}
+	case result.IsDone(), result.IsUnchanged():
 		return Step{Action: Forget}
 	default:
 		return Step{Action: Backoff, Waiting: true}

@@ -57,6 +57,9 @@ func (d *Draft) Newest() *store.Item {
 // sends nothing if nothing has changed.
 func (d *Draft) Save(ctx context.Context, ready *Ready) error {
 	_, err := d.save(ctx, ready)
+	if plain, ok := ready.plain(err); ok {
+		_, err = d.save(ctx, plain)
+	}
 	if Hopeless(err) {
 		d.shed(ctx)
 	}
@@ -115,6 +118,9 @@ func (d *Draft) SaveOnly(ctx context.Context, ready Ready) error {
 	c, err := untouched.change(&ready)
 	if c != nil {
 		_, err = d.saver.send(ctx, d.server, c, item, d.versions)
+	}
+	if plain, ok := ready.plain(err); ok {
+		return d.SaveOnly(ctx, *plain)
 	}
 	return err
 }

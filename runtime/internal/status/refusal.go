@@ -2,9 +2,12 @@ package status
 
 import (
 	"errors"
+	"regexp"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 )
@@ -16,6 +19,16 @@ func Hopeless(err error) bool {
 
 // Refused reports whether a write was refused, as opposed to having failed.
 func Refused(err error) bool { return Hopeless(err) || apierrors.IsForbidden(err) }
+
+// refusesReason reports whether the schema may have refused the reason of a condition. A CEL
+// rule names only what it stands on: the condition, the list, the status or the object.
+func refusesReason(err error) bool {
+	return slices.ContainsFunc(faultsOf(err).causes, func(cause metav1.StatusCause) bool {
+		return reasonOrAbove.MatchString(cause.Field)
+	})
+}
+
+var reasonOrAbove = regexp.MustCompile(`^(<nil>|status|(status\.)?conditions(\[[^]]*\](\.reason)?)?)?$`)
 
 // tooLarge also goes by text, for the server passes the refusals of etcd and of its
 // client on as a 500 with no reason.

@@ -73,6 +73,8 @@ spec:
             - host
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: WebsiteStatus is what the controller has seen and done.
             properties:
               address:
@@ -80,7 +82,7 @@ spec:
                 type: string
               conditions:
                 description: Conditions hold Ready, which is true once the spec has
-                  been carried out.
+                  been carried out, and Stalled if that has failed for good.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -141,7 +143,7 @@ spec:
                 x-kubernetes-list-type: map
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
-                  describes.
+                  describes, or -1 before the first reconcile.
                 format: int64
                 type: integer
             type: object

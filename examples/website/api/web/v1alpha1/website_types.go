@@ -14,7 +14,11 @@ type Website struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	Spec   WebsiteSpec   `json:"spec"`
+	Spec WebsiteSpec `json:"spec"`
+
+	// ---
+	// With this default, Flux and `helm --wait` wait for the controller. Remove it if the kind is to have none.
+	// +kubebuilder:default={"observedGeneration":-1}
 	Status WebsiteStatus `json:"status,omitempty"`
 }
 
@@ -44,10 +48,10 @@ type WebsiteStatus struct {
 	// Address is where the host name points.
 	Address string `json:"address,omitempty"`
 
-	// ObservedGeneration is the generation that this status describes.
+	// ObservedGeneration is the generation that this status describes, or -1 before the first reconcile.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions hold Ready, which is true once the spec has been carried out.
+	// Conditions hold Ready, which is true once the spec has been carried out, and Stalled if that has failed for good.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

@@ -18,8 +18,10 @@ import (
 type WebsiteApplyConfiguration struct {
 	v1.TypeMetaApplyConfiguration    `json:""`
 	*v1.ObjectMetaApplyConfiguration `json:"metadata,omitempty"`
-	Spec                             *WebsiteSpecApplyConfiguration   `json:"spec,omitempty"`
-	Status                           *WebsiteStatusApplyConfiguration `json:"status,omitempty"`
+	Spec                             *WebsiteSpecApplyConfiguration `json:"spec,omitempty"`
+	// ---
+	// With this default, Flux and `helm --wait` wait for the controller. Remove it if the kind is to have none.
+	Status *WebsiteStatusApplyConfiguration `json:"status,omitempty"`
 }
 
 // Website constructs a declarative configuration of the Website type for use with

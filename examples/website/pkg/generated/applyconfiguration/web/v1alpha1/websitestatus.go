@@ -13,9 +13,9 @@ import (
 type WebsiteStatusApplyConfiguration struct {
 	// Address is where the host name points.
 	Address *string `json:"address,omitempty"`
-	// ObservedGeneration is the generation that this status describes.
+	// ObservedGeneration is the generation that this status describes, or -1 before the first reconcile.
 	ObservedGeneration *int64 `json:"observedGeneration,omitempty"`
-	// Conditions hold Ready, which is true once the spec has been carried out.
+	// Conditions hold Ready, which is true once the spec has been carried out, and Stalled if that has failed for good.
 	Conditions []v1.ConditionApplyConfiguration `json:"conditions,omitempty"`
 }
 
