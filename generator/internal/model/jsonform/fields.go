@@ -118,6 +118,21 @@ func (f Form) Fields() []Field {
 	return fields
 }
 
+// Hidden returns the fields of inlined structs that lose their key to another field.
+func (f Form) Hidden() []Field {
+	if !slices.ContainsFunc(f.Declared(), Field.Inline) {
+		return nil
+	}
+	stored := f.Fields()
+	var hidden []Field
+	for _, c := range f.candidates() {
+		if len(c.Via) > 0 && !slices.ContainsFunc(stored, func(s Field) bool { return s.Var == c.Var }) {
+			hidden = append(hidden, c.Field)
+		}
+	}
+	return hidden
+}
+
 // Field returns the stored field that has a key.
 func (f Form) Field(key string) (Field, bool) {
 	for _, field := range f.Fields() {

@@ -99,6 +99,8 @@ type schemaBuilder struct {
 	builtin bool
 	// fromCRD is true within a field that was made from CRD YAML.
 	fromCRD bool
+	// inherited is what the field at hand gets from those that it hides.
+	inherited model.Inherited
 }
 
 // kind describes a kind. A server describes its metadata whatever the CRD says.
@@ -112,6 +114,10 @@ func (s schemaBuilder) kind(kind *model.Kind) mergeType {
 func (s schemaBuilder) typeOf(t types.Type, field *types.Var, depth int) mergeType {
 	const deepest = 32 // only a slice or map type that holds itself gets here
 	form, merging, openness := jsonform.Of(t), s.api.MergingOf(t, field), s.api.OpennessOf(t, field)
+	if field != nil {
+		openness.KeepsUnknown = openness.KeepsUnknown || s.inherited.KeepsUnknown
+		openness.Resource = openness.Resource || s.inherited.Resource
+	}
 	atomic := ""
 	if merging.Atomic {
 		atomic = "atomic"
@@ -215,7 +221,7 @@ func (s schemaBuilder) number(t types.Type) string {
 
 func (s schemaBuilder) structure(form jsonform.Form, openness model.Openness, isResource bool) mergeType {
 	definition := mergeType{Map: &container{}}
-	fields := form.Fields()
+	fields, hidden := form.Fields(), form.Hidden()
 	switch {
 	case form.Marshals():
 		definition = untyped(anyDeduced, "separable")
@@ -230,6 +236,7 @@ func (s schemaBuilder) structure(form jsonform.Form, openness model.Openness, is
 		inner.builtin = s.builtin || isResource && f.Key == "metadata"
 		owner := s.api.Program.Owner(f.Var)
 		inner.fromCRD = owner != nil && s.api.Program.FromCRD(owner)
+		inner.inherited = s.api.InheritedBy(f, hidden)
 		field := mergeField{Name: f.Key, Type: inner.typeOf(f.Type(), f.Var, 0)}
 		if f.Quoted {
 			field.Type = mergeType{Scalar: "string"}
@@ -238,10 +245,13 @@ func (s schemaBuilder) structure(form jsonform.Form, openness model.Openness, is
 			field.Type = mergeType{NamedType: anyDeduced} // the method may write it in another way
 		}
 		field.Type = s.withRules(field.Type, s.api.MergeRulesOf(f))
-		field.Type.nullable = s.api.Nullable(f)
+		field.Type.nullable = s.api.Nullable(f) || inner.inherited.Nullable
 		// A default matters where an item leaves out one of its list's keys.
 		if !isContainer(jsonform.Of(f.Type()).Kind) {
 			field.Default = s.api.MergingOf(f.Type(), f.Var).Default
+			if field.Default == nil {
+				field.Default = inner.inherited.Default
+			}
 		}
 		definition.Map.Fields = append(definition.Map.Fields, field)
 	}
