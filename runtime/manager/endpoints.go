@@ -38,6 +38,8 @@ type endpoint struct {
 	route               func(*http.ServeMux)
 }
 
+func isOn(address string) bool { return address != "" && address != "0" }
+
 // A port is a running HTTP server.
 type port struct {
 	mux     *http.ServeMux
@@ -60,7 +62,7 @@ func (m *Manager) serveEndpoints(context.Context) (stop func(), err error) {
 		{"probes", "health-probe-bind-address", m.options.ProbeAddress, m.routeProbes},
 		{"pprof", "pprof-bind-address", m.options.PprofAddress, routePprof},
 	} {
-		if e.address == "" || e.address == "0" {
+		if !isOn(e.address) {
 			continue
 		}
 		p := byAddress[e.address]

@@ -33,7 +33,7 @@ func (m *Manager) startGroup(ctx context.Context, shutDown func()) *runningGroup
 	})
 
 	options := controller.RunOptions{Abort: m.aborted.Done(), Grace: m.grace(), KeepCaches: g.unneeded}
-	if m.elector != nil {
+	if m.awaitsElection() {
 		options.Elected = m.elected
 	}
 	g.goroutines.Go(func() {

@@ -35,9 +35,9 @@ func (m *Manager) Run(ctx context.Context) error {
 	}
 	defer stopServers()
 	m.log.Info("Starting", "controllers", m.group.Controllers(), "server", m.group.Config().Host,
-		"namespace", m.options.Namespace, "selector", m.options.Selector, "leaderElect", m.options.LeaderElect)
+		"namespace", m.options.Namespace, "selector", m.options.Selector, "leaderElect", m.awaitsElection())
 
-	if m.elector == nil {
+	if !m.awaitsElection() {
 		close(m.elected)
 	}
 	// The later phases are all launched here, and each waits for what it needs. One common wait for the caches would let

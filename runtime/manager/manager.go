@@ -30,7 +30,8 @@ type Manager struct {
 	log     logr.Logger
 	group   *controller.Group
 	metrics *metrics.Metrics
-	elector *leader.Elector // nil without leader election
+	elector *leader.Elector // nil without leader election of its own
+	joined  bool            // It runs inside controller-runtime's manager, which elects it.
 
 	reviewer *kube.Client // sends the access reviews
 	access   accessReview
@@ -38,7 +39,7 @@ type Manager struct {
 	readiness, liveness checks
 
 	elected chan struct{}
-	aborted context.Context // its cause is ErrAborted, or wraps leader.ErrLost
+	aborted context.Context // its cause is ErrAborted or errHostGaveUp, or wraps leader.ErrLost
 	abort   context.CancelCauseFunc
 
 	mu      sync.Mutex
@@ -53,7 +54,11 @@ func New(cfg *rest.Config, o Options) (*Manager, error) {
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
-	m := &Manager{options: o, log: o.Logger, metrics: metrics.New(), elected: make(chan struct{})}
+	return newManager(cfg, o, metrics.New())
+}
+
+func newManager(cfg *rest.Config, o Options, measures *metrics.Metrics) (*Manager, error) {
+	m := &Manager{options: o, log: o.Logger, metrics: measures, elected: make(chan struct{})}
 	if m.log.IsZero() {
 		m.log = klog.Background()
 	}
@@ -109,12 +114,16 @@ func (m *Manager) Logger() logr.Logger { return m.log }
 
 // Metrics returns the manager's own registry, to add collectors to. It lacks the
 // Go and process collectors that /metrics adds, so a program can register it as a
-// collector in a registry that has them.
+// collector in a registry that has them. After [Join], it holds only what the program
+// adds, and the host serves that.
 func (m *Manager) Metrics() *prometheus.Registry { return m.metrics.Registry }
 
 // Elected is closed when this replica becomes the leader, and without leader
 // election when Run starts.
 func (m *Manager) Elected() <-chan struct{} { return m.elected }
+
+// awaitsElection reports whether the controllers wait for a lease.
+func (m *Manager) awaitsElection() bool { return m.elector != nil || m.joined }
 
 // Abort shuts down without a grace period: it cancels every running reconcile and task,
 // and Run returns within about a second.

@@ -62,6 +62,12 @@ func joinFailures(ctx context.Context, list []check) error {
 	return errors.Join(errs...)
 }
 
+// answer runs the checks as one, for a probe that another manager serves. It honours the parameter exclude.
+func (c *checks) answer(r *http.Request) error {
+	excluded := r.URL.Query()["exclude"]
+	return joinFailures(r.Context(), slices.DeleteFunc(c.all(), func(c check) bool { return slices.Contains(excluded, c.name) }))
+}
+
 // ServeHTTP answers in the manner of the API server's own probes, with their
 // parameters verbose and exclude.
 func (c *checks) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -10,7 +10,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
@@ -18,7 +17,7 @@ import (
 
 // Metrics are those of one manager.
 type Metrics struct {
-	// Registry holds them all, and nothing about the process.
+	// Registry holds them all, unless they are shared, and nothing about the process.
 	Registry *prometheus.Registry
 
 	reconciles reconcileMetrics
@@ -30,14 +29,18 @@ type Metrics struct {
 // New returns metrics in a registry of their own.
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
-	f := factory{promauto.With(registry)}
+	f := &factory{registry: registry} // It is empty, so it refuses none.
 	return &Metrics{
 		Registry:   registry,
 		reconciles: newReconcileMetrics(f),
 		queues:     newQueueMetrics(f),
 		requests:   newRequestMetrics(f),
-		leading:    f.gauge("leader_election_master_status", "1 while this replica holds the lease, else 0.", "name"),
+		leading:    newLeading(f),
 	}
+}
+
+func newLeading(f *factory) *prometheus.GaugeVec {
+	return f.gauge("leader_election_master_status", "1 while this replica holds the lease, else 0.", "name")
 }
 
 // Observer measures the reconciles and the queues of a group.
@@ -47,6 +50,9 @@ func (m *Metrics) Observer() controller.Observer {
 
 // Instrument measures the requests of a transport. client-go's own hooks for that are global.
 func (m *Metrics) Instrument(next http.RoundTripper) http.RoundTripper {
+	if m.requests.total == nil { // They are shared.
+		return next
+	}
 	return countingTransport{m.requests, next}
 }
 
@@ -67,23 +73,28 @@ func (m *Metrics) Handler(log logr.Logger) http.Handler {
 }
 
 // A factory makes metrics and registers them.
-type factory struct{ with promauto.Factory }
-
-func (f factory) counter(name, help string, labels ...string) *prometheus.CounterVec {
-	return f.with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+type factory struct {
+	registry prometheus.Registerer
+	// existing describes what the registry held before.
+	existing []*prometheus.Desc
+	errs     []error
 }
 
-func (f factory) gauge(name, help string, labels ...string) *prometheus.GaugeVec {
-	return f.with.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+func (f *factory) counter(name, help string, labels ...string) *prometheus.CounterVec {
+	return register(f, name, prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels))
 }
 
-func (f factory) histogram(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
-	return f.with.NewHistogramVec(prometheus.HistogramOpts{
+func (f *factory) gauge(name, help string, labels ...string) *prometheus.GaugeVec {
+	return register(f, name, prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels))
+}
+
+func (f *factory) histogram(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
+	return register(f, name, prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name:                            name,
 		Help:                            help,
 		Buckets:                         buckets,
 		NativeHistogramBucketFactor:     1.1,
 		NativeHistogramMaxBucketNumber:  100,
 		NativeHistogramMinResetDuration: time.Hour,
-	}, labels)
+	}, labels))
 }

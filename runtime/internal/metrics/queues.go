@@ -12,7 +12,7 @@ type queueMetrics struct {
 	wait, work                 *prometheus.HistogramVec
 }
 
-func newQueueMetrics(f factory) queueMetrics {
+func newQueueMetrics(f *factory) queueMetrics {
 	buckets := prometheus.ExponentialBuckets(1e-8, 10, 12)
 	return queueMetrics{
 		depth: f.gauge("workqueue_depth",

@@ -13,7 +13,7 @@ type requestMetrics struct {
 	duration *prometheus.HistogramVec
 }
 
-func newRequestMetrics(f factory) requestMetrics {
+func newRequestMetrics(f *factory) requestMetrics {
 	buckets := []float64{0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60}
 	return requestMetrics{
 		total: f.counter("rest_client_requests_total",
