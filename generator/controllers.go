@@ -66,6 +66,7 @@ func complete(opts Options, ws workspace, in reading, m model.Model, diags *diag
 	m.Deployment = deploy.Describe(ws.project, deploy.Request{
 		API:         m.API,
 		Managed:     len(m.Controllers) > 0 || m.Manager != nil,
+		Hosted:      m.Manager != nil && m.Manager.Hosted,
 		Permissions: resolve.Permissions(m.Controllers, in.declared.rules),
 		WithoutRBAC: ws.outputs.Skips(rbac.Name),
 		CRDs:        m.CRDs,

@@ -135,6 +135,7 @@ func compare(
 		Manager:   managerDir(ws, files),
 		CRDs:      crdPaths(proj, files, in.types.InputFiles),
 		NextSteps: slices.Concat(rendered.NextSteps, supplied.NextSteps),
+		Wiring:    rendered.Wiring,
 		Notes:     rendered.Notes,
 		Stale:     rendered.Stale,
 		changes:   changes,

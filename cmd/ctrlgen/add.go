@@ -35,7 +35,7 @@ func addAPICommand() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			kind.Name = args[0]
-			if err := extend(cmd, generator.Options{AddAPI: &kind}); err != nil {
+			if _, err := extend(cmd, generator.Options{AddAPI: &kind}); err != nil {
 				return err
 			}
 			sayNext(cmd,
@@ -57,6 +57,8 @@ func addControllerCommand() *cobra.Command {
 		Use:   "controller KIND",
 		Short: "Write a reconciler and its test, for a kind of the project, a built-in one or a dependency's",
 		Long: `Add controller writes a reconciler and its test, and wires it into the manager.
+If the project has a manager of its own, such as controller-runtime's, it prints
+the lines that run the controller there.
 
 KIND is a kind of the project (Widget, or shop/v1.Widget), a built-in one
 (core/v1.Pod), or one of a module that go.mod requires, by import path.`,
@@ -66,12 +68,15 @@ KIND is a kind of the project (Widget, or shop/v1.Widget), a built-in one
 		Args:              oneKind,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := extend(cmd, generator.Options{AddControllers: args}); err != nil {
+			plan, err := extend(cmd, generator.Options{AddControllers: args})
+			if err != nil {
 				return err
 			}
-			sayNext(cmd,
-				[2]string{"go test ./...", "after putting your logic in Reconcile"},
-				[2]string{"ctrlgen dev", "to run it on a local API server"})
+			steps := [][2]string{{"go test ./...", "after putting your logic in Reconcile"}}
+			if plan.Manager != "" && plan.Wiring == "" {
+				steps = append(steps, [2]string{"ctrlgen dev", "to run it on a local API server"})
+			}
+			sayNext(cmd, steps...)
 			return nil
 		},
 	}
@@ -84,11 +89,14 @@ func oneKind(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func extend(cmd *cobra.Command, opts generator.Options) error {
-	return carryOut(cmd, func(progress func(string)) (*generator.Plan, error) {
+func extend(cmd *cobra.Command, opts generator.Options) (*generator.Plan, error) {
+	var plan *generator.Plan
+	err := carryOut(cmd, func(progress func(string)) (_ *generator.Plan, err error) {
 		opts.Progress = progress
-		return generator.Generate(cmd.Context(), opts)
+		plan, err = generator.Generate(cmd.Context(), opts)
+		return plan, err
 	})
+	return plan, err
 }
 
 // carryOut makes a plan while it shows progress, applies it, and says what has changed.

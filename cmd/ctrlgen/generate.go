@@ -108,6 +108,9 @@ func summarize(w io.Writer, plan *generator.Plan) {
 	for _, step := range plan.NextSteps {
 		fmt.Fprintln(w, "next,", step)
 	}
+	if plan.Wiring != "" {
+		fmt.Fprint(w, "\n", plan.Wiring)
+	}
 }
 
 // isSettings reports whether a change is to the user's go.mod or ctrlgen.yaml.

@@ -20,7 +20,7 @@ func TestSnippetsRun(t *testing.T) {
 	for _, page := range append(pages, "../../README.md") {
 		page, count := strings.TrimPrefix(filepath.ToSlash(page), "../../"), 0
 		for _, b := range blocksOf(t, page) {
-			if b.language != "go" || page == "docs/tutorial.md" { // that has tests of its own
+			if b.language != "go" || page == "docs/tutorial.md" || page == "docs/migrating.md" { // those have tests of their own
 				continue
 			}
 			count++

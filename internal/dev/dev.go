@@ -113,7 +113,7 @@ func (l *loop) refresh(ctx context.Context) error {
 	switch {
 	case plan.Manager == "":
 		l.stopManager()
-		l.sayf("there is no manager to run; `ctrlgen add controller KIND` writes one")
+		l.sayf("there is no manager to run; `ctrlgen add controller KIND` writes one, or name your own as paths.manager in ctrlgen.yaml")
 	case restart:
 		l.stopManager()
 		if err := l.startManager(); err != nil {

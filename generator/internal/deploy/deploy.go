@@ -18,7 +18,9 @@ import (
 type Request struct {
 	API *model.API
 	// Managed is true if the project has ctrlgen controllers, or a manager for them. Otherwise it gets a role at most.
-	Managed     bool
+	Managed bool
+	// Hosted is true if those run inside the project's own manager, which has its manifests and its lease.
+	Hosted      bool
 	Permissions []model.Permission
 	// WithoutRBAC is true if the project skips that output.
 	WithoutRBAC bool
@@ -31,7 +33,7 @@ type Request struct {
 // Describe returns the project's deployment.
 func Describe(proj *project.Project, request Request, diags *diag.List) model.Deployment {
 	s, permissions := survey{proj}, request.Permissions
-	d := model.Deployment{Name: proj.Name(), EarlierRBAC: s.earlierRBAC()}
+	d := model.Deployment{Name: proj.Name(), WithoutRBAC: request.WithoutRBAC, EarlierRBAC: s.earlierRBAC()}
 	if len(proj.Config.Roles) > 0 {
 		return s.describeListed(d, request, diags)
 	}
@@ -41,10 +43,10 @@ func Describe(proj *project.Project, request Request, diags *diag.List) model.De
 	chosen := s.chooseRoleFile(permissions)
 	file, name := chosen.Path, chosen.RoleName
 	switch {
-	case request.Managed && !s.userDeploys(name):
+	case request.Managed && !s.userDeploys(name) && (!request.Hosted || s.bindsAlready()):
 		d.Installation = s.installation(request)
 	case request.Managed || s.isKubebuilder() || len(permissions) > 0 && s.expectsRole(file):
-		if request.Managed && !s.userGrantsLeases(file) {
+		if request.Managed && !request.Hosted && !s.userGrantsLeases(file) {
 			permissions = append(slices.Clip(permissions), model.LeasePermission(""))
 		}
 		chosen.Unbound = !proj.Exists(file) && !s.userBinds(name) && (request.Managed || chosen.Beside != "")

@@ -19,6 +19,10 @@ func Feeds(role config.Role, p model.Permission) bool {
 // user's, unless ctrlgen has written them so far.
 func (s survey) describeListed(d model.Deployment, request Request, diags *diag.List) model.Deployment {
 	listed := s.Config.Roles
+	isController := map[string]bool{}
+	for _, p := range request.Permissions {
+		isController[p.Dir] = isController[p.Dir] || !p.Marker.IsValid()
+	}
 	fed := make([][]model.Permission, len(listed))
 	for _, p := range request.Permissions {
 		granted := false
@@ -35,14 +39,16 @@ func (s survey) describeListed(d model.Deployment, request Request, diags *diag.
 		case slices.ContainsFunc(listed, func(role config.Role) bool { return config.Covers(role.From, p.Dir) }):
 			diags.Warnf(p.Marker, "this marker grants nothing, because it is part of a declaration").
 				Fix("move it above, and leave a blank line below it; or remove freestandingOnly from %s", config.FileName)
+		case isController[p.Dir]:
+			fed[0] = append(fed[0], p) // it goes where the controller's other rules do
 		}
 	}
 
 	switch {
 	case !request.Managed:
-	case s.Manifests.WrittenBy(project.Ctrlgen, s.inRBAC(project.BindingFile)):
+	case s.bindsAlready():
 		d.Installation = s.installation(request)
-	case !s.userGrantsLeases(s.Layout.Roles[0]):
+	case !request.Hosted && !s.userGrantsLeases(s.Layout.Roles[0]):
 		fed[0] = append(fed[0], model.LeasePermission(""))
 	}
 	for i, role := range listed {

@@ -38,7 +38,12 @@ func (s survey) userDeploys(role string) bool {
 		return true
 	}
 	binding := s.inRBAC(project.BindingFile)
-	return s.Manifests.WrittenBy(project.User, binding) || userKustomizes && !s.Manifests.WrittenBy(project.Ctrlgen, binding)
+	return s.Manifests.WrittenBy(project.User, binding) || userKustomizes && !s.bindsAlready()
+}
+
+// bindsAlready reports whether ctrlgen has written the bindings so far.
+func (s survey) bindsAlready() bool {
+	return s.Manifests.WrittenBy(project.Ctrlgen, s.inRBAC(project.BindingFile))
 }
 
 // userGrantsLeases reports whether a file of the user's, other than the role's, looks after leader election.

@@ -9,6 +9,8 @@ type Result struct {
 	Owns []Claim
 	// NextSteps say what the user must do by hand.
 	NextSteps []string
+	// Wiring says what to put into the user's program so that it runs the new controllers.
+	Wiring string
 	// Notes say how the meaning of a file changes that the run takes over.
 	Notes []string
 	// Stale are generated files that are out of date, and that the run does not write.
@@ -20,6 +22,7 @@ func (r *Result) Add(other Result) {
 	r.Files = append(r.Files, other.Files...)
 	r.Owns = append(r.Owns, other.Owns...)
 	r.NextSteps = append(r.NextSteps, other.NextSteps...)
+	r.Wiring += other.Wiring
 	r.Notes = append(r.Notes, other.Notes...)
 	r.Stale = append(r.Stale, other.Stale...)
 }

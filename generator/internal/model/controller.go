@@ -105,6 +105,12 @@ type Manager struct {
 	Controllers []*Controller
 	// NewMain is the path of its main.go if the project has no such program yet, or else "".
 	NewMain string
+	// Hosted is true if the project's only managers are controller-runtime's, which it deploys by its own manifests.
+	Hosted bool
+	// Joins is true if the list can be set up with such a manager.
+	Joins bool
+	// Unwired is the user's program if that does not run the list, or else nil.
+	Unwired *Program
 }
 
 // ExportedName turns a name such as pod-index into PodIndex.

@@ -10,6 +10,8 @@ type Deployment struct {
 	Name string
 	// RoleFiles start with the one that grants the manager its permissions. There are none if the project keeps its RBAC by hand.
 	RoleFiles []RoleFile
+	// WithoutRBAC is true if the project skips that output.
+	WithoutRBAC bool
 	// EarlierRBAC are the files that ctrlgen has left in the RBAC folder.
 	EarlierRBAC []project.File
 	// Installation is nil if the project deploys by its own manifests, as kubebuilder's scaffold does.

@@ -28,21 +28,32 @@ func (r *Resolver) Manager(controllers []*model.Controller) *model.Manager {
 			m.Controllers = append(m.Controllers, c)
 		}
 	}
-	// A main.go that runs the list needs one, even if it is empty.
-	if len(m.Controllers) == 0 && !r.runsList(mainFile, list) {
+	// A program that runs the list needs one, even if it is empty.
+	users := r.listUsers(m)
+	if len(m.Controllers) == 0 && len(users) == 0 && !r.runsList(mainFile, list) {
 		return nil
 	}
+	hosts := r.hosts()
+	joined := slices.ContainsFunc(users, joinsList)
+	m.Hosted = (len(hosts) > 0 || joined) && !r.standsAlone()
+	m.Joins = m.Hosted || joined
 	for _, symbol := range []string{"Reconcilers", "Setup"} {
 		if pos, ok := list.Declared[symbol]; ok && !slices.ContainsFunc(controllers, inPackage(list)) {
 			r.diags.Errorf(pos, "the list of controllers, %s, declares %s too", path.Join(list.Dir, project.ListFile), symbol).
 				Fix("rename this one, or move the list with `paths: {controllers: ...}` in ctrlgen.yaml")
 		}
 	}
-	if !r.tree.HoldsPackage(r.proj.Layout.Manager) {
+	switch {
+	case !m.Hosted && !r.tree.HoldsPackage(r.proj.Layout.Manager):
 		m.NewMain = mainFile
+	case len(users) == 0:
+		m.Unwired = r.unwired(m, hosts)
 	}
 	return m
 }
+
+// joinsList reports whether a file that refers to the list sets it up with a manager of controller-runtime.
+func joinsList(file *source.File) bool { return file.Mentions(".SetupWithManager(") }
 
 func inPackage(pkg *source.Package) func(*model.Controller) bool {
 	return func(c *model.Controller) bool { return c.Package.Dir == pkg.Dir }

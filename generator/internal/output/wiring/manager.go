@@ -14,14 +14,18 @@ type listView struct {
 	*emit.Scope
 	Package, Group string
 	Controllers    []listEntry
+	Join           *joinView
 }
+
+// joinView holds the qualified names that set the list up with controller-runtime's manager.
+type joinView struct{ Func, Options, Manager, Host, Registry string }
 
 type listEntry struct{ Field, Type, Setup string }
 
 // renderManager returns the list of all controllers, and a main.go that runs it.
 func renderManager(m *model.Manager, projectName string) ([]emit.File, error) {
 	list := listView{
-		Scope:   emit.NewScope(m.List.ImportPath, m.List.Declares, "Reconcilers", "Setup", "g", "r"),
+		Scope:   emit.NewScope(m.List.ImportPath, m.List.Declares, "Reconcilers", "Setup", "g", "r", "host", "m"),
 		Package: m.ListName,
 	}
 	list.Group = list.RefAs("runtimecontroller", emit.RuntimePath+"/controller", "Group")
@@ -32,9 +36,18 @@ func renderManager(m *model.Manager, projectName string) ([]emit.File, error) {
 			Setup: list.Ref(c.Package.ImportPath, "Setup"),
 		})
 	}
+	if m.Joins {
+		list.Join = &joinView{
+			Func:     list.Runtime("manager.Join"),
+			Options:  list.Runtime("manager.Options"),
+			Manager:  list.Runtime("manager.Manager"),
+			Host:     list.RefAs("ctrlmanager", model.ControllerRuntime+"/pkg/manager", "Manager"),
+			Registry: list.RefAs("ctrlmetrics", model.ControllerRuntime+"/pkg/metrics", "Registry"),
+		}
+	}
 	content, err := list.Render("internal/controller/zz_generated.controllers.go.tmpl", list)
 	files := []emit.File{{Path: path.Join(m.List.Dir, project.ListFile), Content: content}}
-	if err != nil || m.NewMain == "" {
+	if err != nil || m.NewMain == "" || len(m.Controllers) == 0 {
 		return files, err
 	}
 
@@ -56,7 +69,7 @@ func (l listView) freeField(c *model.Controller) string {
 	if kind := c.Reconciled().Of; strings.EqualFold(kind.Name, field) {
 		field = kind.Name
 	}
-	for slices.ContainsFunc(l.Controllers, func(e listEntry) bool { return e.Field == field }) {
+	for field == "SetupWithManager" || slices.ContainsFunc(l.Controllers, func(e listEntry) bool { return e.Field == field }) {
 		field += "X"
 	}
 	return field

@@ -34,6 +34,17 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 		return result, nil
 	}
 	files, err := renderManager(r.Manager, r.Deployment.Name)
+	if err != nil {
+		return result, err
+	}
 	result.Files = append(result.Files, files...)
+
+	added := newControllers(r.Model)
+	if r.Manager.Hosted && r.Deployment.WithoutRBAC {
+		for _, c := range added {
+			result.NextSteps = append(result.NextSteps, howToGrant(c))
+		}
+	}
+	result.Wiring, err = howToWire(r.Model, added)
 	return result, err
 }

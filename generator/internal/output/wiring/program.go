@@ -1,0 +1,127 @@
+package wiring
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+)
+
+// programView is what the templates read that tell the user what to put into a program of their own.
+type programView struct {
+	*model.Program
+	Name string
+	// Missing are the lines of the imports that the file lacks.
+	Missing []string
+
+	list  *model.Manager
+	names *emit.Imports
+}
+
+// Ref returns the qualified name of a symbol in the program's file.
+func (v *programView) Ref(importPath, symbol string) string {
+	return v.qualify(importPath, path.Base(importPath), symbol)
+}
+
+// Listed is Ref for a symbol of the list of controllers.
+func (v *programView) Listed(symbol string) string {
+	return v.qualify(v.list.List.ImportPath, v.list.ListName, symbol)
+}
+
+// Runtime is Ref for a symbol of one of the runtime's packages.
+func (v *programView) Runtime(pkg, symbol string) string {
+	return v.Ref(emit.RuntimePath+"/"+pkg, symbol)
+}
+
+// Free returns a name like the given one that the program does not use.
+func (v *programView) Free(like string) string {
+	name := like
+	for n := 2; v.Names[name]; n++ {
+		name = like + strconv.Itoa(n)
+	}
+	return name
+}
+
+func (v *programView) qualify(importPath, pkgName, symbol string) string {
+	name := v.Imports[importPath]
+	if importPath == v.ImportPath || name == "." {
+		return symbol
+	}
+	if name != "" {
+		return name + "." + symbol
+	}
+	preferred := pkgName
+	if v.Names[pkgName] {
+		preferred = "ctrlgen" + pkgName
+	}
+	name = v.names.AddAs(preferred, importPath)
+	line := strconv.Quote(importPath)
+	if name != pkgName || name != path.Base(importPath) {
+		line = name + " " + line
+	}
+	if !slices.Contains(v.Missing, line) {
+		v.Missing = append(v.Missing, line)
+	}
+	return name + "." + symbol
+}
+
+// newControllers returns those that the run wires for the first time.
+func newControllers(m *model.Model) []*model.Controller {
+	return slices.DeleteFunc(slices.Clone(m.Manager.Controllers), func(c *model.Controller) bool {
+		wiring := path.Join(c.Package.Dir, project.WiringFile)
+		return slices.ContainsFunc(m.Earlier.Files, func(file project.File) bool { return file.Path == wiring })
+	})
+}
+
+// howToWire says what the user's program needs so that it runs some new controllers, or returns "" if that is nothing.
+func howToWire(m *model.Model, added []*model.Controller) (string, error) {
+	program := m.Manager.Unwired
+	if program == nil {
+		return "", nil
+	}
+	added = slices.DeleteFunc(slices.Clone(added), func(c *model.Controller) bool { return slices.Contains(program.SetsUp, c) })
+	if len(added) == 0 {
+		return "", nil
+	}
+	if len(program.SetsUp) > 0 {
+		var calls []string
+		for _, c := range added {
+			calls = append(calls, c.Package.Name+".Setup")
+		}
+		return program.File + " sets up its controllers one by one. Call " + strings.Join(calls, " and ") + " there too.\n", nil
+	}
+
+	template := emit.Parse("docs/embed.txt.tmpl")
+	if program.Host != nil {
+		template = emit.Parse("docs/join.txt.tmpl")
+	}
+	v := &programView{Program: program, Name: m.Deployment.Name, list: m.Manager}
+	v.names = emit.NewImports(program.ImportPath, func(name string) bool { return program.Names[name] })
+	if _, err := template.Text(v); err != nil { // Only then are the imports known that stand at its top.
+		return "", err
+	}
+	text, err := template.Text(v)
+	return string(text), err
+}
+
+// howToGrant lists what a controller needs, for a project whose role ctrlgen does not write.
+func howToGrant(c *model.Controller) string {
+	step := "grant the manager what " + c.Name + " needs, since ctrlgen.yaml skips rbac. Its log names what later markers add:"
+	for _, rule := range model.Roles(c.Permissions(), "")[0].Rules {
+		step += "\n\t- {apiGroups: [" + quoted(rule.APIGroups) + "], resources: [" + quoted(rule.Resources) +
+			"], verbs: [" + strings.Join(rule.Verbs, ", ") + "]}"
+	}
+	return step
+}
+
+func quoted(words []string) string {
+	list := make([]string, len(words))
+	for i, word := range words {
+		list[i] = strconv.Quote(word)
+	}
+	return strings.Join(list, ", ")
+}
