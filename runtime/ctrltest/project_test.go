@@ -39,6 +39,27 @@ func TestTheProjectIsFoundFromAnyPackage(t *testing.T) {
 	}
 }
 
+func TestANestedModuleHasTheManifestsOfItsProject(t *testing.T) {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = os.CopyFS(root, fstest.MapFS{
+		"ctrlgen.yaml":      {Data: []byte("modules: [api]\n")},
+		"config/crd/a.yaml": {},
+		"api/go.mod":        {},
+		"api/v1/types.go":   {},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(filepath.Join(root, "api/v1"))
+	p, err := loadProject("")
+	if err != nil || !slices.Equal(p.crds, []string{filepath.Join(root, "config/crd")}) {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}
+
 func TestPlacesAndRolesSayWhereManifestsAre(t *testing.T) {
 	root := t.TempDir()
 	err := os.CopyFS(root, fstest.MapFS{

@@ -9,34 +9,12 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
-	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
 // Module is a Go module below a project's root.
 type Module struct {
 	// Dir is relative to the root.
 	Dir, Path string
-}
-
-// findRoot returns the root of the project that holds dir. A module that is part of a project above it is none.
-func findRoot(dir string) string {
-	root, _ := manifest.ProjectRoot(dir)
-	if root == "" || holds(root, config.FileName) {
-		return root
-	}
-	for below, above := root, filepath.Dir(root); above != below; below, above = above, filepath.Dir(above) {
-		data, err := os.ReadFile(filepath.Join(above, config.FileName))
-		if err != nil {
-			continue
-		}
-		// Its faults are reported if it turns out to be this project's.
-		listed := config.Parse(config.FileName, data, new(diag.List)).Modules
-		if slices.ContainsFunc(listed, func(m config.Text) bool { return filepath.Join(above, m.Value) == root }) {
-			return above
-		}
-		break
-	}
-	return root
 }
 
 // ownModules returns the nested modules that are part of the project.

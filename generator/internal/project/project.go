@@ -50,7 +50,7 @@ type Project struct {
 
 // Open reads the project that holds dir. It returns nil if there is none.
 func Open(dir string, overrides Overrides, diags *diag.List) *Project {
-	root := findRoot(dir)
+	root, _ := manifest.ProjectRoot(dir)
 	moduleDir, modulePath, err := findModule(cmp.Or(root, dir))
 	if err != nil {
 		diags.Errorf(diag.Position{}, "%v", err).
@@ -88,7 +88,7 @@ func (p *Project) Exists(rel string) bool {
 
 // Owns reports whether dir belongs to the project, rather than to a dependency or a nested project.
 func (p *Project) Owns(dir string) bool {
-	if root, _ := manifest.ProjectRoot(dir); root != p.Root && !p.hasModule(p.Rel(root)) {
+	if root, _ := manifest.NearestRoot(dir); root != p.Root && !p.hasModule(p.Rel(root)) {
 		return false
 	}
 	return !strings.HasPrefix(p.Rel(dir)+"/", "vendor/")

@@ -67,3 +67,16 @@ func TestProjectRootIsTheNearest(t *testing.T) {
 		}
 	}
 }
+
+func TestAListedModuleBelongsToTheProjectAbove(t *testing.T) {
+	dir := folderOf(t, map[string]string{
+		"go.mod": "", "ctrlgen.yaml": "modules: [./pkg/api/, own]\nskip: [crd]\n",
+		"pkg/api/go.mod": "", "tools/go.mod": "", "own/go.mod": "", "own/ctrlgen.yaml": "",
+	})
+	for start, want := range map[string]string{"pkg/api": ".", "pkg/api/v1": ".", "tools": "tools", "own": "own"} {
+		got, ok := manifest.ProjectRoot(filepath.Join(dir, start))
+		if !ok || got != filepath.Join(dir, want) {
+			t.Errorf("from %s: got %q, want %s", start, got, want)
+		}
+	}
+}

@@ -3,13 +3,40 @@ package manifest
 import (
 	"os"
 	"path/filepath"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
-// ProjectRoot returns the nearest folder with a ctrlgen.yaml or a go.mod, from the absolute path dir upward.
-// It reports false if there is none.
+const configFile = "ctrlgen.yaml"
+
+// ProjectRoot returns the root of the project that holds the absolute path dir. That is the [NearestRoot], unless the
+// ctrlgen.yaml above it names it among its modules. It reports false if there is none.
 func ProjectRoot(dir string) (root string, ok bool) {
+	root, ok = NearestRoot(dir)
+	if !ok || isFile(filepath.Join(root, configFile)) {
+		return root, ok
+	}
+	for below, above := root, filepath.Dir(root); above != below; below, above = above, filepath.Dir(above) {
+		data, err := os.ReadFile(filepath.Join(above, configFile))
+		if err != nil {
+			continue
+		}
+		var config struct{ Modules []string }
+		_ = yaml.Unmarshal(data, &config) // its faults are for that project's runs to report
+		if slices.ContainsFunc(config.Modules, func(module string) bool { return filepath.Join(above, module) == root }) {
+			return above, true
+		}
+		break
+	}
+	return root, true
+}
+
+// NearestRoot returns the nearest folder with a ctrlgen.yaml or a go.mod, from the absolute path dir upward.
+// It reports false if there is none.
+func NearestRoot(dir string) (root string, ok bool) {
 	for {
-		if isFile(filepath.Join(dir, "ctrlgen.yaml")) || isFile(filepath.Join(dir, "go.mod")) {
+		if isFile(filepath.Join(dir, configFile)) || isFile(filepath.Join(dir, "go.mod")) {
 			return dir, true
 		}
 		parent := filepath.Dir(dir)
