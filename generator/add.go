@@ -10,6 +10,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/input"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/crd"
 	"github.com/ctrlgen/ctrlgen/generator/internal/scaffold"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
@@ -62,6 +63,12 @@ func addAPI(
 	added := addedAPI{dir: draft.Dir, Result: emit.Result{Files: draft.Files}}
 	if draft.Unregistered {
 		added.NextSteps = append(added.NextSteps, "register "+kind.Name+" and "+kind.Name+"List in the AddToScheme of "+draft.Dir)
+	}
+	if ws.outputs.Skips("deepcopy") {
+		added.NextSteps = append(added.NextSteps, "generate the deep copies of "+draft.Dir+", since "+config.FileName+" skips them")
+	}
+	if ws.outputs.Skips(crd.Name) {
+		added.NextSteps = append(added.NextSteps, "generate the CRD of "+kind.Name+", since "+config.FileName+" skips CRDs")
 	}
 	if len(ws.project.Config.Inputs) > 0 && !inputs.WouldHave(draft.Dir) {
 		added.Add(listInput(ws, draft.Dir))

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/version"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
@@ -24,7 +25,7 @@ type API struct {
 	// Dir is the folder of its package, relative to the project's root.
 	Dir   string
 	Files []emit.File
-	// Unregistered is true if the package lists its kinds by hand, in a way that a new file cannot add to.
+	// Unregistered is true if the package registers its kinds in a way that a new file cannot add to.
 	Unregistered bool
 }
 
@@ -36,6 +37,10 @@ type typesView struct {
 	// Builder is the variable through which the kind registers itself, in a package with an AddToScheme of its own.
 	Builder           string
 	BuilderTakesFuncs bool
+	// GroupVersion is the variable that such a function registers the kind under.
+	GroupVersion string
+	// generatesRegistration is false if the project skips that output.
+	generatesRegistration bool
 }
 
 // AddAPI places a kind among the project's packages and drafts its files.
@@ -53,7 +58,8 @@ func AddAPI(proj *project.Project, tree *source.Tree, existing *model.API, kind 
 	}
 	kind.Version = cmp.Or(kind.Version, DefaultVersion)
 
-	view := typesView{Kind: kind, Package: kind.Version, Stored: true}
+	view := typesView{Kind: kind, Package: kind.Version, Stored: true, GroupVersion: "SchemeGroupVersion"}
+	view.generatesRegistration = !slices.Contains(config.Values(proj.Config.Skip), "register")
 	view.joinVersions(existing, diags)
 	if err := diags.Err(); err != nil {
 		return nil, err
@@ -65,6 +71,7 @@ func AddAPI(proj *project.Project, tree *source.Tree, existing *model.API, kind 
 		draft.Unregistered = !view.joinPackage(existing, siblings[i], diags)
 	} else {
 		draft.Dir = newPackageDir(proj, tree, local, siblings, kind)
+		draft.Unregistered = !view.startPackage(tree)
 		if files := tree.In(draft.Dir); len(files) > 0 {
 			diags.Errorf(diag.Position{Filename: files[0].Name}, "this package is where %s/%s would go, and is not that API", kind.Group, kind.Version).
 				Fix("put `// +groupName=%s` above its package clause and make it an input, or choose another --version", kind.Group)
@@ -92,7 +99,24 @@ func (v typesView) render(dir string, newPackage bool) ([]emit.File, error) {
 	if newPackage {
 		files[path.Join(dir, "doc.go")] = "api/doc.go"
 	}
+	if newPackage && v.Builder != "" {
+		files[path.Join(dir, "register.go")] = "api/register.go"
+	}
 	return render(files, v)
+}
+
+// startPackage gives a new package a registration of its own if none is generated, and reports whether the kind will
+// be registered.
+func (v *typesView) startPackage(tree *source.Tree) (registered bool) {
+	if v.generatesRegistration {
+		return true
+	}
+	byRegisterGen := func(file project.File) bool { return file.IsRegister() && file.Author != project.Ctrlgen }
+	if slices.ContainsFunc(tree.Generated(), byRegisterGen) {
+		return false // it would declare the same names
+	}
+	v.Builder, v.BuilderTakesFuncs = "SchemeBuilder", true
+	return true
 }
 
 // ownVersions returns the project's packages that are a version of a group, with the most mature versions first.
@@ -183,7 +207,7 @@ func (v *typesView) joinPackage(existing *model.API, pkg *model.Package, diags *
 	v.Package = pkg.Name
 	addToScheme, own := pkg.Symbol("AddToScheme")
 	if !own {
-		return true
+		return v.generatesRegistration
 	}
 	// AddToScheme is mostly a builder's method, and sees what is registered with the builder later.
 	method, ok := addToScheme.Value.(*ast.SelectorExpr)
@@ -191,10 +215,29 @@ func (v *typesView) joinPackage(existing *model.API, pkg *model.Package, diags *
 		return false
 	}
 	builder, ok := pkg.Symbol(types.ExprString(method.X))
-	if ok {
-		v.Builder, v.BuilderTakesFuncs = types.ExprString(method.X), !isObjectBuilder(builder.Value)
+	if !ok {
+		return false
 	}
-	return ok
+	takesFuncs := !isObjectBuilder(builder.Value)
+	if takesFuncs && !v.findGroupVersion(pkg) {
+		return false
+	}
+	v.Builder, v.BuilderTakesFuncs = types.ExprString(method.X), takesFuncs
+	return true
+}
+
+// findGroupVersion reports whether the package has, or will get, a variable for its group and version.
+func (v *typesView) findGroupVersion(pkg *model.Package) bool {
+	if v.generatesRegistration {
+		return true
+	}
+	for _, name := range []string{"SchemeGroupVersion", "GroupVersion"} {
+		if _, declared := pkg.Symbol(name); declared {
+			v.GroupVersion = name
+			return true
+		}
+	}
+	return false
 }
 
 // isObjectBuilder tells controller-runtime's scheme.Builder from apimachinery's SchemeBuilder.
