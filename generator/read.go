@@ -12,6 +12,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/declare"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/gomod"
 	"github.com/ctrlgen/ctrlgen/generator/internal/input"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/markercheck"
@@ -53,11 +54,9 @@ func read(ctx context.Context, opts Options, ws workspace, diags *diag.List) (re
 	}
 	in.source, in.inputs = in.types.Overlay(ws.source, ws.inputs)
 
-	if err := ws.module.Check(ctx, ws.outputs.Needs(output.ClientGo), diags.Stage()); err != nil {
+	in.clientGo, err = ws.checkModules(ctx, diags)
+	if err != nil {
 		return in, err
-	}
-	if ws.outputs.Needs(output.ClientGo) {
-		in.clientGo = ws.module.ClientGo(ctx)
 	}
 
 	opts.Progress("loading packages")
@@ -91,6 +90,35 @@ func read(ctx context.Context, opts Options, ws workspace, diags *diag.List) (re
 	in.api, err = model.Build(program, scope, ws.choices(), diags.Stage())
 	in.faultyAPI = err != nil
 	return in, nil
+}
+
+// checkModules reports the versions that generated code would not build with. If an output needs it, it returns the minor
+// version of the client-go that the clients are for, which is that of the module that holds them.
+func (ws workspace) checkModules(ctx context.Context, diags *diag.List) (clientGo int, err error) {
+	hasClients := ws.outputs.Needs(output.ClientGo)
+	if err := ws.module.Check(ctx, hasClients, diags.Stage()); err != nil || !hasClients {
+		return 0, err
+	}
+	clientGo = ws.module.ClientGo(ctx)
+	checked := []*gomod.Module{ws.module}
+	layout := ws.project.Layout
+	for _, part := range []struct{ name, dir string }{
+		{clients.ApplyConfiguration, layout.ApplyConfiguration},
+		{clients.Clientset, layout.Clientset},
+		{clients.Listers, layout.Listers},
+		{clients.Informers, layout.Informers},
+	} {
+		holder := ws.module.Holder(ws.project, part.dir)
+		if ws.outputs.Skips(part.name) || slices.Contains(checked, holder) {
+			continue
+		}
+		if err := holder.Check(ctx, true, diags.Stage()); err != nil {
+			return 0, err
+		}
+		checked = append(checked, holder)
+		clientGo = min(clientGo, holder.ClientGo(ctx))
+	}
+	return clientGo, nil
 }
 
 func (ws workspace) choices() model.Choices {

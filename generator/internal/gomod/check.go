@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+	"golang.org/x/mod/semver"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 )
@@ -63,8 +64,23 @@ func (m *Module) Check(ctx context.Context, clients bool, diags *diag.List) erro
 		diags.Errorf(lineOf(name, goLine), "generated clients do not build with go %s: %s %s needs go %s",
 			declared, clientGo, kubernetes, goFor(kubernetes)).
 			Fix("run `go get go@%s`", goFor(kubernetes))
+	case tooNew(m.kubernetes(ctx)):
+		m.warnOfUntested(ctx, file, diags)
 	}
 	return diags.Err()
+}
+
+// warnOfUntested points at the line that puts the module on a release after ctrlgen's own.
+func (m *Module) warnOfUntested(ctx context.Context, file *modfile.File, diags *diag.List) {
+	pos := lineOf(m.ModFile, nil)
+	for _, module := range slices.Backward(kubernetesModules) {
+		if r, ok := m.requirementOf(file, module); ok {
+			pos = r.pos
+		}
+	}
+	known := semver.MajorMinor(KubernetesVersion)
+	diags.Warnf(pos, "%s %s is newer than this ctrlgen, whose clients have the API of %s and may not build with it", clientGo, m.kubernetes(ctx), known).
+		Fix("upgrade ctrlgen; or, if they do build, silence this with `ignoreWarnings: [{text: newer than this ctrlgen}]` in ctrlgen.yaml")
 }
 
 // checkModFileFlag reports a -modfile that cannot stand for go.mod.

@@ -170,3 +170,8 @@ func (m *Module) copyModFile(file *modfile.File, dir string) (string, error) {
 func tooOld(version string) bool {
 	return semver.Major(version) != "v0" || semver.Compare(version, oldestKubernetes) < 0
 }
+
+// tooNew reports whether a version is of a later release than ctrlgen's own.
+func tooNew(version string) bool {
+	return semver.Compare(semver.MajorMinor(version), semver.MajorMinor(KubernetesVersion)) > 0
+}

@@ -36,6 +36,8 @@ type Module struct {
 	vars   []string
 	env    goEnv
 	staged map[string][]byte
+	// nested are those of the project's nested modules that have been asked for, by their folder in it.
+	nested map[string]*Module
 	// copy has no dir if the module builds with no copy of the runtime that ctrlgen keeps.
 	copy runtimeCopy
 	// unusedCopy are the files of a copy in the module that nothing builds with.
@@ -54,7 +56,7 @@ type Module struct {
 
 // Open asks the go command how it sees the module in dir.
 func Open(ctx context.Context, dir string, environment Environment, goFiles *source.Reader) (*Module, error) {
-	m := &Module{Dir: dir, source: goFiles, vars: environment.Vars, staged: map[string][]byte{}}
+	m := &Module{Dir: dir, source: goFiles, vars: environment.Vars, staged: map[string][]byte{}, nested: map[string]*Module{}}
 	env, err := m.goEnv(ctx)
 	if err != nil {
 		return nil, err
@@ -77,6 +79,9 @@ func Open(ctx context.Context, dir string, environment Environment, goFiles *sou
 func (m *Module) Staged() map[string][]byte {
 	staged := maps.Clone(m.staged)
 	maps.Copy(staged, m.copy.changes.Changed)
+	for _, nested := range m.nested {
+		maps.Copy(staged, nested.staged)
+	}
 	return staged
 }
 

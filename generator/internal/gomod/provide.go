@@ -58,7 +58,7 @@ func (m *Module) Provide(ctx context.Context, imports []string) error {
 		return err
 	}
 	args := slices.Concat([]string{"-mod=mod", "-modfile=" + modCopy}, tools)
-	_, resolveErr := m.resolve(ctx, []string{"GOWORK=off"}, args, imports, m.copy.overlay())
+	_, resolveErr := m.resolve(ctx, []string{"GOWORK=off"}, args, imports, m.overlay())
 	if err := cmp.Or(m.refuseRaises(ctx, before, modCopy), resolveErr); err != nil {
 		return err
 	}

@@ -151,7 +151,7 @@ func (m *Module) highestAmong(members []member, module string) (highest requirem
 // the graph follows from those.
 func (m *Module) whoNeeds(ctx context.Context, r raise, before *modfile.File, edited string) string {
 	const unknown = "the generated code"
-	overlay, err := writeOverlay(filepath.Dir(edited), m.copy.overlay())
+	overlay, err := writeOverlay(filepath.Dir(edited), m.overlay())
 	if err != nil {
 		return unknown
 	}

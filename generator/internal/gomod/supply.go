@@ -44,22 +44,20 @@ func (m *Module) Supply(
 		return result, err
 	}
 
-	imports := foreignImports(proj.ModulePath, written)
 	var err error
-	if len(m.Staged()) > 0 || m.lacksRuntime(imports) || !probe.resolves(ctx, imports) {
-		err = m.Provide(ctx, imports)
-	}
-	if ReportRaise(err, diags) {
-		return result, diag.ErrReported
-	}
+	result.NextSteps, err = m.supplyNested(ctx, proj, written, diags)
 	if err != nil {
-		reason, _, _ := strings.Cut(err.Error(), "\n")
-		command := m.tidyCommand(ctx, imports)
-		step := fmt.Sprintf("run `%s`: the generated code needs modules that ctrlgen could not add (%s)", command, reason)
-		result.NextSteps = append(result.NextSteps, step)
+		return result, err
+	}
+	imports := foreignImports(proj, written)
+	if len(m.Staged()) > 0 || m.lacksRuntime(imports) || !probe.resolves(ctx, imports) {
+		steps, err := m.provideOrAsk(ctx, imports, "", diags)
+		if err != nil {
+			return result, err
+		}
+		result.NextSteps = append(result.NextSteps, steps...)
 	} else if m.unvendored {
-		step := fmt.Sprintf("run `%s`: the generated code imports packages that are not vendored", m.vendorCommand())
-		result.NextSteps = append(result.NextSteps, step)
+		result.NextSteps = append(result.NextSteps, m.vendorStep(""))
 	}
 
 	for name, content := range m.Staged() {
@@ -72,6 +70,25 @@ func (m *Module) Supply(
 		result.Add(m.reviewTool(proj, diags))
 	}
 	return result, ctx.Err()
+}
+
+// provideOrAsk stages what the imports need, and returns the steps that are left to the user. where follows their commands.
+func (m *Module) provideOrAsk(ctx context.Context, imports []string, where string, diags *diag.List) ([]string, error) {
+	switch err := m.Provide(ctx, imports); {
+	case ReportRaise(err, diags):
+		return nil, diag.ErrReported
+	case err != nil:
+		const step = "run `%s`%s: the generated code needs modules that ctrlgen could not add (%s)"
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		return []string{fmt.Sprintf(step, m.tidyCommand(ctx, imports), where, reason)}, nil
+	case m.unvendored:
+		return []string{m.vendorStep(where)}, nil
+	}
+	return nil, nil
+}
+
+func (m *Module) vendorStep(where string) string {
+	return fmt.Sprintf("run `%s`%s: the generated code imports packages that are not vendored", m.vendorCommand(), where)
 }
 
 // reviewRuntime claims what the runtime's copy no longer needs, and reports what would keep the module from building
@@ -140,12 +157,16 @@ func importsOfWritten(proj *project.Project, rendered []emit.File) map[string][]
 	return files
 }
 
-// foreignImports returns what the files import from other modules, sorted.
-func foreignImports(modulePath string, files map[string][]string) []string {
+// foreignImports returns what the files import from modules outside the project, sorted.
+func foreignImports(proj *project.Project, files map[string][]string) []string {
+	isOwn := func(importPath string) bool {
+		return project.Within(importPath, proj.ModulePath) ||
+			slices.ContainsFunc(proj.Modules, func(m project.Module) bool { return project.Within(importPath, m.Path) })
+	}
 	imports := map[string]bool{}
 	for _, imported := range files {
 		for _, importPath := range imported {
-			if !project.IsStandard(importPath) && !project.Within(importPath, modulePath) {
+			if !project.IsStandard(importPath) && !isOwn(importPath) {
 				imports[importPath] = true
 			}
 		}

@@ -45,13 +45,20 @@ func (p Paths) Rel(abs string) string {
 
 // Import returns the import path of a folder that is relative to the root.
 func (p Paths) Import(rel string) string {
-	nearest := Module{Path: p.ImportPath}
+	if nested, ok := p.ModuleOf(rel); ok {
+		return path.Join(nested.Path, strings.TrimPrefix(rel, nested.Dir))
+	}
+	return path.Join(p.ImportPath, rel)
+}
+
+// ModuleOf returns the one of Modules that holds a path that is relative to the root, if any does.
+func (p Paths) ModuleOf(rel string) (nearest Module, ok bool) {
 	for _, m := range p.Modules {
 		if Within(rel, m.Dir) && len(m.Dir) > len(nearest.Dir) {
-			nearest = m
+			nearest, ok = m, true
 		}
 	}
-	return path.Join(nearest.Path, strings.TrimPrefix(rel, nearest.Dir))
+	return nearest, ok
 }
 
 // Name returns the project's name as a DNS label, short enough for the suffixes that it gets.
