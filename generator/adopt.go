@@ -309,14 +309,37 @@ func (a *Adoption) describe(found *adopt.Findings, changes []plan.Change) {
 			a.ChangesOfMeaning = append(a.ChangesOfMeaning, Finding{Path: change.Path, What: what})
 		}
 	}
-	if gained := lostExports(reversed(changes), found.InClients); len(gained) > 0 {
-		const shown = 5
-		what := fmt.Sprintf("the clients keep their exported API, and gain %d declarations, such as", len(gained))
-		a.TakenOver = append(a.TakenOver, Finding{Path: ".", What: what, Details: gained[:min(shown, len(gained))]})
+	everywhere := func(string) bool { return true }
+	butDeepCopies := func(name string) bool { return path.Base(name) != project.DeepCopyFile } // they only follow the types
+	lost, gained := withoutVariablesTurnedFunctions(lostExports(changes, everywhere), lostExports(reversed(changes), butDeepCopies))
+	if len(gained) > 0 {
+		a.ChangesOfMeaning = append(a.ChangesOfMeaning, Finding{Path: ".", What: "generated declarations that are new", Details: firstFew(gained)})
 	}
-	if lost := lostExports(changes, func(name string) bool { return !found.InClients(name) }); len(lost) > 0 {
+	if len(lost) > 0 {
 		a.ChangesOfMeaning = append(a.ChangesOfMeaning, Finding{Path: ".", What: "generated declarations that go", Details: lost})
 	}
+}
+
+// withoutVariablesTurnedFunctions leaves out what is called as before, such as register-gen's AddToScheme.
+func withoutVariablesTurnedFunctions(lost, gained []string) (stillLost, stillGained []string) {
+	for _, variable := range lost {
+		i := slices.IndexFunc(gained, func(line string) bool { return strings.HasPrefix(line, variable+" func(") })
+		if i < 0 {
+			stillLost = append(stillLost, variable)
+			continue
+		}
+		gained = slices.Delete(gained, i, i+1)
+	}
+	return stillLost, gained
+}
+
+// firstFew shortens a long list, and says by how much.
+func firstFew(lines []string) []string {
+	const shown = 10
+	if len(lines) <= shown+1 {
+		return lines
+	}
+	return append(lines[:shown:shown], fmt.Sprintf("and %d more", len(lines)-shown))
 }
 
 func findingsOf(items []adopt.Item) []Finding {

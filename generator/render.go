@@ -82,8 +82,9 @@ func apiModel(ws workspace, in reading) model.Model {
 		return in.inputs.Has(dir) ||
 			slices.ContainsFunc(prunedTypes(ws, in), func(file project.File) bool { return file.Dir() == dir })
 	})
+	settings := ws.project.Config.Clients
 	external := map[string]string{}
-	for name, pkg := range ws.project.Config.Clients.ExternalApplyConfigurations {
+	for name, pkg := range settings.ExternalApplyConfigurations {
 		external[name.Value] = pkg.Value
 	}
 	return model.Model{
@@ -93,6 +94,9 @@ func apiModel(ws workspace, in reading) model.Model {
 			ApplyConfiguration: !ws.outputs.Skips(clients.ApplyConfiguration),
 			Clientset:          !ws.outputs.Skips(clients.Clientset),
 			Listers:            !ws.outputs.Skips(clients.Listers),
+			Extract:            !settings.Omits(config.OmitExtract),
+			Fake:               !settings.Omits(config.OmitFake),
+			StatusSwitch:       !settings.Omits(config.OmitStatusSwitch),
 			ClientGo:           in.clientGo,
 			External:           external,
 		},

@@ -96,7 +96,7 @@ func (f *clientFindings) leave(why string, details []string) {
 
 // readGenerated learns from the generated files which packages they are for, and whose apply configurations they use.
 func (f *clientFindings) readGenerated(repo Repository) {
-	var imports []string
+	var imports, parts []string
 	f.settings = clientSettings{Kinds: config.ClientsForMarked, External: map[string]string{}}
 	for _, name := range repo.Project.Files {
 		inOutput := func(dir string) bool { return project.Within(name, dir) }
@@ -111,6 +111,7 @@ func (f *clientFindings) readGenerated(repo Repository) {
 			f.settings.Kinds = ""
 		}
 		imports = append(imports, file.Syntax().Imports()...)
+		parts = append(parts, optionalParts(file.Syntax().AST)...)
 		if dir, ok := f.dirs[applyConfiguration]; ok && inOutput(dir) {
 			f.addExternals(repo, file.Syntax(), repo.Project.Import(dir))
 		}
@@ -125,6 +126,47 @@ func (f *clientFindings) readGenerated(repo Repository) {
 		}
 	}
 	f.settings.From = patterns(f.packages, others)
+	f.settings.Omit = f.lacking(parts)
+}
+
+// optionalParts returns the values of clients.omit that would take something out of a file.
+func optionalParts(file *ast.File) []string {
+	var parts []string
+	for _, decl := range file.Decls {
+		function, ok := decl.(*ast.FuncDecl)
+		if !ok {
+			continue
+		}
+		isMethod, name := function.Recv != nil, function.Name.Name
+		switch {
+		case !isMethod && strings.HasPrefix(name, "Extract") && file.Name.Name != "internal" && returnsError(function):
+			parts = append(parts, config.OmitExtract)
+		case !isMethod && name == "NewSimpleClientset":
+			parts = append(parts, config.OmitFake)
+		case isMethod && name == "WithStatusSubresource" && file.Name.Name == "fake":
+			parts = append(parts, config.OmitStatusSwitch)
+		}
+	}
+	return parts
+}
+
+// returnsError tells an Extract function from the constructor of a type such as Extractor.
+func returnsError(function *ast.FuncDecl) bool { return function.Type.Results.NumFields() == 2 }
+
+// lacking returns the optional parts of the outputs that are not among those found.
+func (f *clientFindings) lacking(found []string) []string {
+	var parts []string
+	if f.dirs[applyConfiguration] != "" {
+		parts = append(parts, config.OmitExtract)
+	}
+	switch {
+	case f.dirs["clientset"] == "":
+	case slices.Contains(found, config.OmitFake):
+		parts = append(parts, config.OmitStatusSwitch)
+	default:
+		parts = append(parts, config.OmitFake)
+	}
+	return without(parts, found)
 }
 
 // addExternals maps the type behind each apply configuration of another module that a file uses.

@@ -32,6 +32,7 @@ type clientSettings struct {
 	Kinds    string            `yaml:"kinds,omitempty"`
 	From     []string          `yaml:"from,omitempty"`
 	External map[string]string `yaml:"externalApplyConfigurations,omitempty"`
+	Omit     []string          `yaml:"omit,omitempty,flow"`
 }
 
 type crdSettings struct {

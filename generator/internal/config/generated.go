@@ -91,7 +91,22 @@ type Clients struct {
 	From []Text `yaml:"from"`
 	// ExternalApplyConfigurations maps a type, as import/path.Name, to the package of its apply configuration.
 	ExternalApplyConfigurations map[Text]Text `yaml:"externalApplyConfigurations"`
+	// Omit names the parts that upstream's generators write only on request, or never, and that the project does without.
+	Omit []Text `yaml:"omit"`
 }
+
+// The values of clients.omit.
+const (
+	// OmitExtract is the Extract functions of apply configurations.
+	OmitExtract = "extract"
+	// OmitFake is the fake clientset.
+	OmitFake = "fake"
+	// OmitStatusSwitch is the fake clientset's method of that name.
+	OmitStatusSwitch = "withStatusSubresource"
+)
+
+// Omits reports whether the project does without a part of the clients.
+func (c Clients) Omits(part string) bool { return slices.Contains(Values(c.Omit), part) }
 
 // The values of clients.kinds.
 const (

@@ -23,6 +23,9 @@ func (c Config) validate(diags *diag.List) {
 	for _, point := range c.CRD.Compatible {
 		oneOf("compatible", point, CompatiblePoints()...)
 	}
+	for _, part := range c.Clients.Omit {
+		oneOf("omit", part, OmitExtract, OmitFake, OmitStatusSwitch)
+	}
 	for _, place := range c.CRD.Places {
 		if place.Path.Value == "" || len(place.Kinds) == 0 {
 			diags.Errorf(place.Pos, "a place needs a path and kinds").

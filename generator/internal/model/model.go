@@ -30,6 +30,8 @@ type Model struct {
 // Clients says which of the client outputs the project has, whether or not this run writes them.
 type Clients struct {
 	ApplyConfiguration, Clientset, Listers bool
+	// Extract, Fake and StatusSwitch are true for the Extract functions, the fake clientset and its WithStatusSubresource.
+	Extract, Fake, StatusSwitch bool
 	// ClientGo is the minor version of the client-go that they must build with.
 	ClientGo int
 	// External maps another module's type, as import/path.Name, to the package of its apply configuration.

@@ -29,15 +29,17 @@ func (r *run) planApplyConfigurations() error {
 
 	// Upstream writes the Extract functions only if it is given a schema, and takes that only as a file. An empty one
 	// will do, since the file that would hold it is written by mergeSchema.
-	temp, err := scratch.Dir()
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(temp)
-	const emptySchema = `{"swagger": "2.0", "info": {"title": "none", "version": "0"}, "paths": {}}`
-	args.OpenAPISchemaFilePath = filepath.Join(temp, "openapi.json")
-	if err := os.WriteFile(args.OpenAPISchemaFilePath, []byte(emptySchema), 0o600); err != nil {
-		return err
+	if r.withExtract {
+		temp, err := scratch.Dir()
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(temp)
+		const emptySchema = `{"swagger": "2.0", "info": {"title": "none", "version": "0"}, "paths": {}}`
+		args.OpenAPISchemaFilePath = filepath.Join(temp, "openapi.json")
+		if err := os.WriteFile(args.OpenAPISchemaFilePath, []byte(emptySchema), 0o600); err != nil {
+			return err
+		}
 	}
 
 	c := converter{
@@ -189,7 +191,7 @@ func (c converter) convertNamed(t *types.Named) *gengotypes.Type {
 	}
 	if kind := c.kindOf(out); kind != nil {
 		out.CommentLines = append(out.CommentLines, kind.ClientTags()...)
-		c.extractsByJSON[out] = kind.Serves("apply") && defeatsReflection(t, map[types.Type]bool{})
+		c.extractsByJSON[out] = c.withExtract && kind.Serves("apply") && defeatsReflection(t, map[types.Type]bool{})
 	}
 	if c.hasApplyConfiguration(t) {
 		out.Members = c.members(t)

@@ -98,6 +98,8 @@ type run struct {
 	api   *model.API
 	// withApply is false for a project that has no apply configurations, whose clients get no Apply methods.
 	withApply bool
+	// withExtract, withFake and withStatusSwitch are false for the parts that the project omits.
+	withExtract, withFake, withStatusSwitch bool
 	// clientGo is the minor version of the project's client-go.
 	clientGo int
 	// external maps a type to the package of its apply configuration, beside those that upstream knows.
@@ -120,6 +122,7 @@ func newRun(request output.Request) *run {
 	api := request.API
 	r := &run{
 		paths: request.Paths, api: api, withApply: request.Clients.ApplyConfiguration, clientGo: request.Clients.ClientGo,
+		withExtract: request.Clients.Extract, withFake: request.Clients.Fake, withStatusSwitch: request.Clients.StatusSwitch,
 		external: request.Clients.External,
 		progress: func(done, total int) { request.Progress(fmt.Sprintf("rendering clients: %d of %d files", done, total)) },
 		served:   map[string]*model.Package{}, shownAs: map[string]string{}, lossless: map[*gengotypes.Type]lossless{},
@@ -172,8 +175,12 @@ func (r *run) planClientset() error {
 		args.Groups = append(args.Groups, groups[dir])
 	}
 
-	constructor := path.Join(layout.Clientset, "fake", "clientset_generated.go")
-	r.add(constructor, r.fakeConstructor)
+	args.FakeClient = r.withFake
+	var constructor string
+	if r.withFake {
+		constructor = path.Join(layout.Clientset, "fake", "clientset_generated.go")
+		r.add(constructor, r.fakeConstructor)
+	}
 	return r.plan(&tool{
 		universe: r.kindUniverse(nil),
 		namers: func() namer.NameSystems {

@@ -20,6 +20,8 @@ type fakeView struct {
 	Kinds                         []fakeKind
 	// Scales is true if any kind has a scale subresource.
 	Scales bool
+	// StatusSwitch is true if the clientset has the method WithStatusSubresource.
+	StatusSwitch bool
 	// ClientGo is the minor version of the project's client-go.
 	ClientGo int
 }
@@ -53,7 +55,7 @@ func (r *run) fakeConstructor() ([]byte, error) {
 
 func (r *run) fakeView() fakeView {
 	layout := r.paths.Layout
-	view := fakeView{Imports: fakeImports(), ClientGo: r.clientGo}
+	view := fakeView{Imports: fakeImports(r.mergeModule()), StatusSwitch: r.withStatusSwitch, ClientGo: r.clientGo}
 	view.Clientset = view.Imports.AddAs("clientset", r.paths.Import(layout.Clientset))
 	if r.withApply {
 		view.ApplyConfiguration = view.Imports.AddAs("applyconfiguration", r.paths.Import(layout.ApplyConfiguration))
@@ -105,7 +107,7 @@ func newFakeKind(kind *model.Kind, imports *emit.Imports) fakeKind {
 }
 
 // fakeImports returns the imports that the templates name as they are, and keeps later ones off their declarations.
-func fakeImports() *emit.Imports {
+func fakeImports(mergeModule string) *emit.Imports {
 	declared := []string{"scheme", "codecs", "tracker", "optional"}
 	imports := emit.NewImports("", func(name string) bool { return slices.Contains(declared, name) })
 	const machinery = "k8s.io/apimachinery/pkg/"
@@ -114,12 +116,12 @@ func fakeImports() *emit.Imports {
 		machinery + "api/meta", machinery + "apis/meta/v1", machinery + "apis/meta/v1/unstructured",
 		machinery + "runtime", machinery + "runtime/schema", machinery + "types", machinery + "watch",
 		machinery + "util/json", machinery + "util/managedfields", machinery + "util/yaml",
-		"k8s.io/client-go/discovery", "k8s.io/client-go/testing", "sigs.k8s.io/structured-merge-diff/v6/fieldpath",
+		"k8s.io/client-go/discovery", "k8s.io/client-go/testing", mergeModule + "/fieldpath",
 	} {
 		imports.Add(importPath)
 	}
 	imports.AddAs("apierrors", machinery+"api/errors")
 	imports.AddAs("fakediscovery", "k8s.io/client-go/discovery/fake")
-	imports.AddAs("mergeschema", "sigs.k8s.io/structured-merge-diff/v6/schema")
+	imports.AddAs("mergeschema", mergeModule+"/schema")
 	return imports
 }

@@ -88,9 +88,11 @@ func (r *run) correctApplyConfiguration(t *gengotypes.Type, code []byte) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	code, err = removeDashes(t, code)
-	if err != nil {
-		return nil, err
+	if r.withExtract {
+		code, err = removeDashes(t, code)
+		if err != nil {
+			return nil, err
+		}
 	}
 	methods, err := r.lossless[t].methods(t)
 	return append(code, methods...), err

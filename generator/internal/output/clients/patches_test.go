@@ -84,6 +84,8 @@ func TestAPatchThatStopsMatchingFails(t *testing.T) {
 			widget := gengotypes.Ref("shop/v1", "Widget")
 			widget.CommentLines = []string{"+genclient"}
 			r := &run{
+				withExtract: true,
+
 				paths:    project.Paths{Layout: project.Layout{Clientset: "clientset", ApplyConfiguration: "apply"}},
 				served:   map[string]*model.Package{"shop/v1": pkg},
 				lossless: map[*gengotypes.Type]lossless{},

@@ -79,7 +79,19 @@ func (r *run) mergeSchema() ([]byte, error) {
 		}
 		lines = append(lines, strings.ReplaceAll(string(line), "`", `\u0060`))
 	}
-	return emit.Parse("pkg/generated/applyconfiguration/internal/internal.go.tmpl").Text(lines)
+	view := struct {
+		MergeModule string
+		Types       []string
+	}{r.mergeModule(), lines}
+	return emit.Parse("pkg/generated/applyconfiguration/internal/internal.go.tmpl").Text(view)
+}
+
+// mergeModule returns the structured-merge-diff whose types the project's Kubernetes libraries take.
+func (r *run) mergeModule() string {
+	if r.clientGo >= 38 {
+		return "sigs.k8s.io/structured-merge-diff/v7"
+	}
+	return "sigs.k8s.io/structured-merge-diff/v6"
 }
 
 func untyped(element, relationship string) mergeType {
