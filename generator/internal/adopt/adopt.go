@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,6 +55,14 @@ type Findings struct {
 // Survey looks at a repository.
 func Survey(repo Repository) *Findings {
 	f := &Findings{repo: repo, scripts: readScripts(repo.Project)}
+	for _, r := range f.scripts.runs {
+		for _, dir := range r.places() {
+			// Of the folders that a project passes over, the others hold what a build leaves behind.
+			if filepath.IsLocal(dir) && slices.Contains(strings.Split(dir, "/"), "testdata") {
+				repo.Project.Include(dir)
+			}
+		}
+	}
 	f.clients = findClients(repo)
 	f.crds = findCRDs(repo, f.scripts, false)
 	f.roles = findRoles(repo, f.scripts)

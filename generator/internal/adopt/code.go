@@ -104,7 +104,7 @@ func findHeader(repo Repository, s scripts) string {
 			return c.resolve(found[1])
 		}
 	}
-	for _, name := range repo.Project.Files {
+	for _, name := range slices.Concat(repo.Project.Files, s.besideIncluded) {
 		if headerName.MatchString(name) && !strings.HasSuffix(name, "_test.go") && holds(name) {
 			return name
 		}

@@ -91,6 +91,12 @@ func findCRDs(repo Repository, s scripts, validate bool) crdFindings {
 		if _, err := project.ImportPathOf(filepath.Dir(repo.Project.ModuleDir)); err == nil && len(f.packages) == 0 {
 			item.Details = []string{"if their CRDs are in the module above this one, adopt that module instead"}
 		}
+		for _, r := range s.runs {
+			if dir := r.outputOf("crd"); r.has("crd") && !filepath.IsLocal(dir) {
+				const detail = "%s:%d writes CRDs to %s, which is outside the project: keep controller-gen for them"
+				item.Details = append(item.Details, fmt.Sprintf(detail, r.file, r.line, dir))
+			}
+		}
 		f.Left = append(f.Left, item)
 	}
 	return f

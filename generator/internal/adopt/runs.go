@@ -46,7 +46,8 @@ func parseRun(c command) (run, bool) {
 	if _, writes := r.outputs["crd"]; writes && r.options["crd"] == nil {
 		r.options["crd"] = map[string]string{} // it is named by a variable that is not known
 	}
-	return r, len(r.options) > 0 && len(r.paths)+len(r.outputs) > 0
+	// A function of make may give the paths.
+	return r, len(r.options) > 0 && (len(r.outputs) > 0 || strings.Contains(c.text, "paths="))
 }
 
 func (r *run) addWord(word string) {
@@ -81,6 +82,21 @@ func (r run) has(generator string) bool { return r.options[generator] != nil }
 // outputOf returns the folder that a generator writes its manifests to.
 func (r run) outputOf(generator string) string {
 	return cmp.Or(r.outputs[generator], r.outputs[""], path.Join(r.dir, "config", generator))
+}
+
+// places returns the folders that the run writes CRDs and roles to.
+func (r run) places() []string {
+	var dirs []string
+	for _, generator := range []string{"crd", "rbac"} {
+		switch {
+		case !r.has(generator):
+		case r.redirect != "":
+			dirs = append(dirs, path.Dir(r.redirect))
+		default:
+			dirs = append(dirs, r.outputOf(generator))
+		}
+	}
+	return dirs
 }
 
 // writes reports whether a generator of the run writes a file.

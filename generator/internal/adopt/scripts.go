@@ -1,6 +1,8 @@
 package adopt
 
 import (
+	"io/fs"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -25,6 +27,8 @@ type scripts struct {
 	// variables holds the values that each file sets. Those of all Makefiles are also under "".
 	variables map[string]map[string]string
 	runs      []run
+	// besideIncluded are the files in and below the folders of Makefiles that only an include leads to.
+	besideIncluded []string
 }
 
 func isMakefile(name string) bool {
@@ -50,6 +54,7 @@ func readScripts(proj *project.Project) scripts {
 			s.addDirectives(name, string(read(proj, name)))
 		}
 	}
+	s.addIncluded(proj)
 	for i := range s.commands {
 		c := &s.commands[i]
 		c.text, c.home = s.expand(c.file, c.written), c.dir
@@ -67,6 +72,7 @@ var (
 	assignment = regexp.MustCompile(`^(?:export |readonly |local |override )?([A-Za-z_]\w*) *(\?|::?|\+)?= *(.*)$`)
 	variable   = regexp.MustCompile(`\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)`)
 	changeDir  = regexp.MustCompile(`^[@(]*cd +([^\s;&]+) *(?:;|&&)`)
+	include    = regexp.MustCompile(`^[-s]?include +(.*)`)
 )
 
 func (s *scripts) add(name, content string) {
@@ -91,6 +97,30 @@ func (s *scripts) add(name, content string) {
 			s.assign(name, found[1], found[2], found[3])
 		default:
 			s.commands = append(s.commands, c)
+		}
+	}
+}
+
+// addIncluded reads the Makefiles that others include from folders that the project passes over, such as make/_shared.
+func (s *scripts) addIncluded(proj *project.Project) {
+	for i := 0; i < len(s.commands); i++ { // they grow
+		c := s.commands[i]
+		found := include.FindStringSubmatch(c.written)
+		if found == nil || !isMakefile(c.file) {
+			continue
+		}
+		for pattern := range strings.FieldsSeq(s.expand(c.file, found[1])) {
+			names, _ := fs.Glob(os.DirFS(proj.Root), c.resolve(pattern)) // a faulty pattern matches nothing
+			for _, name := range names {
+				if !isMakefile(name) || s.variables[name] != nil {
+					continue
+				}
+				s.add(name, string(read(proj, name)))
+				_ = proj.Walk(path.Dir(name), func(beside string) error { // what cannot be read tells nothing
+					s.besideIncluded = append(s.besideIncluded, beside)
+					return nil
+				})
+			}
 		}
 	}
 }

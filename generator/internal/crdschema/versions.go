@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
-	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // warnOfVersions looks for a served version whose fields are not those of the stored one. With no conversion the server
@@ -39,9 +38,8 @@ func (b *builder) warnOfVersions(def definition) {
 // converts reports whether the project has controller-runtime's conversion methods for a kind, or a patch that gives its CRD a webhook.
 func (b *builder) converts(def definition) bool {
 	return slices.ContainsFunc(def.Kinds, func(kind *model.Kind) bool { return kind.Decl.Method("ConvertTo") != nil }) ||
-		slices.ContainsFunc(b.proj.Manifests, func(m project.Manifest) bool {
-			return m.Author == project.User && bytes.Contains(m.Content, []byte("strategy: Webhook")) &&
-				bytes.Contains(m.Content, []byte(def.Name))
+		slices.ContainsFunc(b.proj.Patches(), func(content []byte) bool {
+			return bytes.Contains(content, []byte("strategy: Webhook")) && bytes.Contains(content, []byte(def.Name))
 		})
 }
 

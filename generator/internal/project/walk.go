@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 )
@@ -26,14 +27,9 @@ func (p *Project) scan() error {
 		return err
 	}
 	// ctrlgen.yaml may name places that the walk passes over, such as those in testdata.
-	for _, place := range slices.Concat(p.Layout.Places, p.Layout.Roles) {
-		entries, _ := os.ReadDir(p.Abs(place)) // a file has none
-		names := []string{place}
-		for _, entry := range entries {
-			names = append(names, path.Join(place, entry.Name()))
-		}
-		for _, name := range names {
-			if config.IsYAML(name) && !slices.Contains(manifests, name) && !isDir(p.Abs(name)) {
+	for _, place := range slices.Concat([]string{p.Layout.CRD}, p.Layout.Places, p.Layout.Roles) {
+		for _, name := range p.yamlAt(place) {
+			if !slices.Contains(manifests, name) {
 				manifests = append(manifests, name)
 			}
 		}
@@ -53,6 +49,44 @@ func (p *Project) scan() error {
 		p.Manifests = append(p.Manifests, m)
 	}
 	return nil
+}
+
+// yamlAt returns a YAML file, which need not exist, or those of a folder.
+func (p *Project) yamlAt(place string) []string {
+	entries, _ := os.ReadDir(p.Abs(place)) // a file has none
+	names := []string{place}
+	for _, entry := range entries {
+		names = append(names, path.Join(place, entry.Name()))
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !config.IsYAML(name) || isDir(p.Abs(name)) })
+}
+
+// Include adds the YAML files of a folder that the walk passes over to the project's.
+func (p *Project) Include(dir string) {
+	for _, name := range p.yamlAt(dir) {
+		if !slices.Contains(p.Files, name) {
+			p.Files = append(p.Files, name)
+		}
+	}
+	p.definitions = sync.OnceValue(p.readDefinitions)
+}
+
+// Patches returns the content of the user's own manifests, and of the YAML files in any folder named patches, of which a
+// repository with several managers has one for each.
+func (p *Project) Patches() [][]byte {
+	var contents [][]byte
+	for _, m := range p.Manifests {
+		if m.Author == User {
+			contents = append(contents, m.Content)
+		}
+	}
+	for _, name := range p.Files {
+		if config.IsYAML(name) && path.Base(path.Dir(name)) == "patches" && !Within(name, ConfigDir) {
+			content, _ := os.ReadFile(p.Abs(name)) // a dangling link patches nothing
+			contents = append(contents, content)
+		}
+	}
+	return contents
 }
 
 // Walk visits the files below a folder that may be absent. Like the go command it skips hidden folders,
