@@ -77,7 +77,7 @@ func TestTutorialCanBeFollowed(t *testing.T) {
 	d := startDev(c)
 	d.awaitManager()
 	c = c.with("KUBECONFIG=" + regexp.MustCompile(`export KUBECONFIG='?([^'\n]*)`).FindStringSubmatch(d.output())[1])
-	c.expect(shell(), `(?s)/blog +False +RollingOut.*deployment.apps/blog.*service/blog.*secret/blog`)
+	c.expect(shell(), `(?s)/blog +False +ChildNotReady.*deployment.apps/blog.*service/blog.*secret/blog`)
 	c.expect(shell(), `\d+\.\d+\.\d+\.\d+ blog\.example\.com`)
 	shell()
 

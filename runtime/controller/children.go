@@ -45,6 +45,20 @@ type OwnsOptions[V any] struct {
 	// Writes are what the controller may send, and so needs permission for. Apply needs
 	// Patch, a new child needs Create, and Delete and Prune need Delete. The default is all three.
 	Writes Verbs
+	// Ready keeps the owner's ready condition False, though Reconcile is done, until all these
+	// children are ready by the rules of kstatus. A change of a child's status or generation then
+	// starts a reconcile whatever the Trigger. It needs [Spec.Ready] and a cache of whole objects.
+	Ready bool
+	// Prune deletes the owner's children that were neither applied nor ensured during a
+	// Reconcile that returns [ctrl.Done]. No other result prunes, and Finalize never does.
+	Prune bool
+	// Adopt records the owner's kind and name on each child. Apply and Ensure then take back an
+	// orphan that records this owner's, as after a deletion with --cascade=orphan.
+	Adopt bool
+	// AdoptFunc implies Adopt. Apply and Ensure also adopt an object that neither has nor records
+	// an owner, if it returns true. owner has the type that Reconcile gets. Go by something that
+	// the owner's author cannot choose: by a name alone, they could gain anybody's Secret.
+	AdoptFunc func(owner metav1.Object, object V) bool
 	// Trigger says which updates of a child start a reconcile of its owner.
 	Trigger Trigger[V]
 }
@@ -67,6 +81,7 @@ func Owns[A runtime.ApplyConfiguration, K cache.Object, V any](
 	config := children.Config{ByLabel: opts.ByLabel, TakeOver: opts.TakeOver, TakeOverFrom: slices.Clone(opts.TakeOverFrom)}
 	spec := mirror.Source(source).Spec()
 	config.Replace = opts.Replace
+	config.Ready, config.Prune, config.Adoption = opts.Ready, opts.Prune, adoptionOf(h, opts)
 	config.Verbs = h.decl.checkChildWrites(spec.Resource.Kind, opts.Writes, config)
 	set := h.declareChildren(spec, opts.Name, config, predicateOf(opts.Trigger))
 	return &Children[K, V, A]{set}
@@ -87,7 +102,7 @@ func (h *Handle) declareChildren(spec mirror.Spec, name string, config children.
 		return children.New(config)
 	}
 
-	needs := mirror.Needs{Meta: true, Manager: d.opts.FieldManager}
+	needs := mirror.Needs{Meta: true, Status: config.Ready, Manager: d.opts.FieldManager}
 	config.Cache = h.open(spec.Narrowed(children.Selector(config.Label)), needs)
 	config.WriterFor = func(ctx context.Context, owner metav1.Object) write.Writer {
 		return h.reconciler.writerFor(ctx, config.Cache, owner)
@@ -121,6 +136,10 @@ func (d *declaration) validChildren(config children.Config, name string) bool {
 	case !config.ByLabel && config.Owner.Namespaced && !res.Namespaced:
 		d.faultf("a namespaced %s cannot be the owner of a cluster-scoped %s: link them by label",
 			config.Owner.Kind, res.Kind)
+	case config.Ready && d.ready == "":
+		d.faultf("it has no ready condition that could wait for its %s: set Ready in its Spec", res)
+	case config.Ready && !config.Cache.Form().Whole():
+		d.faultf("waiting for its %s needs a cache of whole objects, not of metadata or a projection", res)
 	default:
 		return true
 	}

@@ -30,6 +30,10 @@ func TestEveryWrongDeclarationIsReported(t *testing.T) {
 	ownMaps(c.Handle)
 	ownMaps(c.Handle)
 	controller.Owns[literal](c.Handle, cache.Whole(gadgets, cache.Options{}), controller.OwnsOptions[*Gadget]{})
+	controller.Owns[literal](c.Handle, cache.Whole(pods, cache.Options{}), controller.OwnsOptions[*corev1.Pod]{Ready: true})
+	controller.Owns[literal](c.Handle, cache.Whole(secrets, cache.Options{}), secretOptions{Writes: controller.Create, Prune: true, Adopt: true})
+	waiting := controller.New(g, "waiting", source, widgetSpec{Reconcile: done[*Widget], Ready: "Ready"})
+	controller.Owns[literal](waiting.Handle, cache.Metadata(pods, cache.Options{}), controller.OwnsOptions[partial]{Ready: true})
 	controller.Watches(c.Handle, cache.Metadata(secrets, cache.Options{}), controller.WatchOptions[partial]{})
 	controller.Watches(c.Handle, cache.Metadata(secrets, cache.Options{}), controller.WatchOptions[partial]{Refs: []controller.Ref{{Name: ".spec.secret"}}})
 
@@ -39,6 +43,8 @@ func TestEveryWrongDeclarationIsReported(t *testing.T) {
 		"cannot be the type of a condition", `"misspelt" is referred to but not declared`, `label selector "a in"`, "ConfigMap has no status",
 		"status needs a cache of whole objects", "ready needs status.conditions in ResourceQuota", "owns configmaps twice",
 		"link them by label", "give it Refs or Map", `has no field "secret"`, "Stalled needs Ready",
+		"no ready condition that could wait for its pods", "waiting for its pods needs a cache of whole objects",
+		`Prune of its Secret children needs the writes ["delete"]`, `Adopt of its Secret children needs the writes ["patch"]`,
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is missing from:\n%s", want, got)

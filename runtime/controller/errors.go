@@ -16,12 +16,11 @@ type NotOursError struct {
 	Kind string
 	Key  ctrl.Key
 
-	holder string
+	holder, remedy string
 }
 
 func (e *NotOursError) Error() string {
-	return fmt.Sprintf("%s %s exists and is not ours (%s): delete it, or use another name",
-		e.Kind, kube.Name(e.Key), e.holder)
+	return fmt.Sprintf("%s %s exists and is not ours (%s): %s", e.Kind, kube.Name(e.Key), e.holder, e.remedy)
 }
 
 // ImmutableError says that a child cannot be changed as desired. With
@@ -69,12 +68,12 @@ type ForeignField struct {
 
 func (e *ForeignFieldError) Error() string {
 	names := make([]string, len(e.Fields))
-	remedy := "edit the child to be as desired and remove that in the same edit, or delete the child"
+	remedy := "edit the child to be as desired and remove that in the same edit"
 	for i, field := range e.Fields {
 		names[i] = field.Path + " (a default of the server)"
 		if field.Manager != "" {
 			names[i] = fmt.Sprintf("%s (set by %q)", field.Path, field.Manager)
-			remedy = "remove that from the child, delete the child, or name the manager in takeOverFrom on +ctrlgen:owns"
+			remedy = "remove that from the child, or name the manager in takeOverFrom on +ctrlgen:owns"
 		}
 	}
 	return fmt.Sprintf("the desired state of %s %s excludes %s: %s (%v)",
@@ -87,7 +86,7 @@ func (e *ForeignFieldError) Unwrap() error { return e.Err }
 // childError turns a refusal to apply a child of that kind into its public type.
 func childError(kind string, err error) error {
 	if e, ok := compat.AsType[*children.NotOursError](err); ok {
-		return &NotOursError{Kind: kind, Key: e.Key, holder: e.Holder}
+		return &NotOursError{Kind: kind, Key: e.Key, holder: e.Holder, remedy: e.Remedy}
 	}
 	if e, ok := compat.AsType[*children.ImmutableError](err); ok {
 		return &ImmutableError{Kind: kind, Key: e.Key, Fields: e.Fields, Err: e.Err, obstacle: e.Obstacle}

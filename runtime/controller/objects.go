@@ -25,6 +25,7 @@ import (
 func (c *Children[K, V, A]) ApplyObject(ctx context.Context, owner metav1.Object, desired K) (none V, _ error) {
 	configuration, err := c.configurationOf(desired)
 	if err != nil {
+		c.set.NoteUnnamed(owner)
 		return none, err
 	}
 	return c.value(c.set.Apply(ctx, owner, configuration))
@@ -34,6 +35,7 @@ func (c *Children[K, V, A]) ApplyObject(ctx context.Context, owner metav1.Object
 func (c *Children[K, V, A]) EnsureObject(ctx context.Context, owner metav1.Object, desired K) (none V, _ error) {
 	configuration, err := c.configurationOf(desired)
 	if err != nil {
+		c.set.NoteUnnamed(owner)
 		return none, err
 	}
 	return c.value(c.set.Ensure(ctx, owner, configuration))

@@ -56,6 +56,8 @@ func (r *reconciler) process(ctx context.Context, key ctrl.Key, pendingOnly bool
 		queued.Next = retry.Step{Action: retry.Forget}
 	case outcome.Err == nil && unsettled:
 		queued.Next = retry.Step{Action: retry.After, Delay: settleDelay}
+	case outcome.Err == nil && t.awaitsEvent:
+		queued.Next = retry.Step{Action: retry.Forget}
 	}
 }
 

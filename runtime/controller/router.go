@@ -173,7 +173,7 @@ func (r *router) followChildren(set *children.Set, filter predicate) {
 			}
 		}
 		changedOwner := links[0] != links[len(links)-1]
-		if changedOwner || filter.accepts(r.log, event, false) {
+		if changedOwner || filter.accepts(r.log, event, false) || set.AffectsReadiness(event.Old, event.New) {
 			for _, owner := range owners {
 				r.react(event, owner, causeOf(set.Cache, event))
 			}

@@ -44,6 +44,8 @@ type turn struct {
 	resendErr error
 	// readySaved is set once the ready condition has the outcome.
 	readySaved bool
+	// awaitsEvent is set if the result waits only for children, whose events make a requeue needless.
+	awaitsEvent bool
 }
 
 // ownWriter returns the writer of the turn's own object.
@@ -73,10 +75,15 @@ func (t *turn) run(work, timed context.Context, item *store.Item) (ctrl.Result, 
 	t.begin(item)
 	t.running.Store(t.key, t)
 	defer t.running.Delete(t.key)
+	rounds := d.beginRounds(item)
+	defer rounds.end()
 
 	result, err := waitIfReplacing(t.call(timed, fn, t.draft.Object()))
 	if err == nil {
 		err = t.checkEdits()
+	}
+	if !finalizing && err == nil && result.IsDone() && work.Err() == nil {
+		result, err = t.settleChildren(work, rounds, result)
 	}
 	if work.Err() != nil {
 		// Write nothing more: the lease may be another's by now (G12).

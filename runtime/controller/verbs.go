@@ -70,6 +70,8 @@ func (d *declaration) checkChildWrites(kind string, writes Verbs, config childre
 		{"Replace", config.Replace != "", childWrites},
 		{"TakeOver", config.TakeOver, Patch},
 		{"TakeOverFrom", len(config.TakeOverFrom) > 0, Patch},
+		{"Prune", config.Prune, Delete},
+		{"Adopt", config.Adoption != nil, Patch},
 	} {
 		if missing := option.needs &^ writes; option.set && missing != 0 {
 			d.faultf("%s of its %s children needs the writes %q", option.name, kind, missing.onResource())

@@ -47,6 +47,9 @@ func (r *reader) checkChildWrites(u *Use) {
 		{"replace", args.Replace != "", writesOf(u.Role)},
 		{"takeOver", args.TakeOver, []string{"patch"}},
 		{"takeOverFrom", len(args.TakeOverFrom) > 0, []string{"patch"}},
+		{"prune", args.Prune, []string{"delete"}},
+		{"adopt", args.Adopt, []string{"patch"}},
+		{"adoptFunc", args.AdoptFunc != "", []string{"patch"}},
 	} {
 		missing := slices.DeleteFunc(argument.needs, func(write string) bool { return slices.Contains(u.Writes, write) })
 		if argument.set && len(missing) > 0 {

@@ -53,6 +53,11 @@ type Owns struct {
 	Unstructured  bool     `marker:"unstructured,optional" help:"the children are unstructured objects, so the kind needs no Go type. Default: false"`
 	Plural        string   `marker:"plural,optional" help:"the resource of an unstructured kind that is not built in or among the inputs. Default: the kind's plural in lower case"`
 	ClusterScoped bool     `marker:"clusterScoped,optional" help:"such a kind has no namespace. Default: false"`
+
+	Ready     bool   `marker:"ready,optional" help:"the owner's ready condition waits until these children are ready, by the rules of kstatus. Default: false"`
+	Prune     bool   `marker:"prune,optional" help:"a Reconcile that returns Done deletes the children that it neither applied nor ensured. Default: false"`
+	Adopt     bool   `marker:"adopt,optional" help:"children record their owner's kind and name, and Apply and Ensure take back an orphan that records this owner's. Default: false"`
+	AdoptFunc string `marker:"adoptFunc,optional" help:"a method or function func(owner *Owner, obj *Kind) bool that accepts other objects with no owner; implies adopt. Default: none"`
 }
 
 // Watches holds the arguments of +ctrlgen:watches.

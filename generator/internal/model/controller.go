@@ -37,6 +37,8 @@ type Binding struct {
 	Projection        *Projection
 	Predicate, Mapper Function
 	Refs              []Ref
+	// Adopter is the function that accepts ownerless objects as children.
+	Adopter Function
 	// ListerExpanded is true if the user has added methods to the kind's generated lister.
 	ListerExpanded bool
 }

@@ -84,6 +84,8 @@ func (r *Resolver) check(c *model.Controller, b *model.Binding) {
 	case b.Role == marker.RoleWatches:
 		r.resolveRefs(owner, b)
 	case b.Role == marker.RoleOwns:
+		r.checkReadiness(owner, b)
+		r.resolveAdoption(c, b)
 		if owner.Of.Namespaced && !b.Of.Namespaced && !b.Owns.ByLabel {
 			r.diags.Errorf(b.Pos, "a cluster-scoped %s cannot have an owner reference to a namespaced %s", b.Of.Name, owner.Of.Name).
 				Fix("add byLabel=true, and delete the children in a finalizer")

@@ -16,6 +16,7 @@ import (
 // Apply creates a child, or changes it to what configuration says.
 func (s *Set) Apply(ctx context.Context, owner metav1.Object, configuration any) (*store.Item, error) {
 	if err := s.Allows("patch"); err != nil {
+		s.NoteUnnamed(owner)
 		return nil, err
 	}
 	return s.converge(ctx, owner, configuration, s.update)
@@ -33,6 +34,7 @@ type step func(ctx context.Context, w write.Writer, d *desired, child *store.Ite
 // request names the version that was checked, so no foreign object can slip in between.
 func (s *Set) converge(ctx context.Context, owner metav1.Object, configuration any, ifPresent step) (*store.Item, error) {
 	d, err := s.desire(owner, configuration)
+	s.note(owner, d, nil) // a child is not pruned for having failed
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +46,10 @@ func (s *Set) converge(ctx context.Context, owner metav1.Object, configuration a
 			return again, err
 		}
 		if !s.belongs(on.Item, d.link) {
-			return false, &NotOursError{Key: d.key, Holder: s.holder(on.Item, owner)}
+			on.Item, again, err = s.adopt(ctx, w, d, on)
+			if err != nil {
+				return again, err
+			}
 		}
 		child, err = ifPresent(ctx, w, d, on.Item)
 		if fields := immutableFields(err); len(fields) > 0 {
@@ -58,6 +63,7 @@ func (s *Set) converge(ctx context.Context, owner metav1.Object, configuration a
 	if err != nil {
 		return nil, fmt.Errorf("applying %s %s: %w", s.Cache.Resource().Kind, kube.Name(d.key), err)
 	}
+	s.note(owner, d, child)
 	return child, nil
 }
 
@@ -76,13 +82,12 @@ func (s *Set) update(ctx context.Context, w write.Writer, d *desired, child *sto
 	return result, nil
 }
 
-// relabel gives a child back the label that keeps it in the cache, if it has lost it.
-func (s *Set) relabel(ctx context.Context, w write.Writer, _ *desired, child *store.Item) (*store.Item, error) {
-	if child.Meta().GetLabels()[labelController] == s.Label || !s.may("patch") {
+// relabel gives a child back the label that keeps it in the cache and the record of its heir, if it lacks either.
+func (s *Set) relabel(ctx context.Context, w write.Writer, d *desired, child *store.Item) (*store.Item, error) {
+	if s.marked(child, d) || !s.may("patch") {
 		return child, nil
 	}
-	labels := jsontree.Object{labelController: s.Label}
-	reply, err := w.Patch(ctx, child.Identity, "", jsontree.Object{"metadata": jsontree.Object{"labels": labels}})
+	reply, err := w.Patch(ctx, child.Identity, "", jsontree.Object{"metadata": s.marks(d)})
 	return reply.Item, err
 }
 

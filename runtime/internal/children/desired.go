@@ -59,6 +59,9 @@ func (s *Set) desire(owner metav1.Object, configuration any) (*desired, error) {
 	} else {
 		s.addReference(meta, owner)
 	}
+	if heir := s.heir(owner); heir != "" {
+		jsontree.Member(meta, "annotations")[annotationHeir] = heir
+	}
 	return d, s.sign(d)
 }
 
@@ -85,6 +88,7 @@ func (s *Set) strip(d *desired) {
 	annotations := jsontree.Member(d.meta, "annotations")
 	delete(annotations, annotationApplied)
 	delete(annotations, annotationOwner)
+	delete(annotations, annotationHeir)
 }
 
 // sign works out the digest, and stores it on the child. A Secret gets none, for a

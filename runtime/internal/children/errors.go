@@ -14,8 +14,8 @@ import (
 // NotOursError becomes the controller package's error of that name.
 type NotOursError struct {
 	Key kube.Key
-	// Holder says who has the object.
-	Holder string
+	// Holder says who has the object, and Remedy what to do.
+	Holder, Remedy string
 }
 
 func (e *NotOursError) Error() string { return e.Holder }

@@ -23,14 +23,21 @@ func (s *Set) link(owner metav1.Object) (string, error) {
 		return "", fmt.Errorf("the owner must be a %s, not a %T", s.Owner.Kind, owner)
 	case reflect.ValueOf(owner).IsNil():
 		return "", fmt.Errorf("the owner is a nil %s", s.Owner.Kind)
-	case s.ByLabel:
-		return s.Owner.String() + "/" + kube.Name(s.Owner.Normal(kube.KeyOf(owner))), nil
-	case owner.GetUID() == "":
+	case !s.ByLabel && owner.GetUID() == "":
 		return "", fmt.Errorf("the owner %s has no UID: read it from a cache or the server", owner.GetName())
 	default:
-		return string(owner.GetUID()), nil
+		return s.linkTo(owner), nil
 	}
 }
+
+func (s *Set) linkTo(owner metav1.Object) string {
+	if s.ByLabel {
+		return s.Owner.String() + "/" + kube.Name(s.Owner.Normal(kube.KeyOf(owner)))
+	}
+	return string(owner.GetUID())
+}
+
+func labelOf(item *store.Item) string { return item.Meta().GetLabels()[labelController] }
 
 // OwnerOf returns the key of a child's owner and the link to it, which is empty if
 // the object is no child of this set. A child that has lost its label still counts.
@@ -61,23 +68,42 @@ func (s *Set) belongs(item *store.Item, link string) bool {
 	return actual == link
 }
 
-// holder says who has an object that is not owner's child.
-func (s *Set) holder(item *store.Item, owner metav1.Object) string {
+// notOurs says who has an object that is not owner's child, and what can be done. That is never
+// to delete it: it may hold data.
+func (s *Set) notOurs(item *store.Item, owner metav1.Object) *NotOursError {
+	e := &NotOursError{Key: item.Key, Remedy: "use another name"}
 	meta := item.Meta()
 	ref := metav1.GetControllerOfNoCopy(meta)
-	label := meta.GetLabels()[labelController]
-	switch {
+	heir := meta.GetAnnotations()[annotationHeir]
+	others := otherOwners(item, owner)
+	switch label := labelOf(item); {
 	case label != "" && label != s.Label:
-		return "it is managed by controller " + label
+		e.Holder = "it is managed by controller " + label
 	case ref != nil && ref.Name == owner.GetName() && ref.Kind == s.Owner.Kind && ref.UID != owner.GetUID():
-		return "it belongs to an earlier " + ref.Kind + " of this name, and awaits garbage collection"
+		e.Holder = "it belongs to an earlier " + ref.Kind + " of this name, and awaits garbage collection"
+		e.Remedy = "wait for that, or use another name"
 	case ref != nil:
-		return "it belongs to " + ref.Kind + " " + ref.Name
+		e.Holder = "it belongs to " + ref.Kind + " " + ref.Name
 	case meta.GetAnnotations()[annotationOwner] != "":
-		return "it belongs to " + meta.GetAnnotations()[annotationOwner]
+		e.Holder = "it belongs to " + meta.GetAnnotations()[annotationOwner]
+	case item.Terminating:
+		e.Holder, e.Remedy = "it is being deleted", "wait for that, or use another name"
+	case owner.GetDeletionTimestamp() != nil:
+		e.Holder = "it has no owner, and a " + s.Owner.Kind + " that is being deleted adopts nothing"
+	case s.inherits(owner, item):
+		e.Holder, e.Remedy = "it is an orphan of "+heir, "add adopt=true to +ctrlgen:owns to take it back"
+	case heir != "":
+		e.Holder = "it is an orphan of " + heir
+	case len(others) > 0:
+		e.Holder = "it belongs to " + others[0].Kind + " " + others[0].Name
+	case s.heir(owner) != "":
+		e.Holder = "it has no owner"
+		e.Remedy += ", or if it is meant for this " + s.Owner.Kind + ", annotate it with " + annotationHeir + "=" + s.heir(owner)
 	default:
-		return "it has no owner"
+		e.Holder = "it has no owner"
+		e.Remedy += ", or have adoptFunc on +ctrlgen:owns accept it"
 	}
+	return e
 }
 
 // place completes a child's key, and checks that the child may be there.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +26,8 @@ const (
 	// annotationOwner names the owner of a child that is linked by label. A
 	// label's value is too short for a name.
 	annotationOwner = "ctrlgen.dev/owner"
+	// annotationHeir names the kind and name of the owner that may take an orphan back.
+	annotationHeir = "ctrlgen.dev/adoptable-by"
 	// annotationApplied is a digest of the state that was last applied.
 	annotationApplied = "ctrlgen.dev/applied"
 )
@@ -48,6 +51,10 @@ type Config struct {
 	Verbs []string
 	// Replace, if set, is the policy with which Apply deletes a child that cannot be changed.
 	Replace metav1.DeletionPropagation
+	// Ready and Prune say what a [Round] is for. Ready needs a cache of whole objects that keeps their status.
+	Ready, Prune bool
+	// Adoption is nil if nothing is adopted.
+	Adoption *Adoption
 	// Owner is the reconciled kind. An owner has its Go type, or else OwnerValue.
 	Owner      kube.Resource
 	OwnerValue reflect.Type
@@ -62,6 +69,7 @@ type Set struct {
 	Config
 	byLink *store.Index
 	warned *lru.Cache // the warnings that were given
+	rounds sync.Map   // the *Round of each link whose owner is being reconciled
 }
 
 // New indexes the cache by owner.
@@ -110,6 +118,9 @@ func (s *Set) Delete(
 	err = write.RetryOnConflict(ctx, w, child.Key, child, func(on write.Basis) (again bool, err error) {
 		switch {
 		case on.Item == nil || !s.belongs(on.Item, link):
+			return false, nil
+		case labelOf(on.Item) == "" && labelOf(child) != "":
+			// Somebody is handing it over to another declaration.
 			return false, nil
 		case on.Item.Terminating:
 			lingers = true

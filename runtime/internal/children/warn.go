@@ -110,7 +110,8 @@ func isLink(path fieldpath.Path) bool {
 	names := outline(path)
 	return hasPrefix(names, []string{"metadata", "ownerReferences"}) ||
 		slices.Equal(names, []string{"metadata", "labels", labelController}) ||
-		slices.Equal(names, []string{"metadata", "annotations", annotationOwner})
+		slices.Equal(names, []string{"metadata", "annotations", annotationOwner}) ||
+		slices.Equal(names, []string{"metadata", "annotations", annotationHeir})
 }
 
 // isKey reports whether path is a field that names its item, which no repair changes.

@@ -13,6 +13,8 @@ type Versions struct {
 	mu sync.Mutex
 	// latest is the newest version that the reconcile has seen or made.
 	latest *store.Item
+	// known is the newest version that holds no change of another's since the reconcile began.
+	known *store.Item
 	// generation is the one that the reconcile has acted on.
 	generation int64
 }
@@ -20,7 +22,7 @@ type Versions struct {
 func (v *Versions) start(item *store.Item) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.latest, v.generation = item, item.Generation
+	v.latest, v.known, v.generation = item, item, item.Generation
 }
 
 // Wrote notes a write of the reconcile that turned version base into item.
@@ -29,6 +31,9 @@ func (v *Versions) Wrote(base string, item *store.Item) {
 	defer v.mu.Unlock()
 	if v.latest == nil || v.latest.UID != item.UID {
 		return
+	}
+	if v.known.Version == base {
+		v.known = item
 	}
 	// A reconcile that edits its own spec is not called again for that (G4), so the new
 	// generation counts as observed, unless it also holds somebody else's change.
@@ -50,6 +55,14 @@ func (v *Versions) Saw(item *store.Item) {
 	if store.After(item.Version, v.latest.Version) {
 		v.latest = item
 	}
+}
+
+// Known returns the version that the reconcile was given, with its own writes up to the first
+// that was made on top of somebody else's.
+func (v *Versions) Known() *store.Item {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.known
 }
 
 func (v *Versions) current() (latest *store.Item, generation int64) {

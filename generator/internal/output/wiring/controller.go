@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -44,7 +45,9 @@ type cacheView struct {
 	Source   string
 	Triggers []setting
 	MapWith  string
-	Refs     [][]setting
+	// AdoptWith is the function literal that calls the user's adoptFunc.
+	AdoptWith string
+	Refs      [][]setting
 }
 
 type indexView struct{ Field, Value, View, By string }
@@ -71,6 +74,7 @@ func renderController(m *model.Model, c *model.Controller) (emit.File, error) {
 		views[b] = v.cacheOf(b)
 		if b.IsOwned() {
 			views[b].Apply = v.applyConfiguration(b)
+			views[b].AdoptWith = v.adoptWith(views[c.Reconciled()], views[b])
 		} else if b.Whole() {
 			views[b].Lister = v.lister(b)
 		}
@@ -93,6 +97,17 @@ func expression(f model.Function) string {
 		return "r." + f.Name
 	}
 	return f.Name
+}
+
+// adoptWith returns "" if the children have no adoptFunc.
+func (v *wiringView) adoptWith(owner, children *cacheView) string {
+	accept := expression(children.Adopter)
+	if accept == "" {
+		return ""
+	}
+	first, second := v.Fresh("owner"), v.Fresh("obj")
+	return fmt.Sprintf("func(%s %s, %s %s) bool { return %s(%[1]s.(%[6]s), %[3]s) }",
+		first, v.Ref(model.MetaV1, "Object"), second, children.Value, accept, owner.Value)
 }
 
 func (v *wiringView) cacheOf(b *model.Binding) *cacheView {

@@ -17,20 +17,20 @@ import (
 // Reconciler keeps one Installation of an Extension for each Site. The site controller tells it when a Site changes.
 //
 // +ctrlgen:reconciles:kind=Extension,ready=Ready,finalizer=registration.example.com/installations
-// +ctrlgen:owns:kind=Installation,takeOver=true
+// +ctrlgen:owns:kind=Installation,takeOver=true,prune=true
 // +ctrlgen:reads:kind=Site
 // +ctrlgen:options:clientsets=false
 type Reconciler struct {
 	Deps
 }
 
-// Reconcile applies the Installations that should exist, and deletes the others.
+// Reconcile applies the Installations that should exist. The others are pruned.
 func (r *Reconciler) Reconcile(ctx context.Context, extension *registrationv1alpha1.Extension) (ctrl.Result, error) {
 	sites, err := r.Sites.List(labels.Everything())
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	var wanted []string
+	var wanted int32
 	for _, site := range sites {
 		if site.DeletionTimestamp != nil {
 			continue
@@ -42,11 +42,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, extension *registrationv1alp
 		if _, err := r.Installations.Apply(ctx, extension, desired); err != nil {
 			return ctrl.Result{}, err
 		}
-		wanted = append(wanted, name)
+		wanted++
 	}
-	extension.Status.Installations = int32(len(wanted))
-	_, err = r.Installations.Prune(ctx, extension, wanted...)
-	return ctrl.Done(), err
+	extension.Status.Installations = wanted
+	return ctrl.Done(), nil
 }
 
 // Finalize holds an Extension until its Installations are gone, which their own finalizers may delay.

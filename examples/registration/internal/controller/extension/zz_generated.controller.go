@@ -49,7 +49,7 @@ func Setup(g *controller.Group, r *Reconciler) error {
 		Finalize:  r.Finalize,
 	})
 	installations := controller.Owns[*registrationv1alpha1ac.InstallationApplyConfiguration](c.Handle, cache.Whole(installationKind, cache.Options{}),
-		controller.OwnsOptions[*registrationv1alpha1.Installation]{TakeOver: true})
+		controller.OwnsOptions[*registrationv1alpha1.Installation]{TakeOver: true, Prune: true})
 	sites := controller.Reads(c.Handle, cache.Whole(siteKind, cache.Options{}))
 
 	r.Deps = Deps{

@@ -29,6 +29,10 @@ func rollOut(env *ctrltest.Env, d *appsv1.Deployment) {
 	env.UpdateStatus(d, func() {
 		n := *d.Spec.Replicas
 		d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n}
+		d.Status.Conditions = []appsv1.DeploymentCondition{
+			{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue},
+			{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "NewReplicaSetAvailable"},
+		}
 	})
 }
 
@@ -38,7 +42,7 @@ func TestLifecycle(t *testing.T) {
 	site, pages := newBlog()
 	deployment := &appsv1.Deployment{ObjectMeta: named("blog")}
 
-	// It is ready, and has its record, once the Pods are available.
+	// It is ready once the Pods are available, and by then it has its record.
 	env.Create(pages)
 	env.Create(site)
 	env.WaitForCondition(site, "Ready", metav1.ConditionFalse)
@@ -92,7 +96,7 @@ func TestEachPassSaysWhatItWaitsFor(t *testing.T) {
 	env.Create(site)
 	reconcile("NoContent")
 	env.Create(pages)
-	reconcile("RollingOut")
+	reconcile("ChildNotReady")
 	rollOut(env, &appsv1.Deployment{ObjectMeta: named("blog")})
 	reconcile("")
 }

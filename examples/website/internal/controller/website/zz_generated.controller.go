@@ -68,7 +68,7 @@ func Setup(g *controller.Group, r *Reconciler) error {
 		Finalize:  r.Finalize,
 	})
 	deployments := controller.Owns[*appsv1ac.DeploymentApplyConfiguration](c.Handle, cache.Whole(deploymentKind, cache.Options{}),
-		controller.OwnsOptions[*appsv1.Deployment]{TakeOver: true})
+		controller.OwnsOptions[*appsv1.Deployment]{TakeOver: true, Ready: true})
 	services := controller.Owns[*corev1ac.ServiceApplyConfiguration](c.Handle, cache.Whole(serviceKind, cache.Options{}),
 		controller.OwnsOptions[*corev1.Service]{TakeOver: true})
 	secrets := controller.Owns[*corev1ac.SecretApplyConfiguration](c.Handle, cache.Whole(secretKind, cache.Options{}),
