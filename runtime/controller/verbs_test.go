@@ -265,7 +265,7 @@ func TestAWatchOfTheReconciledKindWritesAsItsReconcile(t *testing.T) {
 type Tally struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	Spec              TallyCount `json:"spec"`
+	Spec              TallyCount `json:"spec,omitempty"`
 	Status            TallyCount `json:"status,omitempty"`
 }
 

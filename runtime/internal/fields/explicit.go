@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -48,6 +49,10 @@ func marshalsItself(t reflect.Type) bool {
 	return pointer.Implements(reflect.TypeFor[stdjson.Marshaler]()) || pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]())
 }
 
+func isObject(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[runtime.Object]())
+}
+
 type pruner struct{ keepRequired bool }
 
 // prune removes what nobody set from tree, which is the JSON of v.
@@ -60,12 +65,17 @@ func (p pruner) prune(v reflect.Value, tree any) {
 	}
 	switch tree := tree.(type) {
 	case []any:
+		if !isList(v.Type()) || v.Len() != len(tree) {
+			return // Find and the encoder differ on which of two embedded fields has the name
+		}
 		for i, item := range tree {
 			p.prune(v.Index(i), item)
 		}
 	case map[string]any:
 		if v.Kind() == reflect.Struct {
 			p.pruneStruct(v, tree)
+		}
+		if v.Kind() != reflect.Map {
 			return
 		}
 		for key, item := range v.Seq2() {
@@ -87,7 +97,9 @@ func (p pruner) pruneStruct(v reflect.Value, object map[string]any) {
 			continue
 		}
 		p.prune(value, member)
-		if p.isUnset(field, value, member) {
+		// The spec of a custom object carries its required fields and its defaults, whatever its tag.
+		isSpec := p.keepRequired && name == "spec" && member != nil && isObject(v.Type())
+		if !isSpec && p.isUnset(field, value, member) {
 			delete(object, name)
 		}
 	}
@@ -97,11 +109,11 @@ func (p pruner) pruneStruct(v reflect.Value, object map[string]any) {
 func (p pruner) isUnset(field reflect.StructField, value reflect.Value, member any) bool {
 	options := strings.Split(field.Tag.Get("json"), ",")[1:]
 	optional := slices.Contains(options, "omitempty") || slices.Contains(options, "omitzero")
-	object, isObject := member.(map[string]any)
+	object, hasMembers := member.(map[string]any)
 	switch {
 	case member == nil:
 		return true
-	case value.Kind() == reflect.Struct && isObject:
+	case value.Kind() == reflect.Struct && hasMembers:
 		// One that is required stays even if it is built in: an empty selector selects everything.
 		return optional && (len(object) == 0 || value.IsZero())
 	default:
