@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
@@ -128,6 +129,27 @@ func TestG7NothingIsDeletedThatCannotBeReplaced(t *testing.T) {
 		refused(`{"app":null,"storage":"2Gi","image":""}`, "False ImmutableField", "the server would refuse the new one")
 		e.proxy.Inject(match{Verb: "create", Resource: "statefulsets"}, fault{Status: http.StatusInternalServerError})
 		refused(`{"image":null}`, "False Error", "checking that it can be replaced")
+	})
+}
+
+func TestEnsureReplacesNothing(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		p := e.process()
+		children := ownObjects(p.widgets(widgetSpec{}).Handle, secrets, controller.OwnsOptions[*corev1.Secret]{Replace: metav1.DeletePropagationBackground})
+		create(e, widgets, "a", `{}`)
+		p.start()
+		owner, desired := get(e, widgets, "a"), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+		_, err := children.EnsureObject(e.Context(), owner, desired)
+		e.must(err)
+		patch(e, secrets, "a", `{"metadata":{"labels":null}}`)
+		p.settle()
+
+		relabelling := match{Verb: "patch", Resource: "secrets", Func: func(r faultRequest) bool { return r.ContentType == string(types.MergePatchType) }}
+		e.proxy.Inject(relabelling, fault{Status: http.StatusUnprocessableEntity, Body: `{"apiVersion":"v1","kind":"Status","status":"Failure",
+			"reason":"Invalid","code":422,"details":{"causes":[{"field":"metadata.labels","message":"a policy makes them immutable"}]}}`})
+		_, err = children.EnsureObject(e.Context(), owner, desired)
+		e.fails(err, "cannot be changed: undo the change (")
+		e.equal("deletions", e.proxy.Count(anyDelete), 0)
 	})
 }
 

@@ -19,12 +19,12 @@ func (s *Set) Apply(ctx context.Context, owner metav1.Object, configuration any)
 		s.NoteUnnamed(owner)
 		return nil, err
 	}
-	return s.converge(ctx, owner, configuration, s.update)
+	return s.converge(ctx, owner, configuration, s.update, s.Replace != "")
 }
 
 // Ensure creates a child, or leaves it as it is.
 func (s *Set) Ensure(ctx context.Context, owner metav1.Object, configuration any) (*store.Item, error) {
-	return s.converge(ctx, owner, configuration, s.relabel)
+	return s.converge(ctx, owner, configuration, s.relabel, false)
 }
 
 // step does to an existing child what is needed, and returns the result.
@@ -32,7 +32,9 @@ type step func(ctx context.Context, w write.Writer, d *desired, child *store.Ite
 
 // converge creates a child if there is none, and otherwise calls ifPresent. Every
 // request names the version that was checked, so no foreign object can slip in between.
-func (s *Set) converge(ctx context.Context, owner metav1.Object, configuration any, ifPresent step) (*store.Item, error) {
+func (s *Set) converge(
+	ctx context.Context, owner metav1.Object, configuration any, ifPresent step, replaces bool,
+) (*store.Item, error) {
 	d, err := s.desire(owner, configuration)
 	s.note(owner, d, nil) // a child is not pruned for having failed
 	if err != nil {
@@ -53,7 +55,11 @@ func (s *Set) converge(ctx context.Context, owner metav1.Object, configuration a
 		}
 		child, err = ifPresent(ctx, w, d, on.Item)
 		if fields := immutableFields(err); len(fields) > 0 {
-			return s.replace(ctx, w, d, on.Item, &ImmutableError{Key: d.key, Fields: fields, Err: err})
+			refusal := &ImmutableError{Key: d.key, Fields: fields, Err: err}
+			if replaces {
+				return s.replace(ctx, w, d, on.Item, refusal)
+			}
+			return false, refusal
 		}
 		if fields := s.foreignFields(ctx, w, d, err); len(fields) > 0 {
 			return false, &ForeignFieldError{Key: d.key, Fields: fields, Err: err}

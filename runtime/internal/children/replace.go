@@ -22,15 +22,12 @@ import (
 // ErrReplacing says that a child has been deleted to be replaced, and is not gone yet.
 var ErrReplacing = errors.New("it is being replaced")
 
-// replace deletes a child that cannot be changed, if the set is declared so. With again, the
-// child is to be read and converged once more.
+// replace deletes a child that cannot be changed. With again, the child
+// is to be read and converged once more.
 //
 // It stores nothing. Whoever finds the child terminating waits, and whoever finds it gone
 // creates it, so the process may end at any point.
 func (s *Set) replace(ctx context.Context, w write.Writer, d *desired, child *store.Item, refusal *ImmutableError) (again bool, err error) {
-	if s.Replace == "" {
-		return false, refusal
-	}
 	replacing := fmt.Errorf("%w, since %s cannot be changed, and the old one is not gone yet",
 		ErrReplacing, strings.Join(refusal.Fields, " and "))
 	if child.Terminating {
