@@ -85,6 +85,7 @@ func findCRDs(repo Repository, s scripts, validate bool) crdFindings {
 		Compatible: config.Values(settings.Compatible),
 	}
 	f.place(repo.Project, resources)
+	f.listRespelt(candidates, previews)
 	f.listOthers(repo)
 	if len(absent) > 0 {
 		item := Item{Path: ".", What: "these kinds have no CRD here, and get none: " + strings.Join(distinct(absent), ", ")}
@@ -251,6 +252,19 @@ func (f *crdFindings) judge(c candidate, generated *crddiff.CRD, s scripts) {
 		f.outputs = append(f.outputs, c.Definition)
 		if len(changes) > 0 {
 			f.Changes = append(f.Changes, Item{Path: c.Path, What: "the CRD of " + c.Kind, Details: changes})
+		}
+	}
+}
+
+// listRespelt explains the lines of a diff that look like changes of meaning, and are none.
+func (f *crdFindings) listRespelt(candidates []candidate, generated previews) {
+	for _, c := range candidates {
+		if !inFile(f.outputs, c.Path) {
+			continue
+		}
+		if paths := crddiff.Respelt(c.old, generated[c.GroupKind]); len(paths) > 0 {
+			what := "the CRD of " + c.Kind + ": these one-of rules are spelt anew, and take the same objects"
+			f.Taken = append(f.Taken, Item{Path: c.Path, What: what, Details: paths})
 		}
 	}
 }

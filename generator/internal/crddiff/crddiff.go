@@ -77,7 +77,12 @@ func Decode(text []byte) (*CRD, error) {
 }
 
 // Compare returns the differences. What a server fills in by itself, and the order of sets, make none.
-func Compare(before, after *CRD) []Difference {
+func Compare(before, after *CRD) []Difference { return compare(before, after).found }
+
+// Respelt returns the paths at which a rule that markers give is written in another way, which makes no difference.
+func Respelt(before, after *CRD) []string { return compare(before, after).respelt }
+
+func compare(before, after *CRD) comparison {
 	var c comparison
 	c.keywords(Meaning, "", names(before), names(after))
 	c.keywords(Installation, "", installation(before), installation(after))
@@ -91,10 +96,13 @@ func Compare(before, after *CRD) []Difference {
 		c.keywords(Meaning, name, settings(*a), settings(*b))
 		c.schema(name+" ", schemaOf(a), schemaOf(b))
 	}
-	return c.found
+	return c
 }
 
-type comparison struct{ found []Difference }
+type comparison struct {
+	found   []Difference
+	respelt []string
+}
 
 func (c *comparison) add(sort Sort, path, what, before, after string) {
 	if before != after {

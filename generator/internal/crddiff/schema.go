@@ -15,6 +15,9 @@ func (c *comparison) schema(path string, before, after props) {
 	c.add(Wording, path, "description", before.Description, after.Description)
 	c.keywords(Meaning, path, rules(before), rules(after))
 	c.members(path, "rule", validations(before), validations(after))
+	if isRespelt(before, after) {
+		c.respelt = append(c.respelt, strings.TrimSpace(path))
+	}
 	c.members(path, "required", before.Required, after.Required)
 	for _, key := range keys(before.Properties, after.Properties) {
 		a, inBefore := before.Properties[key]
@@ -65,6 +68,17 @@ func validations(s props) []string {
 		all = append(all, encode(rule))
 	}
 	return all
+}
+
+func isRespelt(before, after props) bool {
+	for _, old := range before.XValidations {
+		for _, rule := range after.XValidations {
+			if rule.Rule != old.Rule && rule.Rule == asSum(old.Rule) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // countedList is how older releases of controller-gen write the rules of ExactlyOneOf, AtMostOneOf and AtLeastOneOf.
