@@ -176,7 +176,9 @@ func readRepository(ctx context.Context, opts Options, inputs []string, diags *d
 		return repo, diag.ErrReported
 	}
 	permissions := resolve.Permissions(nil, in.declared.rules)
-	return adopt.Repository{Project: ws.project, Source: ws.source, API: in.api, Permissions: permissions}, nil
+	return adopt.Repository{
+		Project: ws.project, Source: ws.source, API: in.api, Permissions: permissions, ClientGo: ws.module.ClientGo(ctx),
+	}, nil
 }
 
 // planAdoption generates with the settings that were found. Where that fails, or the clients would lose part of their
@@ -189,11 +191,32 @@ func planAdoption(ctx context.Context, opts Options, found *adopt.Findings) (*Pl
 	if err != nil {
 		return nil, err
 	}
+	p = followOlderGenerator(ctx, opts, found, p)
 	lost := lostExports(p.changes, found.InClients)
 	if len(lost) > 0 && found.LeaveClients("ctrlgen's would lack some of the exported API", lost) {
 		return tryAdoption(ctx, opts, found)
 	}
 	return p, nil
+}
+
+// followOlderGenerator looks for an older code-generator that gives the clients just the exported API that they have, or
+// else all of it. A repository's generator often lags behind its client-go.
+func followOlderGenerator(ctx context.Context, opts Options, found *adopt.Findings, best *Plan) *Plan {
+	loses := func(p *Plan) bool { return len(lostExports(p.changes, found.InClients)) > 0 }
+	isSame := func(p *Plan) bool { return !loses(p) && len(lostExports(reversed(p.changes), found.InClients)) == 0 }
+	for _, older := range found.OlderClients() {
+		if isSame(best) {
+			break
+		}
+		p, err := tryAdoption(ctx, opts, older)
+		if err != nil || loses(p) && !loses(best) {
+			break // those before it lack still more
+		}
+		if isSame(p) || loses(best) && !loses(p) {
+			best, *found = p, *older
+		}
+	}
+	return best
 }
 
 // retreat makes concessions until a project generates, the smallest first.

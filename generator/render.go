@@ -98,6 +98,7 @@ func apiModel(ws workspace, in reading) model.Model {
 			Fake:               !settings.Omits(config.OmitFake),
 			StatusSwitch:       !settings.Omits(config.OmitStatusSwitch),
 			ClientGo:           in.clientGo,
+			Release:            settings.Release(in.clientGo),
 			External:           external,
 		},
 		Earlier: model.Earlier{Files: ws.source.Generated(), InputDirs: in.inputs.Dirs, KeptDirs: kept},

@@ -22,6 +22,8 @@ type Repository struct {
 	API     *model.API
 	// Permissions are those of all RBAC markers.
 	Permissions []model.Permission
+	// ClientGo is the minor version of the module's client-go.
+	ClientGo int
 	// Faulty has the faults for which API packages were left out of the API, by folder.
 	Faulty Faults
 }

@@ -211,6 +211,20 @@ func (f *Findings) LeaveClients(why string, details []string) bool {
 	return had
 }
 
+// OlderClients returns findings that differ in following each code-generator before the project's client-go, the newest first.
+func (f *Findings) OlderClients() []*Findings {
+	var all []*Findings
+	for _, release := range config.CodeGenerators() {
+		settings := config.Clients{CodeGenerator: config.Text{Value: release}}
+		if settings.Release(f.repo.ClientGo) < f.repo.ClientGo {
+			older := *f
+			older.clients.settings.CodeGenerator = release
+			all = append(all, &older)
+		}
+	}
+	return all
+}
+
 // InClients reports whether a file belongs to a client output that is taken over.
 func (f *Findings) InClients(name string) bool {
 	return slices.ContainsFunc(f.clients.Taken, func(item Item) bool { return project.Within(name, item.Path) })

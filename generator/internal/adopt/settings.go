@@ -29,10 +29,11 @@ type settings struct {
 }
 
 type clientSettings struct {
-	Kinds    string            `yaml:"kinds,omitempty"`
-	From     []string          `yaml:"from,omitempty"`
-	External map[string]string `yaml:"externalApplyConfigurations,omitempty"`
-	Omit     []string          `yaml:"omit,omitempty,flow"`
+	Kinds         string            `yaml:"kinds,omitempty"`
+	From          []string          `yaml:"from,omitempty"`
+	External      map[string]string `yaml:"externalApplyConfigurations,omitempty"`
+	CodeGenerator string            `yaml:"codeGenerator,omitempty"`
+	Omit          []string          `yaml:"omit,omitempty,flow"`
 }
 
 type crdSettings struct {

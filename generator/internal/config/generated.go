@@ -3,6 +3,7 @@ package config
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
@@ -91,8 +92,22 @@ type Clients struct {
 	From []Text `yaml:"from"`
 	// ExternalApplyConfigurations maps a type, as import/path.Name, to the package of its apply configuration.
 	ExternalApplyConfigurations map[Text]Text `yaml:"externalApplyConfigurations"`
+	// CodeGenerator is the release whose exported API the clients have, such as v0.35. Default: that of client-go.
+	CodeGenerator Text `yaml:"codeGenerator"`
 	// Omit names the parts that upstream's generators write only on request, or never, and that the project does without.
 	Omit []Text `yaml:"omit"`
+}
+
+// CodeGenerators returns the values of clients.codeGenerator, the newest first.
+func CodeGenerators() []string { return []string{"v0.37", "v0.36", "v0.35", "v0.34"} }
+
+// Release returns the minor version of the code-generator that the clients follow, which is never above that of client-go.
+func (c Clients) Release(clientGo int) int {
+	minor, err := strconv.Atoi(strings.TrimPrefix(c.CodeGenerator.Value, "v0."))
+	if err != nil {
+		return clientGo // it is not set
+	}
+	return min(minor, clientGo)
 }
 
 // The values of clients.omit.

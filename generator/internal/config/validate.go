@@ -19,6 +19,7 @@ func (c Config) validate(diags *diag.List) {
 	}
 	oneOf("descriptions", c.CRD.Descriptions, DescribeAll, DescribeToFit, DescribeOwn, DescribeNone)
 	oneOf("kinds", c.Clients.Kinds, ClientsForAll, ClientsForMarked)
+	oneOf("codeGenerator", c.Clients.CodeGenerator, CodeGenerators()...)
 	oneOf("unknownMarkers", c.UnknownMarkers, RefuseUnknown, WarnOfUnknown)
 	for _, point := range c.CRD.Compatible {
 		oneOf("compatible", point, CompatiblePoints()...)

@@ -34,6 +34,8 @@ type Clients struct {
 	Extract, Fake, StatusSwitch bool
 	// ClientGo is the minor version of the client-go that they must build with.
 	ClientGo int
+	// Release is that of the code-generator whose exported API they have.
+	Release int
 	// External maps another module's type, as import/path.Name, to the package of its apply configuration.
 	External map[string]string
 }

@@ -100,8 +100,8 @@ type run struct {
 	withApply bool
 	// withExtract, withFake and withStatusSwitch are false for the parts that the project omits.
 	withExtract, withFake, withStatusSwitch bool
-	// clientGo is the minor version of the project's client-go.
-	clientGo int
+	// clientGo is the minor version of the project's client-go, and release that of the code-generator to follow.
+	clientGo, release int
 	// external maps a type to the package of its apply configuration, beside those that upstream knows.
 	external map[string]string
 	// progress is called after each file, from any goroutine.
@@ -123,7 +123,7 @@ func newRun(request output.Request) *run {
 	r := &run{
 		paths: request.Paths, api: api, withApply: request.Clients.ApplyConfiguration, clientGo: request.Clients.ClientGo,
 		withExtract: request.Clients.Extract, withFake: request.Clients.Fake, withStatusSwitch: request.Clients.StatusSwitch,
-		external: request.Clients.External,
+		release: request.Clients.Release, external: request.Clients.External,
 		progress: func(done, total int) { request.Progress(fmt.Sprintf("rendering clients: %d of %d files", done, total)) },
 		served:   map[string]*model.Package{}, shownAs: map[string]string{}, lossless: map[*gengotypes.Type]lossless{},
 		extractsByJSON: map[*gengotypes.Type]bool{},

@@ -22,8 +22,8 @@ type fakeView struct {
 	Scales bool
 	// StatusSwitch is true if the clientset has the method WithStatusSubresource.
 	StatusSwitch bool
-	// ClientGo is the minor version of the project's client-go.
-	ClientGo int
+	// Release is the minor version of the code-generator to follow.
+	Release int
 }
 
 type fakeGroup struct{ Name, Typed, Fake string }
@@ -55,7 +55,7 @@ func (r *run) fakeConstructor() ([]byte, error) {
 
 func (r *run) fakeView() fakeView {
 	layout := r.paths.Layout
-	view := fakeView{Imports: fakeImports(r.mergeModule()), StatusSwitch: r.withStatusSwitch, ClientGo: r.clientGo}
+	view := fakeView{Imports: fakeImports(r.mergeModule()), StatusSwitch: r.withStatusSwitch, Release: r.release}
 	view.Clientset = view.Imports.AddAs("clientset", r.paths.Import(layout.Clientset))
 	if r.withApply {
 		view.ApplyConfiguration = view.Imports.AddAs("applyconfiguration", r.paths.Import(layout.ApplyConfiguration))

@@ -15,12 +15,12 @@ import (
 // history holds, by minor version of code-generator, the rewrite that takes back what that version added.
 type history map[int]rewrite
 
-// backport turns what a generator wrote into code for the project's client-go, with the exported API that the
-// code-generator of that version writes. It returns nil if there is nothing to change.
+// backport turns what a generator wrote into code with the exported API that an older code-generator writes,
+// which builds with the client-go of that release. It returns nil if there is nothing to change.
 func (r *run) backport(g generator.Generator, t *gengotypes.Type, code []byte) (older []byte, err error) {
 	changes := historyOf(g, t, code)
 	for _, minor := range slices.Backward(slices.Sorted(maps.Keys(changes))) {
-		if minor <= r.clientGo {
+		if minor <= r.release {
 			break
 		}
 		code, err = changes[minor].apply(code)
