@@ -143,3 +143,7 @@ func changedSteps(from, to any) (steps []step) {
 
 // isItem reports whether a path ends at an item of a list.
 func (p path) isItem() bool { return p[len(p)-1].isItem }
+
+func (p path) equal(other path) bool { return slices.Equal(p, other) }
+
+func (p path) startsWith(other path) bool { return len(other) <= len(p) && other.equal(p[:len(other)]) }

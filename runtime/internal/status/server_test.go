@@ -58,11 +58,13 @@ type server struct {
 	failures []error
 	// dryRunFailures answer the next dry runs.
 	dryRunFailures []error
+	// admit judges the status that a patch or a dry run would leave. Nil takes any.
+	admit func(status jsontree.Object) error
 	// protobuf leaves the raw status out of the cache.
 	protobuf    bool
 	unavailable bool
 
-	patches, reads int
+	patches, reads, dryRuns int
 }
 
 // newServer returns a server whose object has that status.
@@ -151,6 +153,9 @@ func (s *server) Patch(_ context.Context, on kube.Identity, subresource string, 
 	case on.Version != strconv.Itoa(s.version):
 		return write.Reply{}, apierrors.NewConflict(res.GroupResource(), key.Name, errors.New("modified"))
 	}
+	if err := s.refusal(body); err != nil {
+		return write.Reply{}, err
+	}
 	s.equal("the patch goes to /status", subresource == "status", res.StatusSubresource)
 	if subresource == "" {
 		body["metadata"] = jsontree.Object{"generation": s.object().Value.GetGeneration() + 1}
@@ -161,12 +166,24 @@ func (s *server) Patch(_ context.Context, on kube.Identity, subresource string, 
 	return reply, nil
 }
 
-// TryPatch accepts any status, once the failures are used up.
-func (s *server) TryPatch(context.Context, kube.Identity, string, jsontree.Object) (err error) {
+func (s *server) TryPatch(_ context.Context, _ kube.Identity, _ string, body jsontree.Object) error {
+	s.dryRuns++
 	if len(s.dryRunFailures) > 0 {
-		err, s.dryRunFailures = s.dryRunFailures[0], s.dryRunFailures[1:]
+		err := s.dryRunFailures[0]
+		s.dryRunFailures = s.dryRunFailures[1:]
+		return err
 	}
-	return err
+	return s.refusal(body)
+}
+
+func (s *server) refusal(patch jsontree.Object) error {
+	if s.admit == nil {
+		return nil
+	}
+	live, liveErr := jsontree.Parse([]byte(s.encode(s.live)))
+	sent, sentErr := jsontree.Parse([]byte(s.encode(patch)))
+	s.must(errors.Join(liveErr, sentErr))
+	return s.admit(jsontree.Member(merged(live, sent), "status"))
 }
 
 // reconcile begins one on the cached object.

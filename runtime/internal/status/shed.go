@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,8 +14,6 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/write"
 )
 
 const (
@@ -22,8 +21,6 @@ const (
 	patience = 30 * time.Minute
 	// bulky is the size in bytes from which a value is blamed for a status that is too large.
 	bulky = 64 << 10
-	// maxDryRuns limits the search for the values that make a status invalid.
-	maxDryRuns = 64
 )
 
 // shed drops those values of an unsaved status that the server refuses, and that only an
@@ -53,7 +50,7 @@ func (d *Draft) shed(ctx context.Context) {
 		u.change = u.without(p)
 		d.saver.noteDrop(u.key, fmt.Errorf("status%s is still refused: %w", p, u.err))
 	}
-	if interrupted == nil { // otherwise the next failure searches again
+	if interrupted == nil || Refused(interrupted) { // after an outage, the next failure searches again
 		u.since, u.spec = time.Now(), u.seen
 	}
 	d.saver.put(u)
@@ -87,59 +84,6 @@ func bulkiest(c *change) (found path) {
 	}
 }
 
-// trial is what the server says of a change without one of its values.
-type trial struct {
-	without path
-	left    faults
-}
-
-// invalidValues returns carried-over values without which the server finds fewer faults, in the
-// order in which to undo them. It takes dry runs, for a rule names only the object that it stands on.
-// If one of those gets no verdict, it returns that error too.
-func (d *Draft) invalidValues(ctx context.Context, c *change, current faults) (found []path, err error) {
-	dryRunsLeft := maxDryRuns
-	for len(current.causes) > 0 {
-		suspects := slices.DeleteFunc(changedValues(nil, c.from, c.to.stored), func(p path) bool {
-			return !d.carriedOver(c, p) || !current.concern(p)
-		})
-		if len(suspects) > dryRunsLeft {
-			// A field may go only if all of its alternatives have been tried.
-			suspects = slices.DeleteFunc(suspects, func(p path) bool { return !p.isItem() })
-			suspects = suspects[:min(len(suspects), dryRunsLeft)]
-		}
-		dryRunsLeft -= len(suspects)
-
-		var cures []trial
-		for _, p := range suspects {
-			err := d.saver.sendOn(ctx, dryRun{d.server}, c.without(p), d.Newest())
-			left := faultsOf(err)
-			if err != nil && len(left.causes) == 0 {
-				return found, err
-			}
-			if left.fewerThan(current) {
-				cures = append(cures, trial{p, left})
-			}
-		}
-		i := slices.IndexFunc(cures, func(t trial) bool { return !t.hasAlternative(cures) })
-		if i < 0 {
-			break
-		}
-		found, c, current = append(found, cures[i].without), c.without(cures[i].without), cures[i].left
-	}
-	return found, nil
-}
-
-// hasAlternative reports whether dropping another field has the same effect. A rule then
-// excludes the two together, and nothing tells which of them is an ID.
-func (t trial) hasAlternative(all []trial) bool {
-	if t.without.isItem() {
-		return false // the faults of two items look alike once either has gone
-	}
-	return slices.ContainsFunc(all, func(other trial) bool {
-		return !slices.Equal(other.without, t.without) && slices.Equal(other.left.causes, t.left.causes)
-	})
-}
-
 // faults are what the schema's validation has found.
 type faults struct {
 	causes []metav1.StatusCause
@@ -160,6 +104,10 @@ func faultsOf(refusal error) (f faults) {
 			f.causes = append(f.causes, cause)
 		}
 	}
+	// The server's order is that of its maps.
+	slices.SortFunc(f.causes, func(a, b metav1.StatusCause) int {
+		return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message))
+	})
 	return f
 }
 
@@ -172,11 +120,4 @@ func (f faults) fewerThan(other faults) bool {
 		return other.rulesSkipped // the counts do not compare
 	}
 	return len(f.causes) < len(other.causes)
-}
-
-// dryRun is a Server whose patches store nothing.
-type dryRun struct{ Server }
-
-func (s dryRun) Patch(ctx context.Context, on kube.Identity, subresource string, body jsontree.Object) (write.Reply, error) {
-	return write.Reply{}, s.TryPatch(ctx, on, subresource, body)
 }

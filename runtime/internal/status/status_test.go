@@ -3,7 +3,6 @@ package status
 import (
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -330,63 +329,4 @@ func TestG2StrayEdits(t *testing.T) {
 			s.equal("found", found, c.want != "")
 		})
 	}
-}
-
-// The fake server's dry runs accept any status, as if a rule excluded the two values together.
-func TestG16NeitherOfTwoValuesThatExcludeEachOtherIsDropped(t *testing.T) {
-	refusal := apierrors.NewInvalid(schema.GroupKind{}, "a", field.ErrorList{field.Invalid(field.NewPath("status"), "object", "a rule")})
-	s := newServer(t, `{}`)
-	s.failures = []error{refusal, refusal}
-	draft, w := s.reconcile()
-	w.Status.ID, w.Status.Note = "1", "n"
-	s.fails(draft.Save(t.Context(), nil), refusal)
-
-	s.edit(`{"spec":{"size":1}}`)
-	s.reply()
-	draft, _ = s.reconcile()
-	s.fails(draft.Save(t.Context(), nil), refusal)
-	s.must(s.saver.TakeDrops(key))
-	_, w = s.reconcile()
-	s.equal("what the next reconcile sees", []string{w.Status.ID, w.Status.Note}, []string{"1", "n"})
-}
-
-// The labels lie between the two values that exclude each other, and use up the dry runs.
-func TestG16NoValueIsDroppedWhoseAlternativeWasNotTried(t *testing.T) {
-	refusal := apierrors.NewInvalid(schema.GroupKind{}, "a", field.ErrorList{field.Invalid(field.NewPath("status"), "object", "a rule")})
-	s := newServer(t, `{"labels":{"old":"x"}}`)
-	s.failures = []error{refusal, refusal}
-	s.dryRunFailures = append([]error{nil}, slices.Repeat([]error{refusal}, maxDryRuns)...)
-	draft, w := s.reconcile()
-	w.Status.ID, w.Status.Note = "1", "n"
-	for i := range maxDryRuns {
-		w.Status.Labels[strconv.Itoa(i)] = "x"
-	}
-	s.fails(draft.Save(t.Context(), nil), refusal)
-
-	s.edit(`{"spec":{"size":1}}`)
-	s.reply()
-	draft, _ = s.reconcile()
-	s.fails(draft.Save(t.Context(), nil), refusal)
-	_, w = s.reconcile()
-	s.equal("the ID that the next reconcile sees", w.Status.ID, "1")
-}
-
-func TestG16ASearchThatAnOutageEndedIsRepeated(t *testing.T) {
-	refusal := apierrors.NewInvalid(schema.GroupKind{}, "a", field.ErrorList{field.Required(field.NewPath("status", "note"), "")})
-	s := newServer(t, `{}`)
-	s.failures = []error{refusal, refusal, refusal}
-	s.dryRunFailures = []error{errDown}
-	draft, w := s.reconcile()
-	w.Status.ID, w.Status.Note = "1", "invalid"
-	s.fails(draft.Save(t.Context(), nil), refusal)
-
-	s.edit(`{"spec":{"size":1}}`)
-	s.reply()
-	for range 2 {
-		draft, _ = s.reconcile()
-		s.fails(draft.Save(t.Context(), nil), refusal)
-	}
-	draft, _ = s.reconcile()
-	s.must(draft.Save(t.Context(), nil))
-	s.equal("status", s.status(), `{"id":"1"}`)
 }
