@@ -27,6 +27,8 @@ func (r *run) planApplyConfigurations() error {
 		args.ExternalApplyConfigurations[gengotypes.ParseFullyQualifiedName(name)] = pkg
 	}
 
+	r.metaSetters.off = r.replacesMetaTypes()
+
 	// Upstream writes the Extract functions only if it is given a schema, and takes that only as a file. An empty one
 	// will do, since the file that would hold it is written by mergeSchema.
 	if r.withExtract {

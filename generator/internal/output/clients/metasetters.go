@@ -17,6 +17,10 @@ var reusedSetters = []string{"DeletionTimestamp", "DeletionGracePeriodSeconds", 
 // metaSetters keeps upstream's text of reusedSetters, which is the same for every kind but for names. Upstream parses a
 // template for each line that it writes, and these lines take half of its time for a kind.
 type metaSetters struct {
+	// off is true in a run that has its own apply configuration for a type of ObjectMeta's package. The imports may then
+	// differ from kind to kind.
+	off bool
+
 	mu sync.Mutex
 	// byImports is keyed by what a file calls the packages of ObjectMeta and of its apply configuration.
 	byImports map[string]setterText
@@ -27,7 +31,7 @@ type setterText struct{ receiver, code []byte }
 // generate returns what upstream returns for t. imports returns the import lines of the code that upstream has written so far.
 func (s *metaSetters) generate(t *gengotypes.Type, upstream func(*gengotypes.Type) ([]byte, error), imports func() []string) ([]byte, error) {
 	reduced := withoutReusedSetters(t)
-	if reduced == nil {
+	if s.off || reduced == nil {
 		return upstream(t)
 	}
 	code, err := upstream(reduced)
@@ -44,7 +48,8 @@ func (s *metaSetters) generate(t *gengotypes.Type, upstream func(*gengotypes.Typ
 	}
 	before, after, receiver := code[:gap], code[gap:], code[gap+len(receiverStart):end]
 
-	key := metaImports(imports())
+	imported := imports()
+	key := metaImports(imported)
 	if known, ok := s.get(key); ok {
 		return slices.Concat(before, bytes.ReplaceAll(known.code, known.receiver, receiver), after), nil
 	}
@@ -54,8 +59,8 @@ func (s *metaSetters) generate(t *gengotypes.Type, upstream func(*gengotypes.Typ
 	}
 	setters, sameStart := bytes.CutPrefix(whole, before)
 	setters, sameEnd := bytes.CutSuffix(setters, after)
-	if !sameStart || !sameEnd {
-		return nil, upstreamChanged("no longer writes the setters of %s last among ObjectMeta's", strings.Join(reusedSetters, ", "))
+	if !sameStart || !sameEnd || len(imports()) != len(imported) {
+		return nil, upstreamChanged("no longer writes the setters of %s last among ObjectMeta's, with no new import", strings.Join(reusedSetters, ", "))
 	}
 	s.put(key, setterText{receiver: bytes.Clone(receiver), code: bytes.Clone(setters)})
 	return whole, nil
@@ -78,7 +83,7 @@ func (s *metaSetters) put(key string, text setterText) {
 }
 
 func metaImports(lines []string) string {
-	lines = slices.DeleteFunc(lines, func(line string) bool { return !strings.HasSuffix(line, `/meta/v1"`) })
+	lines = slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return !strings.HasSuffix(line, `/meta/v1"`) })
 	return strings.Join(lines, "\n")
 }
 
@@ -86,19 +91,32 @@ func metaImports(lines []string) string {
 // setters may differ from the usual ones.
 func withoutReusedSetters(t *gengotypes.Type) *gengotypes.Type {
 	meta := slices.IndexFunc(t.Members, isEmbeddedObjectMeta)
-	isUnusual := func(m gengotypes.Member) bool {
-		return isReused(m) || m.Embedded && !isEmbeddedTypeMeta(m) && !isEmbeddedObjectMeta(m)
-	}
-	if meta < 0 || slices.ContainsFunc(t.Members, isUnusual) {
+	if meta < 0 {
 		return nil
 	}
 	objectMeta := *t.Members[meta].Type
+	isUnusual := func(m gengotypes.Member) bool {
+		return hasMember(&objectMeta, m.Name) || m.Embedded && !isEmbeddedTypeMeta(m) && !isEmbeddedObjectMeta(m)
+	}
+	if slices.ContainsFunc(t.Members, isUnusual) {
+		return nil
+	}
 	objectMeta.Members = slices.DeleteFunc(slices.Clone(objectMeta.Members), isReused)
 
 	reduced := *t
 	reduced.Members = slices.Clone(t.Members)
 	reduced.Members[meta].Type = &objectMeta
 	return &reduced
+}
+
+// replacesMetaTypes reports whether the run serves ObjectMeta's package, or is told of an apply configuration for one of its types.
+func (r *run) replacesMetaTypes() bool {
+	for name := range r.external {
+		if gengotypes.ParseFullyQualifiedName(name).Package == model.MetaV1 {
+			return true
+		}
+	}
+	return r.shownAs[model.MetaV1] != ""
 }
 
 func isReused(m gengotypes.Member) bool { return slices.Contains(reusedSetters, m.Name) }
