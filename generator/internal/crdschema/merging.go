@@ -36,6 +36,9 @@ func (b *describer) completeKey(list *draft, item jsonform.Form, key jsonform.Fi
 		if !b.hasRefDefault(hidden) {
 			fallback = b.api.MergingOf(hidden.Type(), hidden.Var).Default
 		}
+		if fallback != nil && b.needsDefault(hiding{outer: key, hidden: hidden}) {
+			return // the item's own schema has inherited it
+		}
 	}
 	if !required && fallback == nil {
 		return

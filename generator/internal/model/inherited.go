@@ -9,7 +9,7 @@ import (
 // Inherited is what a field's schema gets from the fields of inlined structs that it hides.
 type Inherited struct {
 	Nullable, KeepsUnknown, Resource bool
-	// Default is nil unless the field is required, and a hidden one has a default.
+	// Default is that of a hidden field, or nil. A field has it at least where it is the key of a list.
 	Default json.RawMessage
 }
 
@@ -21,7 +21,7 @@ func (api *API) InheritedBy(outer jsonform.Field, hidden []jsonform.Field) Inher
 			continue
 		}
 		inherited.Nullable = inherited.Nullable || api.Nullable(f)
-		if inherited.Default == nil && api.Required(outer) {
+		if inherited.Default == nil {
 			inherited.Default = api.MergingOf(f.Type(), f.Var).Default
 		}
 		openness := api.OpennessOf(f.Type(), f.Var)
