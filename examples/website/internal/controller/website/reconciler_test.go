@@ -24,18 +24,6 @@ func newBlog() (*webv1alpha1.Website, *corev1.ConfigMap) {
 	return &webv1alpha1.Website{ObjectMeta: named("blog"), Spec: spec}, &corev1.ConfigMap{ObjectMeta: named("pages")}
 }
 
-// rollOut does the Deployment controller's part, which the test's server lacks.
-func rollOut(env *ctrltest.Env, d *appsv1.Deployment) {
-	env.UpdateStatus(d, func() {
-		n := *d.Spec.Replicas
-		d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n}
-		d.Status.Conditions = []appsv1.DeploymentCondition{
-			{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue},
-			{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "NewReplicaSetAvailable"},
-		}
-	})
-}
-
 func TestLifecycle(t *testing.T) {
 	records := t.TempDir()
 	env := ctrltest.Start(t, Setup, &Reconciler{DNS: dns.Dir(records)})
@@ -46,7 +34,7 @@ func TestLifecycle(t *testing.T) {
 	env.Create(pages)
 	env.Create(site)
 	env.WaitForCondition(site, "Ready", metav1.ConditionFalse)
-	rollOut(env, deployment)
+	env.RollOut(deployment)
 	env.WaitForCondition(site, "Ready", metav1.ConditionTrue)
 	record := filepath.Join(records, string(site.UID))
 	if got, err := os.ReadFile(record); string(got) != site.Status.Address+" blog.example.com\n" {
@@ -97,7 +85,7 @@ func TestEachPassSaysWhatItWaitsFor(t *testing.T) {
 	reconcile("NoContent")
 	env.Create(pages)
 	reconcile("ChildNotReady")
-	rollOut(env, &appsv1.Deployment{ObjectMeta: named("blog")})
+	env.RollOut(&appsv1.Deployment{ObjectMeta: named("blog")})
 	reconcile("")
 }
 
