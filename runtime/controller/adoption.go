@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,6 +20,9 @@ func adoptionOf[V any](h *Handle, opts OwnsOptions[V]) *children.Adoption {
 	}
 	adoption := h.reconciler.newAdoption()
 	if opts.AdoptFunc != nil {
+		if owner := h.decl.valueType; !owner.Implements(reflect.TypeFor[metav1.Object]()) {
+			h.decl.faultf("AdoptFunc cannot get a %v as the owner: embed metav1.ObjectMeta in it", owner)
+		}
 		adoption.Accept = func(owner metav1.Object, object any) bool { return opts.AdoptFunc(owner, object.(V)) }
 	}
 	return adoption

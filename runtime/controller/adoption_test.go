@@ -239,3 +239,50 @@ func TestG7SuccessorAdoptsPastAStaleCache(t *testing.T) {
 		e.equal("the condition", e.condition("a", "Ready"), "True Reconciled")
 	})
 }
+
+func TestG7ClusterScopedOwnerCachedAsMetadataAdoptsAndPrunes(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		type partial = *metav1.PartialObjectMetadata
+		create(e, configMaps, "orphan", fmt.Sprintf(`{"metadata":{"annotations":{%q:"Gadget.test.example.com/%s"}}}`, heirAnnotation, e.ns))
+		create(e, configMaps, "offered", fmt.Sprintf(`{"metadata":{"labels":{"for":%q}}}`, e.ns))
+		owner := create(e, gadgets, e.ns, `{"metadata":{"annotations":{"children":"orphan offered"}}}`)
+		p := e.process()
+		var children *maps
+		scope := cache.Options{FieldSelector: "metadata.name=" + e.ns}
+		c := controller.New(p.Group, "gadget", cache.Metadata(gadgets, scope), controller.Spec[partial]{
+			Reconcile: func(ctx context.Context, g partial) (_ ctrl.Result, err error) {
+				for _, name := range strings.Fields(g.Annotations["children"]) {
+					err = errors.Join(err, second(children.Ensure(ctx, g, corev1ac.ConfigMap(name, e.ns))))
+				}
+				return ctrl.Done(), err
+			},
+		})
+		children = ownMapsWith(c.Handle, mapOptions{Prune: true, AdoptFunc: func(g metav1.Object, config *corev1.ConfigMap) bool {
+			return config.Labels["for"] == g.(partial).Name
+		}})
+		p.start()
+		for _, name := range []string{"orphan", "offered"} {
+			e.equal(name+" is adopted", metav1.IsControlledBy(get(e, configMaps, name), owner), true)
+		}
+		patch(e, gadgets, e.ns, `{"metadata":{"annotations":{"children":"orphan"}}}`)
+		p.settle()
+		e.equal("children", e.mapNames(), "orphan")
+		remove(e, gadgets, e.ns)
+	})
+}
+
+// The runtime cannot know which children hold data.
+func TestNoRefusalAdvisesDeletingTheChild(t *testing.T) {
+	invalid := errors.New("invalid")
+	for _, kind := range []string{"Secret", "ConfigMap", "PersistentVolumeClaim", "StatefulSet", "Widget"} {
+		for _, err := range []error{
+			&controller.ImmutableError{Kind: kind, Fields: []string{"spec"}, Err: invalid},
+			&controller.ForeignFieldError{Kind: kind, Fields: []controller.ForeignField{{Path: "spec.a"}}, Err: invalid},
+			&controller.ForeignFieldError{Kind: kind, Fields: []controller.ForeignField{{Path: "spec.a", Manager: "helm"}}, Err: invalid},
+		} {
+			if text := err.Error(); strings.Contains(text, "delet") || strings.Contains(text, "replace=background") {
+				t.Errorf("the advice is %q", text)
+			}
+		}
+	}
+}

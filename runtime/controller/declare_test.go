@@ -32,6 +32,9 @@ func TestEveryWrongDeclarationIsReported(t *testing.T) {
 	controller.Owns[literal](c.Handle, cache.Whole(gadgets, cache.Options{}), controller.OwnsOptions[*Gadget]{})
 	controller.Owns[literal](c.Handle, cache.Whole(pods, cache.Options{}), controller.OwnsOptions[*corev1.Pod]{Ready: true})
 	controller.Owns[literal](c.Handle, cache.Whole(secrets, cache.Options{}), secretOptions{Writes: controller.Create, Prune: true, Adopt: true})
+	project := func(pod *corev1.Pod) (*corev1.PodSpec, error) { return &pod.Spec, nil }
+	bare := controller.New(g, "bare", cache.Projected(pods, project, cache.Options{}), controller.Spec[*corev1.PodSpec]{Reconcile: done[*corev1.PodSpec]})
+	controller.Owns[literal](bare.Handle, cache.Whole(secrets, cache.Options{}), secretOptions{AdoptFunc: func(metav1.Object, *corev1.Secret) bool { return true }})
 	waiting := controller.New(g, "waiting", source, widgetSpec{Reconcile: done[*Widget], Ready: "Ready"})
 	controller.Owns[literal](waiting.Handle, cache.Metadata(pods, cache.Options{}), controller.OwnsOptions[partial]{Ready: true})
 	controller.Watches(c.Handle, cache.Metadata(secrets, cache.Options{}), controller.WatchOptions[partial]{})
@@ -45,6 +48,7 @@ func TestEveryWrongDeclarationIsReported(t *testing.T) {
 		"link them by label", "give it Refs or Map", `has no field "secret"`, "Stalled needs Ready",
 		"no ready condition that could wait for its pods", "waiting for its pods needs a cache of whole objects",
 		`Prune of its Secret children needs the writes ["delete"]`, `Adopt of its Secret children needs the writes ["patch"]`,
+		"AdoptFunc cannot get a *v1.PodSpec",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is missing from:\n%s", want, got)

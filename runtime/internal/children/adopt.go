@@ -75,7 +75,7 @@ func (s *Set) adopt(ctx context.Context, w write.Writer, d *desired, on write.Ba
 	if err != nil {
 		return nil, false, err
 	}
-	if !inherited && !s.Adoption.Accept(owner, s.Cache.Form().Copy(object.Value)) {
+	if !inherited && !s.accepts(owner, object) {
 		return nil, false, refusal
 	}
 
@@ -124,16 +124,18 @@ func otherOwners(object *store.Item, owner metav1.Object) []metav1.OwnerReferenc
 // confirmOwner returns the live owner, or a conflict if it is on its way out. The garbage collector
 // orphans children while the cache may still show their owner alive. If that owner took them
 // back, they would be deleted with it.
-func (s *Set) confirmOwner(ctx context.Context, owner metav1.Object) (metav1.Object, error) {
+func (s *Set) confirmOwner(ctx context.Context, owner metav1.Object) (*store.Item, error) {
 	live, err := s.Adoption.ReadOwner(ctx, owner)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("reading its owner before adopting it: %w", err)
 	case live == nil || live.Terminating || live.UID != owner.GetUID():
 		return nil, apierrors.NewConflict(s.Owner.GroupResource(), owner.GetName(), errors.New("the owner has been deleted"))
-	case live.Err() != nil:
-		return nil, live.Err()
 	default:
-		return s.Adoption.OwnerForm.Copy(live.Value).(metav1.Object), nil
+		return live, live.Err()
 	}
+}
+
+func (s *Set) accepts(owner, object *store.Item) bool {
+	return s.Adoption.Accept(s.Adoption.OwnerForm.Copy(owner.Value).(metav1.Object), s.Cache.Form().Copy(object.Value))
 }
