@@ -15,7 +15,7 @@ import (
 
 // Reconciler runs a web server for each Website, and publishes its address.
 //
-// +ctrlgen:reconciles:kind=Website,ready=Ready,finalizer=web.example.com/dns
+// +ctrlgen:reconciles:kind=Website,ready=Ready,stalled=true,finalizer=web.example.com/dns
 // +ctrlgen:owns:kind=apps/v1.Deployment,takeOver=true,ready=true
 // +ctrlgen:owns:kind=core/v1.Service,takeOver=true
 // +ctrlgen:owns:kind=core/v1.Secret,takeOver=true

@@ -64,6 +64,7 @@ func Setup(g *controller.Group, r *Reconciler) error {
 	c := controller.New(g, "website", cache.Whole(websiteKind, cache.Options{}), controller.Spec[*webv1alpha1.Website]{
 		Reconcile: r.Reconcile,
 		Ready:     "Ready",
+		Stalled:   true,
 		Finalizer: "web.example.com/dns",
 		Finalize:  r.Finalize,
 	})
