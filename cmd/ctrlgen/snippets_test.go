@@ -3,11 +3,25 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"golang.org/x/tools/txtar"
 )
+
+const recipesPage = "docs/recipes.md"
+
+// quotes reports whether code is whole lines of a file of an example, whatever their indentation.
+func quotes(t *testing.T, example, code string) bool {
+	unindent := func(code string) string { return "\n" + regexp.MustCompile(`(?m)^\t+`).ReplaceAllString(code, "") }
+	for name, content := range (terminal{t: t, dir: "../../examples/" + example}).files("pkg") {
+		if filepath.Ext(name) == ".go" && strings.Contains(unindent(content), unindent(code)) {
+			return true
+		}
+	}
+	return false
+}
 
 // The manual's Go is compiled and run in the project that the README starts.
 func TestSnippetsRun(t *testing.T) {
@@ -23,6 +37,9 @@ func TestSnippetsRun(t *testing.T) {
 			if b.language != "go" || page == "docs/tutorial.md" || page == "docs/migrating.md" { // those have tests of their own
 				continue
 			}
+			if page == recipesPage && quotes(t, "database", b.code) { // the example's tests run it
+				continue
+			}
 			count++
 			hole := fmt.Sprintf("<%s %d>", page, count)
 			if holes = append(holes, hole, b.code); !strings.Contains(string(txtar.Format(frames)), hole) {
@@ -36,6 +53,8 @@ func TestSnippetsRun(t *testing.T) {
 	c.edit("api/shop/v1alpha1/widget_types.go", "type WidgetSpec struct {\n",
 		"type WidgetSpec struct {\nData map[string]string `json:\"data,omitempty\"`\nSecretName string `json:\"secretName,omitempty\"`\n"+
 			"Switch *Switch `json:\"switch,omitempty\"`\n")
+	c.edit("api/shop/v1alpha1/widget_types.go", "type WidgetStatus struct {\n",
+		"type WidgetStatus struct {\nBucketURL string `json:\"bucketURL,omitempty\"`\n")
 	for _, file := range frames.Files {
 		c.write(file.Name, strings.NewReplacer(holes...).Replace(string(file.Data)))
 	}
