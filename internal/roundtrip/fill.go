@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -56,7 +57,7 @@ func (f filler) value(s *structuralschema.Structural, preserved bool) any {
 		return value
 	}
 	// A schema that takes none of these shows as a refusal of the whole object.
-	validator := validatorOf(s)
+	validator := validation.NewSchemaValidatorFromOpenAPI(s.ToKubeOpenAPI())
 	for try := 0; try < 100 && !validator.Validate(value).IsValid(); try++ {
 		value = f.candidate(s, preserved)
 	}

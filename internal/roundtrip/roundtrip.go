@@ -26,6 +26,8 @@ type Kind struct {
 	CRD, APIVersion, Kind, ListKind, Plural string
 	Schema                                  *structuralschema.Structural
 	Namespaced, StatusSubresource           bool
+
+	validator validation.SchemaValidator
 }
 
 // Kinds returns the served versions of the CRDs in a file or folder, as a test server would get them. A CRD that is
@@ -74,6 +76,10 @@ func servedVersions(crd *apiextensionsv1.CustomResourceDefinition) ([]Kind, erro
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", crd.Name, err)
 		}
+		validator, _, err := validation.NewSchemaValidator(&internal)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", crd.Name, err)
+		}
 		names := crd.Spec.Names
 		kinds = append(kinds, Kind{
 			CRD:        crd.Name,
@@ -82,6 +88,7 @@ func servedVersions(crd *apiextensionsv1.CustomResourceDefinition) ([]Kind, erro
 			ListKind:   names.ListKind,
 			Plural:     names.Plural,
 			Schema:     schema,
+			validator:  validator,
 
 			Namespaced:        crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
 			StatusSubresource: version.Subresources != nil && version.Subresources.Status != nil,
@@ -96,7 +103,8 @@ type Case struct {
 	ListKind, Plural string
 	Object           map[string]any
 
-	schema *structuralschema.Structural
+	schema    *structuralschema.Structural
+	validator validation.SchemaValidator
 }
 
 // Case prunes an object with the API server's own code. Defaults are not applied, so that absent fields stay absent.
@@ -106,13 +114,13 @@ func (k Kind) Case(name string, object map[string]any) (Case, error) {
 	if err := objectmeta.Coerce(nil, object, k.Schema, true, true); err != nil {
 		return Case{}, fmt.Errorf("%s: %w", name, err)
 	}
-	return Case{Name: name, ListKind: k.ListKind, Plural: k.Plural, Object: object, schema: k.Schema}, nil
+	return Case{Name: name, ListKind: k.ListKind, Plural: k.Plural, Object: object, schema: k.Schema, validator: k.validator}, nil
 }
 
 // Mistyped returns the API server's complaint if a value has the wrong JSON type, so that it would never be stored.
 // Other faults do not count: an object can be older than the rule that it breaks.
 func (c Case) Mistyped() error {
-	for _, err := range validation.ValidateCustomResource(nil, c.Object, validatorOf(c.schema)) {
+	for _, err := range validation.ValidateCustomResource(nil, c.Object, c.validator) {
 		if err.Type == field.ErrorTypeTypeInvalid {
 			return err
 		}

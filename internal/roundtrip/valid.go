@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 )
@@ -40,7 +40,8 @@ func (k Kind) named(object map[string]any) map[string]any {
 // Refusal returns what the validators of the linked Kubernetes, which is newer than the tests' server, hold against an
 // object.
 func (k Kind) Refusal(ctx context.Context, object map[string]any) error {
-	faults := validation.ValidateCustomResource(nil, object, validatorOf(k.Schema))
+	faults := validation.ValidateCustomResource(nil, object, k.validator)
+	faults = append(faults, objectmeta.Validate(ctx, nil, object, k.Schema, false)...)
 	faults = append(faults, listtype.ValidateListSetsAndMaps(nil, k.Schema, object)...)
 	if len(faults) == 0 {
 		rules := cel.NewValidator(k.Schema, true, celconfig.PerCallLimit)
@@ -50,8 +51,4 @@ func (k Kind) Refusal(ctx context.Context, object map[string]any) error {
 		return fmt.Errorf("the validator refuses it: %w", faults.ToAggregate())
 	}
 	return nil
-}
-
-func validatorOf(s *structuralschema.Structural) validation.SchemaValidator {
-	return validation.NewSchemaValidatorFromOpenAPI(s.ToKubeOpenAPI())
 }
