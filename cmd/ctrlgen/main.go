@@ -43,7 +43,7 @@ func run() int {
 	} else {
 		fmt.Fprintln(os.Stderr, "ctrlgen:", err)
 	}
-	if errors.Is(err, errDifferent) || errors.Is(err, errStaleCopy) {
+	if errors.Is(err, errDifferent) || errors.Is(err, errStaleCopy) || errors.Is(err, errIncompatible) {
 		return exitDifferent
 	}
 	return exitError
@@ -61,7 +61,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w\n\t`%s --help` lists the flags", err, cmd.CommandPath())
 	})
 	root.AddCommand(generateCommand())
-	root.AddCommand(initCommand(), adoptCommand(), addCommand(), devCommand(), markersCommand(), versionCommand())
+	root.AddCommand(initCommand(), adoptCommand(), addCommand(), compatCommand(), devCommand(), markersCommand(), versionCommand())
 	addBuiltins(root)
 	return root
 }

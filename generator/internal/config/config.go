@@ -36,6 +36,22 @@ type Config struct {
 	Roles []Role `yaml:"roles"`
 	// Clients tunes the four client outputs.
 	Clients Clients `yaml:"clients"`
+	// Compat tunes the check for breaking changes.
+	Compat Compat `yaml:"compat"`
+}
+
+// Compat holds the settings of `ctrlgen compat`.
+type Compat struct {
+	// Accept are the findings that fail no run.
+	Accept []Accepted `yaml:"accept"`
+}
+
+// Accepted is a change of the API that is made on purpose.
+type Accepted struct {
+	Pos diag.Position
+	// Finding is its ID.
+	Finding Text `yaml:"finding"`
+	Reason  Text `yaml:"reason"`
 }
 
 // The values of unknownMarkers.

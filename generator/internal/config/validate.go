@@ -39,6 +39,12 @@ func (c Config) validate(diags *diag.List) {
 				Fix("give some words of the warning as `text`")
 		}
 	}
+	for _, accepted := range c.Compat.Accept {
+		if accepted.Finding.Value == "" || strings.TrimSpace(accepted.Reason.Value) == "" {
+			diags.Errorf(accepted.Pos, "an accepted change needs a finding and a reason").
+				Fix("copy the line `finding:` that `ctrlgen compat` prints, and say in `reason` why it harms nobody")
+		}
+	}
 	c.validateRoles(diags)
 	for name, pkg := range c.Clients.ExternalApplyConfigurations {
 		dot := strings.LastIndexByte(name.Value, '.')

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 )
 
@@ -37,6 +38,17 @@ type Difference struct {
 	What string
 	// Old and New are JSON. One is empty if that CRD lacks the thing.
 	Old, New string
+
+	// Steps lead to a difference in a schema. Before and After hold the schemas on that way, starting with the root. The
+	// last of one is nil if that CRD lacks the field or the element.
+	Steps         []Step
+	Before, After []*apiextensionsv1.JSONSchemaProps
+}
+
+// Step leads from a schema to a field, or to the element of a list or a map.
+type Step struct {
+	Key     string
+	Element bool
 }
 
 // present stands for the value of a thing that has none to show.
@@ -49,14 +61,15 @@ func (d Difference) String() string {
 	case d.Sort == Wording:
 		return what + " differs"
 	case d.Old == "":
-		return strings.TrimSuffix(what+" "+brief(d.New), " "+present) + " is added"
+		return strings.TrimSuffix(what+" "+Brief(d.New), " "+present) + " is added"
 	case d.New == "":
-		return strings.TrimSuffix(what+" "+brief(d.Old), " "+present) + " is removed"
+		return strings.TrimSuffix(what+" "+Brief(d.Old), " "+present) + " is removed"
 	}
-	return fmt.Sprintf("%s changes from %s to %s", what, brief(d.Old), brief(d.New))
+	return fmt.Sprintf("%s changes from %s to %s", what, Brief(d.Old), Brief(d.New))
 }
 
-func brief(value string) string {
+// Brief cuts a long value short.
+func Brief(value string) string {
 	const longest = 100
 	if runes := []rune(value); len(runes) > longest {
 		return string(runes[:longest]) + "..."
@@ -94,7 +107,7 @@ func compare(before, after *CRD) comparison {
 			continue
 		}
 		c.keywords(Meaning, name, settings(*a), settings(*b))
-		c.schema(name+" ", schemaOf(a), schemaOf(b))
+		c.schema(root(name+" ", schemaOf(a), schemaOf(b)))
 	}
 	return c
 }
@@ -106,7 +119,7 @@ type comparison struct {
 
 func (c *comparison) add(sort Sort, path, what, before, after string) {
 	if before != after {
-		c.found = append(c.found, Difference{Sort: sort, Path: strings.TrimSpace(path), What: what, Old: before, New: after})
+		c.found = append(c.found, Difference{Sort: sort, Path: path, What: what, Old: before, New: after})
 	}
 }
 
@@ -122,10 +135,10 @@ type keywords map[string]string
 // keywordsOf returns the fields of a struct, each with sorted keys and no spaces.
 func keywordsOf(value any) keywords {
 	var fields map[string]any
-	_ = json.Unmarshal([]byte(encode(value)), &fields) // it was encoded just now
+	_ = utiljson.Unmarshal([]byte(encode(value)), &fields) // it was encoded just now
 	found := keywords{}
 	for key, field := range fields {
-		if text := encode(field); key == "default" || text != "null" && text != "{}" {
+		if text := encode(field); key == "default" || key == "not" || text != "null" && text != "{}" {
 			found[key] = text
 		}
 	}
@@ -181,11 +194,11 @@ func settings(v Version) keywords {
 	return keywordsOf(v)
 }
 
-func schemaOf(v *Version) props {
+func schemaOf(v *Version) *props {
 	if v.Schema == nil || v.Schema.OpenAPIV3Schema == nil {
-		return props{}
+		return new(props)
 	}
-	return *v.Schema.OpenAPIV3Schema
+	return v.Schema.OpenAPIV3Schema
 }
 
 func presence(has bool) string {

@@ -7,33 +7,77 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 type props = apiextensionsv1.JSONSchemaProps
 
-func (c *comparison) schema(path string, before, after props) {
-	c.add(Wording, path, "description", before.Description, after.Description)
-	c.keywords(Meaning, path, rules(before), rules(after))
-	c.members(path, "rule", validations(before), validations(after))
-	if isRespelt(before, after) {
-		c.respelt = append(c.respelt, strings.TrimSpace(path))
+// CompareSchemas is Compare for two schemas. Its paths name no version.
+func CompareSchemas(before, after *props) []Difference {
+	var c comparison
+	c.schema(root("", before, after))
+	return c.found
+}
+
+// place is where two schemas are compared. It holds the way there.
+type place struct {
+	path          string
+	steps         []Step
+	before, after []*props
+}
+
+func root(path string, before, after *props) place {
+	return place{path: path, before: []*props{before}, after: []*props{after}}
+}
+
+func (p place) below(step Step, before, after *props) place {
+	spelling := "." + step.Key
+	if step.Element {
+		spelling = "[]"
 	}
-	c.members(path, "required", before.Required, after.Required)
-	for _, key := range keys(before.Properties, after.Properties) {
-		a, inBefore := before.Properties[key]
-		b, inAfter := after.Properties[key]
-		if inBefore && inAfter {
-			c.schema(path+"."+key, a, b)
-		} else {
-			c.add(Meaning, path+"."+key, "field", presence(inBefore), presence(inAfter))
-		}
+	return place{
+		path:   p.path + spelling,
+		steps:  append(slices.Clip(p.steps), step),
+		before: append(slices.Clip(p.before), before),
+		after:  append(slices.Clip(p.after), after),
 	}
-	switch a, b := element(before), element(after); {
-	case a != nil && b != nil:
-		c.schema(path+"[]", *a, *b)
+}
+
+func (c *comparison) schema(p place) {
+	before, after := p.before[len(p.before)-1], p.after[len(p.after)-1]
+	path, first := strings.TrimSpace(p.path), len(c.found)
+	switch {
+	case before != nil && after != nil:
+		c.add(Wording, path, "description", before.Description, after.Description)
+		c.keywords(Meaning, path, rules(*before), rules(*after))
+		c.members(path, "rule", validations(*before), validations(*after))
+		c.members(path, "required", before.Required, after.Required)
+	case p.steps[len(p.steps)-1].Element:
+		c.add(Meaning, path, "schema", presence(before != nil), presence(after != nil))
 	default:
-		c.add(Meaning, path+"[]", "schema", presence(a != nil), presence(b != nil))
+		c.add(Meaning, path, "field", presence(before != nil), presence(after != nil))
 	}
+	for i := first; i < len(c.found); i++ {
+		c.found[i].Steps, c.found[i].Before, c.found[i].After = p.steps, p.before, p.after
+	}
+	if before == nil || after == nil {
+		return
+	}
+
+	if isRespelt(*before, *after) {
+		c.respelt = append(c.respelt, path)
+	}
+	for _, key := range keys(before.Properties, after.Properties) {
+		c.schema(p.below(Step{Key: key}, field(before, key), field(after, key)))
+	}
+	c.schema(p.below(Step{Element: true}, Element(before), Element(after)))
+}
+
+func field(s *props, key string) *props {
+	if found, ok := s.Properties[key]; ok {
+		return &found
+	}
+	return nil
 }
 
 // members compares two sets.
@@ -50,8 +94,8 @@ func (c *comparison) members(path, what string, before, after []string) {
 	}
 }
 
-// element returns the schema of a list's items or a map's values, or nil.
-func element(s props) *props {
+// Element returns the schema of a list's items or a map's values, or nil.
+func Element(s *props) *props {
 	switch {
 	case s.Items != nil:
 		return s.Items.Schema
@@ -99,13 +143,14 @@ func asSum(rule string) string {
 // rules returns the keywords that say what one value may be. Those of its allOf are merged into them.
 func rules(s props) keywords {
 	parts, enum := s.AllOf, enumOf(s)
-	if element(s) != nil {
+	if Element(&s) != nil {
 		s.Items, s.AdditionalProperties = nil, nil
 	}
 	s.AllOf, s.Enum, s.Description, s.Properties, s.Required, s.XValidations = nil, nil, "", nil, nil, nil
 	found := keywordsOf(s)
 	for _, part := range parts {
-		if len(part.Properties)+len(part.Required)+len(part.XValidations) > 0 || element(part) != nil {
+		isExclusive := part.ExclusiveMinimum || part.ExclusiveMaximum || s.ExclusiveMinimum || s.ExclusiveMaximum
+		if len(part.Properties)+len(part.Required)+len(part.XValidations) > 0 || Element(&part) != nil || isExclusive {
 			found["allOf"] += encode(part)
 			continue
 		}
@@ -124,7 +169,9 @@ func rules(s props) keywords {
 func enumOf(s props) []string {
 	var allowed []string
 	for _, value := range s.Enum {
-		allowed = append(allowed, string(value.Raw))
+		var decoded any
+		_ = utiljson.Unmarshal(value.Raw, &decoded) // null has no text
+		allowed = append(allowed, encode(decoded))
 	}
 	for _, part := range s.AllOf {
 		switch own := enumOf(part); {

@@ -20,6 +20,8 @@ import (
 // its versions has a structural schema. Of its metadata it holds the name and the annotations that the server needs.
 type CRD struct {
 	*apiextensionsv1.CustomResourceDefinition
+	// StoredVersions are those in the status of a definition that was taken from a cluster.
+	StoredVersions []string
 
 	file string
 	node *yaml.Node

@@ -11,7 +11,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
-// definition reads one CustomResourceDefinition. What a cluster adds, such as its status, is not looked at.
+// definition reads one CustomResourceDefinition. Of what a cluster adds, only the stored versions are looked at.
 func (r *reader) definition(n *yaml.Node, legacy bool) {
 	errorsBefore := r.errors
 	crd := &CRD{CustomResourceDefinition: &apiextensionsv1.CustomResourceDefinition{}, file: r.file, node: n}
@@ -29,6 +29,13 @@ func (r *reader) definition(n *yaml.Node, legacy bool) {
 	_, annotations := lookup(metadata, "annotations")
 	if approval := scalar(annotations, apiextensionsv1.KubeAPIApprovedAnnotation); approval != "" {
 		crd.Annotations = map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: approval}
+	}
+
+	_, status := lookup(n, "status")
+	if _, stored := lookup(status, "storedVersions"); stored != nil {
+		for _, version := range stored.Content {
+			crd.StoredVersions = append(crd.StoredVersions, version.Value)
+		}
 	}
 
 	switch {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
@@ -68,6 +70,17 @@ func (b *builder) locate(kind *model.Kind, root *props, path string) location {
 	at.ofList = strings.HasPrefix(at.keyword, "x-kubernetes-list-")
 	b.trace(kind, &at)
 	return at
+}
+
+// Position returns where the project declares the value that some steps lead to in a kind, or else the nearest that holds it.
+func Position(api *model.API, kind *model.Kind, steps []crddiff.Step) diag.Position {
+	var at location
+	for _, s := range steps {
+		at.steps = append(at.steps, step{key: s.Key, element: s.Element})
+	}
+	b := &builder{api: api, program: api.Program}
+	b.trace(kind, &at)
+	return api.Program.Position(at.own.pos())
 }
 
 // toList moves a location from the items of a list, or from one of their fields, to the list.

@@ -135,10 +135,11 @@ func (l *List) Err() error {
 
 // Show formats a position for use inside a message.
 func (l *List) Show(pos Position) string {
-	return l.relative(pos).String()
+	return l.Relative(pos).String()
 }
 
-func (l *List) relative(pos Position) Position {
+// Relative makes the name of a file relative to Dir, where that is shorter.
+func (l *List) Relative(pos Position) Position {
 	if l.Dir == "" || !filepath.IsAbs(pos.Filename) {
 		return pos
 	}
@@ -159,7 +160,7 @@ func (l *List) Sorted() []Diagnostic {
 		if !d.Warning {
 			linesWithErrors[lineOf(d.Pos)] = true
 		}
-		pos := l.relative(d.Pos)
+		pos := l.Relative(d.Pos)
 		pos.Offset = 0
 		out = append(out, Diagnostic{Pos: pos, Message: d.Message, Remedy: d.Remedy, Warning: d.Warning})
 	}

@@ -32,7 +32,8 @@ type props = apiextensions.JSONSchemaProps
 
 // Sample is an object of one kind.
 type Sample struct {
-	// Manifest is YAML. It is the nearest that was found if Valid is false.
+	// Manifest is Object as YAML. It is the nearest that was found if Valid is false.
+	Object   map[string]any
 	Manifest []byte
 	Valid    bool
 	// Doubtful is true if the Go type may not carry the object: it omits a value, or parses a string by rules of its own.
@@ -83,7 +84,13 @@ func Make(
 	}
 	document, _ := json.Marshal(best) // if that fails, so does the next line
 	manifest, err := emit.YAML(document)
-	return Sample{Manifest: manifest, Valid: faults == 0 && err == nil, Doubtful: b.doubtful}
+	return Sample{Object: best, Manifest: manifest, Valid: faults == 0 && err == nil, Doubtful: b.doubtful}
+}
+
+// Values returns at least one value for a schema, and only valid ones if it finds any.
+func Values(schema *apiextensionsv1.JSONSchemaProps) []any {
+	version := &apiextensionsv1.CustomResourceDefinitionVersion{Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: schema}}
+	return (&builder{budget: 500}).values(schemaOf(version), nil, nil)
 }
 
 // TakesConditions reports whether a status that holds nothing but standard conditions of those types is valid, whatever

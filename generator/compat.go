@@ -1,0 +1,217 @@
+package generator
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"go/token"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/compat"
+	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
+	"github.com/ctrlgen/ctrlgen/generator/internal/crdschema"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/gitfiles"
+	"github.com/ctrlgen/ctrlgen/generator/internal/markercheck"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/crd"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
+)
+
+// CompatOptions configure [Compat]. Relative paths start at Dir.
+type CompatOptions struct {
+	// Dir is any folder of the project. Default: the working directory.
+	Dir string
+	// Against is the earlier state: a file or a folder of CRDs, or else a git ref.
+	Against string
+	// Path is a file or a folder with the CRDs as they are now. Default: those that the project's inputs give.
+	Path string
+	// Progress is told what the run is doing, from any goroutine. Default: nobody is told.
+	Progress func(activity string)
+}
+
+// APIChange is a change of a CRD that breaks its clients, or may surprise them.
+type APIChange struct {
+	// ID tells it from all others, and is what ctrlgen.yaml accepts it by. Name is its first word, such as field-removed.
+	ID, Name string
+	// Breaking is true if an object or a request that was valid may be refused, lost or read otherwise.
+	Breaking bool
+	// CRD is the definition's name. Version and Path are empty if the change is to all of that.
+	CRD, Version, Path string
+	// Pos is in the Go types if the CRD is made from those. The file's name is as in a [Diagnostic].
+	Pos             token.Position
+	Message, Remedy string
+	// Example is an object that the old schema takes, and Refusal what a server says of it with the new one. Both may be empty.
+	Example json.RawMessage
+	Refusal string
+	// Accepted is the reason that ctrlgen.yaml gives for it, or empty.
+	Accepted string
+}
+
+// Compat compares CRDs with an earlier state, and writes nothing. If either has faults, the error is an [*Error].
+func Compat(ctx context.Context, options CompatOptions) ([]APIChange, error) {
+	opts, err := Options{Dir: options.Dir, Only: []string{crd.Name}, Progress: options.Progress}.complete()
+	if err != nil {
+		return nil, err
+	}
+	diags := &diag.List{Dir: opts.Dir}
+	var changes []APIChange
+	err = diag.Guard(func() error {
+		now, err := currentCRDs(ctx, opts, options.Path, diags)
+		if err != nil {
+			return err
+		}
+		before, err := earlierCRDs(ctx, opts, options.Against, now, diags.Stage())
+		if err != nil {
+			return err
+		}
+		opts.Progress("comparing")
+		for _, finding := range compat.Compare(before, now.crds) {
+			changes = append(changes, apiChange(finding, now.accepted, diags))
+		}
+		return nil
+	})()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err == nil {
+		return changes, nil
+	}
+	if isFailure(err) {
+		diags.Errorf(diag.Position{}, "%v", err)
+	}
+	diagnostics, _ := export(diags.Sorted(), false)
+	return nil, &Error{Diagnostics: slices.DeleteFunc(diagnostics, func(d Diagnostic) bool { return d.Warning })}
+}
+
+func apiChange(f compat.Finding, accepted []config.Accepted, diags *diag.List) APIChange {
+	change := APIChange{
+		ID: f.ID(), Name: f.Name, Breaking: f.Breaking, CRD: f.CRD, Version: f.Version, Path: f.Path,
+		Pos: diags.Relative(f.Pos), Message: f.Message, Remedy: f.Remedy,
+	}
+	if f.Example != nil {
+		change.Example, change.Refusal = f.Example.JSON, f.Example.Refusal
+	}
+	if i := slices.IndexFunc(accepted, func(a config.Accepted) bool { return a.Finding.Value == change.ID }); i >= 0 {
+		change.Accepted = strings.TrimSpace(accepted[i].Reason.Value)
+	}
+	return change
+}
+
+// currentState is the CRDs as they are now, with what is needed to find them in an earlier commit.
+type currentState struct {
+	crds     []compat.CRD
+	accepted []config.Accepted
+	// dir is a folder in the repository, and paths are the files and folders of CRDs from there.
+	dir   string
+	paths []string
+	// project is nil unless the CRDs are its own. generated are those of its kinds that have Go types.
+	project   *project.Project
+	generated []project.GroupKind
+}
+
+func currentCRDs(ctx context.Context, opts Options, path string, diags *diag.List) (currentState, error) {
+	if path == "" {
+		return projectCRDs(ctx, opts, diags)
+	}
+	path, own := opts.abs(path), diags.Stage()
+	now := currentState{dir: filepath.Dir(path), paths: []string{filepath.Base(path)}}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		now.dir, now.paths = path, []string{"."}
+	}
+	sources, err := crdread.Open(path)
+	if err != nil {
+		own.Errorf(diag.Position{}, "%v", err).Fix("name a CRD file, or a folder of CRD files")
+		return now, diag.ErrReported
+	}
+	now.crds = compat.FromYAML(crdread.Read(sources, own))
+
+	if root, ok := manifest.ProjectRoot(opts.Dir); ok {
+		file := filepath.Join(root, config.FileName)
+		settings, err := os.ReadFile(file)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return now, err
+		}
+		now.accepted = config.Parse(file, settings, own).Compat.Accept
+	}
+	return now, own.Err()
+}
+
+// projectCRDs builds the CRDs from the inputs, so that they need not have been generated.
+func projectCRDs(ctx context.Context, opts Options, diags *diag.List) (currentState, error) {
+	ws, err := open(ctx, opts, diags.Stage())
+	if err != nil {
+		return currentState{}, err
+	}
+	markers := markercheck.Start(ws.source, ws.project.Config, diags.Stage())
+	in, err := read(ctx, opts, ws, diags)
+	checked := markers.Finish(in.unusedDirs(ws))
+	if err != nil {
+		return currentState{}, err
+	}
+	generated, err := crdschema.Build(ws.project, in.api, diags.Stage())
+	if err := cmp.Or(err, reportedUnless(!in.faultyAPI && !checked.Failed)); err != nil {
+		return currentState{}, err
+	}
+
+	now := currentState{
+		crds:     slices.Concat(compat.FromGo(in.api, generated), compat.FromYAML(in.types.CRDs)),
+		accepted: ws.project.Config.Compat.Accept,
+		dir:      ws.project.Root,
+		project:  ws.project,
+	}
+	for _, crd := range generated.All {
+		now.generated = append(now.generated, crd.Kinds[0].GroupKind())
+	}
+	for _, input := range ws.inputs.CRDs {
+		now.paths = append(now.paths, ws.project.Rel(input.Value))
+	}
+	return now, nil
+}
+
+func earlierCRDs(ctx context.Context, opts Options, against string, now currentState, diags *diag.List) ([]compat.CRD, error) {
+	var sources []crdread.Source
+	var err error
+	if _, statErr := os.Stat(opts.abs(against)); statErr == nil {
+		sources, err = crdread.Open(opts.abs(against))
+	} else {
+		sources, err = committedCRDs(ctx, against, now, diags)
+	}
+	if err != nil {
+		return nil, err
+	}
+	crds := crdread.Read(sources, diags)
+	return compat.FromYAML(crds), diags.Err()
+}
+
+func committedCRDs(ctx context.Context, ref string, now currentState, diags *diag.List) ([]crdread.Source, error) {
+	commit, err := gitfiles.Open(ctx, now.dir, ref)
+	if err != nil {
+		diags.Errorf(diag.Position{}, "%q is no file, no folder and no commit (%v)", ref, err).
+			Fix("name the CRDs of the last release, or its tag; a shallow clone needs `git fetch --tags` first")
+		return nil, diag.ErrReported
+	}
+	revision := compat.Revision{Commit: commit, Ref: ref}
+	var read, generated []crdread.Source
+	if len(now.paths) > 0 {
+		if read, err = revision.Files(ctx, now.paths...); err != nil {
+			return nil, err
+		}
+	}
+	if now.project != nil {
+		if generated, err = revision.Generated(ctx, now.project, now.generated); err != nil {
+			return nil, err
+		}
+	}
+	if len(read)+len(generated) == 0 {
+		diags.Errorf(diag.Position{}, "%s has none of these CRDs", ref).
+			Fix("name a commit that has them; if they are not committed, name a file or a folder that holds the released ones")
+	}
+	return slices.Concat(read, generated), diags.Err()
+}

@@ -1,0 +1,186 @@
+package compat_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/compat"
+	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+)
+
+// read takes a CRD's spec, without its group.
+func read(t *testing.T, spec, rest string) []compat.CRD {
+	t.Helper()
+	text := fmt.Appendf(nil, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {group: example.com, %s}, %s}`, spec, rest)
+	var diags diag.List
+	crds := crdread.Read([]crdread.Source{{Name: "crd.yaml", Data: text}}, &diags)
+	if diags.Failed() {
+		t.Fatal(diags.Sorted())
+	}
+	return compat.FromYAML(crds)
+}
+
+// describe writes ! after a breaking finding, and its example after that.
+func describe(found []compat.Finding) string {
+	var lines []string
+	for _, f := range found {
+		line := strings.TrimSpace(f.Name + " " + f.Path)
+		if f.Breaking {
+			line += "!"
+		}
+		if f.Example != nil {
+			_, spec, _ := strings.Cut(string(f.Example.JSON), `"spec":`)
+			line += " " + strings.TrimSuffix(spec, "}")
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "; ")
+}
+
+const names = `scope: Namespaced, names: {kind: Box, plural: boxes}, `
+
+func TestChangesOfASchema(t *testing.T) {
+	const (
+		text    = `{type: string}`
+		number  = `{type: integer}`
+		open    = `x-kubernetes-preserve-unknown-fields: true`
+		ports   = `type: array, items: {type: object, required: [a, b], properties: {a: {type: string}, b: {type: string}}}`
+		keyedBy = `x-kubernetes-list-type: map, x-kubernetes-list-map-keys: `
+	)
+	object := func(fields, more string) string { return `{type: object, properties: {` + fields + `}, ` + more + `}` }
+	rule := func(cel string) string { return `x-kubernetes-validations: [{rule: "` + cel + `"}]` }
+	for _, c := range []struct{ before, after, want string }{
+		// Fields
+		{object("a: "+text, ""), object("a: "+text+", b: "+text, ""), ""},
+		{object("", ""), object("b: {type: string, default: x}", "required: [b]"), ""},
+		{object("", ""), object("b: "+object("c: "+text, "required: [c]"), ""), ""},
+		{object("a: "+text, ""), object("", ""), `field-removed .spec.a! {"a":"example"}`},
+		{object("a: "+text, ""), object("", open), "unknown-fields-kept .spec; field-untyped .spec.a"},
+		{object("", open), object("a: "+text, open), `field-constrained .spec.a! {"a":0,"key":"example"}`},
+		{object("", open), object("", ""), `unknown-fields-pruned .spec! {"key":"example"}`},
+		{object("", open), `{type: object, additionalProperties: ` + text + `}`, `values-constrained .spec[]! {"key":0}`},
+		{`{type: object, additionalProperties: ` + text + `}`, object("", ""), `values-removed .spec[]! {"key":"example"}`},
+		{`{type: array, items: {type: object}, ` + open + `}`, `{type: array, items: {type: object}}`, `unknown-fields-pruned .spec!`},
+		{object(`"a.b": `+text, ""), object("", ""), `field-removed .spec."a.b"! {"a.b":"example"}`},
+		{object("a: "+text, ""), object("a: "+text, "required: [a]"), "required-added .spec.a! {}"},
+		{object("", ""), object("a: "+text, "required: [a]"), "required-added .spec.a! {}"},
+		{object("a: "+text, "required: [a]"), object("a: "+text, ""), "required-removed .spec.a"},
+
+		// Types and formats
+		{number, text, "type-changed .spec! 1"},
+		{object("a: "+text, "required: [a]"), `{type: string, minLength: 1}`, `type-changed .spec! {"a":"example"}`},
+		{number, `{type: number}`, "type-widened .spec"},
+		{number, `{x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}]}`, "type-widened .spec"},
+		{`{x-kubernetes-int-or-string: true}`, number, `type-changed .spec! "example"`},
+		{number, `{type: integer, format: int64}`, ""},
+		{`{type: integer, format: int32}`, `{type: integer, format: int64}`, "format-removed .spec"},
+		{number, `{type: integer, format: int32}`, "format-changed .spec! 2147483648"},
+		{`{type: integer, minimum: 0, maximum: 9}`, `{type: integer, minimum: 0, maximum: 9, format: int32}`, ""},
+		{text, `{type: string, format: date-time}`, `format-changed .spec! "example"`},
+
+		// Values
+		{`{type: string, enum: [a, b]}`, `{type: string, enum: [b, a], description: d}`, ""},
+		{`{type: string, enum: [a, b]}`, `{type: string, enum: [a, c]}`, `enum-value-removed .spec! "b"; enum-value-added .spec`},
+		{text, `{type: string, enum: [a]}`, `enum-changed .spec! "example"`},
+		{`{type: integer, maximum: 10}`, `{type: integer, maximum: 5}`, "maximum-tightened .spec! 10"},
+		{`{type: integer, maximum: 10}`, `{type: integer, maximum: 11, exclusiveMaximum: true}`, ""},
+		{`{type: number, minimum: 0}`, `{type: number, minimum: 0, exclusiveMinimum: true}`, "minimum-tightened .spec! 0"},
+		{`{type: integer, minimum: 1}`, number, "minimum-loosened .spec"},
+		{text, `{type: string, maxLength: 8}`, `max-length-tightened .spec! "aaaaaaaaa"`},
+		{text, `{type: string, minLength: 0}`, ""},
+		{`{type: string, maxLength: 8}`, `{type: string, allOf: [{maxLength: 9}, {maxLength: 8}]}`, ""},
+		{`{type: string, minLength: 2}`, `{type: string, minLength: 1}`, "min-length-loosened .spec"},
+		{`{type: array, items: ` + number + `}`, `{type: array, maxItems: 2, items: ` + number + `}`, "max-items-tightened .spec! [1,2,3]"},
+		{`{type: string, pattern: "^a+$"}`, `{type: string, pattern: "^a*$"}`, "pattern-changed .spec!"},
+		{`{type: string, pattern: "^a+$"}`, text, "pattern-removed .spec"},
+		{number, `{type: integer, multipleOf: 2}`, "multiple-of-changed .spec! 1"},
+		{text, `{type: string, not: {}}`, `constraint-changed .spec! "example"`},
+
+		// Defaults and nulls
+		{`{type: string, nullable: true}`, text, "nullable-removed .spec!"},
+		{text, `{type: string, nullable: true}`, "nullable-added .spec"},
+		{`{type: string, default: a}`, `{type: string, default: b}`, "default-changed .spec"},
+		{`{type: integer, default: 9007199254740992}`, `{type: integer, default: 9007199254740993}`, "default-changed .spec"},
+		{object("a: {type: string, default: a}", "required: [a]"), object("a: "+text, "required: [a]"), "default-needed .spec.a! {}"},
+		{object("a: "+text, rule("!has(self.a)")), object("a: {type: string, default: a}", rule("!has(self.a)")), "rule-affected .spec.a!"},
+		{object("a: "+text, ""), object("a: {type: string, default: 1}", ""), "default-invalid .spec.a! {}"},
+		{object("size: "+text, rule("1 > 0")), object("size: {type: string, default: a}", rule("1 > 0")), "default-added .spec.size"},
+		{object("a: "+text, "maxProperties: 1"), object("a: "+text+", b: {type: string, default: b}", "maxProperties: 1"), "rule-affected .spec.b!"},
+
+		// Merging and CEL
+		{`{` + ports + `}`, `{` + ports + `, x-kubernetes-list-type: atomic}`, ""},
+		{`{` + ports + `, ` + keyedBy + `[a, b]}`, `{` + ports + `, ` + keyedBy + `[b, a]}`, ""},
+		{`{` + ports + `, ` + keyedBy + `[a]}`, `{` + ports + `}`, "list-type-changed .spec!"},
+		{`{type: array, items: ` + number + `}`, `{type: array, x-kubernetes-list-type: set, items: ` + number + `}`, "list-type-changed .spec! [1,1]"},
+		{object("", ""), object("", "x-kubernetes-map-type: atomic"), "map-type-atomic .spec!"},
+		{number, `{type: integer, ` + rule("self < 40") + `}`, "rule-added .spec! 40"},
+		{`{type: integer, ` + rule("self < 9") + `}`, `{type: integer, x-kubernetes-validations: [{rule: self < 9, message: m}]}`, ""},
+		{`{type: integer, ` + rule("self < 9") + `}`, number, "rule-removed .spec"},
+		{text, `{type: string, ` + rule("self == oldSelf") + `}`, "rule-added .spec!"},
+		{
+			object("a: "+text+", b: "+text, ""), object("a: "+text+", b: "+text, rule("!(has(self.a) && has(self.b))")),
+			`rule-added .spec! {"a":"example","b":"example"}`,
+		},
+	} {
+		crd := func(spec string) []compat.CRD {
+			return read(t, names+`versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: `+object("spec: "+spec, "")+`}}]`, "")
+		}
+		if got := describe(compat.Compare(crd(c.before), crd(c.after))); got != c.want {
+			t.Errorf("from %s\nto   %s\ngot  %s\nwant %s", c.before, c.after, got, c.want)
+		}
+		if got := describe(compat.Compare(crd(c.after), crd(c.after))); got != "" {
+			t.Errorf("%s differs from itself: %s", c.after, got)
+		}
+	}
+}
+
+func TestChangesOfADefinition(t *testing.T) {
+	const (
+		stored = "served: true, storage: true"
+		served = "served: true, storage: false"
+		scale  = stored + ", subresources: {scale: {specReplicasPath: .spec.a, statusReplicasPath: .status.a}}"
+	)
+	withFields := func(name, settings, fields string) string {
+		return `{name: ` + name + `, ` + settings + `, schema: {openAPIV3Schema: {type: object, properties: {` + fields + `}}}}`
+	}
+	version := func(name, settings string) string { return withFields(name, settings, "status: {type: object}") }
+	versions := func(all ...string) string { return names + "versions: [" + strings.Join(all, ", ") + "]" }
+	v1 := versions(version("v1", stored))
+	renamed := func(from, to string) string { return strings.Replace(v1, from, to, 1) }
+	for _, c := range []struct{ before, status, after, want string }{
+		{v1, "", renamed("Namespaced", "Cluster"), "scope-changed!"},
+		{v1, "", renamed("boxes", "boxen"), "plural-changed!"},
+		{v1, "", renamed("Box", "Crate"), "kind-changed!; list-kind-changed!; singular-changed!"},
+		{v1, "", renamed("Box, plural: boxes", "Crate, plural: crates"), "crd-removed!"},
+		{v1, "", renamed("boxes", "boxes, shortNames: [b], listKind: BoxList"), ""},
+		{renamed("boxes", "boxes, shortNames: [b], categories: [all]"), "", v1, "short-name-removed!; category-removed!"},
+
+		{v1, "", versions(version("v1", stored), version("v2", served)), ""},
+		{versions(version("v1", stored), version("v2", served)), "", v1, "version-removed!"},
+		{versions(version("v1", stored), version("v2", "served: false, storage: false")), "", v1, "unserved-version-removed"},
+		{versions(version("v1", stored), version("v2", "served: false, storage: false")), "status: {storedVersions: [v1, v2]}", v1, "stored-version-removed!"},
+		{v1, "", versions(version("v2", stored)), "stored-version-removed!; storage-version-changed"},
+		{v1, "", versions(version("v1", "served: false, storage: true")), "version-unserved!"},
+		{v1, "", versions(version("v1", stored+", deprecated: true")), "version-deprecated"},
+		{v1, "", versions(version("v1", served), withFields("v2", stored, "")), "storage-version-changed; lost-in-storage .status!"},
+		{v1, "", versions(version("v1", served), withFields("v2", stored, "")) + ", conversion: {strategy: Webhook}", "storage-version-changed"},
+
+		{v1, "", versions(version("v1", stored+", subresources: {status: {}}")), "status-subresource-added!"},
+		{versions(withFields("v1", stored, "")), "", versions(version("v1", stored+", subresources: {status: {}}")), ""},
+		{versions(version("v1", stored+", subresources: {status: {}}")), "", v1, "status-subresource-removed!"},
+		{v1, "", versions(version("v1", scale)), "scale-added"},
+		{versions(version("v1", scale)), "", v1, "scale-removed!"},
+		{versions(version("v1", scale)), "", versions(version("v1", strings.Replace(scale, ".spec.a", ".spec.b", 1))), "scale-changed!"},
+		{versions(version("v1", stored+", selectableFields: [{jsonPath: .status.a}]")), "", v1, "selectable-field-removed .status.a!"},
+		{versions(version("v1", stored+", additionalPrinterColumns: [{name: A, type: string, jsonPath: .a}]")), "", v1, "column-removed"},
+
+		// A server keeps these fields whether a schema names them or not.
+		{versions(withFields("v1", stored, "kind: {type: string}, metadata: {type: object}")), "", versions(withFields("v1", stored, "")), ""},
+	} {
+		if got := describe(compat.Compare(read(t, c.before, c.status), read(t, c.after, ""))); got != c.want {
+			t.Errorf("from %s\nto   %s\ngot  %s\nwant %s", c.before, c.after, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package compat
+
+import (
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
+)
+
+type props = apiextensionsv1.JSONSchemaProps
+
+// normalize returns a copy in which what means the same is spelt the same, and every version has a schema.
+func normalize(crd *crddiff.CRD) *crddiff.CRD {
+	crd = crd.DeepCopy()
+	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&crd.Spec)
+	for i := range crd.Spec.Versions {
+		version := &crd.Spec.Versions[i]
+		if version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
+			version.Schema = &apiextensionsv1.CustomResourceValidation{
+				OpenAPIV3Schema: &props{Type: "object", XPreserveUnknownFields: new(true)},
+			}
+		}
+		root := version.Schema.OpenAPIV3Schema
+		root.XEmbeddedResource = true
+		normalizeSchema(root)
+	}
+	return crd
+}
+
+func normalizeSchema(s *props) {
+	s.Description, s.Title, s.Example, s.ExternalDocs = "", "", nil, nil
+	for i, rule := range s.XValidations {
+		s.XValidations[i] = apiextensionsv1.ValidationRule{Rule: strings.TrimSpace(rule.Rule), OptionalOldSelf: unless(rule.OptionalOldSelf, false)}
+	}
+	s.XListType, s.XMapType = unless(s.XListType, "atomic"), unless(s.XMapType, "granular")
+	s.XPreserveUnknownFields = unless(s.XPreserveUnknownFields, false)
+	s.MinLength, s.MinItems, s.MinProperties = unless(s.MinLength, 0), unless(s.MinItems, 0), unless(s.MinProperties, 0)
+	slices.Sort(s.XListMapKeys)
+	if s.Type == "integer" && s.Format == "int64" || s.Type == "number" && s.Format == "double" {
+		s.Format = ""
+	}
+	if s.XIntOrString {
+		dropTypeAlternatives(s)
+	}
+	if s.XEmbeddedResource {
+		addResourceFields(s)
+	}
+
+	for key, field := range s.Properties {
+		normalizeSchema(&field)
+		s.Properties[key] = field
+	}
+	if element := crddiff.Element(s); element != nil {
+		normalizeSchema(element)
+	}
+}
+
+// unless returns nil in the place of the value that an absent keyword has.
+func unless[T comparable](value *T, implied T) *T {
+	if value != nil && *value == implied {
+		return nil
+	}
+	return value
+}
+
+// dropTypeAlternatives removes the anyOf by which an int-or-string may say again what it is.
+func dropTypeAlternatives(s *props) {
+	namesTypes := func(part props) bool { return len(part.AnyOf) == 2 && part.AnyOf[0].Type == "integer" }
+	if namesTypes(*s) {
+		s.AnyOf = nil
+	}
+	if len(s.AllOf) > 0 && namesTypes(s.AllOf[0]) {
+		s.AllOf[0].AnyOf = nil
+	}
+}
+
+// addResourceFields gives a resource the fields that a server keeps whether its schema names them or not.
+func addResourceFields(s *props) {
+	addField(s, "apiVersion", "string")
+	addField(s, "kind", "string")
+	addField(s, "metadata", "object")
+	s.Required = slices.DeleteFunc(s.Required, func(key string) bool { return key == "apiVersion" || key == "kind" })
+
+	metadata := s.Properties["metadata"]
+	metadata.XPreserveUnknownFields = new(true)
+	addField(&metadata, "name", "string")
+	addField(&metadata, "generateName", "string")
+	s.Properties["metadata"] = metadata
+}
+
+func addField(s *props, key, jsonType string) {
+	if s.Properties == nil {
+		s.Properties = map[string]props{}
+	}
+	if _, ok := s.Properties[key]; !ok {
+		s.Properties[key] = props{Type: jsonType}
+	}
+}

@@ -1,0 +1,115 @@
+package compat
+
+import (
+	"slices"
+	"strings"
+
+	apiservercel "k8s.io/apiserver/pkg/cel"
+)
+
+func (c change) judgeNullable() []Finding {
+	if !c.after().Nullable {
+		return refused(byPruning, breaking("nullable-removed", "keep it nullable", "no longer keeps a null"))
+	}
+	const what = "now keeps a null"
+	if len(c.after().Enum) > 0 {
+		return undecided(what)
+	}
+	return c.unlessChecked(caution("nullable-added", checkClients, what), what)
+}
+
+func (c change) judgeDefault() []Finding {
+	const remedy = "check the objects that leave it out, and those that GitOps tools compare with their manifests"
+	switch {
+	case c.New != "" && refusesItsDefault(c.after()):
+		return defaultRefused()
+	case c.Old == "":
+		what := "gains the default " + brief(c.New)
+		return c.unlessChecked(caution("default-added", remedy, "%s, also in stored objects", what), what)
+	case c.New != "":
+		what := "changes its default from " + brief(c.Old) + " to " + brief(c.New)
+		return c.unlessChecked(caution("default-changed", remedy, "%s", what), what)
+	case c.needsValue():
+		return refused(bySchema, breaking("default-needed", "keep the default", "loses its default, without which it may not be left out or null"))
+	}
+	what := "loses its default " + brief(c.Old)
+	return c.unlessChecked(caution("default-removed", remedy, "%s", what), what)
+}
+
+// refusesItsDefault is for the defaults within a map's values, which a server does not check when the CRD is installed.
+func refusesItsDefault(s *props) bool {
+	v, err := newValidator(&props{Type: "object", Properties: map[string]props{"field": *s}})
+	return err == nil && len(v.refusals(map[string]any{})) > 0
+}
+
+func defaultRefused() []Finding {
+	return refused(bySchema, breaking("default-invalid", "fix the default", "has a default that its own schema refuses"))
+}
+
+// needsValue reports whether the place is a required field, or an item of a list, whose null a default replaces.
+func (c change) needsValue() bool {
+	if len(c.Steps) == 0 {
+		return false
+	}
+	_, holders := c.holders()
+	holder, step := holders[len(holders)-1], c.Steps[len(c.Steps)-1]
+	if step.Element {
+		return holder.Type == "array" && !c.after().Nullable
+	}
+	return slices.Contains(holder.Required, step.Key)
+}
+
+// unlessChecked returns found for a change of what a server sees at a place when the same object is sent. If a rule
+// that stays may look there, it cannot tell what that rule will say.
+func (c change) unlessChecked(found []Finding, what string) []Finding {
+	_, holders := c.holders()
+	for i, holder := range holders {
+		isParent := i == len(holders)-1
+		if comparesWhole(holder) || isParent && hasRuleOnKeys(holder) || c.isNamedByRule(holder) {
+			return undecided(what)
+		}
+	}
+	if len(holders) > 1 && c.isListKey(holders[len(holders)-2]) {
+		return undecided(what)
+	}
+	return found
+}
+
+func undecided(what string) []Finding {
+	return breaking("rule-affected", "check that the rules around it take every object that they took, and then accept this finding",
+		"%s, and a rule around it may refuse the result", what)
+}
+
+// comparesWhole reports whether a schema has a rule, other than CEL, that may look at any depth.
+func comparesWhole(s *props) bool {
+	isSet := s.XListType != nil && *s.XListType == "set"
+	return isSet || len(s.Enum)+len(s.AllOf)+len(s.AnyOf)+len(s.OneOf) > 0 || s.Not != nil
+}
+
+func hasRuleOnKeys(s *props) bool {
+	return s.MinProperties != nil || s.MaxProperties != nil || comparesWhole(s)
+}
+
+func (c change) isListKey(list *props) bool {
+	return slices.Contains(list.XListMapKeys, c.Steps[len(c.Steps)-1].Key)
+}
+
+// isNamedByRule reports whether one of a schema's CEL rules has the name of the nearest field.
+func (c change) isNamedByRule(s *props) bool {
+	var key string
+	for _, step := range c.Steps {
+		if !step.Element {
+			key = step.Key
+		}
+	}
+	escaped, _ := apiservercel.Escape(key) // a rule cannot name a key that has no such form
+	if _, holders := c.holders(); c.Steps[len(c.Steps)-1].Element && s == holders[len(holders)-1] {
+		return len(s.XValidations) > 0 // a rule on a list or a map needs no name to reach its elements
+	}
+	for _, rule := range s.XValidations {
+		if strings.Contains(rule.Rule, key) || escaped != "" && strings.Contains(rule.Rule, escaped) {
+			return true
+		}
+	}
+	return false
+}
