@@ -88,7 +88,9 @@ func TestAJobCompletesOrFails(t *testing.T) {
 			env.WaitForCondition(good, "Complete", metav1.ConditionTrue)
 
 			env.Create(bad)
-			env.UpdateStatus(bad, func() { bad.Status = batchv1.JobStatus{Active: 1, Ready: ptr.To[int32](1), StartTime: ptr.To(metav1.Now())} })
+			env.UpdateStatus(bad, func() {
+				bad.Status = batchv1.JobStatus{Active: 1, Ready: ptr.To[int32](1), StartTime: ptr.To(metav1.Now())}
+			})
 			env.FailJob(bad, "out of space")
 			wantVerdict(t, bad, kstatus.FailedStatus)
 			if failed := env.WaitForCondition(bad, "Failed", metav1.ConditionTrue); failed.Message != "out of space" {
