@@ -2,12 +2,12 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
@@ -222,24 +222,12 @@ func (c *Children[K, V, A]) Prune(ctx context.Context, owner metav1.Object, keep
 		return 0, err
 	}
 	items, err := c.set.List(owner)
-	kept := make(map[string]bool, len(keep))
-	for _, name := range keep {
-		kept[name] = true
+	if err != nil {
+		return 0, err
 	}
-	for _, item := range items {
-		if kept[item.Key.Name] || kept[kube.Name(item.Key)] {
-			continue
-		}
-		lingers, deleteErr := c.set.Delete(ctx, owner, item, metav1.DeletePropagationBackground)
-		if lingers || deleteErr != nil {
-			remaining++
-		}
-		err = errors.Join(err, deleteErr)
-		if ctx.Err() != nil {
-			return remaining, errors.Join(err, ctx.Err())
-		}
-	}
-	return remaining, err
+	kept := sets.New(keep...)
+	items = slices.DeleteFunc(items, func(item *store.Item) bool { return kept.HasAny(item.Key.Name, kube.Name(item.Key)) })
+	return c.set.DeleteAll(ctx, owner, items)
 }
 
 // value returns a private copy of a child's value, or else the error for the caller.

@@ -2,7 +2,6 @@ package children
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
@@ -80,17 +79,13 @@ func (r *Round) Surplus() []*store.Item {
 	return slices.DeleteFunc(r.cached(), func(child *store.Item) bool { return child.Terminating || r.keeps(child) })
 }
 
-// Prune deletes the surplus. One failure does not spare the others.
+// Prune deletes the surplus.
 func (r *Round) Prune(ctx context.Context) error {
-	var failures []error
-	for _, child := range r.Surplus() {
+	surplus := r.Surplus()
+	for _, child := range surplus {
 		klog.FromContext(ctx).Info("Pruning a child that the reconcile neither applied nor ensured",
 			"kind", r.set.Cache.Resource().Kind, "child", kube.Name(child.Key))
-		_, err := r.set.Delete(ctx, r.owner, child, metav1.DeletePropagationBackground)
-		failures = append(failures, err)
-		if ctx.Err() != nil {
-			return errors.Join(append(failures, ctx.Err())...)
-		}
 	}
-	return errors.Join(failures...)
+	_, err := r.set.DeleteAll(ctx, r.owner, surplus)
+	return err
 }

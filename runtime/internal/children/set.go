@@ -5,6 +5,7 @@ package children
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"sync"
@@ -136,4 +137,20 @@ func (s *Set) Delete(
 		return false, fmt.Errorf("deleting %s %s: %w", s.Cache.Resource().Kind, kube.Name(child.Key), err)
 	}
 	return lingers, nil
+}
+
+// DeleteAll deletes children, and their dependents in the background, and returns how many
+// remain. One failure does not spare the others.
+func (s *Set) DeleteAll(ctx context.Context, owner metav1.Object, children []*store.Item) (remaining int, err error) {
+	for _, child := range children {
+		lingers, deleteErr := s.Delete(ctx, owner, child, metav1.DeletePropagationBackground)
+		if lingers || deleteErr != nil {
+			remaining++
+		}
+		err = errors.Join(err, deleteErr)
+		if ctx.Err() != nil {
+			return remaining, errors.Join(err, ctx.Err())
+		}
+	}
+	return remaining, err
 }
