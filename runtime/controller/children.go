@@ -233,7 +233,7 @@ func (c *Children[K, V, A]) Prune(ctx context.Context, owner metav1.Object, keep
 // value returns a private copy of a child's value, or else the error for the caller.
 func (c *Children[K, V, A]) value(item *store.Item, err error) (none V, _ error) {
 	if err != nil {
-		return none, childError(c.set.Cache.Resource().Kind, err)
+		return none, childError(c.set.Cache.Resource(), err)
 	}
 	if err := item.Err(); err != nil {
 		return none, err

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/children"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
@@ -33,11 +35,11 @@ type ImmutableError struct {
 	// Err is the server's refusal.
 	Err error
 
-	obstacle string
+	group, obstacle string
 }
 
 func (e *ImmutableError) Error() string {
-	remedy := replaceAdvice(e.Kind)
+	remedy := replaceAdvice(schema.GroupKind{Group: e.group, Kind: e.Kind})
 	if e.obstacle != "" {
 		remedy = "it is not replaced, because " + e.obstacle
 	}
@@ -83,13 +85,14 @@ func (e *ForeignFieldError) Error() string {
 // Unwrap returns the server's refusal.
 func (e *ForeignFieldError) Unwrap() error { return e.Err }
 
-// childError turns a refusal to apply a child of that kind into its public type.
-func childError(kind string, err error) error {
+// childError turns a refusal to apply a child of that resource into its public type.
+func childError(res kube.Resource, err error) error {
+	kind := res.Kind
 	if e, ok := compat.AsType[*children.NotOursError](err); ok {
 		return &NotOursError{Kind: kind, Key: e.Key, holder: e.Holder, remedy: e.Remedy}
 	}
 	if e, ok := compat.AsType[*children.ImmutableError](err); ok {
-		return &ImmutableError{Kind: kind, Key: e.Key, Fields: e.Fields, Err: e.Err, obstacle: e.Obstacle}
+		return &ImmutableError{Kind: kind, Key: e.Key, Fields: e.Fields, Err: e.Err, group: res.Group, obstacle: e.Obstacle}
 	}
 	if e, ok := compat.AsType[*children.ForeignFieldError](err); ok {
 		fields := make([]ForeignField, len(e.Fields))

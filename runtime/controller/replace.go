@@ -1,13 +1,16 @@
 package controller
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/children"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/retry"
 )
 
 // ErrReplacing is in the error of an Apply that has deleted a child to replace it, while the
@@ -20,7 +23,7 @@ func waitIfReplacing(result ctrl.Result, err error) (ctrl.Result, error) {
 	if !errors.Is(err, ErrReplacing) || ctrl.IsTerminal(err) || hasOtherCause(err) {
 		return result, err
 	}
-	return ctrl.Waiting("Replacing", err.Error()), nil
+	return ctrl.Waiting(cmp.Or(retry.Reason(err), "Replacing"), err.Error()), nil
 }
 
 // hasOtherCause reports whether err joins anything but ErrReplacing.
@@ -39,11 +42,11 @@ func isPropagation(policy metav1.DeletionPropagation) bool {
 }
 
 // replaceAdvice offers replacing only for kinds that are known to hold no data.
-func replaceAdvice(kind string) string {
-	switch kind {
-	case "StatefulSet", "Deployment", "DaemonSet", "ReplicaSet":
+func replaceAdvice(kind schema.GroupKind) string {
+	switch kind.String() {
+	case "StatefulSet.apps", "Deployment.apps", "DaemonSet.apps", "ReplicaSet.apps":
 		return "undo the change, or add replace=orphan to +ctrlgen:owns, which replaces it while its Pods stay"
-	case "Job", "Service", "RoleBinding", "ClusterRoleBinding":
+	case "Job.batch", "Service", "RoleBinding.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io":
 		return "undo the change, or add replace=background to +ctrlgen:owns"
 	default:
 		return "undo the change"

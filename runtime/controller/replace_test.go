@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -32,6 +34,17 @@ func (p *process) failures() int {
 	return len(slices.DeleteFunc(p.outcomes.all(), func(o controller.Outcome) bool { return o.Err == nil }))
 }
 
+// collectablePod creates a Pod of owner, and waits until the garbage collector knows it.
+func (e *env) collectablePod(owner *appsv1.StatefulSet) metav1.Object {
+	pod := create(e, pods, "a-0", fmt.Sprintf(`{"spec":{"containers":[{"name":"db","image":"db:1"}]},"metadata":{"labels":{"app":"db"},
+		"ownerReferences":[{"apiVersion":"apps/v1","kind":"StatefulSet","name":"a","uid":%q,"controller":true,"blockOwnerDeletion":true}]}}`, owner.UID))
+	// The collector treats only the dependents that it has seen. Its watch of Pods is in order.
+	create(e, pods, "later", `{"spec":{"containers":[{"name":"c","image":"i"}]},"metadata":{
+		"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"gone","uid":"gone"}]}}`)
+	e.until("the collector has seen the Pods", func() bool { return !exists(e, pods, "later") })
+	return pod
+}
+
 func TestG7ReplacingKeepsThePods(t *testing.T) {
 	t.Parallel()
 	e := newEnv(t, testcluster.Private(t, testcluster.List))
@@ -39,12 +52,7 @@ func TestG7ReplacingKeepsThePods(t *testing.T) {
 	create(e, widgets, "a", `{}`)
 	p := e.replacing(metav1.DeletePropagationOrphan)
 	old := get(e, statefulSetKind, "a")
-	pod := create(e, pods, "a-0", fmt.Sprintf(`{"spec":{"containers":[{"name":"db","image":"db:1"}]},"metadata":{"labels":{"app":"db"},
-		"ownerReferences":[{"apiVersion":"apps/v1","kind":"StatefulSet","name":"a","uid":%q,"controller":true}]}}`, old.UID))
-	// The collector orphans only the dependents that it has seen. Its watch of Pods is in order.
-	create(e, pods, "later", `{"spec":{"containers":[{"name":"c","image":"i"}]},"metadata":{
-		"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"gone","uid":"gone"}]}}`)
-	e.until("the collector has seen the Pods", func() bool { return !exists(e, pods, "later") })
+	pod := e.collectablePod(old)
 
 	patch(e, widgets, "a", `{"spec":{"data":{"storage":"2Gi"}}}`)
 	e.until("there is a new StatefulSet", func() bool {
@@ -55,6 +63,25 @@ func TestG7ReplacingKeepsThePods(t *testing.T) {
 	kept := get(e, pods, "a-0")
 	e.equal("storage, condition and failures", []any{e.storage(), e.condition("a", "Ready"), p.failures()}, []any{"2Gi", "True Reconciled", 0})
 	e.equal("the Pod's UID, owners and deletion", []any{kept.UID, len(kept.OwnerReferences), kept.DeletionTimestamp == nil}, []any{pod.GetUID(), 0, true})
+}
+
+func TestG7ReplacingInTheForegroundWaitsForThePods(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, testcluster.Private(t, testcluster.List))
+	e.must(e.cluster.StartGarbageCollector(e.Context()))
+	create(e, widgets, "a", `{}`)
+	p := e.replacing(metav1.DeletePropagationForeground)
+	e.collectablePod(get(e, statefulSetKind, "a"))
+	patch(e, pods, "a-0", `{"metadata":{"finalizers":["other.io/x"]}}`)
+
+	patch(e, widgets, "a", `{"spec":{"data":{"storage":"2Gi"}}}`)
+	e.until("the Pod is being deleted", func() bool { return get(e, pods, "a-0").DeletionTimestamp != nil })
+	p.settle()
+	e.equal("while the Pod lingers", []string{e.storage(), e.condition("a", "Ready")}, []string{"1Gi", "False Replacing"})
+
+	patch(e, pods, "a-0", `{"metadata":{"finalizers":null}}`)
+	e.until("it is replaced", func() bool { return e.condition("a", "Ready") == "True Reconciled" })
+	e.equal("storage, the Pod and failures", []any{e.storage(), exists(e, pods, "a-0"), p.failures()}, []any{"2Gi", false, 0})
 }
 
 func TestG7ReplacingSurvivesACrash(t *testing.T) {
@@ -132,6 +159,67 @@ func TestG7NothingIsDeletedThatCannotBeReplaced(t *testing.T) {
 	})
 }
 
+func TestG7ReplacingDeletesNoClaims(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		create(e, widgets, "a", `{}`)
+		e.replacing("").stop()
+		patch(e, statefulSetKind, "a", `{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Delete"}}}`)
+		patch(e, widgets, "a", `{"spec":{"data":{"storage":"2Gi"}}}`)
+		for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground} {
+			e.replacing(policy).stop()
+			explained := strings.Contains(e.readyText("a"), "its volume claims would go with it")
+			e.equal(string(policy), []any{explained, e.proxy.Count(anyDelete)}, []any{true, 0})
+		}
+		e.replacing(metav1.DeletePropagationOrphan)
+		e.equal("with orphans", e.condition("a", "Ready"), "False Replacing")
+	})
+}
+
+func TestG7ReplacingKeepsTheReplicasOfAnAutoscaler(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		create(e, widgets, "a", `{}`)
+		opts := controller.OwnsOptions[*appsv1.StatefulSet]{Replace: metav1.DeletePropagationOrphan}
+		p := keepObject(e.process(), statefulSetKind, opts, func(w *Widget) *appsv1.StatefulSet {
+			set := typedStatefulSet(w)
+			if w.Spec.Size == 0 {
+				set.Spec.Replicas = nil
+			}
+			return set
+		}).start()
+		patch(e, statefulSetKind, "a", `{"spec":{"replicas":3}}`, "scale")
+		patch(e, widgets, "a", `{"spec":{"data":{"storage":"2Gi"}}}`)
+		p.settle()
+		explained := strings.Contains(e.readyText("a"), "would stop all Pods but one")
+		e.equal("the refusal and deletions", []any{explained, e.proxy.Count(anyDelete)}, []any{true, 0})
+
+		patch(e, widgets, "a", `{"spec":{"size":3}}`)
+		p.settle()
+		e.equal("with replicas", e.condition("a", "Ready"), "False Replacing")
+	})
+}
+
+// A custom kind may hold data, whatever its name.
+func TestReplacingIsAdvisedByGroupAndKind(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		kind := namespacedKind[*Widget](testGroup, "Service", "lookalikes", false)
+		crd := crdOf(kind)
+		crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties = map[string]apiextensionsv1.JSONSchemaProps{"spec": {
+			Type: "object", Properties: map[string]apiextensionsv1.JSONSchemaProps{"size": {Type: "integer"}},
+			XValidations: apiextensionsv1.ValidationRules{{Rule: "self == oldSelf"}},
+		}}
+		e.must(e.cluster.ApplyCRDs(e.Context(), crd))
+		create(e, widgets, "a", `{"spec":{"size":1}}`)
+		p := keepObject(e.process(), kind, controller.OwnsOptions[*Widget]{}, func(w *Widget) *Widget {
+			return &Widget{ObjectMeta: metav1.ObjectMeta{Name: w.Name}, Spec: w.Spec}
+		}).start()
+		patch(e, widgets, "a", `{"spec":{"size":2}}`)
+		p.settle()
+		if got := e.readyText("a"); !strings.Contains(got, "cannot be changed: undo the change (") {
+			e.Errorf("the condition is %q", got)
+		}
+	})
+}
+
 func TestEnsureReplacesNothing(t *testing.T) {
 	onBothPaths(t, func(e *env) {
 		p := e.process()
@@ -158,15 +246,19 @@ func TestReplacingHidesNoOtherError(t *testing.T) {
 		replacing := fmt.Errorf("wrapped: %w", controller.ErrReplacing)
 		results := map[string]error{
 			"twice": errors.Join(replacing, replacing), "mixed": fmt.Errorf("%w", errors.Join(replacing, errors.New("other"))),
+			"named": ctrl.WithReason("Resizing", replacing),
 		}
 		p := e.process()
 		p.widgets(widgetSpec{Ready: "Ready", Options: noRetry, Reconcile: func(_ context.Context, w *Widget) (ctrl.Result, error) {
 			return ctrl.Done(), results[w.Name]
 		}})
-		create(e, widgets, "twice", `{}`)
-		create(e, widgets, "mixed", `{}`)
+		for name := range results {
+			create(e, widgets, name, `{}`)
+		}
 		p.start()
-		e.equal("conditions", []string{e.condition("twice", "Ready"), e.condition("mixed", "Ready")}, []string{"False Replacing", "False Error"})
+		for name, want := range map[string]string{"twice": "False Replacing", "mixed": "False Error", "named": "False Resizing"} {
+			e.equal(name, e.condition(name, "Ready"), want)
+		}
 	})
 }
 

@@ -61,14 +61,36 @@ func (s *Set) obstacle(ctx context.Context, w write.Writer, d *desired, child *s
 	default:
 		return "", err
 	}
-	if s.Replace != metav1.DeletePropagationOrphan {
-		return "", nil
-	}
 	live, err := s.readVersion(ctx, child)
-	if err != nil || !strandsPods(live.tree, d.body) {
+	if err != nil {
 		return "", err
 	}
-	return "the new selector does not match the old Pods, which would run on with no owner", nil
+	keepsPods := s.Replace == metav1.DeletePropagationOrphan
+	switch {
+	case keepsPods && strandsPods(live.tree, d.body):
+		return "the new selector does not match the old Pods, which would run on with no owner", nil
+	case res.Group != "apps":
+		return "", nil
+	case !keepsPods && ownsClaims(live.tree):
+		return "its volume claims would go with it, by its persistentVolumeClaimRetentionPolicy: use replace=orphan", nil
+	case keepsPods && losesReplicas(live.tree, d.body):
+		return "the desired state has no spec.replicas, so the new one would stop all Pods but one: set that until it is replaced", nil
+	default:
+		return "", nil
+	}
+}
+
+// ownsClaims reports whether the garbage collector deletes a StatefulSet's claims with it.
+func ownsClaims(live jsontree.Object) bool {
+	policy, _, _ := unstructured.NestedString(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+	return policy == "Delete"
+}
+
+// losesReplicas reports whether somebody else, such as an autoscaler, has scaled a workload beyond the default.
+func losesReplicas(live, desired jsontree.Object) bool {
+	replicas, _, _ := unstructured.NestedInt64(live, "spec", "replicas")
+	wanted, _, _ := unstructured.NestedFieldNoCopy(desired, "spec", "replicas")
+	return replicas > 1 && wanted == nil
 }
 
 func isOverQuota(err error) bool {
