@@ -189,7 +189,8 @@ func (c *Children[K, V, A]) Apply(ctx context.Context, owner metav1.Object, desi
 // desired. It refuses a foreign object as [Children.Apply] does.
 //
 // It makes a deleted child again, so a Job runs again after its TTL. To run one only
-// once, record its end in the owner's status, and from then on do not call Ensure.
+// once, record its start in the owner's status, and from then on call Get instead.
+// Record its end there too, for the Job may be gone by the next reconcile.
 func (c *Children[K, V, A]) Ensure(ctx context.Context, owner metav1.Object, desired A) (V, error) {
 	return c.value(c.set.Ensure(ctx, owner, desired))
 }
