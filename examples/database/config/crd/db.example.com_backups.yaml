@@ -29,8 +29,8 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
-        description: Backup dumps a Database once, into a PersistentVolumeClaim that
-          has the Backup's name and goes with it.
+        description: Backup dumps a Database once, into the PersistentVolumeClaim
+          NAME-dump, which goes with the Backup.
         properties:
           apiVersion:
             description: |-

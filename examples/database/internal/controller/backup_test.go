@@ -36,7 +36,6 @@ func TestABackupRunsItsJobOnceAndTellsTheDatabase(t *testing.T) {
 	w.rollOut(db)
 	w.waitForReason(backup, "Running")
 	w.equal("the verdict", w.verdict(backup), kstatus.InProgressStatus)
-	w.Get(&corev1.PersistentVolumeClaim{ObjectMeta: named("first")})
 
 	w.CompleteJob(job)
 	w.waitForReason(backup, "Completed")
@@ -50,6 +49,16 @@ func TestABackupRunsItsJobOnceAndTellsTheDatabase(t *testing.T) {
 	w.WaitForIdle()
 	w.Get(backup)
 	w.equal("the verdict once the Database has gone", w.verdict(backup), kstatus.CurrentStatus)
+}
+
+func TestABackupTakesNoClaimOfADatabase(t *testing.T) {
+	w := start(t)
+	w.newDatabase(dbv1.DatabaseSpec{})
+	const secondPods = "data-orders-1"
+	_, job := w.newBackup(secondPods)
+	w.WaitFor(job, nil)
+	w.Get(&corev1.PersistentVolumeClaim{ObjectMeta: named(job.Spec.Template.Spec.Volumes[0].PersistentVolumeClaim.ClaimName)})
+	w.equal("the second Pod's claim exists", w.Exists(&corev1.PersistentVolumeClaim{ObjectMeta: named(secondPods)}), false)
 }
 
 func TestAFailedBackupIsStalled(t *testing.T) {

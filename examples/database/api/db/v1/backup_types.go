@@ -2,7 +2,7 @@ package v1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Backup dumps a Database once, into a PersistentVolumeClaim that has the Backup's name and goes with it.
+// Backup dumps a Database once, into the PersistentVolumeClaim NAME-dump, which goes with the Backup.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:storageversion

@@ -20,8 +20,11 @@ const (
 	retention = 7 * 24 * time.Hour
 )
 
+// claimName ends in no number, so no StatefulSet takes the claim for its own, and loses its data with the Backup.
+func claimName(backup *dbv1.Backup) string { return backup.Name + "-dump" }
+
 func claimFor(backup *dbv1.Backup, db *dbv1.Database) *corev1.PersistentVolumeClaim {
-	return &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: backup.Name}, Spec: postgres.Volume(*db.Spec.Storage)}
+	return &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: claimName(backup)}, Spec: postgres.Volume(*db.Spec.Storage)}
 }
 
 func jobFor(backup *dbv1.Backup, db *dbv1.Database, class *dbv1.DatabaseClass) *batchv1.Job {
@@ -37,7 +40,7 @@ func jobFor(backup *dbv1.Backup, db *dbv1.Database, class *dbv1.DatabaseClass) *
 			VolumeMounts: []corev1.VolumeMount{{Name: "backup", MountPath: "/backup"}},
 		}},
 		Volumes: []corev1.Volume{{Name: "backup", VolumeSource: corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: backup.Name},
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName(backup)},
 		}}},
 	}
 	postgres.Restrict(&pod)

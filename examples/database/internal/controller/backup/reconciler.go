@@ -44,7 +44,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, backup *dbv1.Backup) (ctrl.R
 	case backup.Status.CompletionTime == nil:
 		return ctrl.Waiting("Running", "the Job has not ended"), nil
 	}
-	return ctrl.Done().WithReason("Completed", "the dump is in the claim "+backup.Name), r.announce(ctx, backup)
+	return ctrl.Done().WithReason("Completed", "the dump is in the claim "+claimName(backup)), r.announce(ctx, backup)
 }
 
 // start creates the Job. Its error is NotFound while the Database or its class is missing.

@@ -14,7 +14,7 @@ import (
 // BackupApplyConfiguration represents a declarative configuration of the Backup type for use
 // with apply.
 //
-// Backup dumps a Database once, into a PersistentVolumeClaim that has the Backup's name and goes with it.
+// Backup dumps a Database once, into the PersistentVolumeClaim NAME-dump, which goes with the Backup.
 type BackupApplyConfiguration struct {
 	metav1.TypeMetaApplyConfiguration    `json:""`
 	*metav1.ObjectMetaApplyConfiguration `json:"metadata,omitempty"`
