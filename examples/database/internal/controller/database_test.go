@@ -92,6 +92,36 @@ func TestThePasswordIsMadeOnce(t *testing.T) {
 	}
 }
 
+func TestALostPasswordIsAskedFor(t *testing.T) {
+	w := start(t)
+	db := w.newDatabase(dbv1.DatabaseSpec{})
+	w.rollOut(db)
+	secret := &corev1.Secret{ObjectMeta: named("orders-password")}
+	w.Get(secret)
+	first := secret.DeepCopy()
+	w.Delete(secret)
+	w.contains("the message", w.waitForReason(db, "NoPassword"), secret.Name)
+	w.equal("the verdict", w.verdict(db), kstatus.FailedStatus)
+
+	w.Update(secret, func() { secret.Data = first.Data })
+	w.waitForReason(db, "Reconciled")
+}
+
+func TestVolumesThatWereLeftGetNoNewPassword(t *testing.T) {
+	w := start(t)
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: named("data-orders-0"), Spec: postgres.Volume(resource.MustParse("1Gi"))}
+	claim.Labels, claim.Finalizers = ordersLabel, []string{"kubernetes.io/pvc-protection"}
+	w.Create(claim)
+	w.WaitForIdle()
+	db := w.newDatabase(dbv1.DatabaseSpec{})
+	w.waitForReason(db, "NoPassword")
+
+	w.Delete(claim)
+	w.WaitForIdle()
+	w.Delete(&corev1.Secret{ObjectMeta: named("orders-password")})
+	w.rollOut(db)
+}
+
 func TestScalingAndTheDisruptionBudget(t *testing.T) {
 	w := start(t)
 	db := w.newDatabase(dbv1.DatabaseSpec{})

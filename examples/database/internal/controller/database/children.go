@@ -1,7 +1,6 @@
 package database
 
 import (
-	"crypto/rand"
 	"fmt"
 	"maps"
 
@@ -35,13 +34,6 @@ func named(db *dbv1.Database, name string) metav1.ObjectMeta {
 }
 
 func podsServiceName(db *dbv1.Database) string { return db.Name + "-pods" }
-
-func newPasswordFor(db *dbv1.Database) *corev1.Secret {
-	return &corev1.Secret{
-		ObjectMeta: named(db, postgres.SecretName(db)),
-		StringData: map[string]string{postgres.PasswordKey: rand.Text()},
-	}
-}
 
 func configFor(db *dbv1.Database) *corev1.ConfigMap {
 	settings := fmt.Sprintf("cluster_name = '%s'\nlisten_addresses = '*'\nport = %d\n", db.Name, serverPort)

@@ -3,7 +3,10 @@ package database
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
+	"slices"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	dbv1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1"
+	"github.com/ctrlgen/ctrlgen/examples/database/internal/postgres"
 )
 
 // Reconciler runs the servers of each Database.
@@ -46,8 +50,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, db *dbv1.Database) (ctrl.Res
 		return ctrl.Stalled("InvalidPodTemplate", err.Error()), nil
 	}
 
-	if _, err := r.Secrets.EnsureObject(ctx, db, newPasswordFor(db)); err != nil {
+	secret, err := r.ensureSecret(ctx, db)
+	if err != nil {
 		return ctrl.Result{}, err
+	}
+	if len(secret.Data[postgres.PasswordKey]) == 0 {
+		remedy := fmt.Sprintf("put the Database's password into the Secret %s, under the key %q", secret.Name, postgres.PasswordKey)
+		return ctrl.Stalled("NoPassword", remedy), nil
 	}
 	if _, err := r.ConfigMaps.ApplyObject(ctx, db, configFor(db)); err != nil {
 		return ctrl.Result{}, err
@@ -77,9 +86,33 @@ func (r *Reconciler) Reconcile(ctx context.Context, db *dbv1.Database) (ctrl.Res
 	return ctrl.Done(), ctrl.WithReason("CannotGrow", r.growVolumes(ctx, db))
 }
 
+// ensureSecret makes a password only for a Database with no servers or volumes yet, since those would not know it.
+// For any other, a lost Secret comes back empty.
+func (r *Reconciler) ensureSecret(ctx context.Context, db *dbv1.Database) (*corev1.Secret, error) {
+	servers, err := r.StatefulSets.List(db)
+	if err != nil {
+		return nil, err
+	}
+	claims, err := r.claimsOf(db)
+	if err != nil {
+		return nil, err
+	}
+	secret := &corev1.Secret{ObjectMeta: named(db, postgres.SecretName(db))}
+	if len(servers) == 0 && len(claims) == 0 {
+		secret.Data = map[string][]byte{postgres.PasswordKey: []byte(rand.Text())}
+	}
+	return r.Secrets.EnsureObject(ctx, db, secret)
+}
+
+// claimsOf returns the claims to a Database's volumes, but for those that are being deleted.
+func (r *Reconciler) claimsOf(db *dbv1.Database) ([]*corev1.PersistentVolumeClaim, error) {
+	claims, err := r.Claims.PersistentVolumeClaims(db.Namespace).List(labels.SelectorFromSet(labelsOf(db)))
+	return slices.DeleteFunc(claims, func(claim *corev1.PersistentVolumeClaim) bool { return claim.DeletionTimestamp != nil }), err
+}
+
 // growVolumes brings the claims up to spec.storage, which a StatefulSet does only for new ones.
 func (r *Reconciler) growVolumes(ctx context.Context, db *dbv1.Database) error {
-	claims, err := r.Claims.PersistentVolumeClaims(db.Namespace).List(labels.SelectorFromSet(labelsOf(db)))
+	claims, err := r.claimsOf(db)
 	for _, claim := range claims {
 		err = errors.Join(err, r.ClaimsClient.Patch(ctx, claim, func(claim *corev1.PersistentVolumeClaim) {
 			requests := claim.Spec.Resources.Requests
