@@ -101,6 +101,7 @@ spec:
                             is a sidecar.
                           properties:
                             args:
+                              description: Args of the server are options of postgres.
                               items:
                                 type: string
                               type: array
@@ -117,6 +118,7 @@ spec:
                                 required:
                                 - name
                                 type: object
+                              maxItems: 64
                               type: array
                               x-kubernetes-list-map-keys:
                               - name
@@ -195,6 +197,10 @@ spec:
                           x-kubernetes-validations:
                           - message: a sidecar needs an image
                             rule: self.name == 'database' || has(self.image)
+                          - message: the server's PGDATA, POSTGRES_USER and POSTGRES_PASSWORD
+                              cannot be changed
+                            rule: self.name != 'database' || !has(self.env) || self.env.all(v,
+                              !(v.name in ['PGDATA', 'POSTGRES_USER', 'POSTGRES_PASSWORD']))
                         maxItems: 8
                         type: array
                         x-kubernetes-list-map-keys:

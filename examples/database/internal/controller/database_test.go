@@ -3,6 +3,8 @@ package controller_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ctrlgen/ctrlgen/runtime/ctrltest"
@@ -209,7 +211,7 @@ func TestThePodTemplateIsLaidOverOurs(t *testing.T) {
 		Metadata: &dbv1.PodMetadata{Labels: map[string]string{"team": "shop", "db.example.com/database": "another"}},
 		Spec: &dbv1.PodSpec{NodeSelector: map[string]string{"disk": "ssd"}, Containers: []dbv1.Container{
 			{Name: "exporter", Image: "exporter:1"},
-			{Name: "database", Env: []dbv1.EnvVar{{Name: "TZ", Value: "UTC"}}, Resources: &memory},
+			{Name: "database", Args: []string{"-N", "50"}, Env: []dbv1.EnvVar{{Name: "TZ", Value: "UTC"}}, Resources: &memory},
 		}},
 	}})
 	pod := w.rollOut(db).Spec.Template
@@ -222,11 +224,19 @@ func TestThePodTemplateIsLaidOverOurs(t *testing.T) {
 		return containers
 	}
 	w.equal("the containers", summarize(pod), []string{"database postgres:17, 3 variables, memory 1Gi", "exporter exporter:1, 0 variables, memory 0"})
+	server := pod.Spec.Containers[0]
+	w.contains("the server's command line", strings.Join(slices.Concat(server.Command, server.Args), " "), "/config/postgresql.conf -N 50")
 	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "data"})
 	w.mustBeRestricted(pod)
 
 	w.Update(db, func() { db.Spec.PodTemplate.Metadata.Labels["team"] = "no spaces" })
 	w.contains("the message", w.waitForReason(db, "InvalidPodTemplate"), "spec.podTemplate.metadata.labels")
+	w.equal("the verdict", w.verdict(db), kstatus.FailedStatus)
+
+	w.Update(db, func() {
+		db.Spec.PodTemplate = &dbv1.PodTemplate{Spec: &dbv1.PodSpec{NodeSelector: map[string]string{"no spaces": ""}}}
+	})
+	w.contains("the message", w.waitForReason(db, "InvalidStatefulSet"), "nodeSelector")
 	w.equal("the verdict", w.verdict(db), kstatus.FailedStatus)
 
 	w.Update(db, func() { db.Spec.PodTemplate = nil })
@@ -256,6 +266,8 @@ func TestTheSchemaRefusesPrivilegesAndNonsense(t *testing.T) {
 		`{"podTemplate":{"spec":{"containers":[{"name":"database","ports":[{"hostPort":22}]}]}}}`:                               "unknown field",
 		`{"podTemplate":{"spec":{"containers":[{"name":"database","securityContext":{"privileged":true}}]}}}`:                   "unknown field",
 		`{"podTemplate":{"spec":{"containers":[{"name":"database","env":[{"name":"A","valueFrom":{}}]}]}}}`:                     "unknown field",
+		`{"podTemplate":{"spec":{"containers":[{"name":"database","env":[{"name":"PGDATA","value":"/tmp"}]}]}}}`:                "cannot be changed",
+		`{"podTemplate":{"spec":{"containers":[{"name":"database","env":[{"name":"POSTGRES_PASSWORD"}]}]}}}`:                    "cannot be changed",
 		`{"podTemplate":{"spec":{"containers":[{"name":"sidecar"}]}}}`:                                                          "needs an image",
 		`{"podTemplate":{"metadata":{"annotations":{"container.apparmor.security.beta.kubernetes.io/database":"unconfined"}}}}`: "AppArmor",
 	} {

@@ -35,6 +35,7 @@ type PodSpec struct {
 // Container changes the server's container, or is a sidecar.
 //
 // +kubebuilder:validation:XValidation:rule="self.name == 'database' || has(self.image)",message="a sidecar needs an image"
+// +kubebuilder:validation:XValidation:rule="self.name != 'database' || !has(self.env) || self.env.all(v, !(v.name in ['PGDATA', 'POSTGRES_USER', 'POSTGRES_PASSWORD']))",message="the server's PGDATA, POSTGRES_USER and POSTGRES_PASSWORD cannot be changed"
 type Container struct {
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
@@ -43,11 +44,13 @@ type Container struct {
 	// +kubebuilder:validation:MinLength=1
 	Image string `json:"image,omitempty"`
 
+	// Args of the server are options of postgres.
 	// +listType=atomic
 	Args []string `json:"args,omitempty"`
 
 	// +listType=map
 	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=64
 	Env []EnvVar `json:"env,omitempty"`
 
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`

@@ -81,9 +81,10 @@ func serverPod(db *dbv1.Database, class *dbv1.DatabaseClass) corev1.PodTemplateS
 	server := corev1.Container{
 		Name:  "database",
 		Image: class.Spec.Image,
-		Args:  []string{"-c", "config_file=/config/postgresql.conf"},
-		Env:   []corev1.EnvVar{{Name: "PGDATA", Value: "/data/postgres"}, postgres.Password("POSTGRES_PASSWORD", db)},
-		Ports: []corev1.ContainerPort{{Name: "postgres", ContainerPort: serverPort}},
+		// The user's args would replace ours, and follow a command.
+		Command: []string{"docker-entrypoint.sh", "postgres", "-c", "config_file=/config/postgresql.conf"},
+		Env:     []corev1.EnvVar{{Name: "PGDATA", Value: "/data/postgres"}, postgres.Password("POSTGRES_PASSWORD", db)},
+		Ports:   []corev1.ContainerPort{{Name: "postgres", ContainerPort: serverPort}},
 		ReadinessProbe: &corev1.Probe{ProbeHandler: corev1.ProbeHandler{
 			Exec: &corev1.ExecAction{Command: []string{"pg_isready", "--host=localhost", "--username=" + postgres.User}},
 		}},

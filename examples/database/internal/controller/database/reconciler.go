@@ -67,7 +67,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, db *dbv1.Database) (ctrl.Res
 		}
 	}
 	servers, err := r.StatefulSets.ApplyObject(ctx, db, statefulSetFor(db, pod))
-	if err != nil {
+	if apierrors.IsInvalid(err) {
+		return ctrl.Stalled("InvalidStatefulSet", err.Error()), nil
+	} else if err != nil {
 		return ctrl.Result{}, err
 	}
 	db.Status.Replicas = servers.Status.Replicas

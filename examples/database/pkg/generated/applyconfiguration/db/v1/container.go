@@ -11,8 +11,9 @@ import (
 //
 // Container changes the server's container, or is a sidecar.
 type ContainerApplyConfiguration struct {
-	Name      *string                      `json:"name,omitempty"`
-	Image     *string                      `json:"image,omitempty"`
+	Name  *string `json:"name,omitempty"`
+	Image *string `json:"image,omitempty"`
+	// Args of the server are options of postgres.
 	Args      []string                     `json:"args,omitempty"`
 	Env       []EnvVarApplyConfiguration   `json:"env,omitempty"`
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
