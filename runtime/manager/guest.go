@@ -13,7 +13,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/leader"
 )
 
-// leasePeriod is how often a graceful shutdown asks whether the host still has its lease.
+// leasePeriod is how often a leader asks whether the host still has its lease.
 const leasePeriod = 100 * time.Millisecond
 
 var errHostGaveUp = errors.New("controller-runtime's manager has lost its lease, or its GracefulShutdownTimeout is over")
@@ -45,25 +45,19 @@ func (g *guest) run(ctx context.Context) error {
 		}
 	}
 	<-g.ended
-	return g.err
+	return g.result(ctx)
 }
 
 // lead lets the controllers work, and makes the host keep its lease until they have stopped.
-func (g *guest) lead(context.Context) error {
+func (g *guest) lead(ctx context.Context) error {
 	m := g.manager
 	if await.Closed(g.stopping) {
 		return nil
 	}
 	leases := m.metrics.LeasesHeld()
 	close(m.elected)
-	select {
-	case <-g.ended:
-	case <-g.stopping:
-	}
-
-	// A host that loses its lease while it is shutting down tells no runnable, and goes on waiting.
 	for !await.Within(leasePeriod, g.ended, nil) {
-		if m.metrics.LeasesHeld() < leases {
+		if g.hasLostLease(leases) {
 			g.abort(leader.ErrLost)
 		}
 	}
@@ -74,7 +68,33 @@ func (g *guest) lead(context.Context) error {
 			<-t.ended
 		}
 	}
+	return g.result(ctx)
+}
+
+// result returns the error of the manager that has ended. After a lost lease it waits for the host to stop by itself,
+// which that does with no grace period. A runnable's error would give the host's controllers one, without the lease.
+func (g *guest) result(ctx context.Context) error {
+	if g.leaseError() != nil {
+		<-ctx.Done()
+	}
 	return g.err
+}
+
+// leaseError returns nil unless the work has been cancelled for a lost lease.
+func (g *guest) leaseError() error {
+	if cause := context.Cause(g.manager.aborted); errors.Is(cause, leader.ErrLost) {
+		return cause
+	}
+	return nil
+}
+
+// hasLostLease reports whether the host has failed to renew its lease, given how many the process held at the election.
+// The host says so too late: it first tries to release the lease, which may take until another replica leads. While it
+// is shutting down, it tells no runnable at all.
+func (g *guest) hasLostLease(atElection int) bool {
+	held := g.manager.metrics.LeasesHeld()
+	// Which of several leases is the host's is unknown. In doubt, only a process that is ending anyway cancels its work.
+	return held < atElection && (held == 0 || await.Closed(g.stopping))
 }
 
 // outlast waits until the host stops its caches. If the manager is still running then, the host has stopped waiting for

@@ -102,6 +102,7 @@ func newGuest(cfg *rest.Config, registry prometheus.Registerer, o Options) (*gue
 		return nil, err
 	}
 	g.manager.joined = true
+	g.manager.AddHealthCheck("lease", func(context.Context) error { return g.leaseError() })
 	return g, nil
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/internal/sample"
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/leader"
 	"github.com/ctrlgen/ctrlgen/runtime/manager"
 )
 
@@ -31,6 +32,7 @@ type hostRunnable interface {
 type host struct {
 	config *rest.Config
 	log    chan string
+	leases *prometheus.GaugeVec
 
 	caches, everywhere, leader hostRunnable
 }
@@ -59,7 +61,10 @@ func (h *host) GetLogger() logr.Logger {
 func (w *world) join(o manager.Options, setup func(*manager.Manager) error) *host {
 	h := &host{config: w.cluster.Config(), log: make(chan string, 1000)}
 	o.Namespace = w.namespace
-	must(w.t, manager.Join(h, prometheus.NewRegistry(), o, setup))
+	h.leases = prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "leader_election_master_status"}, []string{"name"})
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(h.leases)
+	must(w.t, manager.Join(h, registry, o, setup))
 	return h
 }
 
@@ -89,20 +94,66 @@ func TestG12AHostKeepsItsLeaseForAReconcileThatIgnoresItsContext(t *testing.T) {
 	})
 	w.put("x", "")
 	stop, everywhere := startRunnable(t, h.everywhere)
-	_, leader := startRunnable(t, h.leader)
+	_, leading := startRunnable(t, h.leader)
 	testcluster.Receive(t, began, "the reconcile")
 
 	stop()
 	must(t, testcluster.Receive(t, everywhere, "the host to go on to its own controllers"))
 	h.waitForLog(t, "Keeping the lease")
 	select {
-	case err := <-leader:
+	case err := <-leading:
 		t.Fatalf("the host may release its lease, after %v", err)
 	case <-time.After(100 * time.Millisecond):
 	}
 	close(finish)
-	if _, stuck := errors.AsType[*ctrl.StuckError](testcluster.Receive(t, leader, "the leader's runnable")); !stuck {
+	if _, stuck := errors.AsType[*ctrl.StuckError](testcluster.Receive(t, leading, "the leader's runnable")); !stuck {
 		t.Error("the host is not told of the stuck reconcile")
+	}
+}
+
+// With LeaderElectionReleaseOnCancel, a host that cannot reach the server stops no runnable until its release has failed too.
+func TestG12WorkIsCancelledWhileAHostTriesToReleaseALostLease(t *testing.T) {
+	w := newWorld(t)
+	began := make(chan context.Context, 1)
+	var joined *manager.Manager
+	h := w.join(manager.Options{ShutdownGrace: time.Hour}, func(m *manager.Manager) error {
+		joined = m
+		return sample.Setup(m.Group(), &sample.Reconciler{Hook: func(ctx context.Context, _ *sample.Widget) (ctrl.Result, error) {
+			began <- ctx
+			<-ctx.Done()
+			return ctrl.Done(), ctx.Err()
+		}})
+	})
+	w.put("x", "")
+	h.leases.WithLabelValues("host").Set(1)
+	h.leases.WithLabelValues("other").Set(1)
+	stop, everywhere := startRunnable(t, h.everywhere)
+	_, leading := startRunnable(t, h.leader)
+	work := testcluster.Receive(t, began, "the reconcile")
+
+	h.leases.WithLabelValues("other").Set(0)
+	select {
+	case <-work.Done():
+		t.Fatal("the end of another lease has cancelled the reconcile")
+	case <-time.After(300 * time.Millisecond):
+	}
+	h.leases.WithLabelValues("host").Set(0)
+	testcluster.Receive(t, work.Done(), "the cancellation")
+	if err := joined.Healthy(t.Context()); !errors.Is(err, leader.ErrLost) {
+		t.Errorf("the health check says %v, want the loss of the lease", err)
+	}
+
+	// An error from a runnable would start a graceful shutdown of the host's own controllers.
+	select {
+	case err := <-everywhere:
+		t.Fatalf("the host is stopped, with %v", err)
+	case err := <-leading:
+		t.Fatalf("the host is stopped, with %v", err)
+	case <-time.After(500 * time.Millisecond):
+	}
+	stop()
+	if err := testcluster.Receive(t, everywhere, "the runnable"); !errors.Is(err, leader.ErrLost) {
+		t.Errorf("got %v, want the loss of the lease", err)
 	}
 }
 
