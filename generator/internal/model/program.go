@@ -22,6 +22,8 @@ type Host struct {
 	Line int
 	// Variable is the expression that holds the manager.
 	Variable string
+	// Unnamed is true if the program has yet to declare Variable, as when it returns the call's results.
+	Unnamed bool
 	// Return is the statement by which the function around it passes err on, or "" if it has none.
 	Return string
 	// Others are the project's other files that make one.

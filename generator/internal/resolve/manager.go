@@ -34,8 +34,8 @@ func (r *Resolver) Manager(controllers []*model.Controller) *model.Manager {
 		return nil
 	}
 	hosts := r.hosts()
-	joined := slices.ContainsFunc(users, joinsList)
-	m.Hosted = (len(hosts) > 0 || joined) && !r.standsAlone()
+	joined := slices.ContainsFunc(users, setsUpWithManager)
+	m.Hosted = (len(hosts) > 0 || joined || r.callsJoin()) && !r.standsAlone()
 	m.Joins = m.Hosted || joined
 	for _, symbol := range []string{"Reconcilers", "Setup"} {
 		if pos, ok := list.Declared[symbol]; ok && !slices.ContainsFunc(controllers, inPackage(list)) {
@@ -52,8 +52,10 @@ func (r *Resolver) Manager(controllers []*model.Controller) *model.Manager {
 	return m
 }
 
-// joinsList reports whether a file that refers to the list sets it up with a manager of controller-runtime.
-func joinsList(file *source.File) bool { return file.Mentions(".SetupWithManager(") }
+// setsUpWithManager reports whether a file's code sets something up with a manager of controller-runtime.
+func setsUpWithManager(file *source.File) bool {
+	return file.Mentions(".SetupWithManager") && file.Syntax().Identifiers()["SetupWithManager"]
+}
 
 func inPackage(pkg *source.Package) func(*model.Controller) bool {
 	return func(c *model.Controller) bool { return c.Package.Dir == pkg.Dir }

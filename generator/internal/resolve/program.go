@@ -50,14 +50,20 @@ func (r *Resolver) isDeployed(file *source.File) bool {
 		(file.Dir() == r.proj.Layout.Manager || !sideline.MatchString(file.Path))
 }
 
-// standsAlone reports whether the project has a manager or a lease of ctrlgen's runtime.
+// standsAlone reports whether the project has a manager, a group or a lease of ctrlgen's runtime.
 func (r *Resolver) standsAlone() bool {
 	const manager, leader = emit.RuntimePath + "/manager", emit.RuntimePath + "/leader"
 	return len(r.usesOf(
 		source.Symbol{ImportPath: manager, Package: "manager", Name: "Main"},
 		source.Symbol{ImportPath: manager, Package: "manager", Name: "New"},
 		source.Symbol{ImportPath: leader, Package: "leader", Name: "New"},
+		source.Symbol{ImportPath: emit.RuntimePath + "/controller", Package: "controller", Name: "NewGroup"},
 	)) > 0
+}
+
+// callsJoin reports whether the project itself makes a manager inside another.
+func (r *Resolver) callsJoin() bool {
+	return len(r.usesOf(source.Symbol{ImportPath: emit.RuntimePath + "/manager", Package: "manager", Name: "Join"})) > 0
 }
 
 // hosts returns where the project makes a manager of controller-runtime. The first is the likeliest to be the operator's.
@@ -72,7 +78,18 @@ func (r *Resolver) hosts() []use {
 		}
 		return strings.Count(u.file.Path, "/")
 	}
-	slices.SortStableFunc(hosts, func(a, b use) int { return cmp.Compare(distance(a), distance(b)) })
+	// A manager without an election, such as a webhook server's, would run the controllers on every replica.
+	elects := func(u use) bool { return u.file.Mentions("LeaderElection") }
+	doubt := func(u use) int {
+		switch {
+		case elects(u) && setsUpWithManager(u.file):
+			return 0
+		case elects(u):
+			return 1
+		}
+		return 2
+	}
+	slices.SortStableFunc(hosts, func(a, b use) int { return cmp.Or(distance(a)-distance(b), doubt(a)-doubt(b)) })
 	return hosts
 }
 
@@ -108,7 +125,7 @@ func (r *Resolver) unwired(m *model.Manager, hosts []use) *model.Program {
 		program := r.program(caller, m)
 		program.SetsUp = setUp
 		return program
-	case m.Hosted:
+	case m.Hosted && len(hosts) > 0:
 		program := r.program(hosts[0].file, m)
 		program.Host = r.host(hosts)
 		return program
@@ -139,7 +156,7 @@ func (r *Resolver) program(file *source.File, m *model.Manager) *model.Program {
 
 func (r *Resolver) host(hosts []use) *model.Host {
 	first := hosts[0]
-	h := &model.Host{Line: r.tree.Fset.Position(first.pos).Line, Variable: "mgr"}
+	h := &model.Host{Line: r.tree.Fset.Position(first.pos).Line}
 	for _, other := range hosts[1:] {
 		h.Others = append(h.Others, other.file.Path)
 	}
@@ -152,16 +169,19 @@ func (r *Resolver) host(hosts []use) *model.Host {
 		case *ast.FuncDecl:
 			h.Return = returnOfError(node.Type)
 		case *ast.FuncLit:
-			h.Variable, h.Return = "mgr", returnOfError(node.Type)
+			h.Return = returnOfError(node.Type)
 		case *ast.AssignStmt:
-			if len(node.Lhs) == 2 {
+			if len(node.Lhs) == 2 && node.Rhs[0].Pos() == first.pos {
 				h.Variable = types.ExprString(node.Lhs[0])
 			}
 		case *ast.ValueSpec:
-			if len(node.Names) == 2 {
+			if len(node.Names) == 2 && len(node.Values) == 1 && node.Values[0].Pos() == first.pos {
 				h.Variable = node.Names[0].Name
 			}
 		}
+	}
+	if h.Variable == "" || h.Variable == "_" {
+		h.Variable, h.Unnamed = "mgr", true
 	}
 	return h
 }
