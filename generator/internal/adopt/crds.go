@@ -2,7 +2,9 @@ package adopt
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -144,8 +146,10 @@ func sources(proj *project.Project, s scripts, defined []project.Definition) []p
 // distance grows with each sign that a CRD is a copy. The weightier signs come first.
 func distance(proj *project.Project, s scripts, d project.Definition) int {
 	_, derived := s.patcher(d.Path)
+	info, err := os.Lstat(proj.Abs(d.Path))
 	n := 0
 	for _, sign := range []bool{
+		err == nil && info.Mode()&fs.ModeSymlink != 0,
 		inChart(proj, d.Path),
 		!d.Alone,
 		!project.Within(d.Path, project.ConfigDir),

@@ -55,11 +55,22 @@ func (f *Findings) Edits() []Edit {
 		default:
 			edit.New, edit.Note = f.replaceCodeGenerator(c)
 		}
+		if c.partial && edit.New != nil {
+			edit.New = []string{strings.Join(edit.New, " && ")}
+			edit.Note = strings.TrimSuffix(partNote(c)+"; "+edit.Note, "; ")
+		}
 		if edit.New != nil || edit.Note != "" {
 			edits = append(edits, edit)
 		}
 	}
 	return edits
+}
+
+func partNote(c command) string {
+	if c.dir != c.home {
+		return "keep the rest of that line, and run ctrlgen in the project's folder"
+	}
+	return "keep the rest of that line"
 }
 
 // replaceRun keeps controller-gen for the generators whose output is not taken over.
@@ -106,9 +117,15 @@ func (f *Findings) takenFrom(r run) map[string]bool {
 	// A run in a module that is no part of the project reads what is not known here.
 	isInside := !slices.ContainsFunc(proj.OtherModules, func(m project.Module) bool { return project.Within(r.dir, m.Dir) })
 	readsFaulty := r.reads(proj, slices.Collect(maps.Keys(f.repo.Faulty)))
+	// The CRDs of packages that are no inputs are still controller-gen's to write.
+	isOthers := func(d project.Definition) bool {
+		return writes(d) && d.Author == project.ControllerGen && !inFile(f.crds.outputs, d.Path)
+	}
+	writesMore := slices.ContainsFunc(f.crds.withheld, writes) ||
+		(readsFaulty || r.readsDependency(proj)) && slices.ContainsFunc(proj.Definitions(), isOthers)
 	return map[string]bool{
 		"object":           isInside && r.reads(proj, copied) && !readsFaulty,
-		"crd":              slices.ContainsFunc(f.crds.outputs, writes) && !slices.ContainsFunc(f.crds.withheld, writes),
+		"crd":              slices.ContainsFunc(f.crds.outputs, writes) && !writesMore,
 		"rbac":             slices.Contains(f.roles.replaced, r.command) || isInside && !f.roles.skip && !r.reads(proj, marked),
 		applyConfiguration: isInside && len(f.clients.Left) == 0,
 	}
@@ -116,11 +133,25 @@ func (f *Findings) takenFrom(r run) map[string]bool {
 
 // withoutGenerators returns a run as it is written, but for the words that name some generators or their outputs.
 func (f *Findings) withoutGenerators(r run, gone []string) string {
-	words := slices.DeleteFunc(strings.Fields(r.written), func(word string) bool {
-		first, _, _ := strings.Cut(f.scripts.expand(r.file, word), " ")
-		name, _, _ := strings.Cut(strings.TrimPrefix(first, "output:"), ":")
+	isGone := func(word string) bool {
+		name, _, _ := strings.Cut(strings.TrimPrefix(word, "output:"), ":")
 		return slices.Contains(gone, name)
-	})
+	}
+	var words []string
+	for word := range strings.FieldsSeq(r.written) {
+		meant := strings.Fields(f.scripts.expand(r.file, word))
+		if !slices.ContainsFunc(meant, isGone) {
+			words = append(words, word)
+			continue
+		}
+		// A variable may also hold what stays.
+		for _, kept := range slices.DeleteFunc(meant, isGone) {
+			if strings.ContainsAny(kept, ";{") {
+				kept = `"` + kept + `"`
+			}
+			words = append(words, kept)
+		}
+	}
 	return strings.Join(words, " ")
 }
 

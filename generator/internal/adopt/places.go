@@ -118,8 +118,12 @@ func (f *crdFindings) listOthers(repo Repository) {
 		if len(names) > 1 && !holdsOutput && key.dir != "." {
 			names = []string{key.dir}
 		}
+		what := key.why
+		if what == isForeign && len(repo.Faulty) > 0 {
+			what += ", or those of a package that is left alone"
+		}
 		for _, name := range names {
-			items = append(items, Item{Path: name, What: key.why})
+			items = append(items, Item{Path: name, What: what})
 		}
 		if key.why != isForeign {
 			f.leaveAlone = append(f.leaveAlone, names...)

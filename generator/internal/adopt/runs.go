@@ -22,16 +22,21 @@ type run struct {
 	paths []string
 	// redirect is the file that its standard output goes to, or "".
 	redirect string
+	// filtered is true if that output passes through another program.
+	filtered bool
 }
 
 var (
 	controllerGen = regexp.MustCompile(`(?i)controller[-_]?gen`)
 	generatorWord = regexp.MustCompile(`^(crd|rbac|object|webhook|applyconfiguration|schemapatch)(?::(.+))?$`)
 	outputWord    = regexp.MustCompile(`^output:(?:(crd|rbac|object|webhook|applyconfiguration|schemapatch):)?(.*)$`)
+	// spacedPaths is a list of packages with spaces in it.
+	spacedPaths = regexp.MustCompile(`paths=(?:\{[^{}]*\}|\S+(?:; +\.\S*)+)`)
 )
 
 func parseRun(c command) (run, bool) {
-	words := strings.Fields(strings.ReplaceAll(c.text, ">", " > "))
+	text := spacedPaths.ReplaceAllStringFunc(c.text, func(list string) string { return strings.ReplaceAll(list, " ", "") })
+	words := strings.Fields(strings.NewReplacer("2>", " 2> ", ">", " > ", "||", " || ", "|", " | ").Replace(text))
 	start := slices.IndexFunc(words, controllerGen.MatchString)
 	if start < 0 || strings.Contains(c.text, "## ") || strings.HasSuffix(words[0], ":") && !isTaskfile(c.file) {
 		return run{}, false // the last two are a Makefile's targets
@@ -39,8 +44,12 @@ func parseRun(c command) (run, bool) {
 	r := run{command: c, options: map[string]map[string]string{}, outputs: map[string]string{}}
 	for i, word := range words[start+1:] {
 		if word == ">" && start+i+2 < len(words) {
-			r.redirect = c.resolve(words[start+i+2])
+			// Manifests go there only if it is told so. Otherwise the file is a log.
+			if target := words[start+i+2]; config.IsYAML(target) || strings.Contains(text, ":stdout") {
+				r.redirect = c.resolve(target)
+			}
 		}
+		r.filtered = r.filtered || word == "|"
 		r.addWord(word)
 	}
 	if _, writes := r.outputs["crd"]; writes && r.options["crd"] == nil {
@@ -120,6 +129,16 @@ func (r run) patterns(proj *project.Project) []string {
 		found = append(found, pattern(dir, below))
 	}
 	return found
+}
+
+// readsDependency reports whether the run names a package of another module by its import path.
+func (r run) readsDependency(proj *project.Project) bool {
+	return slices.ContainsFunc(r.paths, func(written string) bool {
+		first, _, _ := strings.Cut(written, "/")
+		isOwn := project.Within(written, proj.ModulePath) ||
+			slices.ContainsFunc(proj.Modules, func(m project.Module) bool { return project.Within(written, m.Path) })
+		return !isOwn && strings.Index(first, ".") > 0 && !unknownBase.MatchString(written)
+	})
 }
 
 // reads reports whether the run is known to read one of some folders, or may.

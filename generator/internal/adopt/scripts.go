@@ -19,6 +19,8 @@ type command struct {
 	written, text string
 	// home is where its script runs, and dir where it does. Both are relative to the project's root.
 	home, dir string
+	// partial is true if its line holds other commands too.
+	partial bool
 }
 
 // scripts are the commands of a repository's Makefiles, shell scripts and the like.
@@ -44,24 +46,45 @@ func isScript(name string) bool {
 	return isMakefile(name) || isTaskfile(name) || slices.Contains([]string{".sh", ".bash", ".py", ".ps1"}, path.Ext(name))
 }
 
+var shebang = regexp.MustCompile(`^#!.*sh\b`)
+
+// startsShell reads only the start of a file, which may be a large program.
+func startsShell(name string) bool {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, 64)
+	n, _ := file.Read(start) // what cannot be read tells nothing
+	return shebang.Match(start[:n])
+}
+
 func readScripts(proj *project.Project) scripts {
 	s := scripts{variables: map[string]map[string]string{"": {}}}
 	for _, name := range proj.Files {
 		switch {
-		case isScript(name):
+		case isScript(name), path.Ext(name) == "" && startsShell(proj.Abs(name)):
 			s.add(name, string(read(proj, name)))
 		case path.Ext(name) == ".go":
 			s.addDirectives(name, string(read(proj, name)))
 		}
 	}
 	s.addIncluded(proj)
-	for i := range s.commands {
-		c := &s.commands[i]
+	lines := s.commands
+	s.commands = nil
+	for _, c := range lines {
 		c.text, c.home = s.expand(c.file, c.written), c.dir
 		if found := changeDir.FindStringSubmatch(c.text); found != nil {
 			c.dir = c.resolve(found[1])
 		}
-		if r, ok := parseRun(*c); ok {
+		s.commands = append(s.commands, s.split(c)...)
+	}
+	for _, c := range s.commands {
+		if r, ok := parseRun(c); ok {
 			s.runs = append(s.runs, r)
 		}
 	}
@@ -195,6 +218,11 @@ var (
 // editors returns the commands that change a file after it was generated, as far as their text tells.
 func (s scripts) editors(file string) []command {
 	var found []command
+	for _, r := range s.runs {
+		if r.filtered && r.redirect == file {
+			found = append(found, r.command)
+		}
+	}
 	for _, c := range s.commands {
 		words := strings.Fields(strings.ReplaceAll(c.text, ">", " > "))
 		if len(words) == 0 || controllerGen.MatchString(words[0]) {

@@ -35,6 +35,12 @@ func TestRunsAreFoundInEverySortOfScript(t *testing.T) {
 		{"Makefile", "all:\n\tcd api && controller-gen crd paths=. output:dir=$(PWD)/deploy/crds/", []string{"."}},
 		{"Makefile", "CONTROLLER_GEN_PATHS = paths=./a\nall:\n\tcontroller-gen crd $(CONTROLLER_GEN_PATHS) output:dir=deploy/crds", []string{"./a"}},
 		{"hack/update.sh", "controller-gen crd paths=./a output:stdout >deploy/crds/ponds.yaml", []string{"./a"}},
+		{"Makefile", "all:\n\tcontroller-gen crd paths=\"{./a/..., ./b}\" output:dir=deploy/crds", []string{"./a/...", "./b"}},
+		{"Makefile", "all:\n\tcontroller-gen crd paths=\"./a/...; ./b\" output:dir=deploy/crds", []string{"./a/...", "./b"}},
+		{"Makefile", "all:\n\tcontroller-gen crd paths=./a output:dir=deploy/crds >log.txt 2>&1", []string{"./a"}},
+		{"Makefile", "all:\n\tset -e; cd api; controller-gen crd paths=. output:dir=../deploy/crds; go vet", []string{"."}},
+		{"Makefile", "all:\n\t(cd api && go vet) && controller-gen crd paths=./a output:dir=deploy/crds", []string{"./a"}},
+		{"hack/update", "#!/usr/bin/env bash\ncontroller-gen crd paths=./a output:stdout >deploy/crds/ponds.yaml 2>/dev/null", []string{"./a"}},
 		{"api/gen.go", "package api\n\n//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen crd paths=. output:dir=../deploy/crds", []string{"."}},
 		{"Taskfile.yml", "cmds:\n  - '{{.CONTROLLER_GEN}} crd paths=./a output:crd:dir={{.ROOT_DIR}}/deploy/crds'", []string{"./a"}},
 	} {
@@ -60,7 +66,12 @@ func TestOnlyACommandThatChangesAFilePatchesIt(t *testing.T) {
 		`sed -i '1s/^/# Do not edit.\n/' crds/ponds.yaml`:    false,
 		`yq '.spec' crds/ponds.yaml > chart/crds/ponds.yaml`: false,
 		`cp crds/ponds.yaml chart/crds`:                      false,
-		`kubectl apply -f crds`:                              false,
+
+		`controller-gen crd paths=. output:stdout | sed /a/d > crds/ponds.yaml`:             true,
+		`controller-gen crd paths=. output:stdout > crds/ponds.yaml`:                        false,
+		`controller-gen crd paths=. output:dir=crds; for f in crds/*; do yq -i . $$f; done`: true,
+		`controller-gen crd paths=. output:dir=crds && cp crds/* chart`:                     false,
+		`kubectl apply -f crds`: false,
 	} {
 		if _, got := scriptsOf(t, "Makefile", "all:\n\t"+text).patcher("crds/ponds.yaml"); got != want {
 			t.Errorf("%s: got %v", text, got)
