@@ -3,6 +3,7 @@ package crdschema
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
@@ -99,10 +100,22 @@ func (b *builder) staleCopies(def definition, outputs []project.Definition, know
 		files = append(files, other.Path)
 		pos := diag.Position{Filename: b.proj.Abs(other.Path), Line: other.Line, Column: 1}
 		b.diags.Warnf(pos, "this copy of the CRD of %s is stale, and ctrlgen does not write it: %s", other.Kind, how).
-			Fix("bring it up to date, or in %s name it under crd.places to have it written,\n"+
-				"or under leaveAlone to have it passed over", config.FileName)
+			Fix("bring it up to date, or in %s name %s under crd.places to have it written,\n"+
+				"or name it under leaveAlone to have it passed over", config.FileName, b.placesToName(def))
 	}
 	return files
+}
+
+// placesToName says what crd.places needs for a copy to be written too. A kind's first place ends its default one.
+func (b *builder) placesToName(def definition) string {
+	if len(b.proj.PlacesOf(def.Kinds[0].GroupKind())) > 0 || len(def.Files) == 0 {
+		return "it"
+	}
+	var dirs []string
+	for _, file := range def.Files {
+		dirs = append(dirs, path.Dir(file))
+	}
+	return "both it and " + strings.Join(slices.Compact(dirs), " and ")
 }
 
 // moves reports whether a file is ctrlgen's own, which goes now that its CRD has another place.
