@@ -25,7 +25,7 @@ const (
 	Meaning Sort = iota
 	// Wording is a description.
 	Wording
-	// Installation is what is added to a CRD to deploy it: labels, annotations and a conversion webhook.
+	// Installation is what is added to a CRD to deploy it: labels, annotations, finalizers and a conversion webhook.
 	Installation
 )
 
@@ -160,6 +160,9 @@ func names(crd *CRD) keywords {
 	slices.Sort(spec.Names.Categories)
 	found := keywordsOf(spec.Names)
 	found["scope"] = encode(crd.Spec.Scope)
+	if crd.Spec.PreserveUnknownFields {
+		found["preserveUnknownFields"] = "true"
+	}
 	return found
 }
 
@@ -170,6 +173,9 @@ func installation(crd *CRD) keywords {
 	}
 	for key, value := range crd.Annotations {
 		found["annotation "+key] = encode(value)
+	}
+	for _, name := range crd.Finalizers {
+		found["finalizer "+name] = present
 	}
 	delete(found, "annotation controller-gen.kubebuilder.io/version")
 	if c := crd.Spec.Conversion; c != nil && c.Strategy != apiextensionsv1.NoneConverter {

@@ -58,3 +58,13 @@ func TestAStatusSubresourceIsADifference(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestPruningAndFinalizersAreDifferences(t *testing.T) {
+	before, after := withSchema(t, "{}"), withSchema(t, "{}")
+	before.Spec.PreserveUnknownFields = true
+	before.Finalizers = []string{"example.com/keep"}
+	const want = `[preserveUnknownFields true is removed finalizer example.com/keep is removed]`
+	if got := fmt.Sprint(crddiff.Compare(before, after)); got != want {
+		t.Error(got)
+	}
+}
