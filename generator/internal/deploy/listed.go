@@ -15,6 +15,12 @@ func Feeds(role config.Role, p model.Permission) bool {
 	return config.Covers(role.From, p.Dir) && (!role.FreestandingOnly || !p.InDeclaration)
 }
 
+// isSameRole reports whether two entries differ only in their file, as those of a chart and of plain manifests do.
+func isSameRole(a, b config.Role) bool {
+	return a.Name.Value != "" && a.Name.Value == b.Name.Value && a.FreestandingOnly == b.FreestandingOnly &&
+		slices.Equal(config.Values(a.From), config.Values(b.From))
+}
+
 // describeListed is for a project whose ctrlgen.yaml lists its roles. The first is the manager's. The bindings are the
 // user's, unless ctrlgen has written them so far.
 func (s survey) describeListed(d model.Deployment, request Request, diags *diag.List) model.Deployment {
@@ -52,6 +58,9 @@ func (s survey) describeListed(d model.Deployment, request Request, diags *diag.
 		fed[0] = append(fed[0], model.LeasePermission(""))
 	}
 	for i, role := range listed {
+		if isSameRole(role, listed[0]) {
+			fed[i] = fed[0]
+		}
 		name := s.Layout.Roles[i]
 		file := model.RoleFile{Path: name, Adopts: s.holdsOnlyRoles(name), Unbound: !s.Exists(name) && d.Installation == nil}
 		file.RoleName = cmp.Or(role.Name.Value, s.keptRoleName(name, fed[i]))
