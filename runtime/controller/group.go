@@ -21,6 +21,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/events"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/serving"
 )
 
 // GroupOptions holds what the controllers of a process have in common.
@@ -50,6 +51,7 @@ type Group struct {
 	opts    GroupOptions
 	caches  *mirror.Set
 	events  *events.Sink
+	serving serving.Slot
 	started atomic.Bool
 
 	// written holds the resources that any controller writes.
@@ -90,6 +92,9 @@ func (g *Group) Config() *rest.Config { return rest.CopyConfig(g.caches.Client()
 
 // HTTPClient returns the client whose connections clientsets should share.
 func (g *Group) HTTPClient() *http.Client { return g.caches.Client().HTTP }
+
+// Serving is how the package webhook hands its server to the package manager. Programs have no use for it.
+func (g *Group) Serving() *serving.Slot { return &g.serving }
 
 // Handle returns the handle of a controller, which may be declared later. If it
 // never is, Run fails. A name that is first asked for after Run has begun gives

@@ -44,6 +44,10 @@ func (o *Options) BindFlags(fs *flag.FlagSet) {
 	own.StringVar(&o.ProbeAddress, "health-probe-bind-address", cmp.Or(o.ProbeAddress, ":8081"),
 		"`address` of /healthz and /readyz; 0 is off")
 	own.StringVar(&o.PprofAddress, "pprof-bind-address", o.PprofAddress, "`address` of /debug/pprof/ (default off)")
+	own.StringVar(&o.WebhookAddress, "webhook-bind-address", o.webhookAddress(),
+		"`address` of the webhooks, if there are any; 0 is off")
+	own.StringVar(&o.WebhookCertDir, "webhook-cert-dir", o.WebhookCertDir,
+		"`folder` with the webhooks' tls.crt and tls.key (default a certificate that the manager keeps)")
 
 	own.Float64Var(&o.QPS, "kube-api-qps", o.QPS, "rate limit, in requests a second to the API server (default no limit)")
 	own.IntVar(&o.Burst, "kube-api-burst", o.Burst, "requests that may exceed that rate at once (default twice the rate)")

@@ -91,6 +91,7 @@ func newManager(cfg *rest.Config, o Options, measures *metrics.Metrics) (*Manage
 		return nil, err
 	}
 	m.addServer(m.serveEndpoints)
+	m.addServer(m.serveWebhooks)
 	m.AddHealthCheck("workers", func(context.Context) error { return m.group.Healthy() })
 	m.AddReadyCheck("caches", func(context.Context) error { return m.group.Ready() })
 	m.AddReadyCheck("permissions", func(context.Context) error { return m.access.err() })

@@ -69,6 +69,12 @@ type Options struct {
 	// PprofAddress is where /debug/pprof/ is served. Default: off.
 	PprofAddress string
 
+	// WebhookAddress is where webhooks are served, if any is declared. "0" is off. Default: ":9443".
+	WebhookAddress string
+	// WebhookCertDir is a folder with their tls.crt and tls.key, which are read again when they change.
+	// Default: the replicas keep a certificate of their own.
+	WebhookCertDir string
+
 	// QPS is the client-side rate limit: requests a second, of all controllers together.
 	// Default: as the rest.Config says, where zero is no limit.
 	QPS float64

@@ -22,6 +22,9 @@ type Raw struct {
 	proto bool
 }
 
+// RawJSON returns the Raw of an object that came in another way than as a reply.
+func RawJSON(data []byte) Raw { return Raw{data: data} }
+
 // protoMagic precedes a runtime.Unknown, whose field 2 holds the object.
 const protoMagic = "k8s\x00"
 

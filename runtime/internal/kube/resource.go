@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 )
 
 // Key names an object.
@@ -110,6 +111,9 @@ func Name(key Key) string {
 	}
 	return key.Namespace + "/" + key.Name
 }
+
+// IsName reports whether a request can name an object so.
+func IsName(name string) bool { return name != "" && len(rest.IsValidPathSegmentName(name)) == 0 }
 
 // ParseName is the inverse of Name.
 func ParseName(name string) Key {

@@ -20,6 +20,7 @@ type Metrics struct {
 	// Registry holds them all, unless they are shared, and nothing about the process.
 	Registry *prometheus.Registry
 
+	factory    *factory
 	reconciles reconcileMetrics
 	queues     queueMetrics
 	requests   requestMetrics
@@ -32,6 +33,7 @@ func New() *Metrics {
 	f := &factory{registry: registry} // It is empty, so it refuses none.
 	return &Metrics{
 		Registry:   registry,
+		factory:    f,
 		reconciles: newReconcileMetrics(f),
 		queues:     newQueueMetrics(f),
 		requests:   newRequestMetrics(f),

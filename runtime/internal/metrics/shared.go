@@ -18,6 +18,7 @@ func Share(host prometheus.Registerer) (*Metrics, error) {
 	f := &factory{registry: host, existing: descriptions(host)}
 	m := &Metrics{
 		Registry:   prometheus.NewRegistry(),
+		factory:    f,
 		reconciles: newReconcileMetrics(f),
 		queues:     newQueueMetrics(f),
 		leading:    newLeading(f),

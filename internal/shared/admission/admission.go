@@ -1,0 +1,15 @@
+// Package admission holds what the generator, the runtime, the test harness and ctrlgen dev must agree on for a project's
+// webhooks to be reached. It sends no request.
+package admission
+
+// File holds a project's webhook configurations, from its root.
+const File = "config/admission/configurations.yaml"
+
+// Port is where a manager serves webhooks by default.
+const Port = 9443
+
+// DefaultPath returns where a webhook's defaulter is served.
+func DefaultPath(webhook string) string { return "/default/" + webhook }
+
+// ValidatePath returns where its validator is.
+func ValidatePath(webhook string) string { return "/validate/" + webhook }

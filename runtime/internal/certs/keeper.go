@@ -1,0 +1,140 @@
+package certs
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
+)
+
+// Timing is that of a [Keeper].
+type Timing struct {
+	// Lifetime is that of a new certificate.
+	Lifetime time.Duration
+	// Settle is how long the API servers get to see a bundle before a replica relies on it.
+	Settle time.Duration
+	// Overlap is how long the replicas get to move to a new certificate before the old one leaves the bundles.
+	Overlap time.Duration
+	// Resync is how often all is checked when no watch tells of a change.
+	Resync time.Duration
+}
+
+// DefaultTiming is what docs/webhooks.md states.
+func DefaultTiming() Timing {
+	return Timing{Lifetime: 365 * 24 * time.Hour, Settle: 3 * time.Second, Overlap: 10 * time.Minute, Resync: time.Minute}
+}
+
+const (
+	retryPeriod = time.Second
+	syncTimeout = 30 * time.Second
+)
+
+// Keeper runs on every replica, and needs no leader. The Secret says which certificate all are to serve. Each replica adds
+// that to the bundles, waits for them to settle, and only then serves it. Its predecessor is trusted for a while longer.
+// So a new certificate is a rotation, whatever its cause: age, other hosts, or a Secret that was deleted.
+type Keeper struct {
+	holder
+	Client *kube.Client
+	// Name is that of the configurations and of the Secret.
+	Name           string
+	Configurations []kube.Resource
+	// Namespace is the Secret's, unless the configurations name a Service. Then it lies beside that.
+	Namespace string
+	Timing    Timing
+
+	// next is the shared certificate, and trustedSince when it was first seen in every bundle.
+	next         *x509.Certificate
+	trustedSince time.Time
+
+	behindService atomic.Bool
+}
+
+// BehindService is false if the configurations name only URLs.
+func (k *Keeper) BehindService() bool { return k.behindService.Load() }
+
+// Run keeps the certificate until ctx ends.
+func (k *Keeper) Run(ctx context.Context) {
+	changes := newWatches(ctx, k.Client)
+	defer changes.stop()
+	for _, resource := range k.Configurations {
+		changes.follow(resource, kube.Key{Name: k.Name})
+	}
+	for {
+		wait, err := k.sync(ctx, changes)
+		if err != nil {
+			wait = retryPeriod
+		}
+		if !apierrors.IsConflict(err) { // another replica was first
+			k.report(ctx, err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-changes.seen:
+		case <-time.After(wait):
+		}
+	}
+}
+
+// sync takes the steps that are due, and returns when to look again.
+func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, error) {
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	var all []*configuration
+	var hosts []string
+	var namespace string
+	for _, resource := range k.Configurations {
+		c, err := k.read(ctx, resource)
+		if err != nil {
+			return 0, err
+		}
+		all = append(all, c)
+		for _, webhook := range c.Webhooks {
+			hosts = append(hosts, webhook.ClientConfig.host())
+			namespace = cmp.Or(namespace, webhook.ClientConfig.Service.Namespace)
+		}
+	}
+	slices.Sort(hosts)
+	k.behindService.Store(namespace != "")
+
+	secret := kube.Key{Namespace: cmp.Or(namespace, k.Namespace), Name: k.Name}
+	changes.follow(secrets, secret)
+	shared, err := k.shared(ctx, secret, slices.Compact(hosts))
+	if err != nil {
+		return 0, err
+	}
+	for _, c := range all {
+		lacked, err := k.trust(ctx, c, shared.Leaf)
+		if lacked {
+			k.next = nil
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+
+	if !shared.Leaf.Equal(k.next) {
+		k.next, k.trustedSince = shared.Leaf, time.Now()
+	}
+	if unsettled := k.Timing.Settle - time.Since(k.trustedSince); unsettled > 0 {
+		if k.current() == nil { // a call that comes before this replica is ready has a chance with it
+			k.serve(ctx, shared, false)
+		}
+		return unsettled, nil
+	}
+	k.serve(ctx, shared, true)
+	return k.Timing.Resync, nil
+}
+
+// isObsolete reports whether no replica can still need another certificate than the shared one. A later one is kept, for
+// this replica may have read the Secret just before it changed.
+func (k *Keeper) isObsolete(other, shared *x509.Certificate) bool {
+	isReplaced := other.NotBefore.Before(shared.NotBefore) && time.Since(issuedAt(shared)) > k.Timing.Overlap
+	return isReplaced || time.Now().After(other.NotAfter)
+}

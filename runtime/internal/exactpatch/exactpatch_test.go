@@ -1,0 +1,187 @@
+package exactpatch_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/ptr"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/exactpatch"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
+)
+
+// ship has what makes a Go type's encoding differ from what was sent: fields without omitempty, structs that are never
+// left out, and values that are written in a canonical form.
+type ship struct {
+	Crew    int               `json:"crew"`
+	Flag    string            `json:"flag,omitempty"`
+	Armed   *bool             `json:"armed,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	Hold    hold              `json:"hold,omitempty"`
+	Spare   *hold             `json:"spare,omitempty"`
+	Holds   []hold            `json:"holds"`
+	Built   metav1.Time       `json:"built,omitempty"`
+	Tonnage resource.Quantity `json:"tonnage,omitempty"`
+}
+
+type hold struct {
+	Name   string                      `json:"name"`
+	Depth  int64                       `json:"depth"`
+	Limits corev1.ResourceRequirements `json:"limits,omitempty"`
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func decode(t *testing.T, text []byte) *ship {
+	t.Helper()
+	s := new(ship)
+	if err := json.Unmarshal(text, s); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestG17APatchHoldsOnlyTheChange(t *testing.T) {
+	for _, c := range []struct {
+		sent   string
+		change func(*ship)
+		want   string
+	}{
+		{`{"tonnage":"1000m","later":1}`, func(*ship) {}, ``},
+		{`{}`, func(s *ship) { s.Hold.Depth = 3 }, `[{"op":"add","path":"/hold","value":{"depth":3}}]`},
+		{`{"spare":null}`, func(s *ship) { s.Spare = &hold{} }, `[{"op":"add","path":"/spare","value":{}}]`},
+		{`{}`, func(s *ship) { s.Armed = ptr.To(false) }, `[{"op":"add","path":"/armed","value":false}]`},
+		{`{"crew":3,"flag":"x"}`, func(s *ship) { s.Crew, s.Flag = 0, "" }, `[{"op":"replace","path":"/crew","value":0},{"op":"remove","path":"/flag"}]`},
+		{`{"labels":{}}`, func(s *ship) { s.Labels["a/b~"] = "" }, `[{"op":"add","path":"/labels/a~1b~0","value":""}]`},
+		{`{"hold":{"depth":9007199254740992}}`, func(s *ship) { s.Hold.Depth++ }, `[{"op":"replace","path":"/hold/depth","value":9007199254740993}]`},
+		{
+			`{"holds":[{"name":"b","later":1}]}`, func(s *ship) { s.Holds = slices.Insert(s.Holds, 0, hold{Name: "a"}) },
+			`[{"op":"add","path":"/holds/0","value":{"name":"a"}}]`,
+		},
+		{
+			`{"holds":[{"name":"a","later":1}]}`, func(s *ship) { s.Holds[0] = hold{Name: "b"} },
+			`[{"op":"remove","path":"/holds/0/later"},{"op":"replace","path":"/holds/0/name","value":"b"}]`,
+		},
+		{`{"holds":[{"later":1}]}`, func(s *ship) { s.Holds[0].Name = "a" }, `[{"op":"add","path":"/holds/0/name","value":"a"}]`},
+	} {
+		s := decode(t, []byte(c.sent))
+		got := must(exactpatch.Of([]byte(c.sent), s, func() error { c.change(s); return nil }))
+		if string(got) != c.want {
+			t.Errorf("for %s:\ngot  %s\nwant %s", c.sent, got, c.want)
+		}
+	}
+}
+
+// draw makes objects as a client sends them, and changes as a defaulter makes them.
+type draw struct{ *rand.Rand }
+
+// some returns an object with each of some fields by chance, and with one that the Go types lack.
+func (d draw) some(id string, fields jsontree.Object) jsontree.Object {
+	object := jsontree.Object{"unknown": id}
+	for _, key := range []string{"crew", "flag", "armed", "labels", "hold", "spare", "holds", "tonnage", "depth", "limits"} {
+		if value, ok := fields[key]; ok && d.IntN(2) == 0 {
+			object[key] = value
+		}
+	}
+	return object
+}
+
+func (d draw) hold(name string) jsontree.Object {
+	h := d.some(name, jsontree.Object{"depth": 1 + d.IntN(9), "limits": jsontree.Object{"limits": jsontree.Object{"cpu": "1000m"}}})
+	h["name"] = name
+	return h
+}
+
+func (d draw) ship() []byte {
+	holds := []any{}
+	for i := range d.IntN(4) {
+		holds = append(holds, d.hold(fmt.Sprint("item", i)))
+	}
+	return must(json.Marshal(d.some("ship", jsontree.Object{
+		"crew": 1 + d.IntN(9), "flag": "x", "armed": true, "labels": jsontree.Object{"a": "b"}, "tonnage": "1000m",
+		"hold": d.hold("hold"), "spare": d.hold("spare"), "holds": holds,
+	})))
+}
+
+// change sets no zero value.
+func (d draw) change(s *ship, n int) {
+	name, at := fmt.Sprint("new", n), d.IntN(len(s.Holds)+1)
+	switch choice := d.IntN(10); {
+	case choice == 0:
+		s.Crew += 10
+	case choice == 1:
+		s.Flag = ""
+	case choice == 2:
+		s.Labels = map[string]string{"a/b": name}
+	case choice == 3:
+		s.Hold.Limits.Requests = corev1.ResourceList{"cpu": resource.MustParse("2")}
+	case choice == 4 && s.Spare == nil:
+		s.Spare = &hold{Name: name}
+	case choice == 5:
+		s.Holds = slices.Insert(s.Holds, at, hold{Name: name})
+	case choice == 6 && at < len(s.Holds):
+		s.Holds = slices.Delete(s.Holds, at, at+1)
+	case choice == 7 && at < len(s.Holds):
+		s.Holds[at].Depth += 10
+	case choice == 8:
+		slices.Reverse(s.Holds)
+	}
+}
+
+func TestG17RandomDefaultsArePatchedExactly(t *testing.T) {
+	d := draw{rand.New(rand.NewPCG(1, 1))}
+	patches := 0
+	for range 3000 {
+		sent := d.ship()
+		s := decode(t, sent)
+		patch := must(exactpatch.Of(sent, s, func() error {
+			for n := range d.IntN(4) {
+				d.change(s, n)
+			}
+			return nil
+		}))
+		result := sent
+		if patch != nil {
+			patches++
+			result = must(must(jsonpatch.DecodePatch(patch)).Apply(sent))
+		}
+		fail := func(format string, args ...any) {
+			t.Fatalf("%s\nsent:   %s\npatch:  %s\nresult: %s", fmt.Sprintf(format, args...), sent, patch, result)
+		}
+
+		if !equality.Semantic.DeepEqual(decode(t, result), s) {
+			fail("the result is not %+v", s)
+		}
+		kept := []string{"ship", s.Hold.Name}
+		for _, h := range append(slices.Clone(s.Holds), ptr.Deref(s.Spare, hold{})) {
+			kept = append(kept, h.Name)
+		}
+		for _, id := range kept {
+			if unknown := `"unknown":"` + id + `"`; strings.Contains(string(sent), unknown) && !strings.Contains(string(result), unknown) {
+				fail("%s is lost", unknown)
+			}
+		}
+		for _, added := range []string{`:0`, `""`, `{}`, `null`, `"1"`, `"0"`} {
+			if strings.Contains(string(result), added) {
+				fail("%s is added", added)
+			}
+		}
+	}
+	if patches < 1000 {
+		t.Errorf("only %d changes gave a patch", patches)
+	}
+}

@@ -1,0 +1,40 @@
+// Package serving is what a manager knows of webhooks. So one that has none does not link their code.
+package serving
+
+import (
+	"context"
+	"net"
+)
+
+// Slot is where a group of controllers keeps its webhooks.
+type Slot struct {
+	// Webhooks is nil if none is declared.
+	Webhooks Server
+}
+
+// Server answers the API server's calls, on every replica.
+type Server interface {
+	// Start takes the listener over, and returns at once. The end of ctx begins the shutdown: the server turns unready, and goes on
+	// answering until stop is called and its callers have gone elsewhere.
+	Start(ctx context.Context, settings Settings) (stop func(), err error)
+	// Ready returns nil while the API server may be sent here.
+	Ready() error
+	// Paths returns those that are served.
+	Paths() []string
+}
+
+// Settings are the manager's.
+type Settings struct {
+	Listener net.Listener
+	// CertDir holds mounted certificate files. Without it the server keeps its own.
+	CertDir string
+	// Namespace is the manager's own.
+	Namespace string
+	// Abort is closed when there is no time left to wait for callers.
+	Abort <-chan struct{}
+	// Measure returns the meter of the webhook at a path.
+	Measure func(path string) Meter
+}
+
+// Meter is called when a call begins, and its result when that has been answered.
+type Meter func() (done func(code int, panicked bool))

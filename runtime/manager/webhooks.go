@@ -1,0 +1,41 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+
+	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/serving"
+)
+
+func (o Options) webhookAddress() string {
+	return cmp.Or(o.WebhookAddress, fmt.Sprint(":", admission.Port))
+}
+
+// serveWebhooks is the server of the webhooks that the group has, if any.
+func (m *Manager) serveWebhooks(ctx context.Context) (stop func(), err error) {
+	webhooks := m.group.Serving().Webhooks
+	address := m.options.webhookAddress()
+	if webhooks == nil || !isOn(address) {
+		return func() {}, nil
+	}
+	measure, err := m.metrics.Webhooks()
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("serving webhooks: %w; choose another --webhook-bind-address, or 0 for none", err)
+	}
+	m.log.Info("Serving", "what", "webhooks", "address", listener.Addr().String())
+	m.AddReadyCheck("webhooks", func(context.Context) error { return webhooks.Ready() })
+	return webhooks.Start(ctx, serving.Settings{
+		Listener:  listener,
+		CertDir:   m.options.WebhookCertDir,
+		Namespace: m.options.leaseNamespace(),
+		Abort:     m.aborted.Done(),
+		Measure:   measure,
+	})
+}

@@ -1,0 +1,227 @@
+package webhook_test
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/ctrlgen/ctrlgen/internal/testcluster"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/certs"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
+	"github.com/ctrlgen/ctrlgen/runtime/webhook"
+)
+
+func (w *world) host() string { return "webhook." + w.name + ".svc" }
+
+func (w *world) sharedCertificate() (shared *x509.Certificate) {
+	testcluster.Eventually(w, func() error {
+		secret, err := w.Client.CoreV1().Secrets(w.name).Get(w.Context(), w.name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		all, err := cert.ParseCertsPEM(secret.Data[corev1.TLSCertKey])
+		must(w, err)
+		shared = all[0]
+		return nil
+	})
+	return shared
+}
+
+// bundles returns those of the validating webhooks.
+func (w *world) bundles() (all [][]*x509.Certificate) {
+	c, err := w.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(w.Context(), w.name, metav1.GetOptions{})
+	must(w, err)
+	for _, hook := range c.Webhooks {
+		bundle, _ := cert.ParseCertsPEM(hook.ClientConfig.CABundle) // there may be none yet
+		all = append(all, bundle)
+	}
+	return all
+}
+
+// awaitServing returns when a replica serves one of some certificates.
+func (w *world) awaitServing(r *replica, certificates ...*x509.Certificate) {
+	trusted := x509.NewCertPool()
+	for _, certificate := range certificates {
+		trusted.AddCert(certificate)
+	}
+	testcluster.Eventually(w, func() error {
+		connection, err := tls.Dial("tcp", r.address, &tls.Config{RootCAs: trusted, ServerName: w.host()})
+		if err != nil {
+			return err
+		}
+		return connection.Close()
+	})
+}
+
+// writeSteadily has some clients write until stop is called, and fails the test if a write does.
+func (w *world) writeSteadily() (stop func()) {
+	ctx, cancel := context.WithCancel(w.Context())
+	var writers compat.WaitGroup
+	for range 3 {
+		writers.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+				sent := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "steady"}}
+				cm, err := w.configMaps.Create(ctx, sent, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+				if ctx.Err() == nil && (err != nil || cm.Labels["defaulted"] != "true") {
+					w.Errorf("a write failed, or was not defaulted: %v", err)
+					return
+				}
+			}
+		})
+	}
+	writers.Go(func() { w.connectSteadily(ctx) })
+	w.Cleanup(writers.Wait)
+	return func() { cancel(); writers.Wait() }
+}
+
+// connectSteadily plays an API server that keeps no connection, and whose view of the bundle is a second old.
+func (w *world) connectSteadily(ctx context.Context) {
+	for ctx.Err() == nil {
+		trusted := x509.NewCertPool()
+		for _, certificate := range w.bundles()[0] {
+			trusted.AddCert(certificate)
+		}
+		for range 10 {
+			connection, err := tls.Dial("tcp", fmt.Sprint("127.0.0.1:", w.port), &tls.Config{RootCAs: trusted, ServerName: w.host()})
+			if err != nil {
+				w.Errorf("a new connection failed: %v", err)
+				return
+			}
+			connection.Close()
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+}
+
+func TestG18NoCallFailsThroughARolloutAndADeletedSecret(t *testing.T) {
+	w := newWorld(t, admissionregistrationv1.Fail)
+	replicas := []*replica{w.launch("", admittingAll), w.launch("", admittingAll)}
+	w.awaitEndpoint(replicas[0])
+	stop := w.writeSteadily()
+	w.awaitEndpoint(replicas[1])
+	first := w.sharedCertificate()
+
+	for i, old := range replicas {
+		replicas[i] = w.start(admittingAll)
+		old.stop()
+	}
+	if bundle := w.bundles()[0]; len(bundle) != 1 || !first.Equal(bundle[0]) {
+		t.Errorf("four replicas have left %d certificates in the bundle", len(bundle))
+	}
+
+	must(t, w.Client.CoreV1().Secrets(w.name).Delete(t.Context(), w.name, metav1.DeleteOptions{}))
+	replicas = append(replicas, w.start(admittingAll))
+	second := w.sharedCertificate()
+	if second.Equal(first) {
+		t.Error("the key of a deleted Secret is still in use")
+	}
+	for _, r := range replicas {
+		w.awaitServing(r, second)
+	}
+	replicas[0].stop() // so that the API server makes new connections
+	stop()
+}
+
+func TestG18NoCallFailsThroughARotation(t *testing.T) {
+	w := newWorld(t, admissionregistrationv1.Fail)
+	ageing := func(s *webhook.Server) error {
+		timing := certs.DefaultTiming()
+		timing.Lifetime, timing.Overlap, timing.Resync = 36*time.Second, 10*time.Second, 500*time.Millisecond
+		s.SetTiming(timing)
+		return admittingAll(s)
+	}
+	replicas := []*replica{w.start(ageing), w.launch("", ageing)}
+	stop := w.writeSteadily()
+	first := w.sharedCertificate()
+	time.Sleep(time.Until(first.NotAfter) - 15*time.Second)
+
+	// Each change of the bundle makes the API server connect anew.
+	testcluster.Eventually(t, func() error {
+		if slices.ContainsFunc(w.bundles()[0], first.Equal) {
+			return errors.New("the first certificate is still trusted")
+		}
+		return nil
+	})
+	for _, r := range replicas {
+		w.awaitServing(r, w.bundles()[0]...)
+	}
+	time.Sleep(time.Second)
+	stop()
+}
+
+func TestAManifestAddsAndRemovesWebhooksWithNoConflict(t *testing.T) {
+	w := newWorld(t, admissionregistrationv1.Fail)
+	w.start(admittingAll)
+	w.configure(admissionregistrationv1.Fail, "a", "b")
+	testcluster.Eventually(t, func() error {
+		if bundles := w.bundles(); len(bundles[0]) != 1 || len(bundles[1]) != 1 {
+			return fmt.Errorf("the bundles are %v", bundles)
+		}
+		return nil
+	})
+	w.configure(admissionregistrationv1.Fail, "b")
+	if bundles := w.bundles(); len(bundles) != 1 || len(bundles[0]) != 1 {
+		t.Errorf("the bundles are %v", bundles)
+	}
+}
+
+func (w *world) awaitUnready(r *replica, text string) {
+	testcluster.Eventually(w, func() error {
+		if err := r.Ready(w.Context()); err == nil || !strings.Contains(err.Error(), text) {
+			return fmt.Errorf("the probe says %w", err)
+		}
+		return nil
+	})
+}
+
+func TestTheProbeNamesWhatKeepsACertificateAway(t *testing.T) {
+	w := newWorld(t, admissionregistrationv1.Fail)
+	secrets := w.Client.CoreV1().Secrets(w.name)
+	_, err := secrets.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: w.name}, StringData: map[string]string{"a": "b"}}, metav1.CreateOptions{})
+	must(t, err)
+	must(t, w.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Delete(t.Context(), w.name, metav1.DeleteOptions{}))
+
+	r := w.launch("", admittingAll)
+	w.awaitUnready(r, "there is no MutatingWebhookConfiguration "+w.name)
+	w.configure(admissionregistrationv1.Fail, "a")
+	w.awaitUnready(r, "was not made by this manager")
+	must(t, secrets.Delete(t.Context(), w.name, metav1.DeleteOptions{}))
+	w.awaitEndpoint(r)
+}
+
+func TestMountedFilesAreReloadedAndNeedNoPermission(t *testing.T) {
+	w := newWorld(t, admissionregistrationv1.Fail)
+	var err error
+	w.account, err = w.User(t.Context(), w.name+"-powerless")
+	must(t, err)
+	dir := t.TempDir()
+	r := w.launch(dir, admittingAll)
+	w.awaitUnready(r, "--webhook-cert-dir must hold tls.crt and tls.key")
+
+	for range 2 {
+		certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey(w.host(), nil, nil)
+		must(t, err)
+		must(t, os.WriteFile(filepath.Join(dir, "tls.crt"), certPEM, 0o600))
+		must(t, os.WriteFile(filepath.Join(dir, "tls.key"), keyPEM, 0o600))
+		chain, err := cert.ParseCertsPEM(certPEM)
+		must(t, err)
+		w.awaitServing(r, chain...)
+	}
+	w.awaitEndpoint(r)
+	if bundle := w.bundles()[0]; len(bundle) > 0 {
+		t.Error("the bundle was written")
+	}
+}
