@@ -42,20 +42,29 @@ func complete(opts Options, ws workspace, in reading, m model.Model, diags *diag
 	for _, declared := range in.declared.controllers {
 		m.Controllers = append(m.Controllers, resolver.Controller(declared))
 	}
+	for _, declared := range in.declared.webhooks {
+		m.Webhooks = append(m.Webhooks, resolver.Webhook(declared))
+	}
 	resolver.CheckFieldSelectors(m.Controllers, definitions(crds, in.types))
 	sound = sound && resolver.Err() == nil // or else a kind may only seem to have no reconciler
 	unreconciled := resolver.Unreconciled(m.Controllers, opts.AddControllers)
+	unadmitted := resolver.Unadmitted(m.Webhooks, opts.AddWebhooks)
 
 	samples := sample.NewMaker(definitions(crds, in.types))
 	var skeletons emit.Result
 	if sound {
-		drafter := scaffold.Reconcilers{Paths: m.Paths, Source: in.source, Samples: samples}
+		drafter := scaffold.Skeletons{Paths: m.Paths, Source: in.source, Samples: samples}
 		if len(opts.Inputs) > 0 {
 			drafter.FromArguments = in.types
 		}
 		m.Controllers, skeletons.Files, err = addSkeletons(drafter, resolver, unreconciled, m.Controllers, diags.Stage())
+		if err == nil {
+			var files []emit.File
+			m.Webhooks, files, err = addWebhooks(drafter, resolver, unadmitted, m.Webhooks, diags.Stage())
+			skeletons.Files = append(skeletons.Files, files...)
+		}
 	}
-	m.Manager = resolver.Manager(m.Controllers)
+	m.Manager = resolver.Manager(m.Controllers, m.Webhooks)
 	if err := cmp.Or(err, resolver.Err(), reportedUnless(sound)); err != nil {
 		return nil, emit.Result{}, err
 	}
@@ -67,7 +76,8 @@ func complete(opts Options, ws workspace, in reading, m model.Model, diags *diag
 		API:         m.API,
 		Managed:     len(m.Controllers) > 0 || m.Manager != nil,
 		Hosted:      m.Manager != nil && m.Manager.Hosted,
-		Permissions: resolve.Permissions(m.Controllers, in.declared.rules),
+		Permissions: resolve.Permissions(m.Controllers, m.Webhooks, in.declared.rules),
+		Webhooks:    m.Webhooks,
 		WithoutRBAC: ws.outputs.Skips(rbac.Name),
 		CRDs:        m.CRDs,
 		Inputs:      in.types,
@@ -109,7 +119,7 @@ func definitions(generated model.CRDs, inputs crdinput.Types) []*apiextensionsv1
 
 // addSkeletons drafts a reconciler for each kind, and returns all controllers in the order that the next run finds them.
 func addSkeletons(
-	drafter scaffold.Reconcilers,
+	drafter scaffold.Skeletons,
 	resolver *resolve.Resolver,
 	kinds []*model.Kind,
 	controllers []*model.Controller,
@@ -117,7 +127,7 @@ func addSkeletons(
 ) ([]*model.Controller, []emit.File, error) {
 	var files []emit.File
 	for _, kind := range kinds {
-		draft, err := drafter.Draft(kind, resolver.Spelling(kind), controllers, diags)
+		draft, err := drafter.Reconciler(kind, resolver.Spelling(kind), controllers, diags)
 		if isFailure(err) {
 			return nil, nil, err
 		}
@@ -129,4 +139,26 @@ func addSkeletons(
 	}
 	slices.SortFunc(controllers, func(a, b *model.Controller) int { return strings.Compare(a.Package.Dir, b.Package.Dir) })
 	return controllers, files, diags.Err()
+}
+
+// addWebhooks is addSkeletons for webhooks.
+func addWebhooks(
+	drafter scaffold.Skeletons,
+	resolver *resolve.Resolver,
+	kinds []*model.Kind,
+	webhooks []*model.Webhook,
+	diags *diag.List,
+) ([]*model.Webhook, []emit.File, error) {
+	var files []emit.File
+	for _, kind := range kinds {
+		draft, err := drafter.Webhook(kind, resolver.Spelling(kind), webhooks, diags)
+		if err != nil {
+			return nil, nil, err
+		}
+		declared := declare.WebhookIn(drafter.Source.With(draft.Files).Package(draft.Dir), diags)
+		webhooks = append(webhooks, resolver.Webhook(declared))
+		files = append(files, draft.Files...)
+	}
+	slices.SortFunc(webhooks, func(a, b *model.Webhook) int { return strings.Compare(a.Package.Dir, b.Package.Dir) })
+	return webhooks, files, diags.Err()
 }

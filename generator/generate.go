@@ -31,6 +31,8 @@ type Options struct {
 	AddAPI *NewKind
 	// AddControllers also writes a reconciler and its test for each of these kinds, named as in a marker. Default: none.
 	AddControllers []string
+	// AddWebhooks does the same with an admission webhook. Default: none.
+	AddWebhooks []string
 	// Progress is told what the run is doing, from any goroutine. Default: nobody is told.
 	Progress func(activity string)
 

@@ -2,6 +2,7 @@ package generator
 
 import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/admission"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/clients"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/crd"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/deepcopy"
@@ -20,6 +21,7 @@ func outputs() []output.Output {
 		crd.Output(),
 		wiring.Output(),
 		kustomize.Output(),
+		admission.Output(),
 		rbac.Output(),
 	}
 }

@@ -69,7 +69,7 @@ func read(ctx context.Context, opts Options, ws workspace, diags *diag.List) (re
 	}
 
 	if ws.outputs.Needs(output.Controllers) {
-		in.declared = readDeclarations(in.source, opts.AddControllers, !ws.outputs.Skips(rbac.Name), diags.Stage())
+		in.declared = readDeclarations(in.source, slices.Concat(opts.AddControllers, opts.AddWebhooks), !ws.outputs.Skips(rbac.Name), diags.Stage())
 	}
 	scope := scopeOf(ws, in, diags)
 	request := loadRequest(ws, in.source, in.inputs)
@@ -140,8 +140,9 @@ func loadRequest(ws workspace, tree *source.Tree, inputs input.Set) load.Request
 // declarations are what a project's markers say of its controllers.
 type declarations struct {
 	controllers []*declare.Controller
+	webhooks    []*declare.Webhook
 	rules       []declare.Rule
-	// kinds are the names of all kinds that controllers use, or that are to get one.
+	// kinds are the names of all kinds that controllers and webhooks use, or that are to get one.
 	kinds []string
 	// faulty is true if a fault in them has been reported.
 	faulty bool
@@ -150,6 +151,7 @@ type declarations struct {
 func readDeclarations(tree *source.Tree, added []string, withRules bool, diags *diag.List) declarations {
 	d := declarations{
 		controllers: declare.Controllers(tree, diags),
+		webhooks:    declare.Webhooks(tree, diags),
 		kinds:       slices.Clone(added),
 	}
 	if withRules {
@@ -159,6 +161,9 @@ func readDeclarations(tree *source.Tree, added []string, withRules bool, diags *
 		for _, use := range c.Uses {
 			d.kinds = append(d.kinds, use.Kind)
 		}
+	}
+	for _, w := range d.webhooks {
+		d.kinds = append(d.kinds, w.Kinds()...)
 	}
 	d.faulty = diags.Failed()
 	return d

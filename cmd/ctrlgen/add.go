@@ -13,13 +13,13 @@ import (
 func addCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add",
-		Short: "Add a kind or a controller to a project",
-		Long: `Add writes the files of a new kind or controller, and generates the project with them.
+		Short: "Add a kind, a controller or a webhook to a project",
+		Long: `Add writes the files of a new kind, controller or webhook, and generates the project.
 It overwrites no file of yours, and a run that fails changes nothing.`,
 		Example: `  ctrlgen add api Gadget
   ctrlgen add controller Gadget`,
 	}
-	cmd.AddCommand(addAPICommand(), addControllerCommand())
+	cmd.AddCommand(addAPICommand(), addControllerCommand(), addWebhookCommand())
 	requireSubcommand(cmd)
 	return cmd
 }
@@ -77,6 +77,29 @@ KIND is a kind of the project (Widget, or shop/v1.Widget), a built-in one
 				steps = append(steps, [2]string{"ctrlgen dev", "to run it on a local API server"})
 			}
 			sayNext(cmd, steps...)
+			return nil
+		},
+	}
+}
+
+func addWebhookCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "webhook KIND",
+		Short: "Write an admission webhook and its test, for a kind of the project, a built-in one or a dependency's",
+		Long: `Add webhook writes a struct that defaults and validates a kind, and its test. It
+wires that into the manager, and generates the webhook configurations, their Service
+and the RBAC rules for a certificate that the manager keeps by itself.
+
+KIND is named as for add controller.`,
+		Example: `  ctrlgen add webhook Gadget
+  ctrlgen add webhook core/v1.Pod`,
+		Args:              oneKind,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if _, err := extend(cmd, generator.Options{AddWebhooks: args}); err != nil {
+				return err
+			}
+			sayNext(cmd, [2]string{"go test ./...", "after putting your logic in Default and Validate"})
 			return nil
 		},
 	}

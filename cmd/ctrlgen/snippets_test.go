@@ -37,7 +37,7 @@ func TestSnippetsRun(t *testing.T) {
 			if b.language != "go" || page == "docs/tutorial.md" || page == "docs/migrating.md" { // those have tests of their own
 				continue
 			}
-			if page == recipesPage && quotes(t, "database", b.code) { // the example's tests run it
+			if (page == recipesPage || page == "docs/webhooks.md") && quotes(t, "database", b.code) { // the example's tests run it
 				continue
 			}
 			count++

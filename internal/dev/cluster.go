@@ -18,6 +18,8 @@ import (
 // cluster is the API server that the loop works on.
 type cluster struct {
 	host string
+	// local is true for a server that the loop has started.
+	local bool
 	// kubeconfig is a file with this cluster alone, and namespace is that of its context.
 	kubeconfig, namespace string
 	objects               dynamic.Interface
@@ -67,6 +69,7 @@ func (l *loop) startLocal(ctx context.Context) (*cluster, error) {
 			}
 		})
 	})
+	c.local = true
 	c.installCRDs = func(ctx context.Context, paths []string) error {
 		defer startCollector()
 		return server.InstallCRDs(ctx, paths...)

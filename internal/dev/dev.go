@@ -35,8 +35,9 @@ type loop struct {
 	// crds identifies the installed CRDs, and binary the running build.
 	crds, binary digest
 	// samples identifies the content that each sample had when it was applied.
-	samples map[string]digest
-	manager *process
+	samples  map[string]digest
+	manager  *process
+	webhooks webhooks
 }
 
 // Run serves the project that holds the working directory, until ctx ends. No fault of the project ends it.
@@ -108,21 +109,33 @@ func (l *loop) refresh(ctx context.Context) error {
 		}
 		l.crds = crds
 	}
-	l.applySamples(ctx)
+	flags, err := l.installWebhooks(ctx)
+	if err != nil {
+		return err
+	}
+	hasWebhooks := len(l.webhooks.installed) > 0
+	if !hasWebhooks {
+		l.applySamples(ctx)
+	}
 
+	state := "the manager is up to date"
 	switch {
 	case plan.Manager == "":
 		l.stopManager()
-		l.sayf("there is no manager to run; `ctrlgen add controller KIND` writes one, or name your own as paths.manager in ctrlgen.yaml")
+		state = "there is no manager to run; `ctrlgen add controller KIND` writes one, or name your own as paths.manager in ctrlgen.yaml"
 	case restart:
 		l.stopManager()
-		if err := l.startManager(); err != nil {
+		if err := l.startManager(flags); err != nil {
 			return err
 		}
 		l.binary = binary
-	default:
-		l.sayf("the manager is up to date")
+		state = fmt.Sprintf("the manager is running (process %d); save a file to restart it, Ctrl-C to stop", l.manager.cmd.Process.Pid)
 	}
+	if hasWebhooks { // the samples go through them
+		l.awaitWebhooks(ctx)
+		l.applySamples(ctx)
+	}
+	l.sayf("%s", state)
 	return nil
 }
 

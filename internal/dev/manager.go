@@ -58,7 +58,7 @@ func (p *process) running() bool {
 }
 
 // startManager runs the latest build.
-func (l *loop) startManager() error {
+func (l *loop) startManager(flags []string) error {
 	binary := l.executable("manager")
 	if err := os.Rename(l.executable("next"), binary); err != nil {
 		return err
@@ -67,7 +67,7 @@ func (l *loop) startManager() error {
 		"--kubeconfig=" + l.cluster.kubeconfig,
 		"--metrics-bind-address=127.0.0.1:0",
 		"--health-probe-bind-address=127.0.0.1:0",
-	}, l.ManagerArgs)...)
+	}, flags, l.ManagerArgs)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = l.root, l.Stdout, l.Stderr, ownGroup()
 	// Clients that the user's code makes by itself must not find another cluster either.
 	inCluster := func(v string) bool { return strings.HasPrefix(v, "KUBERNETES_SERVICE_") }
@@ -91,7 +91,6 @@ func (l *loop) startManager() error {
 		return err
 	}
 	l.manager = p
-	l.sayf("the manager is running (process %d); save a file to restart it, Ctrl-C to stop", cmd.Process.Pid)
 	return nil
 }
 

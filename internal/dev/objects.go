@@ -35,28 +35,33 @@ const (
 func (l *loop) applySamples(ctx context.Context) {
 	// Only what is watched counts, so that a name such as _draft.yaml keeps a sample out.
 	watched := scan([]string{filepath.Join(l.root, "config", "samples")})
+	var refused []string
 	for _, name := range slices.Sorted(maps.Keys(watched)) {
-		if !manifest.HasExtension(name) {
-			continue
-		}
-		content, err := digestOf(name)
-		if err == nil && content == l.samples[name] {
-			continue
-		}
-		objects, err := readSamples(name)
-		for _, object := range objects {
-			err = errors.Join(err, settle(ctx, func() error { return l.cluster.apply(ctx, object) }))
-		}
-		switch {
-		case ctx.Err() != nil:
-			return
-		case err != nil:
-			l.sayf("cannot apply %s: %v", l.describe([]string{name}), err)
-		case len(objects) > 0:
-			l.samples[name] = content
-			l.sayf("applied %s", l.describe([]string{name}))
+		if manifest.HasExtension(name) && l.applySample(ctx, name) != nil {
+			refused = append(refused, name) // a webhook may ask for an object of a later file
 		}
 	}
+	for _, name := range refused {
+		if err := settle(ctx, func() error { return l.applySample(ctx, name) }); err != nil && ctx.Err() == nil {
+			l.sayf("cannot apply %s: %v", l.describe([]string{name}), err)
+		}
+	}
+}
+
+func (l *loop) applySample(ctx context.Context, name string) error {
+	content, err := digestOf(name)
+	if err == nil && content == l.samples[name] {
+		return nil
+	}
+	objects, err := readSamples(name)
+	for _, object := range objects {
+		err = errors.Join(err, l.cluster.apply(ctx, object))
+	}
+	if err == nil && len(objects) > 0 {
+		l.samples[name] = content
+		l.sayf("applied %s", l.describe([]string{name}))
+	}
+	return err
 }
 
 // settle repeats a request for a moment, because a server checks against the old schema just after a CRD has changed.

@@ -26,7 +26,11 @@ func (e *Env) Restart() {
 	e.t.Helper()
 	e.needServer("Restart")
 	e.Stop()
+	e.stopWebhooks()
 	group := e.newGroup()
+	if server := group.Serving().Webhooks; server != nil {
+		e.serveWebhooks(server)
+	}
 	ctx, cancel := context.WithCancel(klog.NewContext(context.Background(), e.log.logger()))
 	r := &run{cancel: cancel, ended: make(chan struct{})}
 	e.running = r
@@ -54,6 +58,7 @@ func synced(group *controller.Group) error {
 }
 
 // Stop shuts the controller down gracefully, so that a test can make changes that it misses.
+// Webhooks go on serving, as on another replica.
 func (e *Env) Stop() {
 	e.t.Helper()
 	e.check(e.stop(), "stopping the controller")

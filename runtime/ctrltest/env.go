@@ -46,11 +46,13 @@ type state struct {
 	faults  faults
 	log     logBuffer
 
+	webhooks webhooks
+
 	created   []ref           // by the test
 	described map[string]bool // in a failure's message
 }
 
-// Start runs the controllers that setup declares, with r as its argument, and
+// Start runs the controllers and the webhooks that setup declares, with r as its argument, and
 // returns when their caches are synced. setup is a controller's generated Setup, or
 // that of all the project's controllers.
 //
@@ -144,6 +146,7 @@ func (e *Env) finish() {
 	if e.t.Failed() {
 		e.t.Log(e.postMortem())
 	}
+	e.removeWebhooks()
 	if e.server != nil && !e.options.ownServer {
 		e.removeCreated()
 	}

@@ -92,14 +92,24 @@ func (e *Env) read(ctx context.Context, at ref, obj cache.Object) error {
 // status subresource: follow with UpdateStatus.
 func (e *Env) Create(obj cache.Object) {
 	e.t.Helper()
+	at, _ := e.locate(obj)
+	e.check(e.TryCreate(obj), "creating "+at.String())
+}
+
+// TryCreate is Create for a test that expects a refusal: it returns the server's error.
+func (e *Env) TryCreate(obj cache.Object) error {
+	e.t.Helper()
 	at, kind := e.locate(obj)
 	ctx, cancel := e.context()
 	defer cancel()
-	e.check(send(obj, kind, func(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	err := send(obj, kind, func(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 		return e.resource(at).Create(ctx, u, metav1.CreateOptions{FieldManager: fieldManager})
-	}), "creating "+at.String())
-	at.name = obj.GetName()
-	e.created = append(e.created, at)
+	})
+	if err == nil {
+		at.name = obj.GetName()
+		e.created = append(e.created, at)
+	}
+	return err
 }
 
 // fieldManager sets the test's writes apart from the controller's.
@@ -168,6 +178,14 @@ func itemOf(list runtime.Object) (cache.Object, error) {
 func (e *Env) Update(obj cache.Object, edit func()) {
 	e.t.Helper()
 	e.update(obj, edit, false)
+}
+
+// TryUpdate is Update for a test that expects a refusal: it returns the server's error.
+func (e *Env) TryUpdate(obj cache.Object, edit func()) error {
+	e.t.Helper()
+	ctx, cancel := e.context()
+	defer cancel()
+	return e.tryUpdate(ctx, obj, false, edit)
 }
 
 // UpdateStatus is Update for the status, with which a test can play the kubelet or

@@ -3,7 +3,6 @@ package declare
 import (
 	"go/ast"
 	"go/token"
-	"path"
 	"slices"
 	"strings"
 
@@ -69,7 +68,7 @@ func InPackage(pkg *source.Package, diags *diag.List) *Controller {
 	r := &reader{pkg: pkg, diags: diags}
 	var first *Controller
 	for _, file := range pkg.Files {
-		for _, block := range blocksOf(file) {
+		for _, block := range slices.DeleteFunc(blocksOf(file), (*block).isWebhook) {
 			switch c := r.read(file.AST, block); {
 			case c == nil:
 			case first != nil:
@@ -120,7 +119,7 @@ func (r *reader) read(file *ast.File, b *block) *Controller {
 		return nil
 	}
 	c.Type, c.Uses = b.spec.Name.Name, slices.Insert(c.Uses, 0, reconciles)
-	r.checkType(c)
+	r.checkType("reconciler", c.Spec)
 	c.Name = r.name(c)
 	return c
 }
@@ -143,8 +142,7 @@ func (r *reader) reportStray(b *block, known marker.List) {
 
 // name returns the controller's name from its options, or else from its folder.
 func (r *reader) name(c *Controller) string {
-	name := strings.ToLower(strings.NewReplacer("_", "-", ".", "-").Replace(path.Base(r.pkg.ImportPath)))
-	pos := c.Uses[0].Pos
+	name, pos := r.folderName(), c.Uses[0].Pos
 	if c.Options.Has("name") {
 		name, pos = c.Options.Args.Name, c.Options.At("name")
 	}
@@ -204,6 +202,8 @@ func (r *reader) add(c *Controller, s marker.Syntax, m marker.Marker) *Use {
 	case marker.RoleOptions:
 		r.addOptions(c, r.parse(s, m, &c.Options.Args))
 		return nil
+	case marker.RoleAdmits:
+		return nil // it stands above no type, which is reported
 	}
 	r.checkUse(use)
 	return use
@@ -221,24 +221,24 @@ func (r *reader) addOptions(c *Controller, place Place) {
 	c.Options.Place = place
 }
 
-func (r *reader) checkType(c *Controller) {
-	spec := c.Spec
-	pos := c.Package.Fset.Position(spec.Name.Pos())
+// checkType takes the struct of a reconciler or a webhook, as what says.
+func (r *reader) checkType(what string, spec *ast.TypeSpec) {
+	typeName, pos := spec.Name.Name, r.pkg.Fset.Position(spec.Name.Pos())
 	s, isStruct := spec.Type.(*ast.StructType)
 	switch {
 	case !isStruct || spec.TypeParams != nil || spec.Assign.IsValid():
-		r.diags.Errorf(pos, "the reconciler %s is not a plain struct", c.Type).
-			Fix("declare it as `type %s struct{ Deps }`", c.Type)
-	case !token.IsExported(c.Type):
-		r.diags.Errorf(pos, "the reconciler %s is not exported, so the manager cannot name it", c.Type).
+		r.diags.Errorf(pos, "the %s %s is not a plain struct", what, typeName).
+			Fix("declare it as `type %s struct{ Deps }`", typeName)
+	case !token.IsExported(typeName):
+		r.diags.Errorf(pos, "the %s %s is not exported, so the manager cannot name it", what, typeName).
 			Fix("start its name with a capital letter")
 	case !slices.ContainsFunc(s.Fields.List, isDeps):
-		r.diags.Errorf(pos, "the reconciler %s does not embed Deps", c.Type).
+		r.diags.Errorf(pos, "the %s %s does not embed Deps", what, typeName).
 			Fix("add the line `Deps` to the struct; ctrlgen generates that type")
 	}
 	for _, name := range []string{"Deps", "Setup"} {
-		if at, ok := c.Package.Declared[name]; ok {
-			r.diags.Errorf(at, "the wiring of %s declares %s too", c.Type, name).Fix("rename this one")
+		if at, ok := r.pkg.Declared[name]; ok {
+			r.diags.Errorf(at, "the wiring of %s declares %s too", typeName, name).Fix("rename this one")
 		}
 	}
 }

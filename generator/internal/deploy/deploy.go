@@ -22,6 +22,7 @@ type Request struct {
 	// Hosted is true if those run inside the project's own manager, which has its manifests and its lease.
 	Hosted      bool
 	Permissions []model.Permission
+	Webhooks    []*model.Webhook
 	// WithoutRBAC is true if the project skips that output.
 	WithoutRBAC bool
 	// CRDs are those that the run writes, and Inputs those that the user gave.
@@ -32,8 +33,13 @@ type Request struct {
 
 // Describe returns the project's deployment.
 func Describe(proj *project.Project, request Request, diags *diag.List) model.Deployment {
-	s, permissions := survey{proj}, request.Permissions
+	s := survey{proj}
 	d := model.Deployment{Name: proj.Name(), WithoutRBAC: request.WithoutRBAC, EarlierRBAC: s.earlierRBAC()}
+	if len(request.Webhooks) > 0 {
+		d.Admission = s.admission()
+		request.Permissions = slices.Concat(request.Permissions, d.Admission.Permissions(request.Webhooks))
+	}
+	permissions := request.Permissions
 	if len(proj.Config.Roles) > 0 {
 		return s.describeListed(d, request, diags)
 	}

@@ -125,6 +125,8 @@ const (
 	RoleIndex      Role = "index"
 	RoleUses       Role = "uses"
 	RoleOptions    Role = "options"
+	// RoleAdmits makes a type a webhook, which can also have RoleReads.
+	RoleAdmits Role = "admits"
 )
 
 // Role returns the word after the prefix, which may be misspelt. It returns false for a marker of another dialect, and
@@ -171,6 +173,10 @@ func Syntaxes() []Syntax {
 		{
 			RoleOptions, "workers=8,timeout=30s", reflect.TypeFor[Options](),
 			"Sets one controller's name, workers, timing and leader election.",
+		},
+		{
+			RoleAdmits, "kind=Widget,default=true,validate=true", reflect.TypeFor[Admits](),
+			"Makes a struct an admission webhook for a kind. Its lookups are declared with reads, which then needs no cache.",
 		},
 	}
 }

@@ -105,6 +105,7 @@ type Manager struct {
 	ListName string
 	// Controllers are those that the list can import. Any other is for a program of the user's to set up.
 	Controllers []*Controller
+	Webhooks    []*Webhook
 	// NewMain is the path of its main.go if the project has no such program yet, or else "".
 	NewMain string
 	// Hosted is true if the project's only managers are controller-runtime's, which it deploys by its own manifests.

@@ -16,6 +16,14 @@ type Deployment struct {
 	EarlierRBAC []project.File
 	// Installation is nil if the project deploys by its own manifests, as kubebuilder's scaffold does.
 	Installation *Installation
+	// Admission is nil if the project has no webhook.
+	Admission *Admission
+}
+
+// InstallsAdmission reports whether the generated kustomization of the RBAC folder lists the webhooks' manifests. The one
+// above it is the user's, and so a project gains webhooks with no edit.
+func (d Deployment) InstallsAdmission() bool {
+	return d.Admission != nil && !d.Admission.Listed && d.Installation != nil && d.Installation.InstallsRBAC
 }
 
 // RoleFile is where the generated roles go.

@@ -22,6 +22,7 @@ type Model struct {
 	// The rest is set only for the outputs that say that they need it.
 	CRDs        CRDs
 	Controllers []*Controller
+	Webhooks    []*Webhook
 	// Manager is nil if the project has no list of controllers.
 	Manager    *Manager
 	Deployment Deployment
@@ -45,6 +46,11 @@ type Earlier struct {
 	Files []project.File
 	// InputDirs are the API packages that the run generates for. KeptDirs are the others that stay API packages.
 	InputDirs, KeptDirs []string
+}
+
+// Has reports whether there is a file at a path.
+func (e Earlier) Has(name string) bool {
+	return slices.ContainsFunc(e.Files, func(file project.File) bool { return file.Path == name })
 }
 
 // InAPI returns the files of some sort that the run speaks for: those in its input packages, and ctrlgen's own in

@@ -30,8 +30,10 @@ func (f File) IsRegister() bool {
 // IsTypes reports whether ctrlgen made the file from CRD YAML.
 func (f File) IsTypes() bool { return f.isOurs(TypesFile) || f.isOurs(JSONFile) }
 
-// IsWiring reports whether ctrlgen wrote the file to set up a controller, or all of them.
-func (f File) IsWiring() bool { return f.isOurs(WiringFile) || f.isOurs(ListFile) }
+// IsWiring reports whether ctrlgen wrote the file to set up a controller, a webhook, or all of them.
+func (f File) IsWiring() bool {
+	return f.isOurs(WiringFile) || f.isOurs(WebhookFile) || f.isOurs(ListFile)
+}
 
 func (f File) isOurs(base string) bool {
 	return f.Author == Ctrlgen && path.Base(f.Path) == base

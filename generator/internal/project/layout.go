@@ -18,15 +18,18 @@ const (
 	ConfigDir  = "config"
 	ManagerDir = "config/manager"
 	SamplesDir = "config/samples"
+	// AdmissionDir is not config/webhook, which is kubebuilder's.
+	AdmissionDir = "config/admission"
 )
 
-// The files that ctrlgen rewrites in an API package, in a controller's package, and in the package above the controllers.
+// The files that ctrlgen rewrites in an API package, in a controller's or a webhook's package, and in the package above the controllers.
 const (
 	TypesFile    = "zz_generated.types.go"
 	JSONFile     = "zz_generated.json.go"
 	DeepCopyFile = "zz_generated.deepcopy.go"
 	RegisterFile = "zz_generated.register.go"
 	WiringFile   = "zz_generated.controller.go"
+	WebhookFile  = "zz_generated.webhook.go"
 	ListFile     = "zz_generated.controllers.go"
 )
 
@@ -169,3 +172,6 @@ func (p *Project) checkPatterns(patterns []config.Text, diags *diag.List) {
 func Within(name, dir string) bool {
 	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
 }
+
+// Webhooks returns the folder for the packages of new webhooks, which lies beside that of the controllers.
+func (l Layout) Webhooks() string { return path.Join(path.Dir(l.Controllers), "webhook") }

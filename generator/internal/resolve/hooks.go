@@ -24,7 +24,7 @@ func (r *Resolver) checkHooks(c *model.Controller, b *model.Binding) {
 		{"Deleted", "error", "deleted", b.Reconciles.Deleted},
 	} {
 		switch method, written := c.Package.Funcs[c.Type+"."+hook.name]; {
-		case hook.declared && !written && !mayInherit(c):
+		case hook.declared && !written && !mayInherit(c.Spec):
 			r.diags.Warnf(b.At(hook.argument), "%s has no method %s, so its wiring will not compile", c.Type, hook.name).
 				UnlessErrorAt(b.Pos).
 				Fix("add func (r *%s) %s(ctx context.Context, obj %s) %s", c.Type, hook.name, describeValue(b), hook.results)
@@ -37,9 +37,9 @@ func (r *Resolver) checkHooks(c *model.Controller, b *model.Binding) {
 	}
 }
 
-// mayInherit reports whether the reconciler embeds something beside Deps, whose methods syntax does not show.
-func mayInherit(c *model.Controller) bool {
-	s, isStruct := c.Spec.Type.(*ast.StructType)
+// mayInherit reports whether a struct embeds something beside Deps, whose methods syntax does not show.
+func mayInherit(spec *ast.TypeSpec) bool {
+	s, isStruct := spec.Type.(*ast.StructType)
 	return !isStruct || slices.ContainsFunc(s.Fields.List, func(field *ast.Field) bool {
 		return len(field.Names) == 0 && types.ExprString(field.Type) != "Deps"
 	})

@@ -9,14 +9,17 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 )
 
-// Permissions returns what the controllers need, and what the project's RBAC markers add.
-func Permissions(controllers []*model.Controller, marked []declare.Rule) []model.Permission {
+// Permissions returns what the controllers and the webhooks need, and what the project's RBAC markers add.
+func Permissions(controllers []*model.Controller, webhooks []*model.Webhook, marked []declare.Rule) []model.Permission {
 	var permissions []model.Permission
 	for _, c := range controllers {
 		for _, p := range c.Permissions() {
 			p.Dir = c.Package.Dir
 			permissions = append(permissions, p)
 		}
+	}
+	for _, w := range webhooks {
+		permissions = append(permissions, w.Permissions()...)
 	}
 	for _, rule := range marked {
 		groups := slices.Clone(rule.Groups)

@@ -16,8 +16,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
-// Reconcilers drafts the skeletons of controllers.
-type Reconcilers struct {
+// Skeletons drafts controllers and webhooks.
+type Skeletons struct {
 	Paths   project.Paths
 	Source  *source.Tree
 	Samples *sample.Maker
@@ -26,42 +26,44 @@ type Reconcilers struct {
 	FromArguments crdinput.Types
 }
 
-// Reconciler is the draft of a reconciler and its test.
-type Reconciler struct {
+// Skeleton is the draft of a reconciler or a webhook, and its test.
+type Skeleton struct {
 	// Dir is the folder of its package, relative to the project's root.
 	Dir   string
 	Files []emit.File
 }
 
-// Draft places a reconciler beside the existing controllers. Its marker names the kind by spelling.
-func (r Reconcilers) Draft(
-	kind *model.Kind,
-	spelling string,
-	existing []*model.Controller,
-	diags *diag.List,
-) (Reconciler, error) {
-	draft := Reconciler{Dir: r.freeDir(kind, existing)}
-	if files := slices.DeleteFunc(r.Source.In(draft.Dir), (*source.File).IsWiring); len(files) > 0 {
+// Reconciler places one beside the existing controllers. Its marker names the kind by spelling.
+func (r Skeletons) Reconciler(kind *model.Kind, spelling string, existing []*model.Controller, diags *diag.List) (Skeleton, error) {
+	dir := freeDir(r.Paths.Layout.Controllers, kind, func(name, dir string) bool {
+		return slices.ContainsFunc(existing, func(c *model.Controller) bool { return c.Name == name || c.Package.Dir == dir })
+	})
+	if files := slices.DeleteFunc(r.Source.In(dir), (*source.File).IsWiring); len(files) > 0 {
 		clause := files[0].Syntax().AST.Package
 		diags.Errorf(r.Source.Fset.Position(clause), "%s needs a reconciler, but its folder holds this package, which declares none", kind.Name).
 			Fix("put `// +ctrlgen:reconciles:kind=%s` above the reconciler's struct, or move the package away for a new skeleton", spelling)
-		return Reconciler{}, diag.ErrReported
+		return Skeleton{}, diag.ErrReported
 	}
-	view := r.view(kind, spelling, draft.Dir)
-	for _, name := range []string{"reconciler.go", "reconciler_test.go"} {
-		view.Scope = emit.NewScope("", func(string) bool { return false },
-			"Reconciler", "Deps", "Setup", "r", "t", "ctx", "obj", "env", "err", "result", "event", "manifest", "newObject")
-		content, err := view.Render("internal/controller/name/"+name+".tmpl", view)
+	return r.view(kind, spelling, dir).render(dir, "internal/controller/name", "reconciler.go", "reconciler_test.go")
+}
+
+// render makes files from the templates of their names in a folder.
+func (v *skeletonView) render(dir, templates string, names ...string) (Skeleton, error) {
+	draft := Skeleton{Dir: dir}
+	for _, name := range names {
+		v.Scope = emit.NewScope("", func(string) bool { return false },
+			"Reconciler", "Webhook", "Deps", "Setup", "r", "w", "t", "ctx", "obj", "old", "env", "err", "result", "event", "manifest", "newObject")
+		content, err := v.Render(path.Join(templates, name+".tmpl"), v)
 		if err != nil {
-			return Reconciler{}, err
+			return Skeleton{}, err
 		}
-		draft.Files = append(draft.Files, emit.File{Path: path.Join(draft.Dir, name), Content: content, Once: true})
+		draft.Files = append(draft.Files, emit.File{Path: path.Join(dir, name), Content: content, Once: true})
 	}
 	return draft, nil
 }
 
-// freeDir picks a skeleton's folder. Where another controller has the kind's name, its group tells them apart.
-func (r Reconcilers) freeDir(kind *model.Kind, existing []*model.Controller) string {
+// freeDir picks a skeleton's folder. Where another has the kind's name, its group tells them apart.
+func freeDir(parent string, kind *model.Kind, isTaken func(name, dir string) bool) string {
 	const longest = 60 // leaves room for a number in a label's value
 	shorten := func(name string, length int) string { return name[:min(len(name), length)] }
 	label, _, _ := strings.Cut(kind.Package.Group, ".")
@@ -76,8 +78,7 @@ func (r Reconcilers) freeDir(kind *model.Kind, existing []*model.Controller) str
 		default:
 			name = shorten(withGroup, longest) + strconv.Itoa(attempt)
 		}
-		dir := path.Join(r.Paths.Layout.Controllers, name)
-		if !slices.ContainsFunc(existing, func(c *model.Controller) bool { return c.Name == name || c.Package.Dir == dir }) {
+		if dir := path.Join(parent, name); !isTaken(name, dir) {
 			return dir
 		}
 	}
@@ -98,7 +99,7 @@ type skeletonView struct {
 // Klog returns the function that finds a context's logger.
 func (v *skeletonView) Klog() string { return v.RefAs("klog", "k8s.io/klog/v2", "FromContext") }
 
-func (r Reconcilers) view(kind *model.Kind, spelling, dir string) *skeletonView {
+func (r Skeletons) view(kind *model.Kind, spelling, dir string) *skeletonView {
 	example := r.exampleOf(kind)
 	builtin := strings.HasPrefix(kind.Package.PkgPath, model.BuiltinModule)
 	v := &skeletonView{
@@ -139,7 +140,7 @@ type example struct {
 	crd string
 }
 
-func (r Reconcilers) exampleOf(kind *model.Kind) example {
+func (r Skeletons) exampleOf(kind *model.Kind) example {
 	crd, version := r.Samples.Definition(kind)
 	if version == nil {
 		return example{}

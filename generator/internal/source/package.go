@@ -41,7 +41,7 @@ func (t *Tree) Package(dir string) *Package {
 		Declared: map[string]diag.Position{}, Funcs: map[string]Func{},
 	}
 	for _, file := range t.files {
-		if base := path.Base(file.Path); file.Dir() != dir || base == project.WiringFile || base == project.ListFile {
+		if file.Dir() != dir || slices.Contains([]string{project.WiringFile, project.WebhookFile, project.ListFile}, path.Base(file.Path)) {
 			continue
 		}
 		syntax := file.Syntax()

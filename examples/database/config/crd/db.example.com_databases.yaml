@@ -57,8 +57,8 @@ spec:
             description: DatabaseSpec is what the user asks for.
             properties:
               className:
-                default: standard
-                description: ClassName names the DatabaseClass.
+                description: 'ClassName names the DatabaseClass, which must exist.
+                  Default: standard.'
                 minLength: 1
                 type: string
               monitoring:

@@ -29,6 +29,17 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - database-webhook
+  resources:
+  - mutatingwebhookconfigurations
+  - validatingwebhookconfigurations
+  verbs:
+  - get
+  - patch
+  - watch
+- apiGroups:
   - apps
   resources:
   - statefulsets
@@ -53,6 +64,7 @@ rules:
   - db.example.com
   resources:
   - backups
+  - databaseclasses
   - databases
   verbs:
   - get
@@ -72,13 +84,6 @@ rules:
   - databases/status
   verbs:
   - patch
-- apiGroups:
-  - db.example.com
-  resources:
-  - databaseclasses
-  verbs:
-  - list
-  - watch
 - apiGroups:
   - events.k8s.io
   resources:
@@ -106,5 +111,23 @@ rules:
   - delete
   - get
   - list
+  - patch
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: database-manager
+  namespace: database-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - database-webhook
+  resources:
+  - secrets
+  verbs:
+  - create
+  - get
   - patch
   - watch

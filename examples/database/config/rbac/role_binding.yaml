@@ -12,3 +12,17 @@ subjects:
 - kind: ServiceAccount
   name: database-manager
   namespace: database-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: database-manager
+  namespace: database-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: database-manager
+subjects:
+- kind: ServiceAccount
+  name: database-manager
+  namespace: database-system

@@ -67,9 +67,10 @@ func TestADatabaseGetsItsChildrenAndIsReadyWithItsPods(t *testing.T) {
 
 func TestADatabaseFollowsItsClass(t *testing.T) {
 	w := start(t)
-	w.Delete(w.class)
-	w.WaitForIdle()
+	w.Stop()
 	db := w.newDatabase(dbv1.DatabaseSpec{})
+	w.Delete(w.class)
+	w.Restart()
 	w.contains("the message", w.waitForReason(db, "NoClass"), w.class.Name)
 
 	class := &dbv1.DatabaseClass{ObjectMeta: named(w.class.Name), Spec: w.class.Spec}
@@ -250,6 +251,7 @@ func TestTheSchemaRefusesPrivilegesAndNonsense(t *testing.T) {
 		db := new(unstructured.Unstructured)
 		w.must(json.Unmarshal(fmt.Appendf(nil, `{"apiVersion":"db.example.com/v1","kind":"Database","spec":%s}`, spec), db))
 		db.SetName(name)
+		w.must(unstructured.SetNestedField(db.Object, w.class.Name, "spec", "className"))
 		options := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}
 		_, err := w.databases().Create(t.Context(), db, options)
 		return err

@@ -8,19 +8,22 @@ import (
 
 	backup "github.com/ctrlgen/ctrlgen/examples/database/internal/controller/backup"
 	database "github.com/ctrlgen/ctrlgen/examples/database/internal/controller/database"
+	databasewebhook "github.com/ctrlgen/ctrlgen/examples/database/internal/webhook/database"
 	runtimecontroller "github.com/ctrlgen/ctrlgen/runtime/controller"
 )
 
-// Reconcilers holds one reconciler for each controller. Set their own fields before calling Setup.
+// Reconcilers holds one reconciler for each controller, and each webhook. Set their own fields before calling Setup.
 type Reconcilers struct {
-	Backup   backup.Reconciler
-	Database database.Reconciler
+	Backup          backup.Reconciler
+	Database        database.Reconciler
+	DatabaseWebhook databasewebhook.Webhook
 }
 
-// Setup adds every controller to g.
+// Setup adds every controller and webhook to g.
 func Setup(g *runtimecontroller.Group, r *Reconcilers) error {
 	return errors.Join(
 		backup.Setup(g, &r.Backup),
 		database.Setup(g, &r.Database),
+		databasewebhook.Setup(g, &r.DatabaseWebhook),
 	)
 }

@@ -76,7 +76,11 @@ func install(dir string, d model.Deployment) ([]emit.File, error) {
 	for _, file := range files {
 		listed = append(listed, file.Path)
 	}
-	list, listErr := resources.List(dir, listed, false)
+	var folders []string
+	if d.InstallsAdmission() {
+		folders = []string{project.AdmissionDir}
+	}
+	list, listErr := resources.List(dir, listed, false, folders...)
 	return append(files, list), errors.Join(bindingsErr, leaseRoleErr, leaseBindingErr, listErr)
 }
 

@@ -14,6 +14,7 @@ type listView struct {
 	*emit.Scope
 	Package, Group string
 	Controllers    []listEntry
+	HasWebhooks    bool
 	Join           *joinView
 }
 
@@ -31,11 +32,20 @@ func renderManager(m *model.Manager, projectName string) ([]emit.File, error) {
 	list.Group = list.RefAs("runtimecontroller", emit.RuntimePath+"/controller", "Group")
 	for _, c := range m.Controllers {
 		list.Controllers = append(list.Controllers, listEntry{
-			Field: list.freeField(c),
+			Field: list.freeField(c.Name, c.Reconciled().Of, ""),
 			Type:  list.Ref(c.Package.ImportPath, c.Type),
 			Setup: list.Ref(c.Package.ImportPath, "Setup"),
 		})
 	}
+	for _, w := range m.Webhooks {
+		alias := w.Package.Name + "webhook" // its kind's controller mostly has the same name
+		list.Controllers = append(list.Controllers, listEntry{
+			Field: list.freeField(w.Name, w.Of, "Webhook"),
+			Type:  list.RefAs(alias, w.Package.ImportPath, w.Type),
+			Setup: list.RefAs(alias, w.Package.ImportPath, "Setup"),
+		})
+	}
+	list.HasWebhooks = len(m.Webhooks) > 0
 	if m.Joins {
 		list.Join = &joinView{
 			Func:     list.Runtime("manager.Join"),
@@ -47,7 +57,7 @@ func renderManager(m *model.Manager, projectName string) ([]emit.File, error) {
 	}
 	content, err := list.Render("internal/controller/zz_generated.controllers.go.tmpl", list)
 	files := []emit.File{{Path: path.Join(m.List.Dir, project.ListFile), Content: content}}
-	if err != nil || m.NewMain == "" || len(m.Controllers) == 0 {
+	if err != nil || m.NewMain == "" || len(list.Controllers) == 0 {
 		return files, err
 	}
 
@@ -63,12 +73,13 @@ func renderManager(m *model.Manager, projectName string) ([]emit.File, error) {
 	return append(files, emit.File{Path: m.NewMain, Content: content, Once: true}), err
 }
 
-// freeField names a controller's field in the list, with the capitals of its kind where it is called after that.
-func (l listView) freeField(c *model.Controller) string {
-	field := model.ExportedName(c.Name)
-	if kind := c.Reconciled().Of; strings.EqualFold(kind.Name, field) {
+// freeField names a field of the list, with the capitals of its kind where it is called after that.
+func (l listView) freeField(name string, kind *model.Kind, suffix string) string {
+	field := model.ExportedName(name)
+	if strings.EqualFold(kind.Name, field) {
 		field = kind.Name
 	}
+	field += suffix
 	for field == "SetupWithManager" || slices.ContainsFunc(l.Controllers, func(e listEntry) bool { return e.Field == field }) {
 		field += "X"
 	}

@@ -72,8 +72,7 @@ func (v *programView) qualify(importPath, pkgName, symbol string) string {
 // newControllers returns those that the run wires for the first time.
 func newControllers(m *model.Model) []*model.Controller {
 	return slices.DeleteFunc(slices.Clone(m.Manager.Controllers), func(c *model.Controller) bool {
-		wiring := path.Join(c.Package.Dir, project.WiringFile)
-		return slices.ContainsFunc(m.Earlier.Files, func(file project.File) bool { return file.Path == wiring })
+		return m.Earlier.Has(path.Join(c.Package.Dir, project.WiringFile))
 	})
 }
 

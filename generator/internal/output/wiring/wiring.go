@@ -1,4 +1,4 @@
-// Package wiring writes the Go that binds the project's reconcilers to the runtime, and the list of them all.
+// Package wiring writes the Go that binds the project's reconcilers and webhooks to the runtime, and the list of them all.
 package wiring
 
 import (
@@ -25,6 +25,13 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 	}
 	for _, c := range r.Controllers {
 		file, err := renderController(r.Model, c)
+		if err != nil {
+			return result, err
+		}
+		result.Files = append(result.Files, file)
+	}
+	for _, w := range r.Webhooks {
+		file, err := renderWebhook(w, r.Deployment.Admission.Name)
 		if err != nil {
 			return result, err
 		}

@@ -30,8 +30,7 @@ type Database struct {
 
 // DatabaseSpec is what the user asks for.
 type DatabaseSpec struct {
-	// ClassName names the DatabaseClass.
-	// +kubebuilder:default=standard
+	// ClassName names the DatabaseClass, which must exist. Default: standard.
 	// +kubebuilder:validation:MinLength=1
 	ClassName string `json:"className,omitempty"`
 

@@ -3,6 +3,7 @@ package resources
 
 import (
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,13 +12,20 @@ import (
 )
 
 // List returns the kustomization of dir, with those of the files that lie below it. It says so if some CRD inputs lie
-// elsewhere.
-func List(dir string, files []string, crdsElsewhere bool) (emit.File, error) {
+// elsewhere. It also installs the kustomizations of the folders that are given.
+func List(dir string, files []string, crdsElsewhere bool, folders ...string) (emit.File, error) {
 	var names []string
 	for _, file := range files {
 		if name, ok := strings.CutPrefix(file, dir+"/"); ok && !project.IsKustomization(name) {
 			names = append(names, name)
 		}
+	}
+	for _, folder := range folders {
+		name, err := filepath.Rel(dir, folder)
+		if err != nil {
+			return emit.File{}, err
+		}
+		names = append(names, filepath.ToSlash(name))
 	}
 	slices.Sort(names)
 	content, err := emit.Parse("config/crd/kustomization.yaml.tmpl").Text(struct {

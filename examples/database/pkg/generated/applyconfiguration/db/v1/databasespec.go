@@ -11,7 +11,7 @@ import (
 //
 // DatabaseSpec is what the user asks for.
 type DatabaseSpecApplyConfiguration struct {
-	// ClassName names the DatabaseClass.
+	// ClassName names the DatabaseClass, which must exist. Default: standard.
 	ClassName *string `json:"className,omitempty"`
 	// Replicas is the number of Pods. Above one, a PodDisruptionBudget protects them.
 	Replicas *int32 `json:"replicas,omitempty"`

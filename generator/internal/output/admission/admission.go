@@ -1,0 +1,127 @@
+// Package admission writes what leads the API server to a project's webhooks: their configurations, and a Service.
+package admission
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/internal/resources"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
+)
+
+// Output describes this part of the controller output.
+func Output() output.Output {
+	return output.Output{Names: []string{"controller"}, Needs: output.Kinds | output.Controllers, Render: render}
+}
+
+func render(_ context.Context, r output.Request) (emit.Result, error) {
+	result := emit.Result{Owns: []emit.Claim{{Path: project.AdmissionDir, Covers: func(name string) bool { return path.Ext(name) == ".yaml" }}}}
+	a := r.Deployment.Admission
+	if a == nil {
+		return result, nil
+	}
+	configurations, configurationsErr := marshalConfigurations(*a, r.Webhooks)
+	service, serviceErr := emit.Parse("config/admission/service.yaml.tmpl").Text(struct {
+		*model.Admission
+		Port int
+	}{a, admission.Port})
+	servicePath := path.Join(project.AdmissionDir, "service.yaml")
+	list, listErr := resources.List(project.AdmissionDir, []string{admission.File, servicePath}, false)
+	result.Files = []emit.File{{Path: admission.File, Content: configurations}, {Path: servicePath, Content: service}, list}
+
+	isNew := func(w *model.Webhook) bool { return !r.Earlier.Has(path.Join(w.Package.Dir, project.WebhookFile)) }
+	if !a.Listed && !r.Deployment.InstallsAdmission() && slices.ContainsFunc(r.Webhooks, isNew) {
+		result.NextSteps = append(result.NextSteps, fmt.Sprintf(
+			"deploy %s with the manager: it leads to port %d of the Pods in %s, and its configurations must keep the name %s",
+			project.AdmissionDir, admission.Port, a.Namespace, a.Name))
+	}
+	return result, errors.Join(configurationsErr, serviceErr, listErr)
+}
+
+// marshalConfigurations leaves the bundles out: the manager keeps them, and even an empty one would be drift.
+func marshalConfigurations(a model.Admission, webhooks []*model.Webhook) ([]byte, error) {
+	var mutating, validating []registrationv1.ValidatingWebhook // a mutating one has all of these fields too
+	for _, w := range webhooks {
+		args, writes := w.Admits.Args, []registrationv1.OperationType{registrationv1.Create, registrationv1.Update}
+		if w.Defaults() {
+			mutating = append(mutating, describe(a, w, admission.DefaultPath(w.Name), writes))
+		}
+		if !args.Validate {
+			writes = nil
+		}
+		if args.ValidateDelete {
+			writes = append(writes, registrationv1.Delete)
+		}
+		if w.Validates() {
+			validating = append(validating, describe(a, w, admission.ValidatePath(w.Name), writes))
+		}
+	}
+
+	var out []byte
+	for _, c := range []registrationv1.ValidatingWebhookConfiguration{
+		{TypeMeta: metav1.TypeMeta{Kind: "MutatingWebhookConfiguration"}, Webhooks: mutating},
+		{TypeMeta: metav1.TypeMeta{Kind: "ValidatingWebhookConfiguration"}, Webhooks: validating},
+	} {
+		if len(c.Webhooks) == 0 {
+			continue
+		}
+		c.APIVersion, c.Name = registrationv1.SchemeGroupVersion.String(), a.Name
+		content, err := yaml.Marshal(c)
+		if err != nil {
+			return nil, err
+		}
+		out = slices.Concat(out, []byte("---\n"), content)
+	}
+	return out, nil
+}
+
+func describe(a model.Admission, w *model.Webhook, urlPath string, operations []registrationv1.OperationType) registrationv1.ValidatingWebhook {
+	hook := registrationv1.ValidatingWebhook{
+		Name:         w.Name + "." + a.Name + ".ctrlgen.dev",
+		ClientConfig: registrationv1.WebhookClientConfig{Service: &registrationv1.ServiceReference{Namespace: a.Namespace, Name: a.Name, Path: &urlPath}},
+		Rules: []registrationv1.RuleWithOperations{{Operations: operations, Rule: registrationv1.Rule{
+			APIGroups: []string{w.Of.Package.Group}, APIVersions: []string{w.Of.Package.Version}, Resources: []string{w.Of.Plural},
+			Scope: new(registrationv1.AllScopes), // the list is atomic, so what a server would add to it is drift
+		}}},
+		FailurePolicy:           new(registrationv1.Fail),
+		SideEffects:             new(registrationv1.SideEffectClassNoneOnDryRun),
+		AdmissionReviewVersions: []string{"v1"},
+	}
+	if w.Optional {
+		hook.FailurePolicy = new(registrationv1.Ignore)
+	}
+	if w.Timeout > 0 {
+		hook.TimeoutSeconds = new(int32(w.Timeout / time.Second))
+	}
+	namespaces := slices.Clone(w.Namespaces.MatchExpressions)
+	if w.AdmitsBuiltIn() { // or else a manager that is down could not be started
+		namespaces = append(namespaces, metav1.LabelSelectorRequirement{
+			Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: slices.Compact([]string{metav1.NamespaceSystem, a.Namespace}),
+		})
+	}
+	hook.NamespaceSelector, hook.ObjectSelector = selector(namespaces), selector(w.Objects.MatchExpressions)
+	for i, expression := range w.Admits.Args.MatchConditions {
+		hook.MatchConditions = append(hook.MatchConditions, registrationv1.MatchCondition{Name: fmt.Sprint("condition-", i+1), Expression: expression})
+	}
+	return hook
+}
+
+func selector(requirements []metav1.LabelSelectorRequirement) *metav1.LabelSelector {
+	if len(requirements) == 0 {
+		return nil
+	}
+	return &metav1.LabelSelector{MatchExpressions: requirements}
+}
