@@ -6,7 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"maps"
-	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/json"
 
@@ -28,13 +28,19 @@ func Of(sent []byte, value any, change func() error) ([]byte, error) {
 		return nil, err
 	}
 
-	sentTree, sentErr := jsontree.Parse(sent)
 	beforeTree, beforeErr := jsontree.Parse(before)
 	afterTree, afterErr := jsontree.Parse(after)
-	set, setErr := fields.NonZero(value)
-	if err := errors.Join(sentErr, beforeErr, afterErr, setErr); err != nil {
+	sentTree, err := beforeTree, errors.Join(beforeErr, afterErr)
+	if err == nil && !bytes.Equal(bytes.TrimSpace(sent), before) { // the server writes a built-in kind from the same Go type
+		sentTree, err = jsontree.Parse(sent)
+	}
+	if err != nil {
 		return nil, err
 	}
+	set := sync.OnceValue(func() any {
+		tree, _ := fields.NonZero(value) // it was encoded just now
+		return tree
+	})
 	patch := operations("", sentTree, forms{sent: sentTree, before: beforeTree, after: afterTree, set: set}.replay())
 	if len(patch) == 0 {
 		return nil, nil
@@ -46,8 +52,8 @@ func Of(sent []byte, value any, change func() error) ([]byte, error) {
 type forms struct {
 	// sent is as it came. before and after are the Go value's.
 	sent, before, after any
-	// set is after, without the zero values that nobody has set.
-	set any
+	// set returns after, without the zero values that nobody has set. That is costly, and only a new object needs it.
+	set func() any
 }
 
 // replay returns sent with the change from before to after.
@@ -55,6 +61,10 @@ func (f forms) replay() any {
 	if jsontree.Equal(f.before, f.after) {
 		return f.sent
 	}
+	return f.replayChange()
+}
+
+func (f forms) replayChange() any {
 	switch after := f.after.(type) {
 	case jsontree.Object:
 		return f.replayObject(after)
@@ -67,8 +77,7 @@ func (f forms) replay() any {
 func (f forms) replayObject(after jsontree.Object) any {
 	sent, _ := f.sent.(jsontree.Object)
 	before, _ := f.before.(jsontree.Object)
-	set, _ := f.set.(jsontree.Object)
-	result := jsontree.Object{}
+	result := make(jsontree.Object, len(after))
 	maps.Copy(result, sent)
 	for key, value := range before {
 		if value != nil && after[key] == nil {
@@ -76,9 +85,15 @@ func (f forms) replayObject(after jsontree.Object) any {
 		}
 	}
 	for key, value := range after {
-		isUnsetZero := before[key] == nil && set[key] == nil
-		if value != nil && !isUnsetZero && !jsontree.Equal(before[key], value) {
-			result[key] = forms{sent: sent[key], before: before[key], after: value, set: set[key]}.replay()
+		if value == nil || jsontree.Equal(before[key], value) {
+			continue
+		}
+		member := forms{sent: sent[key], before: before[key], after: value, set: func() any {
+			set, _ := f.set().(jsontree.Object)
+			return set[key]
+		}}
+		if before != nil || member.set() != nil {
+			result[key] = member.replayChange()
 		}
 	}
 	return result
@@ -87,49 +102,21 @@ func (f forms) replayObject(after jsontree.Object) any {
 func (f forms) replayList(after []any) any {
 	sent, _ := f.sent.([]any)
 	before, _ := f.before.([]any)
-	set, _ := f.set.([]any)
-	if len(sent) != len(before) || len(set) != len(after) {
+	if len(sent) != len(before) {
 		return after // the type writes a list of its own making
 	}
 	result := make([]any, len(after))
 	for i, origin := range origins(after, before) {
-		item := forms{after: after[i], set: set[i]}
+		item := forms{after: after[i], set: func() any {
+			if set, _ := f.set().([]any); len(set) == len(after) {
+				return set[i]
+			}
+			return after[i]
+		}}
 		if origin >= 0 {
 			item.sent, item.before = sent[origin], before[origin]
 		}
 		result[i] = item.replay()
 	}
 	return result
-}
-
-// origins returns the index that each item had before, or -1. In a list that keeps its length, an item with a new
-// name may have been edited where it stands.
-func origins(after, before []any) []int {
-	found := jsontree.Origins(after, before)
-	if len(after) != len(before) {
-		return found
-	}
-	for i, origin := range found {
-		if origin < 0 && !slices.Contains(found, i) && keepsHalf(before[i], after[i]) {
-			found[i] = i
-		}
-	}
-	return found
-}
-
-// keepsHalf tells an edited item from another in its place, which must not inherit fields that the Go type lacks.
-func keepsHalf(before, after any) bool {
-	old, _ := before.(jsontree.Object)
-	edited, _ := after.(jsontree.Object)
-	kept, changed := 0, 0
-	for key, value := range old {
-		switch {
-		case jsontree.Within(value, nil): // it was not set
-		case jsontree.Equal(value, edited[key]):
-			kept++
-		default:
-			changed++
-		}
-	}
-	return kept >= changed
 }

@@ -1,6 +1,7 @@
 package exactpatch_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -29,6 +30,7 @@ type ship struct {
 	Hold    hold              `json:"hold,omitempty"`
 	Spare   *hold             `json:"spare,omitempty"`
 	Holds   []hold            `json:"holds"`
+	Ropes   []rope            `json:"ropes,omitempty"`
 	Built   metav1.Time       `json:"built,omitempty"`
 	Tonnage resource.Quantity `json:"tonnage,omitempty"`
 }
@@ -37,6 +39,20 @@ type hold struct {
 	Name   string                      `json:"name"`
 	Depth  int64                       `json:"depth"`
 	Limits corev1.ResourceRequirements `json:"limits,omitempty"`
+}
+
+// rope has no field that lists are usually keyed by.
+type rope struct {
+	To     string `json:"to"`
+	Length int    `json:"length"`
+	Width  int    `json:"width"`
+	Fibre  string `json:"fibre,omitempty"`
+}
+
+func (s *ship) defaultRopes() {
+	for i, r := range s.Ropes {
+		s.Ropes[i] = rope{To: r.To, Length: cmp.Or(r.Length, 8), Width: cmp.Or(r.Width, 2), Fibre: cmp.Or(r.Fibre, "hemp")}
+	}
 }
 
 func must[T any](value T, err error) T {
@@ -77,6 +93,14 @@ func TestG17APatchHoldsOnlyTheChange(t *testing.T) {
 			`[{"op":"remove","path":"/holds/0/later"},{"op":"replace","path":"/holds/0/name","value":"b"}]`,
 		},
 		{`{"holds":[{"later":1}]}`, func(s *ship) { s.Holds[0].Name = "a" }, `[{"op":"add","path":"/holds/0/name","value":"a"}]`},
+		{
+			`{"ropes":[{"to":"a","width":2,"fibre":"hemp","later":1},{"to":"a","length":8,"width":2,"fibre":"hemp"}]}`, (*ship).defaultRopes,
+			`[{"op":"add","path":"/ropes/0/length","value":8}]`,
+		},
+		{
+			`{"ropes":[{"to":"a","later":1}]}`, func(s *ship) { s.Ropes = []rope{{To: "a", Length: 1, Width: 1}, {To: "b"}} },
+			`[{"op":"add","path":"/ropes/0/length","value":1},{"op":"add","path":"/ropes/0/width","value":1},{"op":"add","path":"/ropes/1","value":{"to":"b"}}]`,
+		},
 	} {
 		s := decode(t, []byte(c.sent))
 		got := must(exactpatch.Of([]byte(c.sent), s, func() error { c.change(s); return nil }))
@@ -92,7 +116,7 @@ type draw struct{ *rand.Rand }
 // some returns an object with each of some fields by chance, and with one that the Go types lack.
 func (d draw) some(id string, fields jsontree.Object) jsontree.Object {
 	object := jsontree.Object{"unknown": id}
-	for _, key := range []string{"crew", "flag", "armed", "labels", "hold", "spare", "holds", "tonnage", "depth", "limits"} {
+	for _, key := range []string{"crew", "flag", "armed", "labels", "hold", "spare", "holds", "tonnage", "depth", "limits", "ropes", "length", "width", "fibre"} {
 		if value, ok := fields[key]; ok && d.IntN(2) == 0 {
 			object[key] = value
 		}
@@ -111,16 +135,22 @@ func (d draw) ship() []byte {
 	for i := range d.IntN(4) {
 		holds = append(holds, d.hold(fmt.Sprint("item", i)))
 	}
+	ropes := []any{}
+	for i := range d.IntN(5) {
+		r := d.some(fmt.Sprint("rope", i), jsontree.Object{"length": 7 + d.IntN(2), "width": 2, "fibre": "hemp"})
+		r["to"] = r["unknown"]
+		ropes = append(ropes, r)
+	}
 	return must(json.Marshal(d.some("ship", jsontree.Object{
 		"crew": 1 + d.IntN(9), "flag": "x", "armed": true, "labels": jsontree.Object{"a": "b"}, "tonnage": "1000m",
-		"hold": d.hold("hold"), "spare": d.hold("spare"), "holds": holds,
+		"hold": d.hold("hold"), "spare": d.hold("spare"), "holds": holds, "ropes": ropes,
 	})))
 }
 
 // change sets no zero value.
 func (d draw) change(s *ship, n int) {
 	name, at := fmt.Sprint("new", n), d.IntN(len(s.Holds)+1)
-	switch choice := d.IntN(10); {
+	switch choice := d.IntN(15); {
 	case choice == 0:
 		s.Crew += 10
 	case choice == 1:
@@ -139,6 +169,14 @@ func (d draw) change(s *ship, n int) {
 		s.Holds[at].Depth += 10
 	case choice == 8:
 		slices.Reverse(s.Holds)
+	case choice == 9 || choice == 10:
+		s.defaultRopes()
+	case choice == 11:
+		s.Ropes = slices.Insert(s.Ropes, d.IntN(len(s.Ropes)+1), rope{To: name, Length: 3})
+	case choice == 12:
+		slices.Reverse(s.Ropes)
+	case choice == 13 && len(s.Ropes) > 0:
+		s.Ropes = s.Ropes[1:]
 	}
 }
 
@@ -173,6 +211,12 @@ func TestG17RandomDefaultsArePatchedExactly(t *testing.T) {
 		for _, id := range kept {
 			if unknown := `"unknown":"` + id + `"`; strings.Contains(string(sent), unknown) && !strings.Contains(string(result), unknown) {
 				fail("%s is lost", unknown)
+			}
+		}
+		ropes, _ := must(jsontree.Parse(result))["ropes"].([]any)
+		for i, r := range s.Ropes {
+			if id, _ := ropes[i].(jsontree.Object)["unknown"].(string); id != r.To && (id != "" || strings.HasPrefix(r.To, "rope")) {
+				fail("%s has the unknown field of %q", r.To, id)
 			}
 		}
 		for _, added := range []string{`:0`, `""`, `{}`, `null`, `"1"`, `"0"`} {

@@ -115,6 +115,13 @@ func (m merger) lists(base, mine, theirs []any) []any {
 // Origins returns, for each item of a list, the index that it had in old, or -1 if it is new.
 func Origins(list, old []any) []int { return pair(list, old, identifyingField(list, old), false) }
 
+// SureOrigins is Origins for the items that have kept their key. If the lists have no key, it is for those that are unchanged.
+func SureOrigins(list, old []any) (origins []int, keyed bool) {
+	key := identifyingField(list, old)
+	origins, _ = pairEqual(list, old, key)
+	return origins, key != ""
+}
+
 // identifyingField returns a field, of those that API conventions key lists by,
 // that tells the items of each list apart. It is empty if none does.
 func identifyingField(lists ...[]any) string {
@@ -148,34 +155,14 @@ func same(a, b any, key string) bool {
 
 // pair returns, for each item of from, the index of the same item in to, or -1.
 func pair(from, to []any, key string, aligned bool) []int {
-	pairs := make([]int, len(from))
 	if aligned && len(from) == len(to) {
+		pairs := make([]int, len(from))
 		for i := range pairs {
 			pairs[i] = i
 		}
 		return pairs
 	}
-
-	identity := func(item any) string {
-		if key != "" {
-			item = item.(Object)[key]
-		}
-		text, _ := json.Marshal(item) // a tree always encodes, with sorted names
-		return string(text)
-	}
-	free := map[string][]int{}
-	for t, item := range to {
-		id := identity(item)
-		free[id] = append(free[id], t)
-	}
-	taken := make([]bool, len(to))
-	for i, item := range from {
-		pairs[i] = -1
-		if id := identity(item); len(free[id]) > 0 {
-			pairs[i], free[id] = free[id][0], free[id][1:]
-			taken[pairs[i]] = true
-		}
-	}
+	pairs, taken := pairEqual(from, to, key)
 	if key != "" {
 		return pairs
 	}
@@ -199,6 +186,31 @@ func pair(from, to []any, key string, aligned bool) []int {
 		}
 	}
 	return pairs
+}
+
+// pairEqual pairs the items that have the same key, or without one those that are equal. taken is for the items of to.
+func pairEqual(from, to []any, key string) (pairs []int, taken []bool) {
+	identity := func(item any) string {
+		if key != "" {
+			item = item.(Object)[key]
+		}
+		text, _ := json.Marshal(item) // a tree always encodes, with sorted names
+		return string(text)
+	}
+	free := map[string][]int{}
+	for t, item := range to {
+		id := identity(item)
+		free[id] = append(free[id], t)
+	}
+	pairs, taken = make([]int, len(from)), make([]bool, len(to))
+	for i, item := range from {
+		pairs[i] = -1
+		if id := identity(item); len(free[id]) > 0 {
+			pairs[i], free[id] = free[id][0], free[id][1:]
+			taken[pairs[i]] = true
+		}
+	}
+	return pairs, taken
 }
 
 // likeness counts the fields that two objects agree on. It is zero if they

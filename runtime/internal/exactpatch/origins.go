@@ -1,0 +1,95 @@
+package exactpatch
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
+)
+
+// origins returns the index that each item had before, or -1. Defaults make items alike, so only what an item had set
+// before tells which it is.
+func origins(after, before []any) []int {
+	if isFilledInPlace(after, before) {
+		found := slices.Repeat([]int{-1}, len(after))
+		for i := range before {
+			found[i] = i
+		}
+		return found
+	}
+
+	found, keyed := jsontree.SureOrigins(after, before)
+	taken := make([]bool, len(before))
+	var unpaired []int
+	for i, origin := range found {
+		if origin >= 0 {
+			taken[origin] = true
+		} else {
+			unpaired = append(unpaired, i)
+		}
+	}
+	var edits []edit
+	for _, to := range unpaired {
+		for from := range before {
+			inPlace := from == to && len(after) == len(before)
+			if taken[from] || keyed && !inPlace {
+				continue
+			}
+			// An item that has little in common with another must not inherit the fields that the Go type lacks.
+			if kept, changed := compare(before[from], after[to]); kept >= changed && (kept > 0 || inPlace) {
+				edits = append(edits, edit{from: from, to: to, kept: kept, changed: changed})
+			}
+		}
+	}
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Or(a.changed-b.changed, b.kept-a.kept) })
+	for _, e := range edits {
+		if found[e.to] < 0 && !taken[e.from] {
+			found[e.to], taken[e.from] = e.from, true
+		}
+	}
+	return found
+}
+
+// An edit may have turned the old item at one index into the new one at another.
+type edit struct{ from, to, kept, changed int }
+
+// isFilledInPlace reports whether each old item is where it was, with all that it had set.
+func isFilledInPlace(after, before []any) bool {
+	return len(after) >= len(before) && slices.EqualFunc(before, after[:len(before)], func(old, item any) bool {
+		_, changed := compare(old, item)
+		return changed == 0
+	})
+}
+
+// compare counts the values that were set before.
+func compare(before, after any) (kept, changed int) {
+	count := func(before, after any) {
+		k, c := compare(before, after)
+		kept, changed = kept+k, changed+c
+	}
+	switch before := before.(type) {
+	case jsontree.Object:
+		object, _ := after.(jsontree.Object)
+		for key, value := range before {
+			count(value, object[key])
+		}
+	case []any:
+		list, _ := after.([]any)
+		for i, item := range before {
+			if i < len(list) {
+				count(item, list[i])
+			} else {
+				count(item, nil)
+			}
+		}
+	default:
+		switch {
+		case jsontree.Within(before, nil): // it was not set
+		case before == after:
+			kept++
+		default:
+			changed++
+		}
+	}
+	return kept, changed
+}
