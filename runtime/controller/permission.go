@@ -28,7 +28,7 @@ func (g *Group) Permissions() []Permission {
 			cmp.Compare(a.Verb, b.Verb), cmp.Compare(a.Namespace, b.Namespace))
 	}
 	var unique []Permission
-	for _, p := range slices.SortedFunc(slices.Values(g.permissions), compare) {
+	for _, p := range slices.SortedFunc(slices.Values(slices.Concat(g.permissions, g.lookupPermissions())), compare) {
 		last := len(unique) - 1
 		if last >= 0 && compare(unique[last], p) == 0 {
 			unique[last].Optional = unique[last].Optional && p.Optional
@@ -37,6 +37,21 @@ func (g *Group) Permissions() []Permission {
 		}
 	}
 	return unique
+}
+
+// lookupPermissions returns what the webhooks need to look objects up.
+func (g *Group) lookupPermissions() []Permission {
+	var permissions []Permission
+	for _, res := range g.serving.Lookups {
+		for _, verb := range []string{"get", "list"} {
+			p := Permission{Group: res.Group, Resource: res.Resource, Verb: verb}
+			if res.Namespaced {
+				p.Namespace = g.opts.Namespace
+			}
+			permissions = append(permissions, p)
+		}
+	}
+	return permissions
 }
 
 // need records verbs on the resource of c, or on a subresource such as "/status".

@@ -110,8 +110,12 @@ func (e *Env) installWebhooks(paths []string) {
 	e.awaitSentinels(true)
 }
 
+// narrowed leaves a webhook on Namespaces alone. For those the server matches the selector against the object itself.
 func (e *Env) narrowed(hook registrationv1.MutatingWebhook) registrationv1.MutatingWebhook {
-	if e.options.allNamespaces {
+	isForNamespaces := func(rule registrationv1.RuleWithOperations) bool {
+		return slices.Contains(rule.APIGroups, "") && slices.Contains(rule.Resources, "namespaces")
+	}
+	if e.options.allNamespaces || slices.ContainsFunc(hook.Rules, isForNamespaces) {
 		return hook
 	}
 	selector := ptr.Deref(hook.NamespaceSelector, metav1.LabelSelector{})

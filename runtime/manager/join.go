@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/rest"
 
+	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/metrics"
 )
@@ -95,6 +96,7 @@ func newGuest(cfg *rest.Config, registry prometheus.Registerer, o Options) (*gue
 		return nil, err
 	}
 	g := &guest{stopping: make(chan struct{}), ended: make(chan struct{})}
+	o.WebhookAddress = cmp.Or(o.WebhookAddress, fmt.Sprint(":", admission.JoinedPort))
 	o.ShutdownGrace = cmp.Or(o.ShutdownGrace, joinedGrace)
 	o.Observers = slices.Concat([]controller.Observer{{Pass: g.count}}, o.Observers)
 	g.manager, err = newManager(cfg, o, shared)

@@ -69,7 +69,7 @@ type Options struct {
 	// PprofAddress is where /debug/pprof/ is served. Default: off.
 	PprofAddress string
 
-	// WebhookAddress is where webhooks are served, if any is declared. "0" is off. Default: ":9443".
+	// WebhookAddress is where webhooks are served, if any is declared. "0" is off. Default: ":9443", and with Join ":9444".
 	WebhookAddress string
 	// WebhookCertDir is a folder with their tls.crt and tls.key, which are read again when they change.
 	// Default: the replicas keep a certificate of their own.

@@ -27,7 +27,11 @@ func (m *Manager) serveWebhooks(ctx context.Context) (stop func(), err error) {
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("serving webhooks: %w; choose another --webhook-bind-address, or 0 for none", err)
+		setting := "--webhook-bind-address"
+		if m.joined {
+			setting = "WebhookAddress in the options of manager.Join"
+		}
+		return nil, fmt.Errorf("serving webhooks: %w; choose another %s, or 0 for none", err, setting)
 	}
 	m.log.Info("Serving", "what", "webhooks", "address", listener.Addr().String())
 	m.AddReadyCheck("webhooks", func(context.Context) error { return webhooks.Ready() })

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -51,6 +52,8 @@ func TestAWebhookSeesTheRequestAndItsClientTheVerdict(t *testing.T) {
 				"aggregated": field.ErrorList{size, field.Required(field.NewPath("data").Key("b"), "")}.ToAggregate(),
 				"joined":     fmt.Errorf("checking: %w", errors.Join(size)),
 				"mixed":      errors.Join(size, errors.New("and more")),
+				"sound":      errors.Join((*field.Error)(nil)),
+				"nilpointer": (*net.OpError)(nil),
 				"notfound":   apierrors.NewNotFound(corev1.Resource("pods"), "other"),
 			}[cm.Name]
 		},
@@ -83,6 +86,8 @@ func TestAWebhookSeesTheRequestAndItsClientTheVerdict(t *testing.T) {
 			t.Errorf("%s: got %#v", name, err)
 		}
 	}
+	_, err = w.create("nilpointer", nil)
+	wantError(t, err, "the webhook panicked")
 	for name, text := range map[string]string{"mixed": "and more", "notfound": `pods "other" not found`} {
 		_, err := w.create(name, nil)
 		wantError(t, err, text)
@@ -159,7 +164,7 @@ func TestAStricterWebhookDoesNotBlockADeletion(t *testing.T) {
 
 // failing has no verdict on the ConfigMaps named panic, hang and lookup.
 func (w *world) failing(s *webhook.Server) error {
-	pods := webhook.Reads(s, cache.Kind[*corev1.Pod]{Version: "v1", Kind: "Pod", Resource: "pods", Namespaced: true})
+	configMaps := webhook.Reads(s, configMapKind)
 	return admitting(configMapSpec{Validate: func(ctx context.Context, _, cm *corev1.ConfigMap) (_ webhook.Warnings, err error) {
 		switch cm.Name {
 		case "panic":
@@ -167,7 +172,9 @@ func (w *world) failing(s *webhook.Server) error {
 		case "hang":
 			<-w.Context().Done()
 		case "lookup":
-			_, err = pods.Get(ctx, ctrl.Key{Namespace: cm.Namespace, Name: "a"})
+			ended, cancel := context.WithCancel(ctx)
+			cancel()
+			_, err = configMaps.Get(ended, ctrl.Key{Namespace: cm.Namespace, Name: "a"})
 		}
 		return nil, err
 	}})(s)
@@ -177,7 +184,7 @@ func TestAFailedCallIsExplainedAndStopsNothingElse(t *testing.T) {
 	w := newWorld(t, admissionregistrationv1.Fail)
 	r := w.start(w.failing)
 	for name, text := range map[string]string{
-		"panic": "the webhook panicked: on purpose", "hang": "the webhook gave no answer in 4.5s", "lookup": `grant verb \"get\" on resource \"pods\"`,
+		"panic": "the webhook panicked: on purpose", "hang": "the webhook gave no answer in 4.5s", "lookup": "a lookup failed",
 	} {
 		_, err := w.create(name, nil)
 		wantError(t, err, text)
@@ -193,6 +200,7 @@ func TestAFailedCallIsExplainedAndStopsNothingElse(t *testing.T) {
 		strings.Repeat(" ", 7<<20+1): "413 the body is over 7 MiB",
 		review + `,"request":{"kind":{"version":"v1","kind":"Pod"}}}`:                                                "400 this webhook is for /v1, Kind=ConfigMap, not for",
 		review + `,"request":{"kind":{"version":"v1","kind":"ConfigMap"},"operation":"CREATE","object":{"data":1}}}`: "this is not a valid ConfigMap",
+		review + `,"request":{"kind":{"version":"v1","kind":"ConfigMap"},"operation":"CREATE","object":{"data" 1}}}`: "this is not a valid ConfigMap",
 		review + `,"request":{"kind":{"version":"v1","kind":"ConfigMap"},"operation":"UPDATE"}}`:                     "this is not a valid ConfigMap",
 	} {
 		reply, err := client.Post("https://"+r.address+"/validate/configmap", "application/json", strings.NewReader(body))
@@ -228,4 +236,13 @@ func TestTheFailurePolicyDecidesAFailedCall(t *testing.T) {
 	if !strings.Contains(r.metrics(), `{code="500",webhook="/validate/configmap"} 2`) {
 		t.Error("the calls did not fail")
 	}
+}
+
+func TestG14AMissingPermissionOfALookupIsNamed(t *testing.T) {
+	w := newWorld(t, admissionregistrationv1.Fail)
+	r := w.launch("", func(s *webhook.Server) error {
+		webhook.Reads(s, cache.Kind[*corev1.Pod]{Version: "v1", Kind: "Pod", Resource: "pods", Namespaced: true})
+		return admittingAll(s)
+	})
+	w.awaitUnready(r, "may not get pods across the cluster")
 }

@@ -43,7 +43,7 @@ func (a admitter[K]) setDefaults(ctx context.Context, request *admissionv1.Admis
 	case obj.Err != nil:
 		return a.undecodable(obj.Err)
 	}
-	patch, err := exactpatch.Of(request.Object.Raw, obj.Value, func() error { return a.spec.Default(ctx, obj.Value.(K)) })
+	patch, err := exactpatch.Of(request.Object.Raw, obj.Value, func() error { return orNil(a.spec.Default(ctx, obj.Value.(K))) })
 	return verdict{patch: patch, err: err}
 }
 
@@ -68,7 +68,7 @@ func (a admitter[K]) validate(ctx context.Context, request *admissionv1.Admissio
 		}
 	}
 	warnings, err := a.spec.Validate(ctx, old, obj.Value.(K))
-	return verdict{warnings: warnings, err: err}
+	return verdict{warnings: warnings, err: orNil(err)}
 }
 
 func (a admitter[K]) validateDelete(ctx context.Context, request *admissionv1.AdmissionRequest) verdict {
@@ -81,7 +81,7 @@ func (a admitter[K]) validateDelete(ctx context.Context, request *admissionv1.Ad
 		return a.undecodable(stored.Err)
 	}
 	warnings, err := a.spec.ValidateDelete(ctx, stored.Value.(K))
-	return verdict{warnings: warnings, err: err}
+	return verdict{warnings: warnings, err: orNil(err)}
 }
 
 func (a admitter[K]) undecodable(err error) verdict {

@@ -95,7 +95,7 @@ func (w *world) connectSteadily(ctx context.Context) {
 			trusted.AddCert(certificate)
 		}
 		for range 10 {
-			connection, err := tls.Dial("tcp", fmt.Sprint("127.0.0.1:", w.port), &tls.Config{RootCAs: trusted, ServerName: w.host()})
+			connection, err := tls.Dial("tcp", fmt.Sprint("127.0.0.1:", w.service.Port), &tls.Config{RootCAs: trusted, ServerName: w.host()})
 			if err != nil {
 				w.Errorf("a new connection failed: %v", err)
 				return

@@ -1,11 +1,14 @@
 package webhook
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
+	"sync"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -23,6 +26,8 @@ import (
 const (
 	// largestBody is two objects of the 3 MiB that an API server takes, and their request.
 	largestBody = 7 << 20
+	// usualBody is the most that is set aside for a body that has yet to come.
+	usualBody = 64 << 10
 	// defaultTimeout is the API server's, which mostly says its own in the URL.
 	defaultTimeout = 10 * time.Second
 )
@@ -41,40 +46,91 @@ type failure struct {
 	stack []byte
 }
 
+// ServeHTTP answers in time, also if the user's function ignores its context. That runs on the connection's goroutine,
+// whose stack has grown already.
 func (h hook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	done := h.meter()
-	reply, failed := h.answer(w, r)
-	if failed != nil {
-		log := klog.FromContext(r.Context()).WithValues("webhook", r.URL.Path)
-		if failed.stack != nil {
-			log = log.WithValues("stack", string(failed.stack))
-		}
-		log.Error(failed.error, "A call of a webhook failed")
-		http.Error(w, failed.Error(), failed.code)
+	fail := func(failed *failure) {
+		failed.send(w, r)
 		done(failed.code, failed.stack != nil)
-		return
 	}
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(reply) // a caller that has gone reports that itself
-	done(http.StatusOK, false)
-}
-
-func (h hook) answer(w http.ResponseWriter, r *http.Request) ([]byte, *failure) {
 	review, failed := h.read(w, r)
 	if failed != nil {
-		return nil, failed
+		fail(failed)
+		return
 	}
+
+	timeout := timeoutOf(r)
+	ctx, cancel := context.WithTimeout(r.Context(), timeout)
+	defer cancel()
+	giveUp := sync.OnceFunc(func() {
+		w.Header().Set("Connection", "close")
+		fail(&failure{error: fmt.Errorf("the webhook gave no answer in %v", timeout), code: http.StatusInternalServerError})
+		hangUp(w)
+	})
+	keep := context.AfterFunc(ctx, giveUp)
+	reply, failed := h.answer(ctx, r.URL.Path, review)
+	switch {
+	case !keep() || ctx.Err() != nil:
+		giveUp()
+	case failed != nil:
+		fail(failed)
+	default:
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(reply) // a caller that has gone reports that itself
+		done(http.StatusOK, false)
+	}
+}
+
+func (f *failure) send(w http.ResponseWriter, r *http.Request) {
+	log := klog.FromContext(r.Context()).WithValues("webhook", r.URL.Path)
+	if f.stack != nil {
+		log = log.WithValues("stack", string(f.stack))
+	}
+	log.Error(f.error, "A call of a webhook failed")
+	text := f.Error()
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("Content-Length", strconv.Itoa(len(text))) // so that it is whole before the handler returns
+	w.WriteHeader(f.code)
+	_, _ = io.WriteString(w, text) // a caller that has gone reports that itself
+}
+
+// hangUp sends what was written and closes the connection, so that a shutdown does not wait for its handler.
+func hangUp(w http.ResponseWriter) {
+	control := http.NewResponseController(w)
+	_ = control.Flush() // the caller may have gone
+	if conn, _, err := control.Hijack(); err == nil {
+		conn.Close()
+	}
+}
+
+func (h hook) answer(ctx context.Context, path string, review *admissionv1.AdmissionReview) (reply []byte, failed *failure) {
 	request := review.Request
-	ctx := WithRequest(r.Context(), Request{
+	ctx = WithRequest(ctx, Request{
 		Operation: request.Operation, User: request.UserInfo, DryRun: ptr.Deref(request.DryRun, false), Subresource: request.SubResource,
 	})
 	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues(
-		"webhook", r.URL.Path, "operation", request.Operation, "namespace", request.Namespace, "name", request.Name))
-	v, failed := h.call(ctx, request, timeoutOf(r))
-	if failed != nil {
-		return nil, failed
-	}
+		"webhook", path, "operation", request.Operation, "namespace", request.Namespace, "name", request.Name))
 
+	var err error
+	panicked, stack := guard.Call(func() { // the methods of the user's error may panic too
+		v := h.decide(ctx, request)
+		if errors.Is(v.err, errLookup) {
+			err = v.err
+			return
+		}
+		reply, err = json.Marshal(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: h.response(request, v)})
+	})
+	if stack != nil {
+		err = fmt.Errorf("the webhook panicked: %v", panicked)
+	}
+	if err != nil {
+		return nil, &failure{error: err, code: http.StatusInternalServerError, stack: stack}
+	}
+	return reply, nil
+}
+
+func (h hook) response(request *admissionv1.AdmissionRequest, v verdict) *admissionv1.AdmissionResponse {
 	response := &admissionv1.AdmissionResponse{UID: request.UID, Allowed: v.err == nil, Warnings: v.warnings}
 	switch {
 	case v.err != nil:
@@ -82,21 +138,22 @@ func (h hook) answer(w http.ResponseWriter, r *http.Request) ([]byte, *failure) 
 	case v.patch != nil:
 		response.Patch, response.PatchType = v.patch, ptr.To(admissionv1.PatchTypeJSONPatch)
 	}
-	reply, err := json.Marshal(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response})
-	if err != nil {
-		return nil, &failure{error: err, code: http.StatusInternalServerError}
-	}
-	return reply, nil
+	return response
 }
 
 func (h hook) read(w http.ResponseWriter, r *http.Request) (*admissionv1.AdmissionReview, *failure) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, largestBody))
+	var body bytes.Buffer
+	body.Grow(int(min(r.ContentLength, usualBody)) + bytes.MinRead)
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, largestBody))
 	if _, tooLarge := compat.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, &failure{error: fmt.Errorf("the body is over %d MiB", largestBody>>20), code: http.StatusRequestEntityTooLarge}
 	}
+	// The objects are most of the body, and are decoded later.
+	object, rest := kube.CutObject(body.Bytes(), "request", "object")
+	oldObject, rest := kube.CutObject(rest, "request", "oldObject")
 	review := new(admissionv1.AdmissionReview)
 	if err == nil {
-		err = json.Unmarshal(body, review)
+		err = json.Unmarshal(rest, review)
 	}
 	switch {
 	case err != nil:
@@ -109,6 +166,7 @@ func (h hook) read(w http.ResponseWriter, r *http.Request) (*admissionv1.Admissi
 	if err != nil {
 		return nil, &failure{error: err, code: http.StatusBadRequest}
 	}
+	review.Request.Object.Raw, review.Request.OldObject.Raw = object, oldObject
 	return review, nil
 }
 
@@ -119,40 +177,4 @@ func timeoutOf(r *http.Request) time.Duration {
 		timeout = defaultTimeout
 	}
 	return timeout - timeout/10
-}
-
-// call returns in time, also if the user's function ignores its context.
-func (h hook) call(ctx context.Context, request *admissionv1.AdmissionRequest, timeout time.Duration) (verdict, *failure) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	type outcome struct {
-		verdict
-		panicked any
-		stack    []byte
-	}
-	ended := make(chan outcome, 1)
-	go func() {
-		var o outcome
-		o.panicked, o.stack = guard.Call(func() { o.verdict = h.decide(ctx, request) })
-		ended <- o
-	}()
-
-	failed := &failure{code: http.StatusInternalServerError}
-	late := fmt.Errorf("the webhook gave no answer in %v", timeout)
-	select {
-	case <-ctx.Done():
-		failed.error = late
-	case o := <-ended:
-		switch {
-		case o.stack != nil:
-			failed.error, failed.stack = fmt.Errorf("the webhook panicked: %v", o.panicked), o.stack
-		case o.err != nil && ctx.Err() != nil:
-			failed.error = late
-		case errors.Is(o.err, errLookup):
-			failed.error = o.err
-		default:
-			return o.verdict, nil
-		}
-	}
-	return verdict{}, failed
 }

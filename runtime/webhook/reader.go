@@ -25,7 +25,9 @@ type Reader[K cache.Object] struct {
 
 // Reads returns a reader of a kind. It needs the verbs get and list.
 func Reads[K cache.Object](s *Server, kind cache.Kind[K]) *Reader[K] {
-	return &Reader[K]{client: s.inner.client, resource: resourceOf(kind)}
+	resource := resourceOf(kind)
+	s.inner.slot.Lookups = append(s.inner.slot.Lookups, resource)
+	return &Reader[K]{client: s.inner.client, resource: resource}
 }
 
 // Get returns one object, or an error for which apierrors.IsNotFound is true. No object has a name such as "" or "a/b".

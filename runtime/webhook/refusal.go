@@ -24,11 +24,22 @@ func refusal(kind kube.Resource, name string, err error) *metav1.Status {
 	return &metav1.Status{Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: err.Error()}
 }
 
+// orNil returns nil for an error that is made of nil field errors, as from `return check(obj)` where that returns a pointer.
+func orNil(err error) error {
+	if faults, only := fieldErrors(err); only && len(faults) == 0 {
+		return nil
+	}
+	return err
+}
+
 // fieldErrors returns those that an error is made of, and whether it is made of nothing else.
 func fieldErrors(err error) (faults field.ErrorList, only bool) {
 	var parts []error
 	switch err := err.(type) { //nolint:errorlint // This walks the tree itself, since every part counts.
 	case *field.Error:
+		if err == nil {
+			return nil, true
+		}
 		return field.ErrorList{err}, true
 	case interface{ Errors() []error }:
 		parts = err.Errors()
@@ -46,5 +57,5 @@ func fieldErrors(err error) (faults field.ErrorList, only bool) {
 		}
 		faults = append(faults, inner...)
 	}
-	return faults, len(faults) > 0
+	return faults, len(parts) > 0
 }

@@ -45,7 +45,7 @@ func New(g *controller.Group, name string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &server{name: name, client: client, names: map[string]bool{}, hooks: map[string]hook{}, timing: certs.DefaultTiming()}
+	s := &server{name: name, slot: slot, client: client, names: map[string]bool{}, hooks: map[string]hook{}, timing: certs.DefaultTiming()}
 	slot.Webhooks = s
 	return &Server{s}, nil
 }
@@ -53,6 +53,7 @@ func New(g *controller.Group, name string) (*Server, error) {
 // server is the side that the manager sees.
 type server struct {
 	name           string
+	slot           *serving.Slot
 	client         *kube.Client
 	names          map[string]bool
 	hooks          map[string]hook

@@ -3,14 +3,9 @@ package webhook_test
 import (
 	"context"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"slices"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/go-logr/logr/testr"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -26,9 +21,6 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/manager"
 	"github.com/ctrlgen/ctrlgen/runtime/webhook"
 )
-
-// lag is how late the Service follows the replicas' probes.
-const lag = 2 * time.Second
 
 var configMapKind = cache.Kind[*corev1.ConfigMap]{Version: "v1", Kind: "ConfigMap", Resource: "configmaps", Namespaced: true}
 
@@ -47,11 +39,7 @@ type world struct {
 	name       string
 	configMaps corev1client.ConfigMapInterface
 	account    *rest.Config
-	port       int
-
-	mu        sync.Mutex
-	endpoints []string
-	turn      int
+	service    *testcluster.Service
 }
 
 func newWorld(t *testing.T, policy admissionregistrationv1.FailurePolicyType) *world {
@@ -59,7 +47,7 @@ func newWorld(t *testing.T, policy admissionregistrationv1.FailurePolicyType) *w
 	c := testcluster.Shared(t, testcluster.List)
 	w := &world{T: t, Cluster: c, name: c.Namespace(t)}
 	w.configMaps = c.Client.CoreV1().ConfigMaps(w.name)
-	w.startService()
+	w.service = c.Service(t, w.name, "webhook")
 	w.configure(policy, "a")
 
 	named := func(rule rbacv1.PolicyRule) rbacv1.PolicyRule {
@@ -89,7 +77,7 @@ func (w *world) configure(policy admissionregistrationv1.FailurePolicyType, name
   timeoutSeconds: 5
   sideEffects: None
   admissionReviewVersions: [v1]
-`, name, w.name, w.port, path, operations, policy)
+`, name, w.name, w.service.Port, path, operations, policy)
 		}
 		return text
 	}
@@ -102,57 +90,6 @@ func (w *world) configure(policy admissionregistrationv1.FailurePolicyType, name
 	must(w, err)
 }
 
-// startService gives each new connection to the next endpoint. Like a real one, it breaks none when an endpoint goes.
-func (w *world) startService() {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(w, err)
-	w.Cleanup(func() { listener.Close() })
-	w.port = listener.Addr().(*net.TCPAddr).Port
-	go func() {
-		for {
-			caller, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go w.forward(caller)
-		}
-	}()
-	_, err = w.Client.CoreV1().Services(w.name).Create(w.Context(), &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Name: "webhook"},
-		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"},
-	}, metav1.CreateOptions{})
-	must(w, err)
-}
-
-func (w *world) forward(caller net.Conn) {
-	defer caller.Close()
-	w.mu.Lock()
-	w.turn++
-	endpoints, turn := slices.Clone(w.endpoints), w.turn
-	w.mu.Unlock()
-	if len(endpoints) == 0 {
-		return
-	}
-	replica, err := net.Dial("tcp", endpoints[turn%len(endpoints)])
-	if err != nil {
-		return
-	}
-	go func() {
-		defer replica.Close()
-		_, _ = io.Copy(replica, caller) // the API server reports a broken connection
-	}()
-	_, _ = io.Copy(caller, replica)
-}
-
-func (w *world) setEndpoint(address string, ready bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.endpoints = slices.DeleteFunc(w.endpoints, func(other string) bool { return other == address })
-	if ready {
-		w.endpoints = append(w.endpoints, address)
-	}
-}
-
 type replica struct {
 	*manager.Manager
 	address string
@@ -162,10 +99,8 @@ type replica struct {
 
 // launch starts a replica, whose probe the Service follows.
 func (w *world) launch(certDir string, declare func(*webhook.Server) error) *replica {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(w, err)
-	r := &replica{address: free.Addr().String()}
-	must(w, free.Close())
+	r := &replica{address: testcluster.FreeAddress(w)}
+	var err error
 	r.Manager, err = manager.New(w.account, manager.Options{WebhookAddress: r.address, WebhookCertDir: certDir, Logger: testr.New(w.T)})
 	must(w, err)
 	server, err := webhook.New(r.Group(), w.name)
@@ -180,19 +115,10 @@ func (w *world) launch(certDir string, declare func(*webhook.Server) error) *rep
 			w.Error(err)
 		}
 	}()
-	go w.probe(r)
+	w.service.Follow(r.address, func() error { return r.Ready(w.Context()) })
 	r.stop = func() { cancel(); <-ended }
 	w.Cleanup(func() { r.Abort(); r.stop() })
 	return r
-}
-
-func (w *world) probe(r *replica) {
-	for wasReady := false; w.Context().Err() == nil; time.Sleep(100 * time.Millisecond) {
-		if ready := r.Ready(w.Context()) == nil; ready != wasReady {
-			wasReady = ready
-			time.AfterFunc(lag, func() { w.setEndpoint(r.address, ready) })
-		}
-	}
 }
 
 // start launches a replica, and returns when the Service has it.
@@ -204,9 +130,7 @@ func (w *world) start(declare func(*webhook.Server) error) *replica {
 
 func (w *world) awaitEndpoint(r *replica) {
 	testcluster.Eventually(w, func() error {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if !slices.Contains(w.endpoints, r.address) {
+		if !w.service.Has(r.address) {
 			return fmt.Errorf("the Service lacks the replica, whose probe says: %w", r.Ready(w.Context()))
 		}
 		return nil

@@ -8,6 +8,9 @@ const File = "config/admission/configurations.yaml"
 // Port is where a manager serves webhooks by default.
 const Port = 9443
 
+// JoinedPort is that of a manager inside controller-runtime's, whose own webhooks may have Port.
+const JoinedPort = 9444
+
 // DefaultPath returns where a webhook's defaulter is served.
 func DefaultPath(webhook string) string { return "/default/" + webhook }
 

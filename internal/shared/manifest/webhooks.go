@@ -12,7 +12,7 @@ import (
 type WebhookConfiguration = registrationv1.MutatingWebhookConfiguration
 
 // ReadWebhooks returns the webhook configurations in a file, for a server that is on this machine: they lead to an
-// address, and not to their Service.
+// address, and not to their Service. They get the Service's name, as they do from a kustomization with a prefix.
 func ReadWebhooks(path, address string) ([]WebhookConfiguration, error) {
 	objects, err := Read(path)
 	if err != nil {
@@ -27,6 +27,7 @@ func ReadWebhooks(path, address string) ([]WebhookConfiguration, error) {
 		for j, hook := range c.Webhooks {
 			if service := hook.ClientConfig.Service; service != nil && service.Path != nil {
 				url := "https://" + address + *service.Path
+				c.Name = service.Name
 				c.Webhooks[j].ClientConfig = registrationv1.WebhookClientConfig{URL: &url}
 			}
 		}

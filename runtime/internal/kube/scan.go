@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"iter"
+	"slices"
 )
 
 // The scanners below find the parts of a document without decoding or copying
@@ -58,6 +59,19 @@ func jsonMember(data []byte, name string) span {
 		}
 	}
 	return span{}
+}
+
+// CutObject returns the JSON object at a path of names, and data with null in its place. It is nil if there is none.
+func CutObject(data []byte, path ...string) (object, rest []byte) {
+	object, start := data, 0
+	for _, name := range path {
+		member := jsonMember(object, name)
+		object, start = member.value, start+member.to-len(member.value)
+	}
+	if !bytes.HasPrefix(object, []byte("{")) {
+		return nil, data
+	}
+	return object, slices.Concat(data[:start], []byte("null"), data[start+len(object):])
 }
 
 func jsonString(value []byte) string {

@@ -4,12 +4,16 @@ package serving
 import (
 	"context"
 	"net"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
 // Slot is where a group of controllers keeps its webhooks.
 type Slot struct {
 	// Webhooks is nil if none is declared.
 	Webhooks Server
+	// Lookups are the resources that they get and list.
+	Lookups []kube.Resource
 }
 
 // Server answers the API server's calls, on every replica.
