@@ -69,6 +69,7 @@ generate:
 bench:
 	go -C bench run ./generate
 	go -C bench run ./controllers
+	go -C bench run ./webhook
 	go -C bench run ./chart
 
 soak:

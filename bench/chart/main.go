@@ -31,7 +31,7 @@ func run(results, docs string) error {
 	}
 	reports := map[string]report.Report{}
 	var machine string
-	for _, name := range []string{"generator", "growth", "converge", "scale", "backlog", "memory", "operating"} {
+	for _, name := range []string{"generator", "growth", "converge", "scale", "backlog", "memory", "operating", "webhook"} {
 		r, err := report.Load(results, name)
 		if err != nil {
 			return fmt.Errorf("%w: `make bench` measures every part", err)

@@ -1,0 +1,85 @@
+// Command webhook measures an admission call beside controller-runtime's. Each side is a process of its own that serves
+// the same two functions over TLS. Run it in bench/.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"os/signal"
+	"slices"
+
+	"github.com/ctrlgen/ctrlgen/bench/internal/report"
+)
+
+func main() {
+	pairs := flag.Int("pairs", 100, "how often the two sides take turns; the median counts")
+	calls := flag.Int("calls", 200, "the calls of one turn")
+	out := flag.String("out", "results", "the folder for the figures")
+	serve := flag.String("serve", "", "be the server of one `side`, as the command has its children do")
+	flag.Parse()
+	log.SetFlags(0)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	var err error
+	if *serve != "" {
+		err = runServer(ctx, *serve, flag.Arg(0), flag.Arg(1))
+	} else {
+		err = run(ctx, *pairs, *calls, *out)
+	}
+	if stop(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, pairs, calls int, out string) error {
+	certDir, trust, err := writeCertificate()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(certDir)
+	ours, oursErr := start(ctx, ourSide, certDir, trust)
+	defer ours.stop()
+	peer, peerErr := start(ctx, peerSide, certDir, trust)
+	defer peer.stop()
+	if err := errors.Join(oursErr, peerErr); err != nil {
+		return err
+	}
+
+	r := report.Report{Name: "webhook", Peer: "controller-runtime"}
+	for _, w := range works() {
+		var turns [2][]turn
+		for range pairs {
+			for i, side := range []*server{ours, peer} {
+				t, err := side.measure(w, calls)
+				if err != nil {
+					return fmt.Errorf("%s, %s: %w", side.name, w.name, err)
+				}
+				turns[i] = append(turns[i], t)
+			}
+		}
+		r.Add(compare(w.name+", latency", turns, func(t turn) float64 { return t.latency }))
+		r.Add(compare(w.name+", CPU", turns, func(t turn) float64 { return t.cpu }))
+	}
+	return errors.Join(r.Print(os.Stdout), r.Save(out))
+}
+
+// compare meets the target only if the whole 95% interval of the median ratio does. That comes from the sign test.
+func compare(work string, turns [2][]turn, figure func(turn) float64) report.Figure {
+	var ours, peer, ratios []float64
+	for i := range turns[0] {
+		ours, peer = append(ours, figure(turns[0][i])), append(peer, figure(turns[1][i]))
+		ratios = append(ratios, ours[i]/peer[i])
+	}
+	slices.Sort(ratios)
+	n := float64(len(ratios))
+	outside := max(int(n/2-0.98*math.Sqrt(n))-1, 0)
+	lowest, highest := ratios[outside], ratios[len(ratios)-1-outside]
+	return report.Figure{
+		Work: work, Unit: "µs", Ours: report.Median(ours), Peer: new(report.Median(peer)),
+		Target: fmt.Sprintf("no higher (%.2f to %.2f)", lowest, highest), Met: highest <= 1,
+	}
+}
