@@ -17,6 +17,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/crd"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/rbac"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/webhookmanifests"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/wiring"
 	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
 	"github.com/ctrlgen/ctrlgen/generator/internal/sample"
@@ -36,6 +37,12 @@ func complete(opts Options, ws workspace, in reading, m model.Model, diags *diag
 	}
 	if !ws.outputs.Needs(output.Controllers) {
 		return &m, emit.Result{}, reportedUnless(sound)
+	}
+
+	if ws.outputs.Has(webhookmanifests.Name) {
+		own := diags.Stage()
+		m.WebhookFiles = deploy.WebhookFiles(ws.project, in.source, own)
+		sound = sound && !own.Failed()
 	}
 
 	resolver := resolve.New(ws.project, in.source, m.API, m.Faulty, diags.Stage())

@@ -9,6 +9,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/kustomize"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/rbac"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/register"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/webhookmanifests"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/wiring"
 )
 
@@ -23,6 +24,7 @@ func outputs() []output.Output {
 		kustomize.Output(),
 		admission.Output(),
 		rbac.Output(),
+		webhookmanifests.Output(),
 	}
 }
 

@@ -120,7 +120,8 @@ func lacksKinds(ws workspace, in reading, markers markercheck.Result) bool {
 	if !ws.outputs.Needs(output.Kinds) || len(in.api.Served()) > 0 || namesOtherKinds {
 		return false
 	}
-	hasOtherWork := len(in.declared.rules) > 0 || slices.ContainsFunc(in.api.Packages, (*model.Package).AsksForDeepCopies)
+	hasOtherWork := len(in.declared.rules) > 0 || len(ws.project.Config.WebhookManifests) > 0 ||
+		slices.ContainsFunc(in.api.Packages, (*model.Package).AsksForDeepCopies)
 	if hasOtherWork && ws.choices().NoClients && ws.outputs.Skips(crd.Name) {
 		return false
 	}

@@ -14,7 +14,7 @@ var stages = []string{
 	"diag", "lock", "scratch", "gitfiles", "yamlnode", "config", "marker", "project", "emit",
 	"source", "markercheck", "declare", "crdread", "crdtypes", "input", "gomod", "load", "crdinput",
 	"jsonform", "model", "crddiff", "crdschema", "sample", "compat", "resolve", "scaffold", "deploy", "adopt",
-	"output", "scheme", "resources", "deepcopy", "register", "clients", "crd", "wiring", "kustomize", "admission", "rbac",
+	"output", "scheme", "resources", "deepcopy", "register", "clients", "crd", "wiring", "kustomize", "admission", "rbac", "webhookmanifests",
 	"plan",
 }
 

@@ -46,12 +46,13 @@ type Findings struct {
 	// WarnOfUnknown is true if the repository has markers that ctrlgen would refuse, and upstream passes over.
 	WarnOfUnknown bool
 
-	repo    Repository
-	scripts scripts
-	code    codeFindings
-	clients clientFindings
-	crds    crdFindings
-	roles   roleFindings
+	repo     Repository
+	scripts  scripts
+	code     codeFindings
+	clients  clientFindings
+	crds     crdFindings
+	roles    roleFindings
+	webhooks webhookFindings
 }
 
 // Survey looks at a repository.
@@ -68,6 +69,7 @@ func Survey(repo Repository) *Findings {
 	f.clients = findClients(repo)
 	f.crds = findCRDs(repo, f.scripts, false)
 	f.roles = findRoles(repo, f.scripts)
+	f.webhooks = findWebhooks(repo, f.scripts)
 	f.code = findCode(repo, f.scripts, slices.Concat(f.crds.packages, f.clients.packages))
 	return f
 }
@@ -75,7 +77,7 @@ func Survey(repo Repository) *Findings {
 // Outcome joins those of all outputs.
 func (f *Findings) Outcome() Outcome {
 	var all Outcome
-	for _, part := range []Outcome{f.code.Outcome, f.clients.Outcome, f.crds.Outcome, f.roles.Outcome} {
+	for _, part := range []Outcome{f.code.Outcome, f.clients.Outcome, f.crds.Outcome, f.roles.Outcome, f.webhooks.Outcome} {
 		all.Taken = append(all.Taken, part.Taken...)
 		all.Left = append(all.Left, part.Left...)
 		all.Changes = append(all.Changes, part.Changes...)

@@ -27,7 +27,7 @@ const generate = "ctrlgen generate"
 func (f *Findings) Edits() []Edit {
 	var edits []Edit
 	var written []string
-	for _, item := range f.roles.Taken {
+	for _, item := range slices.Concat(f.roles.Taken, f.webhooks.Taken) {
 		written = append(written, item.Path)
 	}
 	for _, d := range f.crds.outputs {
@@ -127,6 +127,7 @@ func (f *Findings) takenFrom(r run) map[string]bool {
 		"object":           isInside && r.reads(proj, copied) && !readsFaulty,
 		"crd":              slices.ContainsFunc(f.crds.outputs, writes) && !writesMore,
 		"rbac":             slices.Contains(f.roles.replaced, r.command) || isInside && !f.roles.skip && !r.reads(proj, marked),
+		"webhook":          slices.Contains(f.webhooks.replaced, r.command),
 		applyConfiguration: isInside && len(f.clients.Left) == 0,
 	}
 }

@@ -24,6 +24,7 @@ type settings struct {
 	Clients        clientSettings    `yaml:"clients,omitempty"`
 	CRD            crdSettings       `yaml:"crd,omitempty"`
 	Roles          []roleSettings    `yaml:"roles,omitempty"`
+	Webhooks       []webhookSettings `yaml:"webhookManifests,omitempty"`
 	LeaveAlone     []string          `yaml:"leaveAlone,omitempty"`
 	UnknownMarkers string            `yaml:"unknownMarkers,omitempty"`
 }
@@ -56,6 +57,11 @@ type roleSettings struct {
 	FreestandingOnly bool     `yaml:"freestandingOnly,omitempty"`
 }
 
+type webhookSettings struct {
+	File string   `yaml:"file"`
+	From []string `yaml:"from,omitempty"`
+}
+
 // explanations stand above the keys whose names do not say enough.
 func explanations() map[string]string {
 	return map[string]string{
@@ -77,6 +83,7 @@ func SurveyConfig(modules, inputs []string) ([]byte, error) {
 // Config returns the content of ctrlgen.yaml.
 func (f *Findings) Config() ([]byte, error) {
 	s := settings{Inputs: f.code.inputs, Header: f.code.header, Clients: f.clients.settings, Roles: f.roles.settings, Paths: map[string]string{}}
+	s.Webhooks = f.webhooks.settings
 	for _, module := range f.repo.Project.Modules {
 		s.Modules = append(s.Modules, module.Dir)
 	}

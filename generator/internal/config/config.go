@@ -34,6 +34,8 @@ type Config struct {
 	LeaveAlone []Text `yaml:"leaveAlone"`
 	// Roles are the files of generated roles. The first is the manager's.
 	Roles []Role `yaml:"roles"`
+	// WebhookManifests are the files that +kubebuilder:webhook markers give.
+	WebhookManifests []WebhookManifest `yaml:"webhookManifests"`
 	// Clients tunes the four client outputs.
 	Clients Clients `yaml:"clients"`
 	// Compat tunes the check for breaking changes.

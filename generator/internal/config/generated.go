@@ -84,6 +84,14 @@ type Role struct {
 	FreestandingOnly bool `yaml:"freestandingOnly"`
 }
 
+// WebhookManifest is a file of generated webhook configurations.
+type WebhookManifest struct {
+	Pos  diag.Position
+	File Text `yaml:"file"`
+	// From are the patterns of the packages whose markers feed it. Default: all.
+	From []Text `yaml:"from"`
+}
+
 // Clients tunes the clientset, listers, informers and apply configurations.
 type Clients struct {
 	// Kinds is ClientsForAll or ClientsForMarked. Default: ClientsForAll.

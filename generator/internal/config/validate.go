@@ -45,6 +45,11 @@ func (c Config) validate(diags *diag.List) {
 				Fix("copy the line `finding:` that `ctrlgen compat` prints, and say in `reason` why it harms nobody")
 		}
 	}
+	for _, manifest := range c.WebhookManifests {
+		if !IsYAML(manifest.File.Value) {
+			diags.Errorf(manifest.Pos, "webhook manifests need a YAML file").Fix("give one, as in `file: config/webhook/manifests.yaml`")
+		}
+	}
 	c.validateRoles(diags)
 	for name, pkg := range c.Clients.ExternalApplyConfigurations {
 		dot := strings.LastIndexByte(name.Value, '.')

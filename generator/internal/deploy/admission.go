@@ -1,50 +1,105 @@
 package deploy
 
 import (
+	"cmp"
 	"path"
 	"slices"
+	"strings"
+	"unicode"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
 )
 
 // admission follows the account and the Deployment that the project has, or else those that it is about to get.
-func (s survey) admission() *model.Admission {
+func (s survey) admission(hosted bool) *model.Admission {
+	deployment, above := s.manager()
+	account := s.account()
+	account.Name, account.Namespace = above.rename(account.Name), cmp.Or(above.Namespace, account.Namespace)
 	a := &model.Admission{
-		Name:      s.Name() + "-webhook",
-		Namespace: s.account().Namespace,
-		Selector:  map[string]string{"app.kubernetes.io/name": s.Name()},
-		Listed:    s.userListsAdmission(),
+		Written:       s.webhookName(above),
+		Namespace:     account.Namespace,
+		Account:       account,
+		Kustomization: above.Path,
+		Selector:      map[string]string{"app.kubernetes.io/name": s.Name()},
+		Port:          admission.Port,
+		Listed:        s.overlayOf(project.AdmissionDir).Path != "",
 	}
-	deployments := slices.Concat(s.Manifests.Objects(project.ManagerDir, "Deployment"), s.Manifests.Objects(project.ConfigDir, "Deployment"))
-	if len(deployments) == 0 {
-		return a
+	a.Name = above.rename(a.Written)
+	if selector := deployment.Spec.Selector; selector != nil && len(selector.MatchLabels) > 0 {
+		a.Selector = selector.MatchLabels
 	}
-	file, _ := s.Manifests.At(deployments[0].File)
-	for _, document := range project.SplitDocuments(file.Content) {
-		var deployment appsv1.Deployment
-		err := yaml.Unmarshal(document.Text, &deployment)
-		if selector := deployment.Spec.Selector; err == nil && deployment.Kind == "Deployment" && selector != nil && len(selector.MatchLabels) > 0 {
-			a.Selector = selector.MatchLabels
-			break
-		}
+	if hosted {
+		a.Port = admission.JoinedPort
+	} else { // or else the flag is the host's own
+		a.Mounted = slices.ContainsFunc(deployment.Spec.Template.Spec.Containers, namesCertDir)
 	}
 	return a
 }
 
-func (s survey) userListsAdmission() bool {
-	return slices.ContainsFunc(s.Manifests, func(m project.Manifest) bool {
-		var kustomization struct {
-			Resources []string `json:"resources"`
+// webhookName does not repeat a prefix that is the project's name. As a Service's name, it starts with a letter.
+func (s survey) webhookName(above overlay) string {
+	switch name := s.Name(); {
+	case above.NamePrefix == name+"-":
+		return "webhook"
+	case unicode.IsDigit(rune(name[0])):
+		return "webhook-" + name
+	default:
+		return name + "-webhook"
+	}
+}
+
+// manager returns the manager's Deployment, and the kustomization that installs it. Each is zero if the project has none.
+func (s survey) manager() (appsv1.Deployment, overlay) {
+	deployments := slices.Concat(s.Manifests.Objects(project.ManagerDir, "Deployment"), s.Manifests.Objects(project.ConfigDir, "Deployment"))
+	if len(deployments) == 0 {
+		return appsv1.Deployment{}, overlay{}
+	}
+	file, _ := s.Manifests.At(deployments[0].File)
+	above := s.overlayOf(path.Dir(file.Path))
+	for _, document := range project.SplitDocuments(file.Content) {
+		var deployment appsv1.Deployment
+		if yaml.Unmarshal(document.Text, &deployment) == nil && deployment.Kind == "Deployment" {
+			return deployment, above
 		}
-		if m.Author != project.User || !project.IsKustomization(m.Path) || yaml.Unmarshal(m.Content, &kustomization) != nil {
-			return false
+	}
+	return appsv1.Deployment{}, above
+}
+
+// secretRole returns the role that grants the certificate's Secret, unless ctrlgen binds the manager's roles anyway.
+func (s survey) secretRole(d model.Deployment) string {
+	if d.Installation != nil || d.WithoutRBAC || d.Admission.Mounted || len(d.RoleFiles) == 0 {
+		return ""
+	}
+	_, above := s.manager()
+	return above.rename(d.RoleFiles[0].RoleName)
+}
+
+// unserved returns the generated configurations of a sort that none of the webhooks has.
+func (s survey) unserved(webhooks []*model.Webhook) []model.Configuration {
+	served := map[string]bool{
+		"MutatingWebhookConfiguration":   slices.ContainsFunc(webhooks, (*model.Webhook).Defaults),
+		"ValidatingWebhookConfiguration": slices.ContainsFunc(webhooks, (*model.Webhook).Validates),
+	}
+	var gone []model.Configuration
+	file, _ := s.Manifests.At(admission.File)
+	for _, o := range file.Objects {
+		if file.Author == project.Ctrlgen && o.Kind != "" && !served[o.Kind] {
+			_, above := s.manager()
+			gone = append(gone, model.Configuration{Kind: o.Kind, Name: above.rename(o.Metadata.Name)})
 		}
-		return slices.ContainsFunc(kustomization.Resources, func(name string) bool {
-			return project.Within(path.Join(m.Dir(), name), project.AdmissionDir)
-		})
+	}
+	return gone
+}
+
+func namesCertDir(container corev1.Container) bool {
+	return slices.ContainsFunc(slices.Concat(container.Command, container.Args), func(word string) bool {
+		flag, dir, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
+		return flag == "webhook-cert-dir" && (!hasValue || dir != "")
 	})
 }

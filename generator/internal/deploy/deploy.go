@@ -34,13 +34,21 @@ type Request struct {
 // Describe returns the project's deployment.
 func Describe(proj *project.Project, request Request, diags *diag.List) model.Deployment {
 	s := survey{proj}
-	d := model.Deployment{Name: proj.Name(), WithoutRBAC: request.WithoutRBAC, EarlierRBAC: s.earlierRBAC()}
-	if len(request.Webhooks) > 0 {
-		d.Admission = s.admission()
-		request.Permissions = slices.Concat(request.Permissions, d.Admission.Permissions(request.Webhooks))
+	d := model.Deployment{Name: proj.Name(), WithoutRBAC: request.WithoutRBAC, EarlierRBAC: s.earlierRBAC(), Unserved: s.unserved(request.Webhooks)}
+	if len(request.Webhooks) == 0 {
+		return s.describeRoles(d, request, diags)
 	}
+	d.Admission = s.admission(request.Hosted)
+	request.Permissions = slices.Concat(request.Permissions, d.Admission.Permissions(request.Webhooks))
+	d = s.describeRoles(d, request, diags)
+	d.Admission.Role = s.secretRole(d)
+	return d
+}
+
+// describeRoles adds the files of roles, and the installation if that is ctrlgen's to write.
+func (s survey) describeRoles(d model.Deployment, request Request, diags *diag.List) model.Deployment {
 	permissions := request.Permissions
-	if len(proj.Config.Roles) > 0 {
+	if len(s.Config.Roles) > 0 {
 		return s.describeListed(d, request, diags)
 	}
 	if !request.Managed && len(permissions) == 0 && len(d.EarlierRBAC) == 0 {
@@ -55,7 +63,7 @@ func Describe(proj *project.Project, request Request, diags *diag.List) model.De
 		if request.Managed && !request.Hosted && !s.userGrantsLeases(file) {
 			permissions = append(slices.Clip(permissions), model.LeasePermission(""))
 		}
-		chosen.Unbound = !proj.Exists(file) && !s.userBinds(name) && (request.Managed || chosen.Beside != "")
+		chosen.Unbound = !s.Exists(file) && !s.userBinds(name) && (request.Managed || chosen.Beside != "")
 	default:
 		return d
 	}

@@ -22,6 +22,7 @@ const (
 	Type
 	Field
 	Reconciler
+	Webhook
 	Anywhere
 )
 
@@ -31,7 +32,7 @@ func (t Target) Has(places Target) bool { return t&places != 0 }
 // String lists the places, as in "a type or a field".
 func (t Target) String() string {
 	var places []string
-	for i, name := range []string{"a package", "a kind", "a type", "a field", "a reconciler", "any Go file"} {
+	for i, name := range []string{"a package", "a kind", "a type", "a field", "a reconciler", "a webhook", "any Go file"} {
 		if t.Has(1 << i) {
 			places = append(places, name)
 		}

@@ -124,17 +124,17 @@ func schemaEntries() []Entry {
 }
 
 func otherEntries() []Entry {
-	const checkedOnly = " ctrlgen checks it, and leaves the manifest to controller-gen."
+	const onRequest = " Its manifest is written where webhookManifests in ctrlgen.yaml asks for it."
 	return inDialect(ControllerTools, []Entry{
 		{Name: "kubebuilder:rbac", Targets: Anywhere, Example: ":groups=apps,resources=deployments,verbs=get;list", definition: rbac.RuleDefinition, Delegated: true,
 			Help: "Adds a rule to the manager's role, beside those that controllers' declarations bring."},
-		{Name: "kubebuilder:webhook", Targets: Anywhere, definition: webhook.ConfigDefinition, Help: "Declares an admission webhook." + checkedOnly,
+		{Name: "kubebuilder:webhook", Targets: Anywhere, definition: webhook.ConfigDefinition, Help: "Declares an admission webhook." + onRequest,
 			Example: strings.Join([]string{
 				":name=check.example.com", "path=/check", "mutating=false", "failurePolicy=fail", "sideEffects=None",
 				"groups=shop.example.com", "resources=widgets", "verbs=create", "versions=v1", "admissionReviewVersions=v1",
 			}, ",")},
 		{Name: "kubebuilder:webhookconfiguration", Targets: Anywhere, Example: ":mutating=true,name=shop", definition: webhook.WebhookConfigDefinition,
-			Help: "Names a webhook configuration." + checkedOnly},
+			Help: "Names a webhook configuration." + onRequest},
 		{Name: "kubebuilder:ac:generate", Targets: Package | Type, Example: "=true", values: switchValues(),
 			Help: "Asks controller-gen for apply configurations. ctrlgen follows it with `clients: {kinds: marked}`, and otherwise warns of false."},
 		{Name: "kubebuilder:ac:output:package", Targets: Package, Example: "=applyconfiguration",

@@ -209,6 +209,12 @@ func reconcilerEntries() []Entry {
 			Help:      s.help,
 			Delegated: true,
 		}
+		switch s.Role {
+		case RoleAdmits:
+			entry.Targets = Webhook
+		case RoleReads:
+			entry.Targets |= Webhook
+		}
 		for _, parameter := range s.Parameters() {
 			entry.Arguments = append(entry.Arguments, parameter.Argument)
 		}

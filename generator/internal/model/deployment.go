@@ -18,6 +18,8 @@ type Deployment struct {
 	Installation *Installation
 	// Admission is nil if the project has no webhook.
 	Admission *Admission
+	// Unserved are the configurations that an earlier run wrote, and that have lost their last webhook.
+	Unserved []Configuration
 }
 
 // InstallsAdmission reports whether the generated kustomization of the RBAC folder lists the webhooks' manifests. The one

@@ -23,6 +23,8 @@ type Model struct {
 	CRDs        CRDs
 	Controllers []*Controller
 	Webhooks    []*Webhook
+	// WebhookFiles are for the webhooks that another framework serves.
+	WebhookFiles []WebhookFile
 	// Manager is nil if the project has no list of controllers.
 	Manager    *Manager
 	Deployment Deployment

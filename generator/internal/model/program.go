@@ -13,8 +13,8 @@ type Program struct {
 	Names map[string]bool
 	// Host is nil unless it makes a manager of controller-runtime.
 	Host *Host
-	// SetsUp are the controllers whose own Setup the project calls, in place of the list's.
-	SetsUp []*Controller
+	// SetsUp are the folders of the controllers and webhooks whose own Setup the project calls, in place of the list's.
+	SetsUp []string
 }
 
 // Host is where a program makes a manager of controller-runtime.

@@ -51,16 +51,32 @@ func (w *Webhook) Permissions() []Permission {
 
 // Admission is how the API server reaches a project's webhooks.
 type Admission struct {
-	// Name is that of the two configurations, the Service and the Secret. The last two lie in Namespace.
+	// Name is that of the two configurations, the Service and the Secret on a cluster. The last two lie in Namespace.
 	Name, Namespace string
-	// Selector holds the labels of the manager's Pods.
+	// Written is what the manifests have in the place of Name, for a kustomization may add to it.
+	Written string
+	// Kustomization is the user's that deploys the manager, or "".
+	Kustomization string
+	// Selector holds the labels of the manager's Pods, and Port is where they serve.
 	Selector map[string]string
+	Port     int
+	// Role grants the Secret, and Account is the manager's. Both are named as on a cluster. Role is empty unless it lacks a binding.
+	Role    string
+	Account Account
 	// Listed is true if a kustomization of the user's installs the manifests.
 	Listed bool
+	// Mounted is true if the Deployment gives the manager a certificate.
+	Mounted bool
 }
+
+// Configuration names a webhook configuration on a cluster.
+type Configuration struct{ Kind, Name string }
 
 // Permissions returns what the manager needs to keep the certificate of some webhooks. Each names its object.
 func (a Admission) Permissions(webhooks []*Webhook) []Permission {
+	if a.Mounted {
+		return nil
+	}
 	const registration = "admissionregistration.k8s.io"
 	secret := allow("", "secrets", "get", "watch", "create", "patch")
 	secret.Namespace = a.Namespace
@@ -77,4 +93,14 @@ func (a Admission) Permissions(webhooks []*Webhook) []Permission {
 		permissions[i].ResourceNames = []string{a.Name}
 	}
 	return permissions
+}
+
+// WebhookFile is where the configurations of some +kubebuilder:webhook markers go.
+type WebhookFile struct {
+	declare.MarkedWebhooks
+	Path string
+	// Licence is the comment that the file has at its top, and keeps.
+	Licence []byte
+	// Adopts is true if the file may be replaced although it has no header.
+	Adopts bool
 }

@@ -51,6 +51,8 @@ type Layout struct {
 	Controllers, Manager string
 	// Places and Roles have the path of each entry of crd.places and of roles in ctrlgen.yaml.
 	Places, Roles []string
+	// WebhookFiles have that of each entry of webhookManifests.
+	WebhookFiles []string
 }
 
 // ClientDirs returns the folders of the four outputs that upstream's generators write.
@@ -128,6 +130,10 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 	for _, role := range p.Config.Roles {
 		l.Roles = append(l.Roles, yamlDir(role.File, ""))
 		p.checkPatterns(role.From, diags)
+	}
+	for _, manifest := range p.Config.WebhookManifests {
+		l.WebhookFiles = append(l.WebhookFiles, yamlDir(manifest.File, ""))
+		p.checkPatterns(manifest.From, diags)
 	}
 	p.checkPatterns(p.Config.Clients.From, diags)
 	if len(l.Roles) > 0 && paths.RBAC.Value == "" {

@@ -15,7 +15,8 @@ import (
 // scan lists the project's files, and reads its manifests.
 func (p *Project) scan() error {
 	var manifests []string
-	places := slices.Concat([]string{p.Layout.CRD, p.Layout.RBAC}, p.Layout.Places, p.Layout.Roles)
+	named := slices.Concat([]string{p.Layout.CRD}, p.Layout.Places, p.Layout.Roles, p.Layout.WebhookFiles)
+	places := append([]string{p.Layout.RBAC}, named...)
 	err := p.walk(".", func(rel string) error {
 		p.Files = append(p.Files, rel)
 		if config.IsYAML(rel) && (Within(rel, ConfigDir) || slices.ContainsFunc(places, func(at string) bool { return Within(rel, at) })) {
@@ -27,7 +28,7 @@ func (p *Project) scan() error {
 		return err
 	}
 	// ctrlgen.yaml may name places that the walk passes over, such as those in testdata.
-	for _, place := range slices.Concat([]string{p.Layout.CRD}, p.Layout.Places, p.Layout.Roles) {
+	for _, place := range named {
 		for _, name := range p.yamlAt(place) {
 			if !slices.Contains(manifests, name) {
 				manifests = append(manifests, name)

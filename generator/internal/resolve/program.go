@@ -114,11 +114,17 @@ func (r *Resolver) listUsers(m *model.Manager) []*source.File {
 // unwired returns the program that should run the list and does not, or nil if the project has none.
 func (r *Resolver) unwired(m *model.Manager, hosts []use) *model.Program {
 	var caller *source.File
-	var setUp []*model.Controller
-	for _, c := range m.Controllers {
-		if uses := r.usesOf(source.Symbol{ImportPath: c.Package.ImportPath, Package: c.Package.Name, Name: "Setup"}); uses != nil {
-			caller, setUp = uses[0].file, append(setUp, c)
+	var setUp []string
+	look := func(pkg *source.Package) {
+		if uses := r.usesOf(source.Symbol{ImportPath: pkg.ImportPath, Package: pkg.Name, Name: "Setup"}); uses != nil {
+			caller, setUp = uses[0].file, append(setUp, pkg.Dir)
 		}
+	}
+	for _, w := range m.Webhooks {
+		look(w.Package)
+	}
+	for _, c := range m.Controllers {
+		look(c.Package)
 	}
 	switch {
 	case caller != nil:

@@ -53,7 +53,7 @@ func (s Site) Fits(entry *marker.Entry, m marker.Marker) bool {
 	return s.outside && entry.Targets.Has(marker.Package)
 }
 
-const onType = marker.Type | marker.Kind | marker.Reconciler
+const onType = marker.Type | marker.Kind | marker.Reconciler | marker.Webhook
 
 // OnStoredField reports whether the comment describes a field that has a JSON tag.
 func (s Site) OnStoredField() bool {

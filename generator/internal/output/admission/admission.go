@@ -3,10 +3,11 @@ package admission
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
@@ -29,26 +30,59 @@ func Output() output.Output {
 
 func render(_ context.Context, r output.Request) (emit.Result, error) {
 	result := emit.Result{Owns: []emit.Claim{{Path: project.AdmissionDir, Covers: func(name string) bool { return path.Ext(name) == ".yaml" }}}}
+	for _, c := range r.Deployment.Unserved {
+		result.NextSteps = append(result.NextSteps, fmt.Sprintf(
+			"run `kubectl delete %s %s` where it is installed: nothing will answer its calls", strings.ToLower(c.Kind), c.Name))
+	}
 	a := r.Deployment.Admission
 	if a == nil {
 		return result, nil
 	}
-	configurations, configurationsErr := marshalConfigurations(*a, r.Webhooks)
-	service, serviceErr := emit.Parse("config/admission/service.yaml.tmpl").Text(struct {
-		*model.Admission
-		Port int
-	}{a, admission.Port})
-	servicePath := path.Join(project.AdmissionDir, "service.yaml")
-	list, listErr := resources.List(project.AdmissionDir, []string{admission.File, servicePath}, false)
-	result.Files = []emit.File{{Path: admission.File, Content: configurations}, {Path: servicePath, Content: service}, list}
+	configurations, err := marshalConfigurations(*a, r.Webhooks)
+	if err != nil {
+		return result, err
+	}
+	result.Files = []emit.File{{Path: admission.File, Content: configurations}}
+	listed, templated := []string{admission.File}, []string{"service.yaml"}
+	if a.Role != "" && a.Account.Exists {
+		templated = append(templated, project.BindingFile)
+	}
+	for _, name := range templated {
+		name = path.Join(project.AdmissionDir, name)
+		content, err := emit.Parse(name + ".tmpl").Text(a)
+		if err != nil {
+			return result, err
+		}
+		result.Files = append(result.Files, emit.File{Path: name, Content: content})
+		listed = append(listed, name)
+	}
+	list, err := resources.List(project.AdmissionDir, listed, false)
+	result.Files = append(result.Files, list)
 
 	isNew := func(w *model.Webhook) bool { return !r.Earlier.Has(path.Join(w.Package.Dir, project.WebhookFile)) }
-	if !a.Listed && !r.Deployment.InstallsAdmission() && slices.ContainsFunc(r.Webhooks, isNew) {
-		result.NextSteps = append(result.NextSteps, fmt.Sprintf(
-			"deploy %s with the manager: it leads to port %d of the Pods in %s, and its configurations must keep the name %s",
-			project.AdmissionDir, admission.Port, a.Namespace, a.Name))
+	if slices.ContainsFunc(r.Webhooks, isNew) {
+		result.NextSteps = append(result.NextSteps, howToDeploy(r.Deployment)...)
 	}
-	return result, errors.Join(configurationsErr, serviceErr, listErr)
+	return result, err
+}
+
+// howToDeploy says what manifests of the user's own lack.
+func howToDeploy(d model.Deployment) (steps []string) {
+	a := d.Admission
+	switch {
+	case a.Listed || d.InstallsAdmission():
+	case a.Kustomization != "":
+		relative, _ := filepath.Rel(path.Dir(a.Kustomization), project.AdmissionDir) // both start from the root
+		steps = append(steps, fmt.Sprintf("add `- %s` to the resources of %s", filepath.ToSlash(relative), a.Kustomization))
+	default:
+		steps = append(steps, fmt.Sprintf(
+			"deploy %s with the manager: it leads to port %d of the Pods in %s, and its configurations must keep the name %s",
+			project.AdmissionDir, a.Port, a.Namespace, a.Name))
+	}
+	if a.Role != "" && !a.Account.Exists {
+		steps = append(steps, fmt.Sprintf("bind the Role %s in %s to the manager's service account: it grants the webhooks' certificate", a.Role, a.Namespace))
+	}
+	return steps
 }
 
 // marshalConfigurations leaves the bundles out: the manager keeps them, and even an empty one would be drift.
@@ -78,7 +112,7 @@ func marshalConfigurations(a model.Admission, webhooks []*model.Webhook) ([]byte
 		if len(c.Webhooks) == 0 {
 			continue
 		}
-		c.APIVersion, c.Name = registrationv1.SchemeGroupVersion.String(), a.Name
+		c.APIVersion, c.Name = registrationv1.SchemeGroupVersion.String(), a.Written
 		content, err := yaml.Marshal(c)
 		if err != nil {
 			return nil, err

@@ -69,27 +69,43 @@ func (v *programView) qualify(importPath, pkgName, symbol string) string {
 	return name + "." + symbol
 }
 
-// newControllers returns those that the run wires for the first time.
-func newControllers(m *model.Model) []*model.Controller {
-	return slices.DeleteFunc(slices.Clone(m.Manager.Controllers), func(c *model.Controller) bool {
-		return m.Earlier.Has(path.Join(c.Package.Dir, project.WiringFile))
-	})
+// An addition is a controller or a webhook that the run wires for the first time.
+type addition struct {
+	// call names its Setup.
+	name, dir, call string
+	permissions     []model.Permission
 }
 
-// howToWire says what the user's program needs so that it runs some new controllers, or returns "" if that is nothing.
-func howToWire(m *model.Model, added []*model.Controller) (string, error) {
+func additions(m *model.Model) []addition {
+	var added []addition
+	for _, c := range m.Manager.Controllers {
+		if !m.Earlier.Has(path.Join(c.Package.Dir, project.WiringFile)) {
+			added = append(added, addition{c.Name, c.Package.Dir, c.Package.Name + ".Setup", c.Permissions()})
+		}
+	}
+	for _, w := range m.Manager.Webhooks {
+		if !m.Earlier.Has(path.Join(w.Package.Dir, project.WebhookFile)) {
+			permissions := slices.Concat(w.Permissions(), m.Deployment.Admission.Permissions([]*model.Webhook{w}))
+			added = append(added, addition{"the webhook " + w.Name, w.Package.Dir, "the Setup of " + w.Package.Dir, permissions})
+		}
+	}
+	return added
+}
+
+// howToWire says what the user's program needs so that it runs some additions, or returns "" if that is nothing.
+func howToWire(m *model.Model, added []addition) (string, error) {
 	program := m.Manager.Unwired
 	if program == nil {
 		return "", nil
 	}
-	added = slices.DeleteFunc(slices.Clone(added), func(c *model.Controller) bool { return slices.Contains(program.SetsUp, c) })
+	added = slices.DeleteFunc(slices.Clone(added), func(a addition) bool { return slices.Contains(program.SetsUp, a.dir) })
 	if len(added) == 0 {
 		return "", nil
 	}
 	if len(program.SetsUp) > 0 {
 		var calls []string
-		for _, c := range added {
-			calls = append(calls, c.Package.Name+".Setup")
+		for _, a := range added {
+			calls = append(calls, a.call)
 		}
 		return program.File + " sets up its controllers one by one. Call " + strings.Join(calls, " and ") + " there too.\n", nil
 	}
@@ -107,12 +123,20 @@ func howToWire(m *model.Model, added []*model.Controller) (string, error) {
 	return string(text), err
 }
 
-// howToGrant lists what a controller needs, for a project whose role ctrlgen does not write.
-func howToGrant(c *model.Controller) string {
-	step := "grant the manager what " + c.Name + " needs, since ctrlgen.yaml skips rbac. Its log names what later markers add:"
-	for _, rule := range model.Roles(c.Permissions(), "")[0].Rules {
-		step += "\n\t- {apiGroups: [" + quoted(rule.APIGroups) + "], resources: [" + quoted(rule.Resources) +
-			"], verbs: [" + strings.Join(rule.Verbs, ", ") + "]}"
+// howToGrant lists what an addition needs, for a project whose role ctrlgen does not write.
+func howToGrant(a addition) string {
+	step := "grant the manager what " + a.name + " needs, since ctrlgen.yaml skips rbac. Its log names what later markers add:"
+	for _, role := range model.Roles(a.permissions, "") {
+		for _, rule := range role.Rules {
+			step += "\n\t- {apiGroups: [" + quoted(rule.APIGroups) + "], resources: [" + quoted(rule.Resources) + "], "
+			if len(rule.ResourceNames) > 0 {
+				step += "resourceNames: [" + quoted(rule.ResourceNames) + "], "
+			}
+			step += "verbs: [" + strings.Join(rule.Verbs, ", ") + "]}"
+			if role.Namespace != "" {
+				step += " # in " + role.Namespace
+			}
+		}
 	}
 	return step
 }

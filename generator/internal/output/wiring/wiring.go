@@ -46,10 +46,10 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 	}
 	result.Files = append(result.Files, files...)
 
-	added := newControllers(r.Model)
+	added := additions(r.Model)
 	if r.Manager.Hosted && r.Deployment.WithoutRBAC {
-		for _, c := range added {
-			result.NextSteps = append(result.NextSteps, howToGrant(c))
+		for _, a := range added {
+			result.NextSteps = append(result.NextSteps, howToGrant(a))
 		}
 	}
 	result.Wiring, err = howToWire(r.Model, added)
