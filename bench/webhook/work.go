@@ -28,7 +28,7 @@ func works() []work {
 	}
 }
 
-// newPod has two containers with ten variables each. It has no managedFields, which only the peer would decode.
+// newPod has two containers with ten variables each. Its managedFields name those, as in any real request.
 func newPod(labels map[string]string) *corev1.Pod {
 	pod := &corev1.Pod{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
@@ -36,15 +36,26 @@ func newPod(labels map[string]string) *corev1.Pod {
 		Spec:       corev1.PodSpec{ServiceAccountName: "web"},
 	}
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, "app", "web")
+	type set = map[string]any
+	containers := set{}
 	for _, name := range []string{"web", "proxy"} {
 		container := corev1.Container{
 			Name: name, Image: "example.com/" + name + ":1.0", Ports: []corev1.ContainerPort{{ContainerPort: 8080}},
 			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("100m"), "memory": resource.MustParse("64Mi")}},
 		}
+		env := set{}
+		containers[fmt.Sprintf(`k:{"name":%q}`, name)] = set{".": set{}, "f:name": set{}, "f:image": set{}, "f:env": env}
 		for i := range 10 {
+			env[fmt.Sprintf(`k:{"name":"SETTING_%d"}`, i)] = set{".": set{}, "f:name": set{}, "f:value": set{}}
 			container.Env = append(container.Env, corev1.EnvVar{Name: fmt.Sprint("SETTING_", i), Value: "a value of the usual length"})
 		}
 		pod.Spec.Containers = append(pod.Spec.Containers, container)
+	}
+	owned, fields := set{"f:spec": set{"f:containers": containers}}, new(metav1.FieldsV1)
+	text, _ := json.Marshal(owned) // maps always encode
+	_ = fields.UnmarshalJSON(text)
+	pod.ManagedFields = []metav1.ManagedFieldsEntry{
+		{Manager: "kubectl", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: "v1", FieldsType: "FieldsV1", FieldsV1: fields},
 	}
 	return pod
 }

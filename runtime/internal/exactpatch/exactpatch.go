@@ -30,11 +30,8 @@ func Of(sent []byte, value any, change func() error) ([]byte, error) {
 
 	beforeTree, beforeErr := jsontree.Parse(before)
 	afterTree, afterErr := jsontree.Parse(after)
-	sentTree, err := beforeTree, errors.Join(beforeErr, afterErr)
-	if err == nil && !bytes.Equal(bytes.TrimSpace(sent), before) { // the server writes a built-in kind from the same Go type
-		sentTree, err = jsontree.Parse(sent)
-	}
-	if err != nil {
+	sentTree, sentErr := jsontree.Parse(sent)
+	if err := errors.Join(beforeErr, afterErr, sentErr); err != nil {
 		return nil, err
 	}
 	set := sync.OnceValue(func() any {

@@ -43,15 +43,16 @@ type hold struct {
 
 // rope has no field that lists are usually keyed by.
 type rope struct {
-	To     string `json:"to"`
-	Length int    `json:"length"`
-	Width  int    `json:"width"`
-	Fibre  string `json:"fibre,omitempty"`
+	To     string   `json:"to"`
+	Length int      `json:"length"`
+	Width  int      `json:"width"`
+	Fibre  string   `json:"fibre,omitempty"`
+	Knots  []string `json:"knots,omitempty"`
 }
 
 func (s *ship) defaultRopes() {
 	for i, r := range s.Ropes {
-		s.Ropes[i] = rope{To: r.To, Length: cmp.Or(r.Length, 8), Width: cmp.Or(r.Width, 2), Fibre: cmp.Or(r.Fibre, "hemp")}
+		s.Ropes[i] = rope{To: r.To, Length: cmp.Or(r.Length, 8), Width: cmp.Or(r.Width, 2), Fibre: cmp.Or(r.Fibre, "hemp"), Knots: r.Knots}
 	}
 }
 
@@ -98,6 +99,15 @@ func TestG17APatchHoldsOnlyTheChange(t *testing.T) {
 			`[{"op":"add","path":"/ropes/0/length","value":8}]`,
 		},
 		{
+			`{"ropes":[{"to":"a","later":1}]}`, func(s *ship) { s.Ropes = slices.Insert(s.Ropes, 0, rope{To: "a", Width: 1}) },
+			`[{"op":"add","path":"/ropes/0","value":{"to":"a","width":1}}]`,
+		},
+		{
+			`{"holds":[{"name":"a","depth":1,"limits":{"limits":{"cpu":"1"}},"later":1}]}`,
+			func(s *ship) { s.Holds[0].Name = "A"; s.Holds = append(s.Holds, hold{Name: "b"}) },
+			`[{"op":"replace","path":"/holds/0/name","value":"A"},{"op":"add","path":"/holds/1","value":{"name":"b"}}]`,
+		},
+		{
 			`{"ropes":[{"to":"a","later":1}]}`, func(s *ship) { s.Ropes = []rope{{To: "a", Length: 1, Width: 1}, {To: "b"}} },
 			`[{"op":"add","path":"/ropes/0/length","value":1},{"op":"add","path":"/ropes/0/width","value":1},{"op":"add","path":"/ropes/1","value":{"to":"b"}}]`,
 		},
@@ -116,7 +126,7 @@ type draw struct{ *rand.Rand }
 // some returns an object with each of some fields by chance, and with one that the Go types lack.
 func (d draw) some(id string, fields jsontree.Object) jsontree.Object {
 	object := jsontree.Object{"unknown": id}
-	for _, key := range []string{"crew", "flag", "armed", "labels", "hold", "spare", "holds", "tonnage", "depth", "limits", "ropes", "length", "width", "fibre"} {
+	for _, key := range []string{"crew", "flag", "armed", "labels", "hold", "spare", "holds", "tonnage", "depth", "limits", "ropes", "length", "width", "fibre", "knots"} {
 		if value, ok := fields[key]; ok && d.IntN(2) == 0 {
 			object[key] = value
 		}
@@ -137,7 +147,7 @@ func (d draw) ship() []byte {
 	}
 	ropes := []any{}
 	for i := range d.IntN(5) {
-		r := d.some(fmt.Sprint("rope", i), jsontree.Object{"length": 7 + d.IntN(2), "width": 2, "fibre": "hemp"})
+		r := d.some(fmt.Sprint("rope", i), jsontree.Object{"length": 7 + d.IntN(2), "width": 2, "fibre": "hemp", "knots": []any{"reef", "bow", "hitch"}})
 		r["to"] = r["unknown"]
 		ropes = append(ropes, r)
 	}
@@ -150,7 +160,7 @@ func (d draw) ship() []byte {
 // change sets no zero value.
 func (d draw) change(s *ship, n int) {
 	name, at := fmt.Sprint("new", n), d.IntN(len(s.Holds)+1)
-	switch choice := d.IntN(15); {
+	switch choice := d.IntN(17); {
 	case choice == 0:
 		s.Crew += 10
 	case choice == 1:
@@ -175,6 +185,14 @@ func (d draw) change(s *ship, n int) {
 		s.Ropes = slices.Insert(s.Ropes, d.IntN(len(s.Ropes)+1), rope{To: name, Length: 3})
 	case choice == 12:
 		slices.Reverse(s.Ropes)
+	case choice == 14:
+		for i := range s.Ropes {
+			s.Ropes[i].Knots = slices.Insert(s.Ropes[i].Knots, 0, name)
+		}
+	case choice == 15:
+		for i := range s.Ropes {
+			slices.Sort(s.Ropes[i].Knots)
+		}
 	case choice == 13 && len(s.Ropes) > 0:
 		s.Ropes = s.Ropes[1:]
 	}

@@ -11,8 +11,8 @@ import (
 // before tells which it is.
 func origins(after, before []any) []int {
 	if isFilledInPlace(after, before) {
-		found := slices.Repeat([]int{-1}, len(after))
-		for i := range before {
+		found := make([]int, len(after))
+		for i := range found {
 			found[i] = i
 		}
 		return found
@@ -32,11 +32,12 @@ func origins(after, before []any) []int {
 	for _, to := range unpaired {
 		for from := range before {
 			inPlace := from == to && len(after) == len(before)
-			if taken[from] || keyed && !inPlace {
+			if taken[from] {
 				continue
 			}
 			// An item that has little in common with another must not inherit the fields that the Go type lacks.
-			if kept, changed := compare(before[from], after[to]); kept >= changed && (kept > 0 || inPlace) {
+			kept, changed := compare(before[from], after[to])
+			if kept > changed || kept == changed && (inPlace || kept > 0 && !keyed) {
 				edits = append(edits, edit{from: from, to: to, kept: kept, changed: changed})
 			}
 		}
@@ -53,9 +54,9 @@ func origins(after, before []any) []int {
 // An edit may have turned the old item at one index into the new one at another.
 type edit struct{ from, to, kept, changed int }
 
-// isFilledInPlace reports whether each old item is where it was, with all that it had set.
+// isFilledInPlace reports whether the list has the same items in the same places, with all that they had set.
 func isFilledInPlace(after, before []any) bool {
-	return len(after) >= len(before) && slices.EqualFunc(before, after[:len(before)], func(old, item any) bool {
+	return slices.EqualFunc(before, after, func(old, item any) bool {
 		_, changed := compare(old, item)
 		return changed == 0
 	})
@@ -75,12 +76,14 @@ func compare(before, after any) (kept, changed int) {
 		}
 	case []any:
 		list, _ := after.([]any)
-		for i, item := range before {
-			if i < len(list) {
-				count(item, list[i])
-			} else {
-				count(item, nil)
+		counterparts := make([]any, len(before))
+		for i, origin := range origins(list, before) {
+			if origin >= 0 {
+				counterparts[origin] = list[i]
 			}
+		}
+		for i, item := range before {
+			count(item, counterparts[i])
 		}
 	default:
 		switch {
