@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -167,6 +168,8 @@ func (w *world) failing(s *webhook.Server) error {
 	configMaps := webhook.Reads(s, configMapKind)
 	return admitting(configMapSpec{Validate: func(ctx context.Context, _, cm *corev1.ConfigMap) (_ webhook.Warnings, err error) {
 		switch cm.Name {
+		case "exit":
+			runtime.Goexit()
 		case "panic":
 			panic("on purpose")
 		case "hang":
@@ -185,6 +188,7 @@ func TestAFailedCallIsExplainedAndStopsNothingElse(t *testing.T) {
 	r := w.start(w.failing)
 	for name, text := range map[string]string{
 		"panic": "the webhook panicked: on purpose", "hang": "the webhook gave no answer in 4.5s", "lookup": "a lookup failed",
+		"exit": "the webhook has ended its goroutine",
 	} {
 		_, err := w.create(name, nil)
 		wantError(t, err, text)
@@ -216,8 +220,8 @@ func TestAFailedCallIsExplainedAndStopsNothingElse(t *testing.T) {
 	must(t, err)
 	for _, series := range []string{
 		`controller_runtime_webhook_panics_total 1`,
-		`controller_runtime_webhook_requests_total{code="500",webhook="/validate/configmap"} 3`,
-		`controller_runtime_webhook_latency_seconds_count{webhook="/default/configmap"} 4`,
+		`controller_runtime_webhook_requests_total{code="500",webhook="/validate/configmap"} 4`,
+		`controller_runtime_webhook_latency_seconds_count{webhook="/default/configmap"} 5`,
 		`controller_runtime_webhook_requests_in_flight{webhook="/default/configmap"} 0`,
 	} {
 		if !strings.Contains(r.metrics(), series+"\n") {

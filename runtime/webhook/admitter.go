@@ -43,7 +43,8 @@ func (a admitter[K]) setDefaults(ctx context.Context, request *admissionv1.Admis
 	case obj.Err != nil:
 		return a.undecodable(obj.Err)
 	}
-	patch, err := exactpatch.Of(request.Object.Raw, obj.Value, func() error { return orNil(a.spec.Default(ctx, obj.Value.(K))) })
+	_, sent := kube.CutJSON(request.Object.Raw, "metadata", "managedFields") // the function does not see them
+	patch, err := exactpatch.Of(sent, obj.Value, func() error { return orNil(a.spec.Default(ctx, obj.Value.(K))) })
 	return verdict{patch: patch, err: err}
 }
 

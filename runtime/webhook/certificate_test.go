@@ -16,6 +16,7 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
@@ -198,7 +199,24 @@ func TestTheProbeNamesWhatKeepsACertificateAway(t *testing.T) {
 	w.awaitUnready(r, "there is no MutatingWebhookConfiguration "+w.name)
 	w.configure(admissionregistrationv1.Fail, "a")
 	w.awaitUnready(r, "was not made by this manager")
+
+	inject := func() {
+		const patch = `{"metadata":{"annotations":{"cert-manager.io/inject-ca-from":"a/b"}},"webhooks":[{"name":%q,"clientConfig":{"caBundle":"eA=="}}]}`
+		configurations := w.Client.AdmissionregistrationV1().MutatingWebhookConfigurations()
+		c, err := configurations.Get(t.Context(), w.name, metav1.GetOptions{})
+		must(t, err)
+		_, err = configurations.Patch(t.Context(), w.name, types.StrategicMergePatchType, fmt.Appendf(nil, patch, c.Webhooks[0].Name), metav1.PatchOptions{})
+		must(t, err)
+	}
+	inject()
 	must(t, secrets.Delete(t.Context(), w.name, metav1.DeleteOptions{}))
+	testcluster.Eventually(t, func() error {
+		inject()
+		if err := r.Ready(t.Context()); err == nil || !strings.Contains(err.Error(), "remove the annotation cert-manager.io/inject-ca-from") {
+			return fmt.Errorf("the probe says %w", err)
+		}
+		return nil
+	})
 	w.awaitEndpoint(r)
 }
 

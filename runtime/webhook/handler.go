@@ -64,42 +64,59 @@ func (h hook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), timeout)
 	defer cancel()
 	giveUp := sync.OnceFunc(func() {
-		w.Header().Set("Connection", "close")
-		fail(&failure{error: fmt.Errorf("the webhook gave no answer in %v", timeout), code: http.StatusInternalServerError})
+		late := fmt.Errorf("the webhook gave no answer in %v", timeout)
+		if r.Context().Err() != nil {
+			late = errors.New("the caller has hung up")
+		}
+		fail(&failure{error: late, code: http.StatusInternalServerError})
 		hangUp(w)
 	})
 	keep := context.AfterFunc(ctx, giveUp)
-	reply, failed := h.answer(ctx, r.URL.Path, review)
-	switch {
-	case !keep() || ctx.Err() != nil:
-		giveUp()
-	case failed != nil:
-		fail(failed)
-	default:
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(reply) // a caller that has gone reports that itself
-		done(http.StatusOK, false)
-	}
+
+	// The call is settled here also if the user's function ends its goroutine, as t.Fatal does.
+	var reply []byte
+	failed = &failure{error: errors.New("the webhook has ended its goroutine"), code: http.StatusInternalServerError}
+	defer func() {
+		switch {
+		case !keep() || ctx.Err() != nil:
+			giveUp()
+			if failed != nil && failed.stack != nil {
+				failed.log(r)
+			}
+		case failed != nil:
+			fail(failed)
+		default:
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write(reply) // a caller that has gone reports that itself
+			done(http.StatusOK, false)
+		}
+	}()
+	reply, failed = h.answer(ctx, r.URL.Path, review)
 }
 
-func (f *failure) send(w http.ResponseWriter, r *http.Request) {
+func (f *failure) log(r *http.Request) {
 	log := klog.FromContext(r.Context()).WithValues("webhook", r.URL.Path)
 	if f.stack != nil {
 		log = log.WithValues("stack", string(f.stack))
 	}
 	log.Error(f.error, "A call of a webhook failed")
-	text := f.Error()
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.Header().Set("Content-Length", strconv.Itoa(len(text))) // so that it is whole before the handler returns
-	w.WriteHeader(f.code)
-	_, _ = io.WriteString(w, text) // a caller that has gone reports that itself
 }
 
-// hangUp sends what was written and closes the connection, so that a shutdown does not wait for its handler.
+// send returns when the whole answer is on its way.
+func (f *failure) send(w http.ResponseWriter, r *http.Request) {
+	f.log(r)
+	text := f.Error()
+	w.Header().Set("Connection", "close") // its goroutine may be lost
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
+	w.WriteHeader(f.code)
+	_, _ = io.WriteString(w, text) // a caller that has gone reports that itself
+	_ = http.NewResponseController(w).Flush()
+}
+
+// hangUp closes the connection, so that a shutdown does not wait for its handler.
 func hangUp(w http.ResponseWriter) {
-	control := http.NewResponseController(w)
-	_ = control.Flush() // the caller may have gone
-	if conn, _, err := control.Hijack(); err == nil {
+	if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
 		conn.Close()
 	}
 }
@@ -149,8 +166,8 @@ func (h hook) read(w http.ResponseWriter, r *http.Request) (*admissionv1.Admissi
 		return nil, &failure{error: fmt.Errorf("the body is over %d MiB", largestBody>>20), code: http.StatusRequestEntityTooLarge}
 	}
 	// The objects are most of the body, and are decoded later.
-	object, rest := kube.CutObject(body.Bytes(), "request", "object")
-	oldObject, rest := kube.CutObject(rest, "request", "oldObject")
+	object, rest := kube.CutJSON(body.Bytes(), "request", "object")
+	oldObject, rest := kube.CutJSON(rest, "request", "oldObject")
 	review := new(admissionv1.AdmissionReview)
 	if err == nil {
 		err = json.Unmarshal(rest, review)

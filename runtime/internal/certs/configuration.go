@@ -31,7 +31,8 @@ func configurations(kind, resource string) kube.Resource {
 // configuration is the part that both kinds share.
 type configuration struct {
 	Metadata struct {
-		ResourceVersion string `json:"resourceVersion"`
+		ResourceVersion string            `json:"resourceVersion"`
+		Annotations     map[string]string `json:"annotations"`
 	} `json:"metadata"`
 	Webhooks []struct {
 		ClientConfig clientConfig `json:"clientConfig"`

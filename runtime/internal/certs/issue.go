@@ -8,11 +8,19 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"net"
+	"strings"
 	"time"
 )
 
 // backdating allows for an API server whose clock is behind.
 const backdating = time.Hour
+
+// namePrefix tells our certificates from others in a bundle, so it never changes.
+const namePrefix = "ctrlgen webhooks "
+
+func isOurs(certificate *x509.Certificate) bool {
+	return strings.HasPrefix(certificate.Subject.CommonName, namePrefix)
+}
 
 // issue returns a certificate that is its own CA, and its key. So there is no key that could sign another.
 func issue(hosts []string, lifetime time.Duration) (certPEM, keyPEM []byte, err error) {
@@ -22,7 +30,7 @@ func issue(hosts []string, lifetime time.Duration) (certPEM, keyPEM []byte, err 
 	}
 	now := time.Now()
 	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "ctrlgen webhooks " + rand.Text()},
+		Subject:     pkix.Name{CommonName: namePrefix + rand.Text()},
 		NotBefore:   now.Add(-backdating),
 		NotAfter:    now.Add(lifetime),
 		KeyUsage:    x509.KeyUsageDigitalSignature,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -33,6 +34,8 @@ func DefaultTiming() Timing {
 const (
 	retryPeriod = time.Second
 	syncTimeout = 30 * time.Second
+	// injectAnnotation makes cert-manager write an object's bundles.
+	injectAnnotation = "cert-manager.io/inject-ca-from"
 )
 
 // Keeper runs on every replica, and needs no leader. The Secret says which certificate all are to serve. Each replica adds
@@ -111,6 +114,9 @@ func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, err
 	}
 	for _, c := range all {
 		lacked, err := k.trust(ctx, c, shared.Leaf)
+		if lacked && c.Metadata.Annotations[injectAnnotation] != "" {
+			err = fmt.Errorf("cert-manager writes the bundles of the %s %s too: remove the annotation %s", c.resource.Kind, k.Name, injectAnnotation)
+		}
 		if lacked {
 			k.next = nil
 		}
@@ -133,8 +139,8 @@ func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, err
 }
 
 // isObsolete reports whether no replica can still need another certificate than the shared one. A later one is kept, for
-// this replica may have read the Secret just before it changed.
+// this replica may have read the Secret just before it changed. So is another's, whose injector would only put it back.
 func (k *Keeper) isObsolete(other, shared *x509.Certificate) bool {
 	isReplaced := other.NotBefore.Before(shared.NotBefore) && time.Since(issuedAt(shared)) > k.Timing.Overlap
-	return isReplaced || time.Now().After(other.NotAfter)
+	return isOurs(other) && (isReplaced || time.Now().After(other.NotAfter))
 }

@@ -61,17 +61,17 @@ func jsonMember(data []byte, name string) span {
 	return span{}
 }
 
-// CutObject returns the JSON object at a path of names, and data with null in its place. It is nil if there is none.
-func CutObject(data []byte, path ...string) (object, rest []byte) {
-	object, start := data, 0
+// CutJSON returns the object or the list at a path of names, and data with null in its place. It is nil if there is none.
+func CutJSON(data []byte, path ...string) (value, rest []byte) {
+	value, start := data, 0
 	for _, name := range path {
-		member := jsonMember(object, name)
-		object, start = member.value, start+member.to-len(member.value)
+		member := jsonMember(value, name)
+		value, start = member.value, start+member.to-len(member.value)
 	}
-	if !bytes.HasPrefix(object, []byte("{")) {
+	if len(value) == 0 || value[0] != '{' && value[0] != '[' {
 		return nil, data
 	}
-	return object, slices.Concat(data[:start], []byte("null"), data[start+len(object):])
+	return value, slices.Concat(data[:start], []byte("null"), data[start+len(value):])
 }
 
 func jsonString(value []byte) string {
