@@ -80,15 +80,16 @@ func complete(opts Options, ws workspace, in reading, m model.Model, diags *diag
 	}
 
 	m.Deployment = deploy.Describe(ws.project, deploy.Request{
-		API:         m.API,
-		Managed:     len(m.Controllers) > 0 || m.Manager != nil,
-		Hosted:      m.Manager != nil && m.Manager.Hosted,
-		Permissions: resolve.Permissions(m.Controllers, m.Webhooks, in.declared.rules),
-		Webhooks:    m.Webhooks,
-		WithoutRBAC: ws.outputs.Skips(rbac.Name),
-		CRDs:        m.CRDs,
-		Inputs:      in.types,
-		Samples:     samples,
+		API:              m.API,
+		Managed:          len(m.Controllers) > 0 || m.Manager != nil,
+		Hosted:           m.Manager != nil && m.Manager.Hosted,
+		JoinsWithCertDir: m.Manager != nil && m.Manager.JoinsWithCertDir,
+		Permissions:      resolve.Permissions(m.Controllers, m.Webhooks, in.declared.rules),
+		Webhooks:         m.Webhooks,
+		WithoutRBAC:      ws.outputs.Skips(rbac.Name),
+		CRDs:             m.CRDs,
+		Inputs:           in.types,
+		Samples:          samples,
 	}, diags.Stage())
 	return &m, skeletons, nil
 }

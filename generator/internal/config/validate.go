@@ -2,6 +2,7 @@ package config
 
 import (
 	"go/token"
+	"path"
 	"slices"
 	"strings"
 
@@ -45,7 +46,13 @@ func (c Config) validate(diags *diag.List) {
 				Fix("copy the line `finding:` that `ctrlgen compat` prints, and say in `reason` why it harms nobody")
 		}
 	}
-	for _, manifest := range c.WebhookManifests {
+	for i, manifest := range c.WebhookManifests {
+		sameFile := func(other WebhookManifest) bool {
+			return path.Clean(other.File.Value) == path.Clean(manifest.File.Value)
+		}
+		if slices.ContainsFunc(c.WebhookManifests[:i], sameFile) {
+			diags.Errorf(manifest.Pos, "%s is listed twice", manifest.File.Value).Fix("join the two entries' `from`")
+		}
 		if !IsYAML(manifest.File.Value) {
 			diags.Errorf(manifest.Pos, "webhook manifests need a YAML file").Fix("give one, as in `file: config/webhook/manifests.yaml`")
 		}

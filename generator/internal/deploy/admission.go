@@ -11,13 +11,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
 )
 
 // admission follows the account and the Deployment that the project has, or else those that it is about to get.
-func (s survey) admission(hosted bool) *model.Admission {
+func (s survey) admission(request Request, diags *diag.List) *model.Admission {
 	deployment, above := s.manager()
 	account := s.account()
 	account.Name, account.Namespace = above.rename(account.Name), cmp.Or(above.Namespace, account.Namespace)
@@ -34,10 +35,14 @@ func (s survey) admission(hosted bool) *model.Admission {
 	if selector := deployment.Spec.Selector; selector != nil && len(selector.MatchLabels) > 0 {
 		a.Selector = selector.MatchLabels
 	}
-	if hosted {
-		a.Port = admission.JoinedPort
+	if request.Hosted {
+		a.Port, a.Mounted = admission.JoinedPort, request.JoinsWithCertDir
 	} else { // or else the flag is the host's own
 		a.Mounted = slices.ContainsFunc(deployment.Spec.Template.Spec.Containers, namesCertDir)
+	}
+	if !a.Mounted && len(request.Webhooks) > 0 && above.injectsInto(a.Written) {
+		diags.Warnf(diag.Position{Filename: s.Abs(above.Path)}, "this has cert-manager write the bundles of %s, which the manager keeps itself", a.Name).
+			Fix("add `reject: [{name: %s}]` beside each `select` of a kind that ends in WebhookConfiguration", a.Written)
 	}
 	return a
 }

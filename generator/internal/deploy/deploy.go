@@ -20,9 +20,11 @@ type Request struct {
 	// Managed is true if the project has ctrlgen controllers, or a manager for them. Otherwise it gets a role at most.
 	Managed bool
 	// Hosted is true if those run inside the project's own manager, which has its manifests and its lease.
-	Hosted      bool
-	Permissions []model.Permission
-	Webhooks    []*model.Webhook
+	Hosted bool
+	// JoinsWithCertDir is true if the program gives them a mounted certificate.
+	JoinsWithCertDir bool
+	Permissions      []model.Permission
+	Webhooks         []*model.Webhook
 	// WithoutRBAC is true if the project skips that output.
 	WithoutRBAC bool
 	// CRDs are those that the run writes, and Inputs those that the user gave.
@@ -36,9 +38,12 @@ func Describe(proj *project.Project, request Request, diags *diag.List) model.De
 	s := survey{proj}
 	d := model.Deployment{Name: proj.Name(), WithoutRBAC: request.WithoutRBAC, EarlierRBAC: s.earlierRBAC(), Unserved: s.unserved(request.Webhooks)}
 	if len(request.Webhooks) == 0 {
+		if s.Manifests.WrittenBy(project.Ctrlgen, path.Join(project.AdmissionDir, project.KustomizationFile)) {
+			d.ListsGoneAdmission = s.overlayOf(project.AdmissionDir).Path
+		}
 		return s.describeRoles(d, request, diags)
 	}
-	d.Admission = s.admission(request.Hosted)
+	d.Admission = s.admission(request, diags)
 	request.Permissions = slices.Concat(request.Permissions, d.Admission.Permissions(request.Webhooks))
 	d = s.describeRoles(d, request, diags)
 	d.Admission.Role = s.secretRole(d)

@@ -3,6 +3,7 @@ package deploy
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 
@@ -14,12 +15,43 @@ const usualOverlay = "config/default"
 
 // overlay is a kustomization of the user's.
 type overlay struct {
-	Path       string   `json:"-"`
-	Resources  []string `json:"resources"`
-	Bases      []string `json:"bases"`
-	Namespace  string   `json:"namespace"`
-	NamePrefix string   `json:"namePrefix"`
-	NameSuffix string   `json:"nameSuffix"`
+	Path         string   `json:"-"`
+	Resources    []string `json:"resources"`
+	Bases        []string `json:"bases"`
+	Namespace    string   `json:"namespace"`
+	NamePrefix   string   `json:"namePrefix"`
+	NameSuffix   string   `json:"nameSuffix"`
+	Replacements []struct {
+		Targets []replacementTarget `json:"targets"`
+	} `json:"replacements"`
+}
+
+// replacementTarget chooses the objects that a replacement changes.
+type replacementTarget struct {
+	Select     choice   `json:"select"`
+	Reject     []choice `json:"reject"`
+	FieldPaths []string `json:"fieldPaths"`
+}
+
+type choice struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
+
+// injectsInto reports whether it has cert-manager write the bundles of the webhook configurations of some name, as
+// kubebuilder's does for all.
+func (o overlay) injectsInto(name string) bool {
+	isNamed := func(c choice) bool { return c.Name == name || c.Name == o.rename(name) }
+	injects := func(fieldPath string) bool { return strings.Contains(fieldPath, "cert-manager.io/inject-ca-from") }
+	for _, replacement := range o.Replacements {
+		for _, t := range replacement.Targets {
+			chosen := isConfiguration(t.Select.Kind) && (t.Select.Name == "" || isNamed(t.Select)) && !slices.ContainsFunc(t.Reject, isNamed)
+			if chosen && slices.ContainsFunc(t.FieldPaths, injects) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // rename returns what it makes of an object's name.

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
 	"github.com/ctrlgen/ctrlgen/generator/internal/declare"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
@@ -21,13 +24,21 @@ func WebhookFiles(proj *project.Project, tree *source.Tree, diags *diag.List) []
 		if !exists && len(marked.Mutating.Webhooks)+len(marked.Validating.Webhooks) == 0 {
 			continue
 		}
-		isOther := func(o project.Object) bool { return o.Kind != "" && !strings.HasSuffix(o.Kind, "WebhookConfiguration") }
 		files = append(files, model.WebhookFile{
 			MarkedWebhooks: marked,
 			Path:           name,
 			Licence:        project.LicenceAbove(existing.Content),
-			Adopts:         !existing.HoldsCRD && !slices.ContainsFunc(existing.Objects, isOther),
+			Adopts:         holdsOnlyConfigurations(existing.Content),
 		})
 	}
 	return files
 }
+
+func holdsOnlyConfigurations(content []byte) bool {
+	return !slices.ContainsFunc(project.SplitDocuments(content), func(document project.Document) bool {
+		var head *metav1.TypeMeta // nil for an empty document
+		return yaml.Unmarshal(document.Text, &head) != nil || head != nil && !isConfiguration(head.Kind)
+	})
+}
+
+func isConfiguration(kind string) bool { return strings.HasSuffix(kind, "WebhookConfiguration") }

@@ -112,6 +112,8 @@ type Manager struct {
 	Hosted bool
 	// Joins is true if the list can be set up with such a manager.
 	Joins bool
+	// JoinsWithCertDir is true if the project calls manager.Join itself, with a certificate for the webhooks.
+	JoinsWithCertDir bool
 	// Unwired is the user's program if that does not run the list, or else nil.
 	Unwired *Program
 }

@@ -20,6 +20,8 @@ type Deployment struct {
 	Admission *Admission
 	// Unserved are the configurations that an earlier run wrote, and that have lost their last webhook.
 	Unserved []Configuration
+	// ListsGoneAdmission is the user's kustomization that lists the webhooks' manifests, if those go in this run.
+	ListsGoneAdmission string
 }
 
 // InstallsAdmission reports whether the generated kustomization of the RBAC folder lists the webhooks' manifests. The one

@@ -34,10 +34,11 @@ func (r *Resolver) Manager(controllers []*model.Controller, webhooks []*model.We
 	if len(m.Controllers)+len(m.Webhooks) == 0 && len(users) == 0 && !r.runsList(mainFile, list) {
 		return nil
 	}
-	hosts := r.hosts()
+	hosts, calls := r.hosts(), r.joinCalls()
 	joined := slices.ContainsFunc(users, setsUpWithManager)
-	m.Hosted = (len(hosts) > 0 || joined || r.callsJoin()) && !r.standsAlone()
+	m.Hosted = (len(hosts) > 0 || joined || len(calls) > 0) && !r.standsAlone()
 	m.Joins = m.Hosted || joined
+	m.JoinsWithCertDir = slices.ContainsFunc(calls, func(u use) bool { return u.file.Syntax().Identifiers()["WebhookCertDir"] })
 	for _, symbol := range []string{"Reconcilers", "Setup"} {
 		if pos, ok := list.Declared[symbol]; ok && !slices.ContainsFunc(controllers, inPackage(list)) {
 			r.diags.Errorf(pos, "the list of controllers, %s, declares %s too", path.Join(list.Dir, project.ListFile), symbol).

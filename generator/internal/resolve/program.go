@@ -61,9 +61,9 @@ func (r *Resolver) standsAlone() bool {
 	)) > 0
 }
 
-// callsJoin reports whether the project itself makes a manager inside another.
-func (r *Resolver) callsJoin() bool {
-	return len(r.usesOf(source.Symbol{ImportPath: emit.RuntimePath + "/manager", Package: "manager", Name: "Join"})) > 0
+// joinCalls returns where the project itself makes a manager inside another.
+func (r *Resolver) joinCalls() []use {
+	return r.usesOf(source.Symbol{ImportPath: emit.RuntimePath + "/manager", Package: "manager", Name: "Join"})
 }
 
 // hosts returns where the project makes a manager of controller-runtime. The first is the likeliest to be the operator's.

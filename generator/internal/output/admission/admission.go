@@ -34,6 +34,9 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 		result.NextSteps = append(result.NextSteps, fmt.Sprintf(
 			"run `kubectl delete %s %s` where it is installed: nothing will answer its calls", strings.ToLower(c.Kind), c.Name))
 	}
+	if file := r.Deployment.ListsGoneAdmission; file != "" {
+		result.NextSteps = append(result.NextSteps, fmt.Sprintf("take %s out of the resources of %s", project.AdmissionDir, file))
+	}
 	a := r.Deployment.Admission
 	if a == nil {
 		return result, nil
