@@ -23,15 +23,22 @@ import (
 // kubectl fails the test on a warning too, which is all that Pod Security has to say about a Deployment.
 func kubectl(t *testing.T, c *testcluster.Cluster, input string, args ...string) string {
 	t.Helper()
+	output, err := tryKubectl(t, c, input, args...)
+	exampletest.Must(t, err)
+	return output
+}
+
+func tryKubectl(t *testing.T, c *testcluster.Cluster, input string, args ...string) (string, error) {
+	t.Helper()
 	binary, err := controlplane.Kubectl(t.Context(), io.Discard)
 	exampletest.Must(t, err)
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(binary, append(args, "--kubeconfig="+c.Kubeconfig(), "--cache-dir="+t.TempDir())...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
 	if err := cmd.Run(); err != nil || stderr.Len() > 0 {
-		t.Fatalf("kubectl %q: %v\n%s", args, err, &stderr)
+		return "", fmt.Errorf("kubectl %q: %w\n%s", args, err, &stderr)
 	}
-	return stdout.String()
+	return stdout.String(), nil
 }
 
 // deploy applies a project's manifests, checks that its Pod would be admitted, and returns what kustomize built.
@@ -80,7 +87,12 @@ func trySamples(t *testing.T, c *testcluster.Cluster, dir string) {
 	t.Helper()
 	if samples := filepath.Join(dir, "config", "samples"); filepath.Base(dir) != "podindex" { // it has no kinds of its own
 		exampletest.Must(t, c.InstallCRDs(t.Context(), filepath.Join(dir, "config", "crd"))) // waits until they are served
-		kubectl(t, c, "", "create", "--dry-run=server", "--validate=strict", "-f", samples)
+		// No manager runs here to answer them.
+		kubectl(t, c, "", "delete", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "--all")
+		testcluster.Eventually(t, func() error {
+			_, err := tryKubectl(t, c, "", "create", "--dry-run=server", "--validate=strict", "-f", samples)
+			return err
+		})
 	}
 }
 
