@@ -72,7 +72,11 @@ func (l *loop) startLocal(ctx context.Context) (*cluster, error) {
 	c.local = true
 	c.installCRDs = func(ctx context.Context, paths []string) error {
 		defer startCollector()
-		return server.InstallCRDs(ctx, paths...)
+		crds, err := l.directConversions(paths)
+		if err != nil {
+			return err
+		}
+		return server.ApplyCRDs(ctx, crds...)
 	}
 	c.close = func() error {
 		cancel()

@@ -113,7 +113,7 @@ func (l *loop) refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	hasWebhooks := len(l.webhooks.installed) > 0
+	hasWebhooks := l.webhooks.exist()
 	if !hasWebhooks {
 		l.applySamples(ctx)
 	}

@@ -112,6 +112,13 @@ func (c *cluster) applyCRD(ctx context.Context, crd *apiextensionsv1.CustomResou
 	}
 	delete(fields, "status")
 	object := &unstructured.Unstructured{Object: fields}
+	if manifest.ManagerConverts(crd) { // its Service is in the cluster or nowhere, so only a deployment may change it
+		_, err := c.objects.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Get(ctx, crd.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return errors.New("that cluster cannot call this machine for its conversion: deploy the project there first, or use the local server")
+		}
+		return err
+	}
 	if ours {
 		return c.apply(ctx, object)
 	}

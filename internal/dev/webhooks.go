@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,22 +26,53 @@ type webhooks struct {
 	// address stays the same from one manager to the next. It is empty until there is a webhook.
 	address   string
 	installed []*unstructured.Unstructured
+	// converts is true if the manager converts a CRD.
+	converts bool
+}
+
+// exist reports whether a local server calls the manager.
+func (w webhooks) exist() bool { return len(w.installed) > 0 || w.converts }
+
+func (w *webhooks) chooseAddress() error {
+	if w.address != "" {
+		return nil
+	}
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	w.address = free.Addr().String()
+	return free.Close()
+}
+
+// directConversions reads CRDs for a local server. Those that the manager converts lead to its address.
+func (l *loop) directConversions(paths []string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	crds, err := manifest.ReadCRDs(paths...)
+	if err != nil {
+		return nil, fmt.Errorf("reading CRDs: %w", err)
+	}
+	l.webhooks.converts = slices.ContainsFunc(crds, manifest.ManagerConverts)
+	for _, crd := range crds {
+		if manifest.ManagerConverts(crd) {
+			err = errors.Join(err, l.webhooks.chooseAddress())
+			manifest.ConvertAt(crd, l.webhooks.address, nil)
+		}
+	}
+	return crds, err
 }
 
 // installWebhooks makes the server's configurations equal to the project's. It returns the manager's flag for them, if any.
 func (l *loop) installWebhooks(ctx context.Context) (flags []string, err error) {
-	var wanted []*unstructured.Unstructured
-	file := filepath.Join(l.root, admission.File)
-	switch _, err := os.Stat(file); {
-	case errors.Is(err, fs.ErrNotExist):
-	case !l.cluster.local:
+	if !l.cluster.local {
+		if _, err := os.Stat(filepath.Join(l.root, filepath.Dir(admission.File))); errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
 		l.sayf("the webhooks do not run, because that cluster cannot call this machine")
 		return []string{"--webhook-bind-address=0"}, nil
-	default:
-		if wanted, err = l.readWebhooks(file); err != nil {
-			return nil, err
-		}
-		flags = []string{"--webhook-bind-address=" + l.webhooks.address}
+	}
+	wanted, err := l.readWebhooks(filepath.Join(l.root, admission.File))
+	if err != nil {
+		return nil, err
 	}
 
 	for _, old := range l.webhooks.installed {
@@ -58,19 +90,18 @@ func (l *loop) installWebhooks(ctx context.Context) (flags []string, err error) 
 	if err != nil {
 		return nil, fmt.Errorf("installing the webhooks: %w", err)
 	}
+	if l.webhooks.exist() {
+		flags = []string{"--webhook-bind-address=" + l.webhooks.address}
+	}
 	return flags, nil
 }
 
 func (l *loop) readWebhooks(file string) ([]*unstructured.Unstructured, error) {
-	if l.webhooks.address == "" {
-		free, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		l.webhooks.address = free.Addr().String()
-		if err := free.Close(); err != nil {
-			return nil, err
-		}
+	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err := l.webhooks.chooseAddress(); err != nil {
+		return nil, err
 	}
 	configurations, err := manifest.ReadWebhooks(file, l.webhooks.address)
 	if err != nil {
@@ -100,7 +131,7 @@ func (l *loop) awaitWebhooks(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	dialer := tls.Dialer{Config: &tls.Config{ServerName: "127.0.0.1"}}
-	for len(l.webhooks.installed) > 0 && l.manager.running() && ctx.Err() == nil {
+	for l.webhooks.exist() && l.manager.running() && ctx.Err() == nil {
 		_, err := dialer.DialContext(ctx, "tcp", l.webhooks.address) // nothing here trusts its certificate
 		if _, presented := errors.AsType[*tls.CertificateVerificationError](err); presented {
 			return

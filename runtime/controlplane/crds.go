@@ -27,7 +27,7 @@ func (s *Server) InstallCRDs(ctx context.Context, paths ...string) error {
 }
 
 // ApplyCRDs creates or replaces CustomResourceDefinitions, and returns when they
-// are served. Conversion webhooks are dropped, since none runs here.
+// are served. Conversion webhooks are dropped, unless their URL is on 127.0.0.1.
 func (s *Server) ApplyCRDs(ctx context.Context, crds ...*apiextensionsv1.CustomResourceDefinition) error {
 	client, err := apiextensionsclient.NewForConfig(s.admin)
 	if err != nil {
@@ -39,7 +39,9 @@ func (s *Server) ApplyCRDs(ctx context.Context, crds ...*apiextensionsv1.CustomR
 			ObjectMeta: metav1.ObjectMeta{Name: crd.Name, Labels: crd.Labels, Annotations: crd.Annotations},
 			Spec:       crd.Spec,
 		}
-		want.Spec.Conversion = nil
+		if !manifest.ConvertsOnLoopback(want) {
+			want.Spec.Conversion = nil
+		}
 		err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 			_, err := api.Create(ctx, want, metav1.CreateOptions{})
 			if !apierrors.IsAlreadyExists(err) {
@@ -80,6 +82,9 @@ func (s *Server) served(ctx context.Context, crd *apiextensionsv1.CustomResource
 		}
 		if !slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == plural }) {
 			return errors.New("not in discovery; do its names collide with another CRD's?")
+		}
+		if manifest.ConvertsOnLoopback(crd) {
+			continue // its webhook may start later
 		}
 		firstPage := client.Get().AbsPath("/apis", crd.Spec.Group, version.Name, plural).Param("limit", "1")
 		if err := firstPage.Do(ctx).Error(); err != nil {

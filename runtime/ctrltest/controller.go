@@ -28,7 +28,8 @@ func (e *Env) Restart() {
 	e.Stop()
 	e.stopWebhooks()
 	group := e.newGroup()
-	if server := group.Serving().Webhooks; server != nil {
+	e.server.conversions.add(group.Serving().Conversions)
+	if server := group.Serving().Webhooks; server != nil && len(server.Paths()) > 0 {
 		e.serveWebhooks(server)
 	}
 	ctx, cancel := context.WithCancel(klog.NewContext(context.Background(), e.log.logger()))

@@ -48,7 +48,7 @@ func (e *Env) InstallCRD(name string) {
 	}
 	ctx, cancel := e.context()
 	defer cancel()
-	e.check(e.server.plane.ApplyCRDs(ctx, crd), "installing "+name)
+	e.check(e.server.plane.ApplyCRDs(ctx, e.server.conversions.direct(crd)...), "installing "+name)
 }
 
 func (e *Env) serveOffline(crds ...*definition) {

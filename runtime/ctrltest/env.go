@@ -75,6 +75,7 @@ func StartServer(t testing.TB, options ...Option) *Env {
 	if e.options.ownServer {
 		e.server = new(server)
 		t.Cleanup(func() {
+			defer e.server.conversions.close()
 			if e.server.plane != nil {
 				e.check(e.server.plane.Stop(), "stopping the server")
 			}

@@ -12,6 +12,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 	"github.com/ctrlgen/ctrlgen/runtime/controlplane"
 )
 
@@ -35,6 +36,8 @@ type server struct {
 	user      *rest.Config
 	grants    []grant
 	installed map[string]bool
+
+	conversions conversions
 }
 
 func sharedServer(key serverKey) *server {
@@ -60,7 +63,7 @@ func (s *server) prepare(ctx context.Context, p project, o options, crds []*defi
 			s.installed[path] = true
 		}
 	}
-	if err := s.plane.ApplyCRDs(ctx, crds...); err != nil {
+	if err := s.plane.ApplyCRDs(ctx, s.conversions.direct(crds...)...); err != nil {
 		return err
 	}
 	if o.garbageCollection {
@@ -74,7 +77,14 @@ func (s *server) start(ctx context.Context, p project) (err error) {
 	if err != nil {
 		return err
 	}
-	s.plane, err = controlplane.Start(ctx, controlplane.Options{CRDs: p.crds, Progress: os.Stderr})
+	crds, err := manifest.ReadCRDs(p.crds...)
+	if err != nil {
+		return fmt.Errorf("reading CRDs: %w", err)
+	}
+	s.plane, err = controlplane.Start(ctx, controlplane.Options{Progress: os.Stderr})
+	if err == nil {
+		err = s.plane.ApplyCRDs(ctx, s.conversions.direct(crds...)...)
+	}
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	if again := m.markStarted(); again {
 		return errors.New("the manager has been run before: make a new one")
 	}
+	m.addDeclared()
 	ctx, shutDown := context.WithCancel(klog.NewContext(ctx, m.log))
 	defer shutDown()
 	defer context.AfterFunc(m.aborted, shutDown)()
@@ -59,6 +60,22 @@ func (m *Manager) markStarted() (again bool) {
 	defer m.mu.Unlock()
 	again, m.started = m.started, true
 	return again
+}
+
+// addDeclared takes up what webhooks and conversions ask of the manager.
+func (m *Manager) addDeclared() {
+	declared := m.group.Serving()
+	for _, t := range declared.LeaderTasks {
+		m.tasks = append(m.tasks, &task{name: t.Name, run: t.Run, leaderOnly: true, ended: make(chan struct{})})
+	}
+	if !m.servesWebhooks() {
+		return
+	}
+	m.AddReadyCheck("webhooks", func(context.Context) error { return declared.Webhooks.Ready() })
+	// A replica that is not ready gets no call, and its own caches may wait for one. So may those of other programs.
+	if declared.Converts {
+		m.readiness.setAside("caches", "permissions", "lease")
+	}
 }
 
 func (m *Manager) grace() time.Duration { return cmp.Or(m.options.ShutdownGrace, defaults.Grace) }

@@ -23,7 +23,7 @@ func (m *Manager) AddHealthCheck(name string, check func(context.Context) error)
 }
 
 // Ready returns what /readyz says: nil once the caches are synced and no permission
-// is missing, on a standby too.
+// is missing, on a standby too. A manager that serves a conversion waits for neither.
 func (m *Manager) Ready(ctx context.Context) error { return joinFailures(ctx, m.readiness.all()) }
 
 // Healthy returns what /healthz says: nil unless a worker is stuck or an added check fails.
@@ -32,6 +32,8 @@ func (m *Manager) Healthy(ctx context.Context) error { return joinFailures(ctx, 
 type check struct {
 	name string
 	run  func(context.Context) error
+	// aside is true if it is served only by its name.
+	aside bool
 }
 
 // checks are those of one probe.
@@ -43,14 +45,25 @@ type checks struct {
 func (c *checks) add(name string, run func(context.Context) error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.list = append(c.list, check{name, run})
+	c.list = append(c.list, check{name: name, run: run})
 }
 
-func (c *checks) all() []check {
+func (c *checks) setAside(names ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.list)
+	for i, check := range c.list {
+		c.list[i].aside = slices.Contains(names, check.name)
+	}
 }
+
+// named returns the checks of a name, or for "" all that count.
+func (c *checks) named(name string) []check {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(c.list), func(c check) bool { return c.name != name && (name != "" || c.aside) })
+}
+
+func (c *checks) all() []check { return c.named("") }
 
 func joinFailures(ctx context.Context, list []check) error {
 	var errs []error
@@ -72,9 +85,7 @@ func (c *checks) answer(r *http.Request) error {
 // parameters verbose and exclude.
 func (c *checks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	only, query := r.PathValue("name"), r.URL.Query()
-	list := slices.DeleteFunc(c.all(), func(c check) bool {
-		return only != "" && c.name != only || slices.Contains(query["exclude"], c.name)
-	})
+	list := slices.DeleteFunc(c.named(only), func(c check) bool { return slices.Contains(query["exclude"], c.name) })
 	if only != "" && len(list) == 0 {
 		http.NotFound(w, r)
 		return

@@ -14,18 +14,20 @@ func (o Options) webhookAddress() string {
 	return cmp.Or(o.WebhookAddress, fmt.Sprint(":", admission.Port))
 }
 
+func (m *Manager) servesWebhooks() bool {
+	return m.group.Serving().Webhooks != nil && isOn(m.options.webhookAddress())
+}
+
 // serveWebhooks is the server of the webhooks that the group has, if any.
 func (m *Manager) serveWebhooks(ctx context.Context) (stop func(), err error) {
-	webhooks := m.group.Serving().Webhooks
-	address := m.options.webhookAddress()
-	if webhooks == nil || !isOn(address) {
+	if !m.servesWebhooks() {
 		return func() {}, nil
 	}
 	measure, err := m.metrics.Webhooks()
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", address)
+	listener, err := net.Listen("tcp", m.options.webhookAddress())
 	if err != nil {
 		setting := "--webhook-bind-address"
 		if m.joined {
@@ -34,8 +36,7 @@ func (m *Manager) serveWebhooks(ctx context.Context) (stop func(), err error) {
 		return nil, fmt.Errorf("serving webhooks: %w; choose another %s, or 0 for none", err, setting)
 	}
 	m.log.Info("Serving", "what", "webhooks", "address", listener.Addr().String())
-	m.AddReadyCheck("webhooks", func(context.Context) error { return webhooks.Ready() })
-	return webhooks.Start(ctx, serving.Settings{
+	return m.group.Serving().Webhooks.Start(ctx, serving.Settings{
 		Listener:  listener,
 		CertDir:   m.options.WebhookCertDir,
 		Namespace: m.options.leaseNamespace(),

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
 
+	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/certs"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
@@ -74,6 +75,13 @@ func (s *server) add(path string, configuration kube.Resource, h hook) {
 
 func (s *server) Paths() []string { return slices.Sorted(maps.Keys(s.hooks)) }
 
+func (s *server) conversions() []serving.Conversion {
+	if !s.slot.Converts {
+		return nil
+	}
+	return s.slot.Conversions
+}
+
 func (s *server) Ready() error {
 	source := s.certificate.Load()
 	switch {
@@ -86,7 +94,7 @@ func (s *server) Ready() error {
 }
 
 func (s *server) Start(ctx context.Context, settings serving.Settings) (stop func(), err error) {
-	if len(s.hooks) == 0 {
+	if len(s.hooks)+len(s.conversions()) == 0 {
 		settings.Listener.Close()
 		return nil, fmt.Errorf("the webhook server %s has no webhook: declare one with Admit", s.name)
 	}
@@ -119,7 +127,14 @@ func (s *server) source(settings serving.Settings) certs.Source {
 	if settings.CertDir != "" {
 		return &certs.Files{Dir: settings.CertDir}
 	}
-	return &certs.Keeper{Client: s.client, Name: s.name, Configurations: s.configurations, Namespace: settings.Namespace, Timing: s.timing}
+	keeper := &certs.Keeper{Client: s.client, Name: s.name, Namespace: settings.Namespace, Timing: s.timing}
+	for _, configuration := range s.configurations {
+		keeper.Callers = append(keeper.Callers, certs.Caller{Resource: configuration, Name: s.name})
+	}
+	for _, c := range s.conversions() {
+		keeper.Callers = append(keeper.Callers, certs.Caller{Resource: kube.CRDs(), Name: c.CRD})
+	}
+	return keeper
 }
 
 func (s *server) httpServer(ctx context.Context, source certs.Source, settings serving.Settings) *http.Server {
@@ -127,6 +142,10 @@ func (s *server) httpServer(ctx context.Context, source certs.Source, settings s
 	for path, h := range s.hooks {
 		h.meter = settings.Measure(path)
 		mux.Handle(http.MethodPost+" "+path, h)
+	}
+	for _, c := range s.conversions() {
+		path := admission.ConvertPath(c.CRD)
+		mux.Handle(http.MethodPost+" "+path, c.Handler(settings.Measure(path)))
 	}
 	// With HTTP/2, one connection would take all of an API server's calls to one replica.
 	var protocols http.Protocols

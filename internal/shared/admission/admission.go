@@ -16,3 +16,9 @@ func DefaultPath(webhook string) string { return "/default/" + webhook }
 
 // ValidatePath returns where its validator is.
 func ValidatePath(webhook string) string { return "/validate/" + webhook }
+
+// ConvertPath returns where the conversion of a CRD is.
+func ConvertPath(crd string) string { return "/convert/" + crd }
+
+// StatusLeftovers is the field of a status in which a conversion keeps what that version lacks of it.
+const StatusLeftovers = "conversionLeftovers"

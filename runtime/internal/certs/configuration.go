@@ -3,12 +3,12 @@ package certs
 import (
 	"context"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/util/cert"
@@ -28,19 +28,56 @@ func configurations(kind, resource string) kube.Resource {
 	return kube.Resource{GroupVersionResource: version.WithResource(resource), Kind: kind}.Metadata()
 }
 
-// configuration is the part that both kinds share.
-type configuration struct {
-	Metadata struct {
-		ResourceVersion string            `json:"resourceVersion"`
-		Annotations     map[string]string `json:"annotations"`
-	} `json:"metadata"`
-	Webhooks []struct {
-		ClientConfig clientConfig `json:"clientConfig"`
-	} `json:"webhooks"`
+// A Caller is an object that leads the API server to us: a webhook configuration, or a CRD with a conversion.
+type Caller struct {
+	Resource kube.Resource
+	Name     string
+}
 
-	resource kube.Resource
+func (c Caller) String() string { return c.Resource.Kind + " " + c.Name }
+
+// configuration is what matters here of a caller. It has either Webhooks or a conversion.
+type configuration struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Webhooks []webhook         `json:"webhooks"`
+	Spec     struct {
+		Conversion struct {
+			Webhook *webhook `json:"webhook"`
+		} `json:"conversion"`
+	} `json:"spec"`
+
+	caller Caller
 	// whole also has the fields that this type lacks.
 	whole jsontree.Object
+}
+
+type webhook struct {
+	ClientConfig clientConfig `json:"clientConfig"`
+}
+
+func (c *configuration) isCRD() bool { return c.caller.Resource.Kind == kube.CRDs().Kind }
+
+// webhooks is empty for a CRD that has no conversion yet, or none any longer.
+func (c *configuration) webhooks() []webhook {
+	if w := c.Spec.Conversion.Webhook; w != nil {
+		return []webhook{*w}
+	}
+	return c.Webhooks
+}
+
+// patch returns the merge patch that sets some of the bundles, by the index of their webhook.
+func (c *configuration) patch(bundles map[int][]byte) jsontree.Object {
+	patch := jsontree.Object{"metadata": jsontree.Object{"resourceVersion": c.Metadata.ResourceVersion}}
+	if c.isCRD() {
+		patch["spec"] = jsontree.Object{"conversion": jsontree.Object{"webhook": jsontree.Object{"clientConfig": jsontree.Object{"caBundle": bundles[0]}}}}
+		return patch
+	}
+	webhooks := c.whole["webhooks"].([]any)
+	for i, bundle := range bundles {
+		jsontree.Member(webhooks[i].(jsontree.Object), "clientConfig")["caBundle"] = bundle
+	}
+	patch["webhooks"] = webhooks
+	return patch
 }
 
 type clientConfig struct {
@@ -60,23 +97,23 @@ func (c clientConfig) host() string {
 	return c.Service.Name + "." + c.Service.Namespace + ".svc"
 }
 
-func (k *Keeper) read(ctx context.Context, resource kube.Resource) (*configuration, error) {
-	text, err := k.Client.GetRaw(ctx, resource, kube.Key{Name: k.Name})
+func (k *Keeper) read(ctx context.Context, caller Caller) (*configuration, error) {
+	text, err := k.Client.GetRaw(ctx, caller.Resource, kube.Key{Name: caller.Name})
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("there is no %s %s: apply it, or pass --webhook-bind-address=0 to run without webhooks", resource.Kind, k.Name)
+		return nil, fmt.Errorf("there is no %s: apply it, or pass --webhook-bind-address=0 to run without webhooks", caller)
 	}
 	if err != nil {
 		return nil, err
 	}
-	c := &configuration{resource: resource}
-	c.whole, err = jsontree.Parse(text)
-	if err := errors.Join(err, json.Unmarshal(text, c)); err != nil {
-		return nil, err
+	c := &configuration{caller: caller}
+	if err := json.Unmarshal(text, c); err != nil || c.isCRD() {
+		return c, err
 	}
 	if len(c.Webhooks) == 0 {
-		return nil, fmt.Errorf("the %s %s has no webhook: apply it again", resource.Kind, k.Name)
+		return nil, fmt.Errorf("the %s has no webhook: apply it again", caller)
 	}
-	return c, nil
+	c.whole, err = jsontree.Parse(text)
+	return c, err
 }
 
 // trust makes each bundle hold the shared certificate and the one that is served here, and drops those that are
@@ -86,8 +123,8 @@ func (k *Keeper) trust(ctx context.Context, c *configuration, shared *x509.Certi
 	if serving := k.current(); serving != nil {
 		needed = append(needed, serving.Leaf)
 	}
-	webhooks, changed := c.whole["webhooks"].([]any), false
-	for i, webhook := range c.Webhooks {
+	bundles := map[int][]byte{}
+	for i, webhook := range c.webhooks() {
 		old, _ := cert.ParseCertsPEM(webhook.ClientConfig.CABundle) // a bundle that does not parse is replaced
 		lacked = lacked || !slices.ContainsFunc(old, shared.Equal)
 
@@ -102,17 +139,25 @@ func (k *Keeper) trust(ctx context.Context, c *configuration, shared *x509.Certi
 		if slices.Equal(bundle, old) {
 			continue
 		}
-		text, err := cert.EncodeCertificates(bundle...)
-		if err != nil {
+		if bundles[i], err = cert.EncodeCertificates(bundle...); err != nil {
 			return lacked, err
 		}
-		jsontree.Member(webhooks[i].(jsontree.Object), "clientConfig")["caBundle"], changed = text, true
 	}
-	if !changed {
-		return lacked, nil
+	if len(bundles) == 0 {
+		return lacked, k.disown(ctx, c)
 	}
 	// An apply would make us an owner of each webhook, which its manifest could then not remove. This owns only the bundles.
-	patch := jsontree.Object{"metadata": jsontree.Object{"resourceVersion": c.Metadata.ResourceVersion}, "webhooks": webhooks}
-	_, err = k.Client.Patch(ctx, c.resource, kube.Key{Name: k.Name}, kube.Patch{Manager: fieldManager, Body: patch})
+	_, err = k.Client.Patch(ctx, c.caller.Resource, kube.Key{Name: c.caller.Name}, kube.Patch{Manager: fieldManager, Body: c.patch(bundles)})
 	return lacked, err
+}
+
+// disown gives up the bundle of a CRD. An apply that removes the conversion would otherwise leave that behind, and be refused.
+func (k *Keeper) disown(ctx context.Context, c *configuration) error {
+	others := slices.DeleteFunc(slices.Clone(c.Metadata.ManagedFields), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager })
+	if !c.isCRD() || len(others) == len(c.Metadata.ManagedFields) || len(others) == 0 {
+		return nil
+	}
+	patch := jsontree.Object{"metadata": jsontree.Object{"resourceVersion": c.Metadata.ResourceVersion, "managedFields": others}}
+	_, err := k.Client.Patch(ctx, c.caller.Resource, kube.Key{Name: c.caller.Name}, kube.Patch{Manager: fieldManager, Body: patch})
+	return err
 }

@@ -44,10 +44,10 @@ const (
 type Keeper struct {
 	holder
 	Client *kube.Client
-	// Name is that of the configurations and of the Secret.
-	Name           string
-	Configurations []kube.Resource
-	// Namespace is the Secret's, unless the configurations name a Service. Then it lies beside that.
+	// Name is that of the Secret.
+	Name    string
+	Callers []Caller
+	// Namespace is the Secret's, unless the callers name a Service. Then it lies beside that.
 	Namespace string
 	Timing    Timing
 
@@ -65,8 +65,8 @@ func (k *Keeper) BehindService() bool { return k.behindService.Load() }
 func (k *Keeper) Run(ctx context.Context) {
 	changes := newWatches(ctx, k.Client)
 	defer changes.stop()
-	for _, resource := range k.Configurations {
-		changes.follow(resource, kube.Key{Name: k.Name})
+	for _, caller := range k.Callers {
+		changes.follow(caller.Resource, kube.Key{Name: caller.Name})
 	}
 	for {
 		wait, err := k.sync(ctx, changes)
@@ -92,16 +92,19 @@ func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, err
 	var all []*configuration
 	var hosts []string
 	var namespace string
-	for _, resource := range k.Configurations {
-		c, err := k.read(ctx, resource)
+	for _, caller := range k.Callers {
+		c, err := k.read(ctx, caller)
 		if err != nil {
 			return 0, err
 		}
 		all = append(all, c)
-		for _, webhook := range c.Webhooks {
+		for _, webhook := range c.webhooks() {
 			hosts = append(hosts, webhook.ClientConfig.host())
 			namespace = cmp.Or(namespace, webhook.ClientConfig.Service.Namespace)
 		}
+	}
+	if len(hosts) == 0 {
+		return 0, fmt.Errorf("the %s has no conversion webhook: apply the one that belongs to this manager", k.Callers[0])
 	}
 	slices.Sort(hosts)
 	k.behindService.Store(namespace != "")
@@ -115,7 +118,7 @@ func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, err
 	for _, c := range all {
 		lacked, err := k.trust(ctx, c, shared.Leaf)
 		if lacked && c.Metadata.Annotations[injectAnnotation] != "" {
-			err = fmt.Errorf("cert-manager writes the bundles of the %s %s too: remove the annotation %s", c.resource.Kind, k.Name, injectAnnotation)
+			err = fmt.Errorf("cert-manager writes the bundles of the %s too: remove the annotation %s", c.caller, injectAnnotation)
 		}
 		if lacked {
 			k.next = nil

@@ -142,7 +142,7 @@ func (r Raw) Decode(res Resource) *Object {
 		obj.Err = fmt.Errorf("panic: %v", value)
 	}
 	if obj.Err != nil {
-		obj.Value = r.metadata()
+		obj.Value = r.Metadata()
 	}
 	obj.managed = obj.Value.GetManagedFields()
 	obj.Value.SetManagedFields(nil)
@@ -180,8 +180,8 @@ func (r Raw) decode(obj *Object) error {
 	return json.Unmarshal(data, obj.Value)
 }
 
-// metadata salvages what it can of an object that does not decode.
-func (r Raw) metadata() *metav1.PartialObjectMetadata {
+// Metadata salvages what it can, also of an object that does not decode.
+func (r Raw) Metadata() *metav1.PartialObjectMetadata {
 	var partial metav1.PartialObjectMetadata
 	if r.proto {
 		_ = partial.ObjectMeta.Unmarshal(protoField(r.data, 1))

@@ -50,6 +50,12 @@ func (r Resource) Metadata() Resource {
 	return r
 }
 
+// CRDs returns the resource of CustomResourceDefinitions, read as metadata only.
+func CRDs() Resource {
+	version := schema.GroupVersion{Group: "apiextensions.k8s.io", Version: "v1"}
+	return Resource{GroupVersionResource: version.WithResource("customresourcedefinitions"), Kind: "CustomResourceDefinition"}.Metadata()
+}
+
 // Normal returns key as the server reads it: a cluster-scoped object has no namespace.
 func (r Resource) Normal(key Key) Key {
 	if !r.Namespaced {

@@ -146,5 +146,5 @@ func (s *Stream) readJSON() (kind watch.EventType, raw Raw, err error) {
 
 // EndsInitialEvents reports whether a bookmark closes a streamed snapshot.
 func (r Raw) EndsInitialEvents() bool {
-	return r.metadata().Annotations[metav1.InitialEventsAnnotationKey] == "true"
+	return r.Metadata().Annotations[metav1.InitialEventsAnnotationKey] == "true"
 }

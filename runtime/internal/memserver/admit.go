@@ -74,8 +74,8 @@ func (r request) coerce(o *object) (unknown []string, err error) {
 		return nil, err
 	}
 	o.Object["metadata"], unknown, err = through(new(metav1.ObjectMeta), o.Object["metadata"])
-	unknown = append(unknown, s.prune(o)...)
-	setDefaults(o.Object, s.structural)
+	unknown = append(unknown, s.Prune(o.Object)...)
+	s.SetDefaults(o.Object)
 	return unknown, err
 }
 
@@ -139,7 +139,7 @@ func (r request) validate(live, o *object) error {
 		if err != nil {
 			return err
 		}
-		for _, fault := range s.validate(o) {
+		for _, fault := range s.Validate(o.Object) {
 			// Another version may have stored what this one refuses, and that does not hold up a status.
 			if r.Subresource == "" || strings.HasPrefix(fault.Field, "status") || fault.Field == "<nil>" {
 				faults = append(faults, fault)

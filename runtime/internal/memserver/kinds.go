@@ -13,6 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/crschema"
 )
 
 // Kind is what a server knows of a kind.
@@ -22,7 +24,7 @@ type Kind struct {
 	Namespaced, StatusSubresource bool
 
 	// schema is nil for a built-in kind.
-	schema func() (*customSchema, error)
+	schema func() (*crschema.Schema, error)
 	// selectable are the fields that a field selector may name, or nil if they are not known.
 	selectable []string
 }
@@ -46,7 +48,7 @@ func KindsOf(crd *apiextensionsv1.CustomResourceDefinition) []Kind {
 				Resource:          crd.Spec.Names.Plural,
 				Namespaced:        crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
 				StatusSubresource: v.Subresources != nil && v.Subresources.Status != nil,
-				schema:            sync.OnceValues(func() (*customSchema, error) { return newCustomSchema(v.Schema) }),
+				schema:            sync.OnceValues(func() (*crschema.Schema, error) { return crschema.New(v.Schema) }),
 				selectable:        manifest.SelectableFields(crd, v.Name),
 			})
 		}

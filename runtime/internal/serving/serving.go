@@ -4,6 +4,7 @@ package serving
 import (
 	"context"
 	"net"
+	"net/http"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
@@ -14,6 +15,36 @@ type Slot struct {
 	Webhooks Server
 	// Lookups are the resources that they get and list.
 	Lookups []kube.Resource
+	// Conversions are the declared ones. Converts is true if Webhooks serves them.
+	Conversions []Conversion
+	Converts    bool
+	// LeaderTasks are for the manager to run.
+	LeaderTasks []Task
+}
+
+// Task runs until its context ends.
+type Task struct {
+	Name string
+	Run  func(context.Context) error
+}
+
+// Conversion is that of one CRD.
+type Conversion struct {
+	CRD     string
+	Handler func(Meter) http.Handler
+
+	// The rest is for tests. Convert may change its argument.
+	Hub      string
+	Convert  func(ctx context.Context, obj map[string]any, version string) (map[string]any, error)
+	Reshaped []Reshaped
+	// Typed has the versions that methods convert. Each function returns an object as its Go type writes it.
+	Typed map[string]func(map[string]any) (map[string]any, error)
+}
+
+// Reshaped is a field that functions convert, with its paths in a version and in the hub.
+type Reshaped struct {
+	Version  string
+	Own, Hub []string
 }
 
 // Server answers the API server's calls, on every replica.
@@ -23,7 +54,7 @@ type Server interface {
 	Start(ctx context.Context, settings Settings) (stop func(), err error)
 	// Ready returns nil while the API server may be sent here.
 	Ready() error
-	// Paths returns those that are served.
+	// Paths returns those of the admission webhooks.
 	Paths() []string
 }
 

@@ -1,4 +1,5 @@
-package memserver
+// Package crschema prunes, defaults and validates by the schema of a CRD.
+package crschema
 
 import (
 	"strings"
@@ -17,14 +18,15 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// A customSchema is that of a CRD's version, in the forms that the server's own pruning and validation take. The
+// A Schema is that of a CRD's version, in the forms that the server's own pruning and validation take. The
 // server's packages for defaults and for CEL rules are left out: each would add a dozen modules to every project.
-type customSchema struct {
-	structural *structural.Structural
+type Schema struct {
+	Structural *structural.Structural
 	openAPI    *spec.Schema
 }
 
-func newCustomSchema(validation *apiextensionsv1.CustomResourceValidation) (*customSchema, error) {
+// New takes nil for a schema that keeps everything.
+func New(validation *apiextensionsv1.CustomResourceValidation) (*Schema, error) {
 	internal := apiextensions.JSONSchemaProps{Type: "object", XPreserveUnknownFields: ptr.To(true)}
 	if validation != nil && validation.OpenAPIV3Schema != nil {
 		internal = apiextensions.JSONSchemaProps{}
@@ -37,9 +39,13 @@ func newCustomSchema(validation *apiextensionsv1.CustomResourceValidation) (*cus
 	if err != nil {
 		return nil, err
 	}
+	return of(s), nil
+}
+
+func of(s *structural.Structural) *Schema {
 	openAPI := s.ToKubeOpenAPI()
 	adapt(openAPI)
-	return &customSchema{structural: s, openAPI: openAPI}, nil
+	return &Schema{Structural: s, openAPI: openAPI}
 }
 
 // adapt prepares a schema for the validator. It spells out the types of each int-or-string, which that does not know
@@ -72,13 +78,15 @@ func adapt(s *spec.Schema) {
 	adapt(s.Not)
 }
 
-// prune drops the fields that the schema lacks, and returns their paths.
-func (s *customSchema) prune(o *object) []string {
+// Prune drops the fields that the schema lacks, and returns their paths.
+func (s *Schema) Prune(o map[string]any) []string {
 	options := structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
-	return pruning.PruneWithOptions(o.Object, s.structural, true, options)
+	return pruning.PruneWithOptions(o, s.Structural, true, options)
 }
 
-// setDefaults fills in defaults from the top down, and drops each null that is not allowed and has no default.
+// SetDefaults fills in defaults from the top down, and drops each null that is not allowed and has no default.
+func (s *Schema) SetDefaults(o map[string]any) { setDefaults(o, s.Structural) }
+
 func setDefaults(value any, s *structural.Structural) {
 	if s == nil {
 		return
@@ -122,10 +130,10 @@ func defaulted(value any, s *structural.Structural) any {
 	return value
 }
 
-// validate checks o against all of the schema but its CEL rules.
-func (s *customSchema) validate(o *object) field.ErrorList {
-	faults := listtype.ValidateListSetsAndMaps(nil, s.structural, o.Object)
-	for _, err := range validate.NewSchemaValidator(s.openAPI, nil, "", strfmt.Default).Validate(o.Object).Errors {
+// Validate checks o against all of the schema but its CEL rules.
+func (s *Schema) Validate(o map[string]any) field.ErrorList {
+	faults := listtype.ValidateListSetsAndMaps(nil, s.Structural, o)
+	for _, err := range validate.NewSchemaValidator(s.openAPI, nil, "", strfmt.Default).Validate(o).Errors {
 		fault := field.Invalid(nil, "", err.Error())
 		if detailed, ok := err.(*openapierrors.Validation); ok { //nolint:errorlint // The validator wraps none.
 			fault.Field, fault.BadValue = detailed.Name, detailed.Value

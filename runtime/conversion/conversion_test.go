@@ -1,0 +1,241 @@
+package conversion_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ctrlgen/ctrlgen/runtime/controller"
+	"github.com/ctrlgen/ctrlgen/runtime/conversion"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/serving"
+)
+
+func at(path, schema string, keys ...string) conversion.Place {
+	return conversion.Place{Path: strings.Split(path, "."), Schema: schema, Keys: keys}
+}
+
+const (
+	number = `{"type":"integer","maximum":1000}`
+	text   = `{"type":"string"}`
+	radio  = `{"type":"object","properties":{"band":{"type":"string"},"power":{"type":"integer"}}}`
+)
+
+// ships has the hub v2. v1 and v3 have a mast, which that lacks.
+func ships(t *testing.T) serving.Conversion {
+	hubs := func(path, schema string) conversion.Field { return conversion.Field{Hub: at(path, schema)} }
+	mast := conversion.Field{Own: at("spec.mast", text)}
+	minutes := conversion.FuncsOf(func(minutes uint8) int { return 60 * int(minutes) }, func(seconds int) uint8 {
+		if seconds == 13 {
+			panic("unlucky")
+		}
+		return uint8(seconds / 60)
+	})
+	return declare(t, conversion.Version{Name: "v3", Fields: []conversion.Field{mast}}, conversion.Version{Name: "v1", Fields: []conversion.Field{
+		mast,
+		{Own: at("spec.title", ""), Hub: at("spec.name", "")},
+		{Own: at("spec.band", ""), Hub: at("spec.radio.channel", "")},
+		hubs("spec.radio", radio),
+		hubs("spec.hull.depth", number),
+		hubs("status.speed", number),
+		{Own: at("spec.minutes", number), Hub: at("spec.seconds", number), Funcs: minutes},
+		{Own: at("spec.crew", "", "id"), Hub: at("spec.crew", "", "id"), Items: []conversion.Field{hubs("[].rank", text)}},
+		{Own: at("spec.ropes", ""), Hub: at("spec.ropes", ""), Items: []conversion.Field{hubs("[].knot", text)}},
+		{Own: at("spec.holds", ""), Hub: at("spec.holds", ""), Items: []conversion.Field{hubs("[].lock", text)}},
+	}})
+}
+
+func declare(t *testing.T, versions ...conversion.Version) serving.Conversion {
+	g, err := controller.NewGroup(&rest.Config{}, controller.GroupOptions{})
+	must(t, err)
+	must(t, conversion.Declare(g, conversion.Spec{Group: "sea.example.com", Kind: "Ship", Resource: "ships", Hub: "v2", StatusSubresource: true, Versions: versions}))
+	return g.Serving().Conversions[0]
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func parse(t *testing.T, fields string) jsontree.Object {
+	t.Helper()
+	encoded, err := yaml.YAMLToJSON([]byte("{" + fields + "}"))
+	must(t, err)
+	tree, err := jsontree.Parse(encoded)
+	must(t, err)
+	return tree
+}
+
+func ship(t *testing.T, version, fields string) jsontree.Object {
+	t.Helper()
+	return parse(t, "apiVersion: sea.example.com/"+version+", kind: Ship, metadata: {name: a}, "+fields)
+}
+
+func convert(t *testing.T, c serving.Conversion, obj jsontree.Object, version string) jsontree.Object {
+	t.Helper()
+	converted, err := c.Convert(t.Context(), runtime.DeepCopyJSON(obj), version)
+	must(t, err)
+	return converted
+}
+
+func same(t *testing.T, got, want any) {
+	t.Helper()
+	if difference := cmp.Diff(want, got); difference != "" {
+		t.Errorf("-want +got:\n%s", difference)
+	}
+}
+
+func TestG19AnEditThroughAnotherVersionLosesNothingElse(t *testing.T) {
+	c := ships(t)
+	for name, step := range map[string]struct{ hub, shown, edited, want string }{
+		"a rename":            {`name: a`, `title: a`, `title: b`, `name: b`},
+		"zero and absent":     {`name: "", hull: {depth: 0}`, `title: "", hull: {}`, `hull: {}`, `hull: {depth: 0}`},
+		"a removed parent":    {`hull: {depth: 1}`, `hull: {}`, `title: a`, `name: a`},
+		"a move":              {`radio: {channel: x}`, `band: x`, `title: a`, `name: a`},
+		"a move beside kept":  {`radio: {channel: x, power: 1}`, `band: x`, `band: z`, `radio: {channel: z, power: 1}`},
+		"an empty struct":     {`radio: {}`, ``, `title: a`, `name: a, radio: {}`},
+		"an inexact value":    {`seconds: 90`, `minutes: 1`, `minutes: 1, title: a`, `seconds: 90, name: a`},
+		"that, edited":        {`seconds: 90`, `minutes: 1`, `minutes: 2`, `seconds: 120`},
+		"that, removed":       {`seconds: 90`, `minutes: 1`, `title: a`, `name: a`},
+		"a keyed list":        {`crew: [{id: a, rank: x}, {id: b, rank: z}]`, `crew: [{id: a}, {id: b}]`, `crew: [{id: c}, {id: b, age: 1}]`, `crew: [{id: c}, {id: b, age: 1, rank: z}]`},
+		"a reordered list":    {`ropes: [{l: 1, knot: x}, {l: 2}]`, `ropes: [{l: 1}, {l: 2}]`, `ropes: [{l: 3}, {l: 2}, {l: 1}]`, `ropes: [{l: 3}, {l: 2}, {l: 1, knot: x}]`},
+		"an edited twin":      {`ropes: [{l: 1, knot: x}, {l: 1}]`, `ropes: [{l: 1}, {l: 1}]`, `ropes: [{l: 2}, {l: 1}]`, `ropes: [{l: 2, knot: x}, {l: 1}]`},
+		"a removed item":      {`ropes: [{l: 1, knot: x}, {l: 2}]`, `ropes: [{l: 1}, {l: 2}]`, `ropes: [{l: 2}]`, `ropes: [{l: 2}]`},
+		"the values of a map": {`holds: {a: {lock: x}, b: {lock: z}}`, `holds: {a: {}, b: {}}`, `holds: {b: {}, c: {}}`, `holds: {b: {lock: z}, c: {}}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			hub := ship(t, "v2", "spec: {"+step.hub+"}")
+			old := convert(t, c, hub, "v1")
+			same(t, old["spec"], parse(t, step.shown))
+			same(t, convert(t, c, old, "v2"), hub)
+			old["spec"] = parse(t, step.edited)
+			same(t, convert(t, c, old, "v2"), ship(t, "v2", "spec: {"+step.want+"}"))
+		})
+	}
+}
+
+func TestG19VersionsShareAFieldThatTheHubLacks(t *testing.T) {
+	c := ships(t)
+	third := convert(t, c, ship(t, "v1", `spec: {mast: oak}`), "v3")
+	same(t, third, ship(t, "v3", `spec: {mast: oak}`))
+	same(t, convert(t, c, convert(t, c, third, "v2"), "v1"), ship(t, "v1", `spec: {mast: oak}`))
+}
+
+func TestG19AValueThatAFunctionCannotTakeIsKept(t *testing.T) {
+	c, old := ships(t), ship(t, "v1", `spec: {minutes: 300}`)
+	hub := convert(t, c, old, "v2")
+	same(t, hub["spec"], jsontree.Object{})
+	same(t, convert(t, c, hub, "v1"), old)
+}
+
+func TestLeftoversStoredOnObjects(t *testing.T) {
+	c := ships(t)
+	hub := ship(t, "v2", `spec: {seconds: 90, radio: {band: a, power: 1}, crew: [{id: a, rank: x}]}, status: {speed: 3}`)
+	stored := ship(t, "v1", `spec: {minutes: 1, crew: [{id: a}]},
+		status: {conversionLeftovers: '[{"format":1,"version":"v2","path":["status","speed"],"value":3}]'}`)
+	jsontree.Member(stored, "metadata")["annotations"] = jsontree.Object{
+		"leftovers.ctrlgen.dev/v2.spec.seconds-original": `{"format":1,"version":"v2","path":["spec","seconds-original"],"value":90}`,
+		"leftovers.ctrlgen.dev/v2.spec.radio.band":       `{"format":1,"version":"v2","path":["spec","radio","band"],"value":"a"}`,
+		"leftovers.ctrlgen.dev/v2.spec.radio.power":      `{"format":1,"version":"v2","path":["spec","radio","power"],"value":1}`,
+		"leftovers.ctrlgen.dev/v2.spec.crew":             `{"format":1,"version":"v2","path":["spec","crew"],"value":{"0/1/1/0eb5b8d6f81b":{"[]":{"rank":"x"}}}}`,
+	}
+	same(t, convert(t, c, hub, "v1"), stored)
+	same(t, convert(t, c, stored, "v2"), hub)
+}
+
+func TestG19ForgedLeftoversRestoreOnlyWhatIsAllowed(t *testing.T) {
+	c := ships(t)
+	record := func(path, value string) string {
+		return fmt.Sprintf(`{"format":1,"version":"v2","path":["%s"],"value":%s}`, strings.ReplaceAll(path, ".", `","`), value)
+	}
+	for forged, want := range map[string]string{
+		record("spec.hull.depth", "7"):                        `hull: {depth: 7}`,
+		record("spec.hull.depth", "1001"):                     `hull: {}`,
+		record("spec.hull.depth", `"deep"`):                   `hull: {}`,
+		record("spec.name", `"x"`):                            `hull: {}`,
+		record("spec.hull", `{"width":1}`):                    `hull: {}`,
+		record("spec.radio", `{"channel":"x","power":1}`):     `hull: {}, radio: {power: 1}`,
+		record("spec.seconds-original", "90"):                 `hull: {}`,
+		record("spec", "1"):                                   `hull: {}`,
+		record("spec.crew", `{"-1/0/0/x":{"[]":{"rank":1}}}`): `hull: {}`,
+		record("status.speed", "9"):                           `hull: {}`,
+		record("status", `{"speed":9}`):                       `hull: {}`,
+	} {
+		old := ship(t, "v1", `spec: {hull: {}, crew: []}, status: {}`)
+		jsontree.Member(old, "metadata")["annotations"] = jsontree.Object{"leftovers.ctrlgen.dev/x": forged}
+		t.Run(forged, func(t *testing.T) {
+			same(t, convert(t, c, old, "v2"), ship(t, "v2", "status: {}, spec: {crew: [], "+want+"}"))
+		})
+	}
+	for _, unread := range []string{"{", "null", `{"format":2}`, `{"format":1,"path":[]}`} {
+		old := ship(t, "v1", `status: {conversionLeftovers: "[1"}`)
+		jsontree.Member(old, "metadata")["annotations"] = jsontree.Object{"leftovers.ctrlgen.dev/x": unread}
+		hub := convert(t, c, old, "v2")
+		same(t, []any{hub["metadata"], hub["status"]}, []any{old["metadata"], jsontree.Object{}})
+	}
+}
+
+func TestLeftoversThatDoNotFitFailNoConversion(t *testing.T) {
+	c := ships(t)
+	hub := ship(t, "v2", `spec: {radio: {power: 1, band: `+strings.Repeat("x", 256<<10)+`}}`)
+	same(t, convert(t, c, convert(t, c, hub, "v1"), "v2"), ship(t, "v2", `spec: {radio: {power: 1}}`))
+}
+
+type oldShip struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Feet              int `json:"feet"`
+}
+
+type newShip struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Inches            int `json:"inches"`
+}
+
+func TestMethodsConvertWholeObjects(t *testing.T) {
+	c := declare(t, conversion.Version{Name: "v1", Methods: conversion.MethodsOf(
+		func(own *oldShip, hub *newShip) error { *hub = newShip{own.ObjectMeta, 12 * own.Feet}; return nil },
+		func(*oldShip, *newShip) error { return errors.New("no way back") },
+	)})
+	hub := convert(t, c, ship(t, "v1", "feet: 2"), "v2")
+	same(t, hub, ship(t, "v2", "inches: 24"))
+	if _, err := c.Convert(t.Context(), hub, "v1"); err == nil || err.Error() != "no way back" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFailedConversionIsExplained(t *testing.T) {
+	var codes []int
+	handler := ships(t).Handler(func() func(int, bool) { return func(code int, _ bool) { codes = append(codes, code) } })
+	review := func(version, kind, spec string) string {
+		return `{"request":{"uid":"u","desiredAPIVersion":"sea.example.com/` + version + `","objects":[
+			{"apiVersion":"sea.example.com/v2","kind":"` + kind + `","metadata":{"name":"a","namespace":"n"},"spec":` + spec + `}]}}`
+	}
+	for body, want := range map[string]string{
+		"{":                                    "the body is no ConversionReview",
+		"{}":                                   "it has no request",
+		review("v1", "Ship", `null`):           `"spec":null}],"result":{"metadata":{},"status":"Success"}`,
+		review("v9", "Ship", `{}`):             `Ship n/a: this manager knows no version \"v9\"`,
+		review("v1", "Boat", `{}`):             `this converts Ship of sea.example.com, and not Boat`,
+		review("v1", "Ship", `{"seconds":13}`): `Ship n/a: the conversion panicked: unlucky`,
+	} {
+		reply := httptest.NewRecorder()
+		handler.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body)))
+		if !strings.Contains(reply.Body.String(), want) {
+			t.Errorf("got %s, want %s", reply.Body, want)
+		}
+	}
+	slices.Sort(codes)
+	same(t, codes, []int{200, 200, 200, 200, 400, 400})
+}

@@ -1,0 +1,66 @@
+package ctrltest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+
+	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/crschema"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
+)
+
+// field is a value within an object.
+type field struct {
+	// name is as in .spec.ports[0].name, and path the same with "[]" for each item of a list or a map.
+	name   string
+	path   []string
+	schema *structural.Structural
+	value  any
+	set    func(any)
+}
+
+func (f field) isLeaf() bool { return f.schema.Type != "object" && f.schema.Type != "array" }
+
+// visit calls see for each field that a schema describes, but for the metadata and the leftovers of a conversion.
+func visit(obj jsontree.Object, schema *structural.Structural, see func(field)) {
+	field{schema: schema, value: obj}.visitParts(see)
+}
+
+func (f field) visitParts(see func(field)) {
+	enter := func(name, step string, schema *structural.Structural, value any, set func(any)) {
+		part := field{name: f.name + name, path: append(slices.Clip(f.path), step), schema: schema, value: value, set: set}
+		if !slices.Contains([]string{".apiVersion", ".kind", ".metadata", ".status." + admission.StatusLeftovers}, part.name) {
+			see(part)
+			part.visitParts(see)
+		}
+	}
+	switch value := f.value.(type) {
+	case []any:
+		for i := 0; i < len(value) && f.schema.Items != nil; i++ {
+			enter(fmt.Sprintf("[%d]", i), "[]", f.schema.Items, value[i], func(item any) { value[i] = item })
+		}
+	case jsontree.Object:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			set := func(member any) { value[key] = member }
+			if property, ok := f.schema.Properties[key]; ok {
+				enter("."+key, key, &property, value[key], set)
+			} else if values := f.schema.AdditionalProperties; values != nil && values.Structural != nil {
+				enter("."+key, "[]", values.Structural, value[key], set)
+			}
+		}
+	}
+}
+
+// leavesOf returns the fields that are no object and no list, by name.
+func leavesOf(obj jsontree.Object, schema *crschema.Schema) map[string]field {
+	leaves := map[string]field{}
+	visit(obj, schema.Structural, func(f field) {
+		if f.isLeaf() {
+			leaves[f.name] = f
+		}
+	})
+	return leaves
+}

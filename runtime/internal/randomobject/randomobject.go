@@ -1,0 +1,179 @@
+// Package randomobject draws values that the schema of a CRD takes, but for its CEL rules.
+package randomobject
+
+import (
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"time"
+
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/crschema"
+)
+
+const attempts = 20
+
+// Drawer draws from a seeded source.
+type Drawer struct{ *rand.Rand }
+
+// Value returns one that a schema takes, or nil if it finds none.
+func (d Drawer) Value(s *structural.Structural) any {
+	schema := crschema.ValueOf(s)
+	for range attempts {
+		value := d.draw(s)
+		if value == nil {
+			return nil // it has tried often enough for one of the parts
+		}
+		if schema.Validate(value) == nil {
+			return value
+		}
+	}
+	return nil
+}
+
+func (d Drawer) draw(s *structural.Structural) any {
+	rules := ptr.Deref(s.ValueValidation, structural.ValueValidation{})
+	switch {
+	case len(rules.Enum) > 0:
+		return runtime.DeepCopyJSONValue(rules.Enum[d.IntN(len(rules.Enum))].Object)
+	case s.XEmbeddedResource:
+		return map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": d.word(rules)}}
+	case s.Type == "object":
+		return d.object(s, rules)
+	case s.Type == "array":
+		return d.list(s, rules)
+	case s.Type == "boolean":
+		return d.IntN(2) == 0
+	case s.Type == "integer" || s.Type == "number" || s.XIntOrString && d.IntN(3) == 0:
+		return d.number(rules)
+	case s.XIntOrString && rules.Pattern != "" && d.IntN(4) > 0: // mostly a quantity
+		return resource.NewQuantity(d.Int64N(4096)<<(10*d.IntN(4)), resource.BinarySI).String()
+	}
+	return d.text(rules)
+}
+
+func (d Drawer) object(s *structural.Structural, rules structural.ValueValidation) any {
+	object := map[string]any{}
+	for _, key := range slices.Sorted(maps.Keys(s.Properties)) {
+		property := s.Properties[key]
+		required := slices.Contains(rules.Required, key)
+		if !required && property.Default.Object == nil && d.IntN(4) == 0 {
+			continue
+		}
+		if value := d.Value(&property); value != nil {
+			object[key] = value
+		} else if required {
+			return nil
+		}
+	}
+	if values := s.AdditionalProperties; values != nil && values.Structural != nil {
+		for range d.count(rules.MinProperties, rules.MaxProperties) {
+			if value := d.Value(values.Structural); value != nil {
+				object[d.word(structural.ValueValidation{})] = value
+			}
+		}
+	}
+	return object
+}
+
+func (d Drawer) list(s *structural.Structural, rules structural.ValueValidation) any {
+	list := []any{}
+	for range d.count(rules.MinItems, rules.MaxItems) {
+		if item := d.Value(s.Items); item != nil {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+func (d Drawer) count(least, most *int64) int {
+	return int(min(ptr.Deref(least, 0)+d.Int64N(4), ptr.Deref(most, math.MaxInt64)))
+}
+
+// number mostly stays near a bound or near zero, and at times goes far.
+func (d Drawer) number(rules structural.ValueValidation) int64 {
+	n := d.Int64N([]int64{2, 10, 100, 1 << 30}[d.IntN(4)])
+	step := max(int64(ptr.Deref(rules.MultipleOf, 1)), 1)
+	switch {
+	case rules.Maximum != nil && math.Abs(*rules.Maximum) < 1<<53 && d.IntN(2) == 0:
+		n = int64(*rules.Maximum) - n
+	case rules.Minimum != nil && math.Abs(*rules.Minimum) < 1<<53:
+		n += int64(*rules.Minimum)
+	}
+	return n / step * step
+}
+
+func (d Drawer) text(rules structural.ValueValidation) string {
+	moment := time.Unix(d.Int64N(1<<31), 0).UTC()
+	switch rules.Format {
+	case "date-time":
+		return moment.Format(time.RFC3339)
+	case "date":
+		return moment.Format(time.DateOnly)
+	case "duration":
+		return (time.Duration(d.IntN(9999)) * time.Second).String()
+	case "byte":
+		return base64.StdEncoding.EncodeToString([]byte(d.word(rules)))
+	case "uri":
+		return "https://example.com/" + d.word(rules)
+	case "ipv4":
+		return fmt.Sprint("192.0.2.", d.IntN(256))
+	}
+	if pattern, err := syntax.Parse(rules.Pattern, syntax.Perl); err == nil && rules.Pattern != "" {
+		return d.matching(pattern)
+	}
+	return d.word(rules)
+}
+
+func (d Drawer) word(rules structural.ValueValidation) string {
+	letters := make([]byte, min(ptr.Deref(rules.MinLength, 1)+d.Int64N(6), ptr.Deref(rules.MaxLength, math.MaxInt64)))
+	for i := range letters {
+		letters[i] = byte('a' + d.IntN(26))
+	}
+	return string(letters)
+}
+
+func (d Drawer) matching(re *syntax.Regexp) string {
+	times := 1
+	switch re.Op { //nolint:exhaustive // The others match nothing, or their parts once.
+	case syntax.OpLiteral:
+		return string(re.Rune)
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return "x"
+	case syntax.OpCharClass:
+		if len(re.Rune) == 0 {
+			return ""
+		}
+		span := re.Rune[2*d.IntN(len(re.Rune)/2):]
+		return string(span[0] + d.Int32N(min(span[1]-span[0]+1, 26)))
+	case syntax.OpAlternate:
+		return d.matching(re.Sub[d.IntN(len(re.Sub))])
+	case syntax.OpQuest:
+		times = d.IntN(2)
+	case syntax.OpStar:
+		times = d.IntN(3)
+	case syntax.OpPlus:
+		times = 1 + d.IntN(2)
+	case syntax.OpRepeat:
+		times = re.Min + d.IntN(3)
+		if re.Max >= 0 {
+			times = min(times, re.Max)
+		}
+	}
+	var text strings.Builder
+	for range times {
+		for _, sub := range re.Sub {
+			text.WriteString(d.matching(sub))
+		}
+	}
+	return text.String()
+}
