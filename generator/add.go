@@ -25,6 +25,8 @@ type NewKind struct {
 	Version string
 	// Cluster makes the kind cluster-scoped. Default: false, or the scope of its other versions.
 	Cluster bool
+	// From is another version of the kind, whose types are copied. Default: the types are a new kind's.
+	From string
 }
 
 // addedAPI is the draft of a new kind, in the package at dir.

@@ -175,7 +175,7 @@ func readRepository(ctx context.Context, opts Options, inputs []string, diags *d
 			Fix("run `ctrlgen generate`")
 		return repo, diag.ErrReported
 	}
-	permissions := resolve.Permissions(nil, nil, in.declared.rules)
+	permissions := resolve.Permissions(nil, nil, nil, in.declared.rules)
 	return adopt.Repository{
 		Project: ws.project, Source: ws.source, API: in.api, Permissions: permissions, ClientGo: ws.module.ClientGo(ctx),
 	}, nil

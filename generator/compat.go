@@ -15,7 +15,6 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/compat"
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
-	"github.com/ctrlgen/ctrlgen/generator/internal/crdschema"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/gitfiles"
 	"github.com/ctrlgen/ctrlgen/generator/internal/markercheck"
@@ -155,7 +154,7 @@ func projectCRDs(ctx context.Context, opts Options, diags *diag.List) (currentSt
 	if err != nil {
 		return currentState{}, err
 	}
-	generated, err := crdschema.Build(ws.project, in.api, diags.Stage())
+	generated, err := buildAllCRDs(ws, in.api, diags.Stage())
 	if err := cmp.Or(err, reportedUnless(!in.faultyAPI && !checked.Failed)); err != nil {
 		return currentState{}, err
 	}

@@ -45,6 +45,7 @@ func complete(opts Options, ws workspace, in reading, m model.Model, diags *diag
 		sound = sound && !own.Failed()
 	}
 
+	m.Conversions = crds.Conversions()
 	resolver := resolve.New(ws.project, in.source, m.API, m.Faulty, diags.Stage())
 	for _, declared := range in.declared.controllers {
 		m.Controllers = append(m.Controllers, resolver.Controller(declared))
@@ -71,7 +72,7 @@ func complete(opts Options, ws workspace, in reading, m model.Model, diags *diag
 			skeletons.Files = append(skeletons.Files, files...)
 		}
 	}
-	m.Manager = resolver.Manager(m.Controllers, m.Webhooks)
+	m.Manager = resolver.Manager(m.Controllers, m.Webhooks, m.Conversions)
 	if err := cmp.Or(err, resolver.Err(), reportedUnless(sound)); err != nil {
 		return nil, emit.Result{}, err
 	}
@@ -84,7 +85,8 @@ func complete(opts Options, ws workspace, in reading, m model.Model, diags *diag
 		Managed:          len(m.Controllers) > 0 || m.Manager != nil,
 		Hosted:           m.Manager != nil && m.Manager.Hosted,
 		JoinsWithCertDir: m.Manager != nil && m.Manager.JoinsWithCertDir,
-		Permissions:      resolve.Permissions(m.Controllers, m.Webhooks, in.declared.rules),
+		Permissions:      resolve.Permissions(m.Controllers, m.Webhooks, m.Conversions, in.declared.rules),
+		Conversions:      m.Conversions,
 		Webhooks:         m.Webhooks,
 		WithoutRBAC:      ws.outputs.Skips(rbac.Name),
 		CRDs:             m.CRDs,
@@ -101,16 +103,21 @@ func reportedUnless(sound bool) error {
 	return diag.ErrReported
 }
 
-// buildCRDs also serves a run that writes no CRDs but may need a sample. Their faults are then left to a run that does.
+// buildCRDs also serves a run that writes no CRDs but may need a sample. Their faults are then left to a run that does,
+// unless the manager converts one of them.
 func buildCRDs(ws workspace, api *model.API, diags *diag.List) (model.CRDs, error) {
 	switch {
-	case ws.outputs.Needs(output.CRDs):
-		return crdschema.Build(ws.project, api, diags.Stage())
+	case ws.outputs.Needs(output.CRDs), ws.outputs.Needs(output.Controllers) && api.HasHub():
+		return buildAllCRDs(ws, api, diags.Stage())
 	case ws.outputs.Needs(output.Controllers) && !ws.outputs.Skips(crd.Name):
-		crds, _ := crdschema.Build(ws.project, api, diags.Detached())
+		crds, _ := buildAllCRDs(ws, api, diags.Detached())
 		return crds, nil
 	}
 	return model.CRDs{}, nil
+}
+
+func buildAllCRDs(ws workspace, api *model.API, diags *diag.List) (model.CRDs, error) {
+	return crdschema.Build(ws.project, api, func() model.Service { return deploy.Service(ws.project) }, diags)
 }
 
 // definitions returns all CRDs of the project: the generated ones, and its inputs.

@@ -30,13 +30,18 @@ func addAPICommand() *cobra.Command {
 		Use:   "api KIND",
 		Short: "Write the Go types of a new kind, or of a new version of one",
 		Example: `  ctrlgen add api Gadget
-  ctrlgen add api Site --group fleet.example.com --version v1 --cluster`,
+  ctrlgen add api Site --group fleet.example.com --version v1 --cluster
+  ctrlgen add api Gadget --version v2 --from v1alpha1`,
 		Args:              oneKind,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			kind.Name = args[0]
 			if _, err := extend(cmd, generator.Options{AddAPI: &kind}); err != nil {
 				return err
+			}
+			if kind.From != "" {
+				sayNext(cmd, [2]string{"ctrlgen generate", "after changing the copy, and putting +ctrlgen:conversion on one of the versions"})
+				return nil
 			}
 			sayNext(cmd,
 				[2]string{"ctrlgen generate", "after giving " + kind.Name + "Spec your fields"},
@@ -48,7 +53,8 @@ func addAPICommand() *cobra.Command {
 	flags.StringVar(&kind.Group, "group", "", "the API `group` (default: the project's only one)")
 	flags.StringVar(&kind.Version, "version", "", "the API `version` (default: the group's most mature one, or v1alpha1)")
 	flags.BoolVar(&kind.Cluster, "cluster", false, "make the kind cluster-scoped")
-	completeNothing(cmd, "group", "version")
+	flags.StringVar(&kind.From, "from", "", "copy the types of this `version` of the kind")
+	completeNothing(cmd, "group", "version", "from")
 	return cmd
 }
 

@@ -38,10 +38,11 @@ type definition struct {
 }
 
 // Build returns the CRDs of the API's resources, and reports all that would keep one from installing or from storing
-// its kind.
-func Build(proj *project.Project, api *model.API, diags *diag.List) (model.CRDs, error) {
+// its kind. service is called if one of them needs a webhook.
+func Build(proj *project.Project, api *model.API, service func() model.Service, diags *diag.List) (model.CRDs, error) {
 	b := &builder{
 		proj:       proj,
+		service:    service,
 		settings:   proj.Config.CRD,
 		api:        api,
 		program:    api.Program,
@@ -120,6 +121,8 @@ type builder struct {
 	api      *model.API
 	program  *load.Program
 	diags    *diag.List
+	// service is nil for a builder that leaves conversions out.
+	service func() model.Service
 	// describers has one for each choice of descriptions that was needed.
 	describers map[string]*describer
 }
@@ -195,6 +198,9 @@ func (b *builder) build(kinds []*model.Kind, descriptions string) (definition, b
 	}
 	b.setStorage(def)
 	b.askApproval(def)
+	if b.service != nil {
+		b.addConversion(&def)
+	}
 	var err error
 	def.JSON, err = encode(def.CustomResourceDefinition)
 	if err != nil {

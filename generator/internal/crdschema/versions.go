@@ -29,15 +29,15 @@ func (b *builder) warnOfVersions(def definition) {
 		how := difference("", version.Schema.OpenAPIV3Schema, other.Schema.OpenAPIV3Schema, version.Name, other.Name)
 		if how != "" {
 			b.warnf(def.Kinds[i].Pos(), "the versions %s and %s of %s differ, and there is no conversion: %s", version.Name, other.Name, def.Spec.Names.Kind, how).
-				Fix("give %s at %s the same fields, add a conversion webhook to the CRD,\nor stop serving this one with `// +kubebuilder:unservedversion`",
+				Fix("put `// +ctrlgen:conversion` on %s at %s, or give it the same fields,\nor stop serving this one with `// +kubebuilder:unservedversion`",
 					other.Name, b.show(def.Kinds[stored].Pos()))
 		}
 	}
 }
 
-// converts reports whether the project has controller-runtime's conversion methods for a kind, or a patch that gives its CRD a webhook.
+// converts reports whether the manager converts a kind, or a patch gives its CRD a webhook. Methods alone do nothing.
 func (b *builder) converts(def definition) bool {
-	return slices.ContainsFunc(def.Kinds, func(kind *model.Kind) bool { return kind.Decl.Method("ConvertTo") != nil }) ||
+	return def.Conversion != nil ||
 		slices.ContainsFunc(b.proj.Patches(), func(content []byte) bool {
 			return bytes.Contains(content, []byte("strategy: Webhook")) && bytes.Contains(content, []byte(def.Name))
 		})

@@ -20,8 +20,7 @@ import (
 // admission follows the account and the Deployment that the project has, or else those that it is about to get.
 func (s survey) admission(request Request, diags *diag.List) *model.Admission {
 	deployment, above := s.manager()
-	account := s.account()
-	account.Name, account.Namespace = above.rename(account.Name), cmp.Or(above.Namespace, account.Namespace)
+	account := s.deployedAccount(above)
 	a := &model.Admission{
 		Written:       s.webhookName(above),
 		Namespace:     account.Namespace,
@@ -29,6 +28,7 @@ func (s survey) admission(request Request, diags *diag.List) *model.Admission {
 		Kustomization: above.Path,
 		Selector:      map[string]string{"app.kubernetes.io/name": s.Name()},
 		Port:          admission.Port,
+		IsNew:         !s.hasAdmission(),
 		Listed:        s.overlayOf(project.AdmissionDir).Path != "",
 	}
 	a.Name = above.rename(a.Written)
@@ -45,6 +45,24 @@ func (s survey) admission(request Request, diags *diag.List) *model.Admission {
 			Fix("add `reject: [{name: %s}]` beside each `select` of a kind that ends in WebhookConfiguration", a.Written)
 	}
 	return a
+}
+
+// Service returns the one that a project has, or will get, for its webhooks.
+func Service(proj *project.Project) model.Service {
+	s := survey{proj}
+	_, above := s.manager()
+	return model.Service{Name: above.rename(s.webhookName(above)), Namespace: s.deployedAccount(above).Namespace}
+}
+
+func (s survey) deployedAccount(above overlay) model.Account {
+	account := s.account()
+	account.Name, account.Namespace = above.rename(account.Name), cmp.Or(above.Namespace, account.Namespace)
+	return account
+}
+
+// hasAdmission reports whether an earlier run has written the webhooks' manifests.
+func (s survey) hasAdmission() bool {
+	return s.Manifests.WrittenBy(project.Ctrlgen, path.Join(project.AdmissionDir, project.KustomizationFile))
 }
 
 // webhookName does not repeat a prefix that is the project's name. As a Service's name, it starts with a letter.

@@ -25,6 +25,7 @@ type Request struct {
 	JoinsWithCertDir bool
 	Permissions      []model.Permission
 	Webhooks         []*model.Webhook
+	Conversions      model.Conversions
 	// WithoutRBAC is true if the project skips that output.
 	WithoutRBAC bool
 	// CRDs are those that the run writes, and Inputs those that the user gave.
@@ -37,14 +38,14 @@ type Request struct {
 func Describe(proj *project.Project, request Request, diags *diag.List) model.Deployment {
 	s := survey{proj}
 	d := model.Deployment{Name: proj.Name(), WithoutRBAC: request.WithoutRBAC, EarlierRBAC: s.earlierRBAC(), Unserved: s.unserved(request.Webhooks)}
-	if len(request.Webhooks) == 0 {
-		if s.Manifests.WrittenBy(project.Ctrlgen, path.Join(project.AdmissionDir, project.KustomizationFile)) {
+	if len(request.Webhooks)+len(request.Conversions.Served()) == 0 {
+		if s.hasAdmission() {
 			d.ListsGoneAdmission = s.overlayOf(project.AdmissionDir).Path
 		}
 		return s.describeRoles(d, request, diags)
 	}
 	d.Admission = s.admission(request, diags)
-	request.Permissions = slices.Concat(request.Permissions, d.Admission.Permissions(request.Webhooks))
+	request.Permissions = slices.Concat(request.Permissions, d.Admission.Permissions(request.Webhooks, request.Conversions))
 	d = s.describeRoles(d, request, diags)
 	d.Admission.Role = s.secretRole(d)
 	return d

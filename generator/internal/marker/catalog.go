@@ -97,7 +97,7 @@ var catalog = sync.OnceValue(func() map[string]*Entry {
 		}
 	}
 	for _, e := range entries {
-		if e.definition != nil && !e.definition.AnonymousField() {
+		if e.definition != nil && e.Arguments == nil && !e.definition.AnonymousField() {
 			for _, name := range slices.Sorted(maps.Keys(e.definition.Fields)) {
 				e.Arguments = append(e.Arguments, Argument{Name: name, Required: !e.definition.Fields[name].Optional})
 			}

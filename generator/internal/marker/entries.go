@@ -1,6 +1,7 @@
 package marker
 
 import (
+	"reflect"
 	"strings"
 
 	"sigs.k8s.io/controller-tools/pkg/rbac"
@@ -31,6 +32,10 @@ func ownEntries() []Entry {
 			Help: "Makes the type a kind, and writes a reconciler for it if it has none."},
 		{Name: "ctrlgen:kind", Targets: Kind, Example: `:name="postgresql",list="postgresqlList"`, definition: define("ctrlgen:kind", KindNames{}),
 			Help: "Names the kind and its list on the wire, where that cannot be the name of the Go type."},
+		{Name: ConversionName, Targets: Kind, Example: ":migrate=true", definition: define(ConversionName, Conversion{}), Arguments: argumentsOf(reflect.TypeFor[Conversion]()),
+			Help: "Makes this version the hub, and has the manager convert the kind's other versions through it. It needs no argument."},
+		{Name: ConvertName, Targets: Field, Example: ":hub=className", definition: define(ConvertName, Convert{}), Arguments: argumentsOf(reflect.TypeFor[Convert]()),
+			Help: "Says how a field differs in the hub: by its name or place, by its shape, or both."},
 		{Name: Ignore, Targets: Anywhere, Example: `="can never store"`, Delegated: true,
 			Help: "Silences the warnings that have these words, of the comment that it is in and of the line below that. With no words, all of them."},
 	})

@@ -140,7 +140,7 @@ func (m Marker) Role() (Role, bool) {
 }
 
 // OwnKindMarkers lists the words after the prefix that describe a kind, not a reconciler.
-func OwnKindMarkers() []string { return []string{"controller", "kind"} }
+func OwnKindMarkers() []string { return []string{"controller", "kind", "conversion", "convert"} }
 
 // Syntax describes a marker of a reconciler.
 type Syntax struct {
@@ -199,6 +199,15 @@ func (s Syntax) Parameters() []Parameter {
 	return all
 }
 
+// argumentsOf describes the fields of a struct of arguments.
+func argumentsOf(t reflect.Type) []Argument {
+	var arguments []Argument
+	for _, parameter := range (Syntax{arguments: t}).Parameters() {
+		arguments = append(arguments, parameter.Argument)
+	}
+	return arguments
+}
+
 func reconcilerEntries() []Entry {
 	var entries []Entry
 	for _, s := range Syntaxes() {
@@ -215,9 +224,7 @@ func reconcilerEntries() []Entry {
 		case RoleReads:
 			entry.Targets |= Webhook
 		}
-		for _, parameter := range s.Parameters() {
-			entry.Arguments = append(entry.Arguments, parameter.Argument)
-		}
+		entry.Arguments = argumentsOf(s.arguments)
 		entries = append(entries, entry)
 	}
 	return inDialect(Ctrlgen, entries)

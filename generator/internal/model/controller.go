@@ -106,6 +106,11 @@ type Manager struct {
 	// Controllers are those that the list can import. Any other is for a program of the user's to set up.
 	Controllers []*Controller
 	Webhooks    []*Webhook
+	// Converter is the package that declares the conversions, or nil. ConverterName is its name, and ConverterVisible
+	// holds the folders of the controllers and webhooks that can import it.
+	Converter        *source.Package
+	ConverterName    string
+	ConverterVisible map[string]bool
 	// NewMain is the path of its main.go if the project has no such program yet, or else "".
 	NewMain string
 	// Hosted is true if the project's only managers are controller-runtime's, which it deploys by its own manifests.

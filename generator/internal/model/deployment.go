@@ -16,7 +16,7 @@ type Deployment struct {
 	EarlierRBAC []project.File
 	// Installation is nil if the project deploys by its own manifests, as kubebuilder's scaffold does.
 	Installation *Installation
-	// Admission is nil if the project has no webhook.
+	// Admission is nil if the project has no webhook, for admission or for conversion.
 	Admission *Admission
 	// Unserved are the configurations that an earlier run wrote, and that have lost their last webhook.
 	Unserved []Configuration

@@ -23,6 +23,8 @@ type Model struct {
 	CRDs        CRDs
 	Controllers []*Controller
 	Webhooks    []*Webhook
+	// Conversions are those that the manager has work with.
+	Conversions Conversions
 	// WebhookFiles are for the webhooks that another framework serves.
 	WebhookFiles []WebhookFile
 	// Manager is nil if the project has no list of controllers.
@@ -97,6 +99,8 @@ type CRD struct {
 	*apiextensionsv1.CustomResourceDefinition
 	// Kinds holds the kind of each of Spec.Versions.
 	Kinds []*Kind
+	// Conversion is nil unless a marker asks for one.
+	Conversion *Conversion
 	// JSON is the definition as it is written.
 	JSON []byte
 	// Files are those that hold it alone. Replaced are those of them that hold a generated CRD of the resource already.

@@ -65,6 +65,8 @@ type Admission struct {
 	Account Account
 	// Listed is true if a kustomization of the user's installs the manifests.
 	Listed bool
+	// IsNew is true if no earlier run has written them.
+	IsNew bool
 	// Mounted is true if the Deployment gives the manager a certificate.
 	Mounted bool
 }
@@ -72,8 +74,8 @@ type Admission struct {
 // Configuration names a webhook configuration on a cluster.
 type Configuration struct{ Kind, Name string }
 
-// Permissions returns what the manager needs to keep the certificate of some webhooks. Each names its object.
-func (a Admission) Permissions(webhooks []*Webhook) []Permission {
+// Permissions returns what the manager needs to keep the certificate of some webhooks and conversions. Each names its object.
+func (a Admission) Permissions(webhooks []*Webhook, conversions Conversions) []Permission {
 	if a.Mounted {
 		return nil
 	}
@@ -91,6 +93,9 @@ func (a Admission) Permissions(webhooks []*Webhook) []Permission {
 	}
 	for i := range permissions {
 		permissions[i].ResourceNames = []string{a.Name}
+	}
+	for _, c := range conversions.Served() {
+		permissions = append(permissions, c.allowOnCRD("", "get", "watch", "patch"))
 	}
 	return permissions
 }

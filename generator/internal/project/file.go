@@ -2,6 +2,7 @@ package project
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -30,9 +31,12 @@ func (f File) IsRegister() bool {
 // IsTypes reports whether ctrlgen made the file from CRD YAML.
 func (f File) IsTypes() bool { return f.isOurs(TypesFile) || f.isOurs(JSONFile) }
 
-// IsWiring reports whether ctrlgen wrote the file to set up a controller, a webhook, or all of them.
-func (f File) IsWiring() bool {
-	return f.isOurs(WiringFile) || f.isOurs(WebhookFile) || f.isOurs(ListFile)
+// IsWiring reports whether ctrlgen wrote the file to set up a controller, a webhook, the conversions, or all of them.
+func (f File) IsWiring() bool { return f.Author == Ctrlgen && IsWiringName(f.Path) }
+
+// IsWiringName reports whether a file is named like those, whoever wrote it.
+func IsWiringName(name string) bool {
+	return slices.Contains([]string{WiringFile, WebhookFile, ConverterFile, ListFile}, path.Base(name))
 }
 
 func (f File) isOurs(base string) bool {

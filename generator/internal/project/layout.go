@@ -31,6 +31,9 @@ const (
 	WiringFile   = "zz_generated.controller.go"
 	WebhookFile  = "zz_generated.webhook.go"
 	ListFile     = "zz_generated.controllers.go"
+	// ConverterFile is not zz_generated.conversion.go, which is conversion-gen's.
+	ConverterFile     = "zz_generated.converter.go"
+	ConverterTestFile = "zz_generated.converter_test.go"
 )
 
 // The files that ctrlgen rewrites in the RBAC folder, and KustomizationFile in the CRD folder too.
@@ -181,3 +184,6 @@ func Within(name, dir string) bool {
 
 // Webhooks returns the folder for the packages of new webhooks, which lies beside that of the controllers.
 func (l Layout) Webhooks() string { return path.Join(path.Dir(l.Controllers), "webhook") }
+
+// Converter returns the folder of the package that declares the conversions, which lies there too.
+func (l Layout) Converter() string { return path.Join(path.Dir(l.Controllers), "conversion") }

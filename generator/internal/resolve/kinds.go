@@ -102,10 +102,8 @@ func shortForBuiltin(n kindName) bool {
 func (r *Resolver) findKind(text string, pos diag.Position) *model.Kind {
 	n := parseKindName(text)
 	found := r.candidates(n)
-	marked := slices.DeleteFunc(slices.Clone(found), func(k *model.Kind) bool { return !k.Controller.IsValid() })
-	if len(marked) == 1 &&
-		!slices.ContainsFunc(found, func(k *model.Kind) bool { return k.GroupKind() != marked[0].GroupKind() }) {
-		found = marked // a new version of the kind does not change what the name means
+	if len(found) > 1 && !slices.ContainsFunc(found, func(k *model.Kind) bool { return k.GroupKind() != found[0].GroupKind() }) {
+		found = r.chooseVersion(found, pos)
 	}
 	switch len(found) {
 	case 0:

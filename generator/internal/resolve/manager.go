@@ -16,7 +16,7 @@ import (
 
 // Manager returns the program that runs the controllers, or nil if there is none and none is needed. It reports the
 // faults that lie between controllers.
-func (r *Resolver) Manager(controllers []*model.Controller, webhooks []*model.Webhook) *model.Manager {
+func (r *Resolver) Manager(controllers []*model.Controller, webhooks []*model.Webhook, conversions model.Conversions) *model.Manager {
 	r.checkTogether(controllers)
 	r.checkConditions(controllers)
 	mainFile := path.Join(r.proj.Layout.Manager, "main.go")
@@ -29,9 +29,10 @@ func (r *Resolver) Manager(controllers []*model.Controller, webhooks []*model.We
 		}
 	}
 	r.listWebhooks(m, webhooks)
+	r.placeConverter(m, conversions, controllers)
 	// A program that runs the list needs one, even if it is empty.
 	users := r.listUsers(m)
-	if len(m.Controllers)+len(m.Webhooks) == 0 && len(users) == 0 && !r.runsList(mainFile, list) {
+	if len(m.Controllers)+len(m.Webhooks)+len(conversions) == 0 && len(users) == 0 && !r.runsList(mainFile, list) {
 		return nil
 	}
 	hosts, calls := r.hosts(), r.joinCalls()

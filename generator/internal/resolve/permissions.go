@@ -9,8 +9,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 )
 
-// Permissions returns what the controllers and the webhooks need, and what the project's RBAC markers add.
-func Permissions(controllers []*model.Controller, webhooks []*model.Webhook, marked []declare.Rule) []model.Permission {
+// Permissions returns what the controllers, the webhooks and the migrations need, and what the project's RBAC markers add.
+func Permissions(controllers []*model.Controller, webhooks []*model.Webhook, conversions model.Conversions, marked []declare.Rule) []model.Permission {
 	var permissions []model.Permission
 	for _, c := range controllers {
 		for _, p := range c.Permissions() {
@@ -20,6 +20,9 @@ func Permissions(controllers []*model.Controller, webhooks []*model.Webhook, mar
 	}
 	for _, w := range webhooks {
 		permissions = append(permissions, w.Permissions()...)
+	}
+	for _, c := range conversions {
+		permissions = append(permissions, c.Permissions()...)
 	}
 	for _, rule := range marked {
 		groups := slices.Clone(rule.Groups)

@@ -120,6 +120,9 @@ func (r *Resolver) unwired(m *model.Manager, hosts []use) *model.Program {
 			caller, setUp = uses[0].file, append(setUp, pkg.Dir)
 		}
 	}
+	if m.Converter != nil {
+		look(&source.Package{Dir: m.Converter.Dir, ImportPath: m.Converter.ImportPath, Name: m.ConverterName})
+	}
 	for _, w := range m.Webhooks {
 		look(w.Package)
 	}

@@ -41,11 +41,29 @@ type typesView struct {
 	GroupVersion string
 	// generatesRegistration is false if the project skips that output.
 	generatesRegistration bool
+	// Copy holds the imports and the types of another version, and Markers are those of its package.
+	Copy    string
+	Markers []string
+}
+
+func (v *typesView) copyOf(original *model.Kind, proj *project.Project, tree *source.Tree, dir string) {
+	imports, code := copyTypes(tree, original, proj.Rel(original.Package.Dir), tree.Package(dir))
+	if registration := (emit.ImportSpec{Path: "k8s.io/apimachinery/pkg/runtime"}); v.BuilderTakesFuncs && !slices.Contains(imports, registration) {
+		imports = append(imports, registration)
+	}
+	v.Copy, v.Markers = emit.ImportDecl(imports)+string(code), packageMarkers(original)
 }
 
 // AddAPI places a kind among the project's packages and drafts its files.
 func AddAPI(proj *project.Project, tree *source.Tree, existing *model.API, kind Kind, diags *diag.List) (*API, error) {
 	local := ownVersions(existing)
+	var original *model.Kind
+	if kind.From != "" {
+		if original = findOriginal(existing, kind, diags); original == nil {
+			return nil, diags.Err()
+		}
+		kind.Group = original.Package.Group
+	}
 	if kind.Group == "" {
 		kind.Group = onlyGroup(local, diags)
 	}
@@ -79,6 +97,9 @@ func AddAPI(proj *project.Project, tree *source.Tree, existing *model.API, kind 
 	}
 	if err := diags.Err(); err != nil {
 		return nil, err
+	}
+	if original != nil {
+		view.copyOf(original, proj, tree, draft.Dir)
 	}
 	var err error
 	draft.Files, err = view.render(draft.Dir, i < 0)

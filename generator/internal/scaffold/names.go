@@ -24,6 +24,8 @@ const DefaultVersion = "v1alpha1"
 type Kind struct {
 	Name, Group, Version string
 	Cluster              bool
+	// From is the version whose types are copied, or "".
+	From string
 }
 
 var (

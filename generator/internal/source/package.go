@@ -41,7 +41,7 @@ func (t *Tree) Package(dir string) *Package {
 		Declared: map[string]diag.Position{}, Funcs: map[string]Func{},
 	}
 	for _, file := range t.files {
-		if file.Dir() != dir || slices.Contains([]string{project.WiringFile, project.WebhookFile, project.ListFile}, path.Base(file.Path)) {
+		if file.Dir() != dir || project.IsWiringName(file.Path) {
 			continue
 		}
 		syntax := file.Syntax()

@@ -45,8 +45,11 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 	if err != nil {
 		return result, err
 	}
-	result.Files = []emit.File{{Path: admission.File, Content: configurations}}
-	listed, templated := []string{admission.File}, []string{"service.yaml"}
+	var listed []string
+	if len(r.Webhooks) > 0 {
+		result.Files, listed = []emit.File{{Path: admission.File, Content: configurations}}, []string{admission.File}
+	}
+	templated := []string{"service.yaml"}
 	if a.Role != "" && a.Account.Exists {
 		templated = append(templated, project.BindingFile)
 	}
@@ -63,7 +66,7 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 	result.Files = append(result.Files, list)
 
 	isNew := func(w *model.Webhook) bool { return !r.Earlier.Has(path.Join(w.Package.Dir, project.WebhookFile)) }
-	if slices.ContainsFunc(r.Webhooks, isNew) {
+	if slices.ContainsFunc(r.Webhooks, isNew) || a.IsNew {
 		result.NextSteps = append(result.NextSteps, howToDeploy(r.Deployment)...)
 	}
 	return result, err

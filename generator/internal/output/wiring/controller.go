@@ -25,6 +25,8 @@ type wiringView struct {
 	Indexes   []indexView
 	Settings  []setting
 	Clientset string
+	// Conversions is the function that declares them, or "".
+	Conversions string
 }
 
 type kindView struct {
@@ -88,6 +90,7 @@ func renderController(m *model.Model, c *model.Controller) (emit.File, error) {
 		v.Clientset = m.Paths.Import(m.Paths.Layout.Clientset)
 	}
 	v.Settings = v.settings()
+	v.Conversions = declaration(m, v.Scope, c.Package.Dir, v.Kinds)
 	content, err := v.Render("internal/controller/name/zz_generated.controller.go.tmpl", v)
 	return emit.File{Path: path.Join(c.Package.Dir, project.WiringFile), Content: content}, err
 }

@@ -15,7 +15,9 @@ type listView struct {
 	Package, Group string
 	Controllers    []listEntry
 	HasWebhooks    bool
-	Join           *joinView
+	// Conversions is the function that sets them up, or "".
+	Conversions string
+	Join        *joinView
 }
 
 // joinView holds the qualified names that set the list up with controller-runtime's manager.
@@ -45,6 +47,9 @@ func renderManager(m *model.Manager, projectName string) ([]emit.File, error) {
 			Setup: list.RefAs(alias, w.Package.ImportPath, "Setup"),
 		})
 	}
+	if m.Converter != nil {
+		list.Conversions = list.RefAs(m.ConverterName, m.Converter.ImportPath, "Setup")
+	}
 	list.HasWebhooks = len(m.Webhooks) > 0
 	if m.Joins {
 		list.Join = &joinView{
@@ -57,14 +62,17 @@ func renderManager(m *model.Manager, projectName string) ([]emit.File, error) {
 	}
 	content, err := list.Render("internal/controller/zz_generated.controllers.go.tmpl", list)
 	files := []emit.File{{Path: path.Join(m.List.Dir, project.ListFile), Content: content}}
-	if err != nil || m.NewMain == "" || len(list.Controllers) == 0 {
+	if err != nil || m.NewMain == "" || len(list.Controllers) == 0 && m.Converter == nil {
 		return files, err
 	}
 
 	program := struct{ Name, Import, Alias, Field string }{
 		Name:   projectName,
 		Import: m.List.ImportPath,
-		Field:  list.Controllers[0].Field,
+		Field:  "Widget",
+	}
+	if len(list.Controllers) > 0 {
+		program.Field = list.Controllers[0].Field
 	}
 	if m.ListName != "controller" {
 		program.Alias = "controller"

@@ -69,7 +69,7 @@ func (v *programView) qualify(importPath, pkgName, symbol string) string {
 	return name + "." + symbol
 }
 
-// An addition is a controller or a webhook that the run wires for the first time.
+// An addition is a controller, a webhook or the conversions, which the run wires for the first time.
 type addition struct {
 	// call names its Setup.
 	name, dir, call string
@@ -85,9 +85,19 @@ func additions(m *model.Model) []addition {
 	}
 	for _, w := range m.Manager.Webhooks {
 		if !m.Earlier.Has(path.Join(w.Package.Dir, project.WebhookFile)) {
-			permissions := slices.Concat(w.Permissions(), m.Deployment.Admission.Permissions([]*model.Webhook{w}))
+			permissions := slices.Concat(w.Permissions(), m.Deployment.Admission.Permissions([]*model.Webhook{w}, nil))
 			added = append(added, addition{"the webhook " + w.Name, w.Package.Dir, "the Setup of " + w.Package.Dir, permissions})
 		}
+	}
+	if pkg := m.Manager.Converter; pkg != nil && !m.Earlier.Has(path.Join(pkg.Dir, project.ConverterFile)) {
+		conversions := addition{name: "the conversion", dir: pkg.Dir, call: "the Setup of " + pkg.Dir}
+		for _, c := range m.Conversions {
+			conversions.permissions = append(conversions.permissions, c.Permissions()...)
+		}
+		if a := m.Deployment.Admission; a != nil {
+			conversions.permissions = append(conversions.permissions, a.Permissions(nil, m.Conversions)...)
+		}
+		added = append(added, conversions)
 	}
 	return added
 }

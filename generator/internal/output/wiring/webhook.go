@@ -18,6 +18,8 @@ type webhookView struct {
 	Kinds    []kindView
 	Admitted kindView
 	Readers  []readerView
+	// Conversions is the function that declares them, or "".
+	Conversions string
 }
 
 type readerView struct {
@@ -25,13 +27,14 @@ type readerView struct {
 	kindView
 }
 
-func renderWebhook(w *model.Webhook, server string) (emit.File, error) {
+func renderWebhook(m *model.Model, w *model.Webhook) (emit.File, error) {
 	scope := emit.NewScope(w.Package.ImportPath, w.Package.Declares, "Deps", "Setup", "g", "w", "server", "err")
-	v := &webhookView{Scope: scope, Webhook: w, Server: server}
+	v := &webhookView{Scope: scope, Webhook: w, Server: m.Deployment.Admission.Name}
 	v.Admitted = v.kindOf(w.Of)
 	for _, lookup := range w.Lookups {
 		v.Readers = append(v.Readers, readerView{lookup.Field, v.kindOf(lookup.Of)})
 	}
+	v.Conversions = declaration(m, scope, w.Package.Dir, v.Kinds)
 	content, err := v.Render("internal/webhook/name/zz_generated.webhook.go.tmpl", v)
 	return emit.File{Path: path.Join(w.Package.Dir, project.WebhookFile), Content: content}, err
 }

@@ -3,9 +3,11 @@ package wiring
 
 import (
 	"context"
+	"path"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // Name is that of the output.
@@ -23,6 +25,7 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 			result.Own(file)
 		}
 	}
+	result.Owns = append(result.Owns, emit.Claim{Path: path.Join(r.Paths.Layout.Converter(), project.ConverterTestFile)})
 	for _, c := range r.Controllers {
 		file, err := renderController(r.Model, c)
 		if err != nil {
@@ -31,7 +34,7 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 		result.Files = append(result.Files, file)
 	}
 	for _, w := range r.Webhooks {
-		file, err := renderWebhook(w, r.Deployment.Admission.Name)
+		file, err := renderWebhook(r.Model, w)
 		if err != nil {
 			return result, err
 		}
@@ -39,6 +42,13 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 	}
 	if r.Manager == nil {
 		return result, nil
+	}
+	if r.Manager.Converter != nil {
+		files, err := renderConverter(r.Model)
+		if err != nil {
+			return result, err
+		}
+		result.Files = append(result.Files, files...)
 	}
 	files, err := renderManager(r.Manager, r.Deployment.Name)
 	if err != nil {

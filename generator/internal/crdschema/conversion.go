@@ -1,0 +1,136 @@
+package crdschema
+
+import (
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
+)
+
+// addConversion works out the conversion that a marker asks for, and puts it into the CRD.
+func (b *builder) addConversion(def *definition) {
+	c := b.findHub(def.Kinds)
+	if c == nil || def.broken {
+		return
+	}
+	hubSchema := def.schemaOf(c.Hub)
+	b.warnOfMarkersInHub(c.Hub, hubSchema, nil)
+	for _, kind := range def.Kinds {
+		if kind == c.Hub {
+			continue
+		}
+		if kind.StatusSubresource != c.Hub.StatusSubresource {
+			b.errorf(kind.Pos(), "only one of the versions %s and %s of %s has a status subresource", kind.Package.Version, c.Hub.Package.Version, kind.Kind).
+				Fix("put `// +kubebuilder:subresource:status` on both")
+		}
+		spoke := model.Spoke{Kind: kind, ByHand: b.convertsByHand(kind)}
+		if !spoke.ByHand {
+			spoke.Differences = b.compare(kind, c.Hub, def.schemaOf(kind), hubSchema)
+		}
+		c.Spokes = append(c.Spokes, spoke)
+	}
+	def.Conversion = c
+	if !c.NeedsWebhook() {
+		return
+	}
+
+	service := b.service()
+	def.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
+		Strategy: apiextensionsv1.WebhookConverter,
+		Webhook: &apiextensionsv1.WebhookConversion{
+			ConversionReviewVersions: []string{"v1"},
+			ClientConfig: &apiextensionsv1.WebhookClientConfig{Service: &apiextensionsv1.ServiceReference{
+				Namespace: service.Namespace, Name: service.Name, Path: new(admission.ConvertPath(def.Name)), Port: new(int32(443)),
+			}},
+		},
+	}
+	if c.Hub.StatusSubresource && slices.ContainsFunc(c.Spokes, keepsStatus) {
+		for _, kind := range def.Kinds {
+			addStatusLeftovers(def.schemaOf(kind))
+		}
+	}
+}
+
+func (def definition) schemaOf(kind *model.Kind) *props {
+	return def.Spec.Versions[slices.Index(def.Kinds, kind)].Schema.OpenAPIV3Schema
+}
+
+// findHub returns a conversion with no spokes yet, or nil if no version has the marker.
+func (b *builder) findHub(kinds []*model.Kind) *model.Conversion {
+	var c *model.Conversion
+	for _, kind := range kinds {
+		for _, m := range kind.Decl.Markers.Under(marker.ConversionName) {
+			args, ok := parseMarker[marker.Conversion](m)
+			switch {
+			case !ok:
+			case c != nil:
+				b.errorf(m.Pos, "%s has its hub at %s already", kind.Kind, b.show(c.Hub.Pos())).
+					Fix("keep +%s on one version: the others convert through that", marker.ConversionName)
+			default:
+				c = &model.Conversion{Conversion: args, Hub: kind}
+			}
+		}
+	}
+	return c
+}
+
+// parseMarker leaves a fault to the check of all markers.
+func parseMarker[Args any](m marker.Marker) (args Args, ok bool) {
+	if entry := marker.Lookup(m.Text); entry != nil {
+		parsed, _ := entry.Parse(m.Text)
+		args, ok = parsed.(Args)
+	}
+	return args, ok
+}
+
+func (b *builder) convertsByHand(kind *model.Kind) bool {
+	to, from := kind.Decl.Method("ConvertTo"), kind.Decl.Method("ConvertFrom")
+	if (to == nil) != (from == nil) {
+		b.errorf(kind.Pos(), "%s has only one of the methods ConvertTo and ConvertFrom", kind.Name).
+			Fix("write the other, or remove this one and have the version converted by its fields")
+	}
+	return to != nil || from != nil
+}
+
+// warnOfMarkersInHub is for a version that has become the hub.
+func (b *builder) warnOfMarkersInHub(hub *model.Kind, schema *props, steps []step) {
+	if items := element(schema); items != nil {
+		b.warnOfMarkersInHub(hub, items, append(slices.Clip(steps), step{element: true}))
+	}
+	for key, property := range schema.Properties {
+		at := append(slices.Clip(steps), step{key: key})
+		if f := b.fieldAt(hub, at); f.marker != nil {
+			b.warnf(f.marker.Pos, "+%s has no effect in the hub", marker.ConvertName).
+				Fix("remove it, and put one on the other version's field if that differs")
+		}
+		b.warnOfMarkersInHub(hub, &property, at)
+	}
+}
+
+// keepsStatus reports whether a part of the status may be left over.
+func keepsStatus(spoke model.Spoke) bool {
+	return slices.ContainsFunc(spoke.Differences, func(d model.Difference) bool {
+		return (isInStatus(d.Own.Path) || isInStatus(d.Hub.Path)) && keeps(d)
+	})
+}
+
+func keeps(d model.Difference) bool {
+	return d.Own.Schema != "" || d.Hub.Schema != "" || slices.ContainsFunc(d.Items, keeps)
+}
+
+func isInStatus(path []string) bool { return len(path) > 0 && path[0] == "status" }
+
+func addStatusLeftovers(root *props) {
+	status, ok := root.Properties["status"]
+	if _, declared := status.Properties[admission.StatusLeftovers]; !ok || declared {
+		return
+	}
+	if status.Properties == nil {
+		status.Properties = map[string]props{}
+	}
+	status.Properties[admission.StatusLeftovers] = props{Type: "string", Description: "What only other versions of this kind have in their status."}
+	root.Properties["status"] = status
+}

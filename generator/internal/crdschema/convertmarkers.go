@@ -1,0 +1,148 @@
+package crdschema
+
+import (
+	"cmp"
+	"fmt"
+	"go/token"
+	"go/types"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/load"
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+)
+
+// goField is the field of a Go struct that a node stands for, with its +ctrlgen:convert if it has one.
+type goField struct {
+	subject
+	marker *marker.Marker
+	args   marker.Convert
+}
+
+// fieldAt returns the zero value for a dependency's field.
+func (b *builder) fieldAt(kind *model.Kind, steps []step) goField {
+	at := location{steps: steps}
+	b.trace(kind, &at)
+	if at.below != "" || at.own.field == nil {
+		return goField{}
+	}
+	f := goField{subject: at.own}
+	for _, m := range b.program.FieldMarkers(f.field).Under(marker.ConvertName) {
+		if args, ok := parseMarker[marker.Convert](m); ok {
+			f.marker = &m
+			f.args = marker.Convert{Hub: cmp.Or(args.Hub, f.args.Hub), ToHub: cmp.Or(args.ToHub, f.args.ToHub), FromHub: cmp.Or(args.FromHub, f.args.FromHub)}
+		}
+	}
+	return f
+}
+
+// positionOf returns that of the node's field, or of the nearest one of the project's that holds it.
+func (b *builder) positionOf(n node) token.Pos {
+	at := location{steps: n.steps}
+	b.trace(n.kind, &at)
+	return at.own.pos()
+}
+
+// findInHub returns the node that a marker names. parent is the counterpart of the field's, or nil.
+func (c *comparison) findInHub(own node, parent *node, f goField) (node, bool) {
+	path, at := f.args.Hub, c.hub
+	switch rest, inScope := strings.CutPrefix(path, c.hub.String()+"."); {
+	case inScope && !strings.Contains(rest, model.ItemKey):
+		path = rest
+	case strings.HasPrefix(path, ".") || strings.Contains(path, model.ItemKey):
+		c.errorf(f.marker.Pos, "%s cannot move into or out of a list or a map", own).
+			Fix("name a path that starts with %s. and has no further []; or convert a field that holds both with toHub and fromHub", c.hub)
+		return node{}, false
+	case parent == nil:
+		c.errorf(f.marker.Pos, "%s lacks the parent of %s, so %q is no place there", c.hub.version(), own, path).
+			Fix("give the whole path, as in hub=.spec.%s", path)
+		return node{}, false
+	default:
+		at = *parent
+	}
+	for _, key := range splitPath(path, at) {
+		member, ok := at.member(key)
+		if !ok || !slices.ContainsFunc(at.members(), func(other node) bool { return other.key() == key }) {
+			c.errorf(f.marker.Pos, "%s has no field %s to convert to", c.hub.version(), member).
+				Fix("%s", diag.Choose(key, slices.Sorted(maps.Keys(at.schema.Properties))))
+			return node{}, false
+		}
+		at = member
+	}
+	isStatus := func(n node) bool { return n.steps[0].key == "status" }
+	if own.kind.StatusSubresource && (isStatus(own) != isStatus(at) || isStatus(own) && (len(own.steps) == 1) != (len(at.steps) == 1)) {
+		c.errorf(f.marker.Pos, "%s cannot move to %s, since the status is written apart from the rest", own, at).
+			Fix("remove the marker, so that each version keeps a field of its own")
+		return node{}, false
+	}
+	return at, true
+}
+
+// splitPath takes a path with dots for one key if a node has that.
+func splitPath(path string, at node) []string {
+	if _, isKey := at.member(path); isKey {
+		return []string{path}
+	}
+	return strings.Split(path, ".")
+}
+
+func (c *comparison) refuseFunctionsAlone(own node, f goField) {
+	if f.marker != nil {
+		c.errorf(f.marker.Pos, "%s has no field in the place of %s", c.hub.version(), own).Fix("name the hub's field with hub=...")
+	}
+}
+
+func (c *comparison) reportShape(own, hub node, ownShape, hubShape string) {
+	c.errorf(c.positionOf(own), "%s is %s in %s, and %s is %s in %s", own, ownShape, own.version(), hub, hubShape, hub.version()).
+		Fix("write a function for each way, and name them above this field: `// +%s:toHub=ToHub,fromHub=FromHub`", marker.ConvertName)
+}
+
+// findFunctions adds the pair that a marker names. The compiler checks their types.
+func (c *comparison) findFunctions(d *model.Difference, own, hub node, f goField) {
+	d.Own.Type, d.Hub.Type = c.typeAt(own), c.typeAt(hub)
+	pkg := f.decl.Package
+	spell := func(t types.Type) string {
+		return types.TypeString(t, func(other *types.Package) string {
+			if other.Path() == pkg.PkgPath {
+				return ""
+			}
+			return other.Name()
+		})
+	}
+	find := func(argument, name string, from, to types.Type) model.Func {
+		signature := fmt.Sprintf("func %s(%s) %s", cmp.Or(name, "Name"), spell(from), spell(to))
+		switch symbol, declared := pkg.Symbol(name); {
+		case name == "":
+			c.errorf(f.marker.Pos, "the functions of %s lack %s", own, argument).Fix("write `%s`, and add %s=Name", signature, argument)
+		case !declared || symbol.Func == nil:
+			c.errorf(f.marker.Pos, "the package %s has no function %s", pkg.Name, name).Fix("write `%s`", signature)
+		case !token.IsExported(name):
+			c.errorf(symbol.Pos, "%s is not exported, so the conversion cannot call it", name).Fix("start its name with a capital letter")
+		case symbol.Func.Params.NumFields() != 1 || symbol.Func.Results.NumFields() != 1:
+			c.errorf(symbol.Pos, "%s cannot convert %s", name, own).
+				Fix("make it `%s`. It returns no error, since a valid object must always convert", signature)
+		}
+		return model.Func{ImportPath: pkg.PkgPath, Name: name}
+	}
+	d.ToHub, d.FromHub = find("toHub", f.args.ToHub, d.Own.Type, d.Hub.Type), find("fromHub", f.args.FromHub, d.Hub.Type, d.Own.Type)
+	if own.kind.StatusSubresource && own.String() == ".status" {
+		c.errorf(f.marker.Pos, "functions cannot convert the status as a whole").Fix("convert its fields")
+	}
+}
+
+// typeAt returns the Go type of a node, without its pointer.
+func (b *builder) typeAt(n node) types.Type {
+	t := n.kind.Decl.Obj.Type()
+	for _, s := range n.steps {
+		if container, ok := t.Underlying().(interface{ Elem() types.Type }); ok && s.element {
+			t = container.Elem()
+		} else if fields := fieldsTo(t, s.key); len(fields) > 0 {
+			t = fields[len(fields)-1].Type()
+		}
+		t = load.Deref(t)
+	}
+	return t
+}

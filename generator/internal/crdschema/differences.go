@@ -1,0 +1,279 @@
+package crdschema
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/controller-tools/pkg/crd"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
+)
+
+// A node is a place in the schema of one version.
+type node struct {
+	kind   *model.Kind
+	steps  []step
+	schema *props
+	// required is true if its parent asks for it, and it has no default.
+	required bool
+}
+
+func (n node) member(key string) (node, bool) {
+	schema, ok := n.schema.Properties[key]
+	return node{
+		kind: n.kind, steps: append(slices.Clip(n.steps), step{key: key}), schema: &schema,
+		required: slices.Contains(n.schema.Required, key) && schema.Default == nil,
+	}, ok
+}
+
+func (n node) members() []node {
+	var members []node
+	for _, key := range slices.Sorted(maps.Keys(n.schema.Properties)) {
+		member, _ := n.member(key)
+		if !slices.Contains([]string{".apiVersion", ".kind", ".metadata", ".status." + admission.StatusLeftovers}, member.String()) {
+			members = append(members, member)
+		}
+	}
+	return members
+}
+
+func (n node) item() node {
+	return node{kind: n.kind, steps: append(slices.Clip(n.steps), step{element: true}), schema: element(n.schema)}
+}
+
+func (n node) key() string { return n.steps[len(n.steps)-1].key }
+
+func (n node) version() string { return n.kind.Package.Version }
+
+func (n node) String() string {
+	var path strings.Builder
+	for _, s := range n.steps {
+		if s.element {
+			path.WriteString(model.ItemKey)
+		} else {
+			path.WriteString("." + s.key)
+		}
+	}
+	return path.String()
+}
+
+// place returns its path from the item that it lies in, or from the object.
+func (n node) place() model.Place {
+	var path []string
+	for _, s := range n.steps {
+		if s.element {
+			path = []string{model.ItemKey}
+		} else {
+			path = append(path, s.key)
+		}
+	}
+	return model.Place{Path: path}
+}
+
+// A comparison finds the differences within one scope: the object, or an item of a list or a map. Fields move only within that.
+type comparison struct {
+	*builder
+	hub node
+	// paired holds the spoke's counterpart of each of the hub's nodes, by the latter's path. whole are those of them that
+	// are converted as one value.
+	paired map[string]node
+	whole  map[string]bool
+	found  []model.Difference
+}
+
+func (b *builder) compare(spoke, hub *model.Kind, spokeSchema, hubSchema *props) []model.Difference {
+	return b.compareScope(node{kind: spoke, schema: spokeSchema}, node{kind: hub, schema: hubSchema})
+}
+
+func (b *builder) compareScope(own, hub node) []model.Difference {
+	c := &comparison{builder: b, hub: hub, paired: map[string]node{}, whole: map[string]bool{}}
+	c.pair(own, hub, goField{}, false)
+	c.findHubsOwn(hub)
+	return c.found
+}
+
+// pair compares two nodes that are the same field.
+func (c *comparison) pair(own, hub node, f goField, moved bool) {
+	if other, taken := c.paired[hub.String()]; taken {
+		c.errorf(c.positionOf(own), "both %s and %s of %s would be %s of %s", other, own, own.version(), hub, hub.version()).
+			Fix("give one of them another field of the hub with +%s:hub=...", marker.ConvertName)
+		return
+	}
+	c.paired[hub.String()] = own
+	d := model.Difference{Own: own.place(), Hub: hub.place()}
+	switch ownShape, hubShape := shapeOf(own.schema), shapeOf(hub.schema); {
+	case f.args.ToHub != "" || f.args.FromHub != "":
+		c.whole[hub.String()] = true
+		d.Own.Schema, d.Hub.Schema = encodeSchema(own.schema), encodeSchema(hub.schema)
+		c.findFunctions(&d, own, hub, f)
+		c.found = append(c.found, d)
+		return
+	case ownShape != hubShape:
+		c.whole[hub.String()] = true
+		c.reportShape(own, hub, ownShape, hubShape)
+	case element(own.schema) != nil:
+		d.Items = c.compareScope(own.item(), hub.item())
+	default:
+		for _, member := range own.members() {
+			c.follow(member, hub)
+		}
+	}
+	if len(d.Items) > 0 {
+		d.Own.Keys, d.Hub.Keys = own.schema.XListMapKeys, hub.schema.XListMapKeys
+	}
+	if moved || len(d.Items) > 0 {
+		c.found = append(c.found, d)
+	}
+}
+
+// follow compares a field with the hub's, given the counterpart of its parent.
+func (c *comparison) follow(own, parent node) {
+	f := c.fieldAt(own.kind, own.steps)
+	hub, found := parent.member(own.key())
+	switch {
+	case f.args.Hub != "":
+		c.move(own, &parent, f)
+	case found:
+		c.pair(own, hub, f, false)
+	default:
+		c.refuseFunctionsAlone(own, f)
+		place := c.lone(own, parent, c.without(own, c.movesOut))
+		c.found = append(c.found, model.Difference{Own: place})
+	}
+}
+
+// move pairs a field with the one that its marker names. parent is nil if the hub lacks that.
+func (c *comparison) move(own node, parent *node, f goField) {
+	if hub, found := c.findInHub(own, parent, f); found {
+		c.pair(own, hub, f, parent == nil || hub.String() != parent.String()+"."+own.key())
+	}
+}
+
+// movesOut pairs a field whose parent the hub lacks, and reports whether it has a marker for that.
+func (c *comparison) movesOut(own node) bool {
+	f := c.fieldAt(own.kind, own.steps)
+	if f.args.Hub == "" {
+		c.refuseFunctionsAlone(own, f)
+		return false
+	}
+	c.move(own, nil, f)
+	return true
+}
+
+// findHubsOwn adds the fields below a paired node that only the hub has.
+func (c *comparison) findHubsOwn(hub node) {
+	own := c.paired[hub.String()]
+	for _, member := range hub.members() {
+		if c.whole[hub.String()] {
+			c.refuseMovesInto(hub, member)
+		} else if !c.isPaired(member) {
+			place := c.lone(member, own, c.without(member, c.isPaired))
+			c.found = append(c.found, model.Difference{Hub: place})
+		}
+	}
+}
+
+// isPaired also looks below a node that is.
+func (c *comparison) isPaired(hub node) bool {
+	_, ok := c.paired[hub.String()]
+	if ok {
+		c.findHubsOwn(hub)
+	}
+	return ok
+}
+
+func (c *comparison) refuseMovesInto(whole, hub node) {
+	if own, ok := c.paired[hub.String()]; ok {
+		c.errorf(c.positionOf(own), "%s of %s cannot move into %s, which is converted as a whole", own, own.version(), whole).
+			Fix("convert a field that holds both with one pair of functions")
+	}
+	for _, member := range hub.members() {
+		c.refuseMovesInto(whole, member)
+	}
+}
+
+// without returns the schema of a field that only one version has, less the fields in it that the other has elsewhere.
+func (c *comparison) without(n node, isElsewhere func(node) bool) *props {
+	rest := *n.schema
+	rest.Properties, rest.Required = maps.Clone(rest.Properties), slices.Clone(rest.Required)
+	for _, member := range n.members() {
+		if isElsewhere(member) {
+			delete(rest.Properties, member.key())
+			rest.Required = slices.DeleteFunc(rest.Required, func(key string) bool { return key == member.key() })
+		} else {
+			rest.Properties[member.key()] = *c.without(member, isElsewhere)
+		}
+	}
+	return &rest
+}
+
+// lone returns the place of a field that only one version has, given its parent in the other.
+func (c *comparison) lone(n, otherParent node, rest *props) model.Place {
+	// One whose fields have all moved is only their wrapper.
+	isWrapper := len(rest.Properties) < len(n.schema.Properties) && len(rest.Required) == 0
+	switch {
+	case isOpen(otherParent.schema):
+		c.errorf(c.positionOf(n), "only %s declares %s, but %s keeps unknown fields there", n.version(), n, otherParent.version()).
+			Fix("declare it in both")
+	case n.required && !isWrapper:
+		c.errorf(c.positionOf(n), "only %s has %s, and requires it, so an object of %s has no value for it", n.version(), n, otherParent.version()).
+			Fix("make it optional, or give it a default; if it is renamed, put `// +%s:hub=NAME` on the field that is not the hub's", marker.ConvertName)
+	case n.kind.StatusSubresource && n.String() == ".status":
+		c.errorf(c.positionOf(n), "only %s has a status", n.version()).Fix("give %s one too", otherParent.version())
+	}
+	place := n.place()
+	place.Schema = encodeSchema(rest)
+	return place
+}
+
+// shapeOf describes a schema but for its parts. Where it differs, a value cannot be passed on as it is.
+func shapeOf(s *props) string {
+	shape := s.Type
+	switch {
+	case s.XIntOrString:
+		shape = "int-or-string"
+	case s.Type == "":
+		shape = "any"
+	case s.Type == "object" && element(s) != nil:
+		shape = "map"
+	case s.Type == "integer" && s.Format == "":
+		shape = "int64"
+	case s.Type == "integer":
+		shape = s.Format
+	case s.Format != "":
+		shape += " of format " + s.Format
+	}
+	if s.XEmbeddedResource {
+		shape += " with a resource"
+	}
+	if isOpen(s) {
+		shape += " with unknown fields"
+	}
+	if s.Nullable {
+		shape += " or null"
+	}
+	return shape
+}
+
+func isOpen(s *props) bool { return s.XPreserveUnknownFields != nil && *s.XPreserveUnknownFields }
+
+// encodeSchema leaves out what the manager does not check.
+func encodeSchema(s *props) string {
+	s = s.DeepCopy()
+	crd.EditSchema(s, stripper{})
+	text, _ := json.Marshal(s) // a fault shows when the whole CRD is encoded
+	return string(text)
+}
+
+type stripper struct{}
+
+func (v stripper) Visit(s *props) crd.SchemaVisitor {
+	if s != nil {
+		s.Description, s.Title, s.Example, s.Default, s.XValidations = "", "", nil, nil, nil
+	}
+	return v
+}

@@ -1,0 +1,202 @@
+package scaffold
+
+import (
+	"bytes"
+	"go/ast"
+	"go/token"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/mod/module"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
+)
+
+var (
+	// versionsOwn matches the markers that say something of one version alone.
+	versionsOwn = regexp.MustCompile(`(?m)^[ \t]*//[ \t]*\+(kubebuilder:(storageversion|unservedversion|deprecatedversion|skipversion)|ctrlgen:(controller|conversion))\b.*\n`)
+	// functionArgument matches a function that a marker names.
+	functionArgument = regexp.MustCompile(`(?m)\b(?:toHub|fromHub)="?(\w+)`)
+	// constantArgument matches a constant that a default names.
+	constantArgument = regexp.MustCompile(`\+default=ref\((\w+)\)`)
+	// packagesOwn matches the markers that a new package gets by itself.
+	packagesOwn = regexp.MustCompile(`^\+(groupName|versionName)=`)
+)
+
+// A declaration is one at the top level of a file.
+type declaration struct {
+	file *source.File
+	node ast.Decl
+	// text includes the comments above it.
+	text []byte
+	// names are those that it declares. owners are the types that it goes with: a method's receiver, or its constants' type.
+	names, owners []string
+}
+
+// findOriginal returns the version of a kind that is to be copied.
+func findOriginal(existing *model.API, kind Kind, diags *diag.List) *model.Kind {
+	var versions []string
+	for _, k := range existing.Kinds() {
+		if k.Name != kind.Name || kind.Group != "" && k.Package.Group != kind.Group {
+			continue
+		}
+		if k.Package.Version == kind.From {
+			return k
+		}
+		versions = append(versions, k.Package.Version)
+	}
+	if len(versions) == 0 {
+		diags.Errorf(diag.Position{}, "the project has no kind %s to copy", kind.Name).Fix("leave out --from to write a new one")
+	} else {
+		diags.Errorf(diag.Position{}, "%s has no version %s", kind.Name, kind.From).Fix("%s", diag.Choose(kind.From, versions))
+	}
+	return nil
+}
+
+// copyTypes returns the source of a kind and of all that it uses in its package, for another package. What that has already
+// is left out.
+func copyTypes(tree *source.Tree, original *model.Kind, from string, into *source.Package) (imports []emit.ImportSpec, code []byte) {
+	all := declarationsIn(tree, from)
+	wanted, copied := map[string]bool{original.Name: true, original.Name + "List": true}, make([]bool, len(all))
+	isWanted := func(name string) bool { return wanted[name] && !into.Declares(name) }
+	for grown := true; grown; {
+		grown = false
+		for i, d := range all {
+			if copied[i] || slices.ContainsFunc(d.names, into.Declares) || !slices.ContainsFunc(slices.Concat(d.names, d.owners), isWanted) {
+				continue
+			}
+			copied[i], grown = true, true
+			for _, name := range d.uses() {
+				wanted[name] = true
+			}
+		}
+	}
+
+	for i, d := range all {
+		if copied[i] {
+			imports = append(imports, d.imports()...)
+			code = append(code, versionsOwn.ReplaceAll(d.text, nil)...)
+		}
+	}
+	slices.SortFunc(imports, func(a, b emit.ImportSpec) int { return strings.Compare(a.Path+" "+a.Name, b.Path+" "+b.Name) })
+	return slices.Compact(imports), code
+}
+
+// declarationsIn returns those of the user's files, but for registrations and the methods of a conversion.
+func declarationsIn(tree *source.Tree, dir string) []declaration {
+	var all []declaration
+	for _, file := range tree.In(dir) {
+		if file.Author != project.User || file.Build() != source.Built {
+			continue
+		}
+		syntax := file.Syntax().AST
+		endOf := func(node ast.Node) int { // with a comment that trails it
+			end := tree.Fset.Position(node.End()).Offset
+			line, _, _ := bytes.Cut(file.Content[end:], []byte("\n"))
+			return end + len(line)
+		}
+		start := endOf(syntax.Name)
+		for _, node := range syntax.Decls {
+			d := declaration{file: file, node: node, text: file.Content[min(start, endOf(node)):endOf(node)]}
+			start = endOf(node)
+			switch node := node.(type) {
+			case *ast.FuncDecl:
+				if node.Recv == nil {
+					d.names = []string{node.Name.Name}
+				} else if !slices.Contains([]string{"ConvertTo", "ConvertFrom", "Hub"}, node.Name.Name) {
+					d.owners = []string{source.FirstName(node.Recv.List[0].Type)}
+				}
+			case *ast.GenDecl:
+				d.readSpecs(node)
+			}
+			all = append(all, d)
+		}
+	}
+	return all
+}
+
+func (d *declaration) readSpecs(node *ast.GenDecl) {
+	for _, spec := range node.Specs {
+		switch spec := spec.(type) {
+		case *ast.TypeSpec:
+			d.names = append(d.names, spec.Name.Name)
+		case *ast.ValueSpec:
+			for _, name := range spec.Names {
+				d.names = append(d.names, name.Name)
+			}
+			if typ, ok := spec.Type.(*ast.Ident); ok && node.Tok == token.CONST {
+				d.owners = append(d.owners, typ.Name)
+			}
+		}
+	}
+	d.names = slices.DeleteFunc(d.names, func(name string) bool { return name == "_" })
+}
+
+// uses returns the names that it may take from its package.
+func (d declaration) uses() []string {
+	var names []string
+	var visit func(ast.Node) bool
+	visit = func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.SelectorExpr:
+			ast.Inspect(node.X, visit)
+			return false
+		case *ast.Field:
+			ast.Inspect(node.Type, visit)
+			return false
+		case *ast.Ident:
+			names = append(names, node.Name)
+		}
+		return true
+	}
+	ast.Inspect(d.node, visit)
+	for _, match := range slices.Concat(functionArgument.FindAllSubmatch(d.text, -1), constantArgument.FindAllSubmatch(d.text, -1)) {
+		names = append(names, string(match[1]))
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(registerSymbols, name) })
+}
+
+// imports returns those of its file that it uses.
+func (d declaration) imports() []emit.ImportSpec {
+	used := d.uses()
+	var specs []emit.ImportSpec
+	for _, spec := range d.file.Syntax().AST.Imports {
+		importPath, _ := strconv.Unquote(spec.Path.Value) // it has been parsed
+		line, name := emit.ImportSpec{Path: importPath}, assumedName(importPath, used)
+		if spec.Name != nil {
+			line.Name, name = spec.Name.Name, spec.Name.Name
+		}
+		if slices.Contains(used, name) {
+			specs = append(specs, line)
+		}
+	}
+	return specs
+}
+
+// assumedName guesses that of a package, of which the last element may be an API's version or a module's.
+func assumedName(importPath string, used []string) string {
+	if name := path.Base(importPath); slices.Contains(used, name) {
+		return name
+	}
+	unversioned, _, _ := module.SplitPathVersion(importPath)
+	return strings.TrimPrefix(path.Base(unversioned), "go-")
+}
+
+// packageMarkers returns the lines that give a new package the markers of the original's.
+func packageMarkers(original *model.Kind) []string {
+	var lines []string
+	for _, m := range original.Package.Markers {
+		if entry := marker.Lookup(m.Text); entry != nil && entry.Targets.Has(marker.Package) && !packagesOwn.MatchString(m.Text) && !slices.Contains(lines, m.Text) {
+			lines = append(lines, m.Text)
+		}
+	}
+	return lines
+}
