@@ -30,5 +30,6 @@ func TestTheDatabaseExampleRunsUnderDev(t *testing.T) {
 		output += c.run("sh", "-exc", b.code)
 	}
 	c.expect(output, `(?s)/orders +True +Reconciled +\w+ +\w+\n.*/orders-first +orders +True +Completed.*servicemonitor\S*/orders condition met`)
+	c.expect(output, `\nstandard 2\n`)
 	d.interrupt()
 }

@@ -20,10 +20,10 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
@@ -36,6 +36,7 @@ const (
 	databaseExample   = "../../examples/database"
 	databaseNamespace = "database-system"
 	databaseWebhook   = "database-webhook"
+	databaseCRD       = "databases.db.example.com"
 )
 
 // deployed is the database example on a server of its own, by its generated manifests and under its service account.
@@ -54,16 +55,17 @@ func (d *deployed) must(err error) {
 	}
 }
 
-func deployDatabaseExample(t *testing.T) *deployed {
+// prepareDatabaseExample installs all but the CRD of Database and the webhooks' configurations.
+func prepareDatabaseExample(t *testing.T) *deployed {
 	d := &deployed{T: t, binary: filepath.Join(t.TempDir(), "manager"), kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", d.binary, databaseExample+"/cmd/manager").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	d.Cluster = testcluster.Private(t, testcluster.List)
-	d.must(d.InstallCRDs(t.Context(), databaseExample+"/config/crd"))
+	const crds = databaseExample + "/config/crd/db.example.com_"
+	d.must(d.InstallCRDs(t.Context(), crds+"backups.yaml", crds+"databaseclasses.yaml"))
 	d.create("config/manager", "config/rbac", "config/samples/db.example.com_v1_databaseclass.yaml")
 	d.service = d.Service(t, databaseNamespace, databaseWebhook)
-	d.create("config/admission/configurations.yaml")
 
 	accounts := d.Client.CoreV1().ServiceAccounts(databaseNamespace)
 	token, err := accounts.CreateToken(t.Context(), "database-manager", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
@@ -95,17 +97,17 @@ func (d *deployed) create(paths ...string) {
 
 // pod is a replica of the manager.
 type pod struct {
-	address string
-	log     func() string
+	address, probes string
+	log             func() string
 	// terminate returns when it has shut down.
 	terminate func()
 }
 
 // startPod returns when the Service has the new replica.
 func (d *deployed) startPod() pod {
-	p, probes := pod{address: testcluster.FreeAddress(d)}, testcluster.FreeAddress(d)
+	p := pod{address: testcluster.FreeAddress(d), probes: testcluster.FreeAddress(d)}
 	cmd := exec.Command(d.binary, "--kubeconfig="+d.kubeconfig, "--leader-elect", "--leader-election-namespace="+databaseNamespace,
-		"--metrics-bind-address=0", "--health-probe-bind-address="+probes, "--webhook-bind-address="+p.address)
+		"--metrics-bind-address=0", "--health-probe-bind-address="+p.probes, "--webhook-bind-address="+p.address)
 	log, err := os.Create(filepath.Join(d.TempDir(), "log"))
 	d.must(err)
 	defer log.Close()
@@ -124,10 +126,10 @@ func (d *deployed) startPod() pod {
 		}
 	})
 
-	d.service.Follow(p.address, func() error { return probe("http://" + probes + "/readyz") })
+	d.service.Follow(p.address, func() error { return probe("http://" + p.probes + "/readyz") })
 	testcluster.Eventually(d, func() error {
 		if !d.service.Has(p.address) {
-			return fmt.Errorf("the Service lacks the replica, whose probe says: %w", probe("http://"+probes+"/readyz"))
+			return fmt.Errorf("the Service lacks the replica, whose probe says: %w", probe("http://"+p.probes+"/readyz"))
 		}
 		return nil
 	})
@@ -146,18 +148,18 @@ func probe(url string) error {
 	return nil
 }
 
-// writeSteadily creates Databases with no class, in dry runs, until stop is called.
+// writeSteadily creates Databases with no class, in dry runs and in a version that must be converted, until stop is called.
 func (d *deployed) writeSteadily() (stop func()) {
 	ctx, cancel := context.WithCancel(d.Context())
-	databases := d.Dynamic.Resource(schema.GroupVersionResource{Group: "db.example.com", Version: "v1", Resource: "databases"}).Namespace("default")
+	databases := d.databases("v1alpha1")
 	var writers sync.WaitGroup
 	for range 3 {
 		writers.Go(func() {
 			for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-				db := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "db.example.com/v1", "kind": "Database", "spec": map[string]any{}}}
+				db := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "db.example.com/v1alpha1", "kind": "Database", "spec": map[string]any{}}}
 				db.SetName("steady")
 				db, err := databases.Create(ctx, db, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-				if ctx.Err() == nil && (err != nil || db.Object["spec"].(map[string]any)["className"] != "standard") {
+				if ctx.Err() == nil && (err != nil || db.Object["spec"].(map[string]any)["class"] != "standard") {
 					d.Errorf("a write failed, or got no class: %v", err)
 					return
 				}
@@ -183,7 +185,9 @@ func (d *deployed) awaitCertificates(count int, pods []pod) {
 
 func TestG18TheGeneratedManifestsLoseNoCall(t *testing.T) {
 	t.Parallel()
-	d := deployDatabaseExample(t)
+	d := prepareDatabaseExample(t)
+	d.releaseCRD(func(*apiextensionsv1.CustomResourceDefinition) {})
+	d.create("config/admission/configurations.yaml")
 	pods := []pod{d.startPod()}
 	stop := d.writeSteadily()
 	pods = append(pods, d.startPod())

@@ -40,6 +40,24 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - databases.db.example.com
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - patch
+  - watch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - databases.db.example.com
+  resources:
+  - customresourcedefinitions/status
+  verbs:
+  - patch
+- apiGroups:
   - apps
   resources:
   - statefulsets
@@ -65,7 +83,6 @@ rules:
   resources:
   - backups
   - databaseclasses
-  - databases
   verbs:
   - get
   - list
@@ -84,6 +101,15 @@ rules:
   - databases/status
   verbs:
   - patch
+- apiGroups:
+  - db.example.com
+  resources:
+  - databases
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - events.k8s.io
   resources:

@@ -8,6 +8,7 @@ import (
 
 	backup "github.com/ctrlgen/ctrlgen/examples/database/internal/controller/backup"
 	database "github.com/ctrlgen/ctrlgen/examples/database/internal/controller/database"
+	conversion "github.com/ctrlgen/ctrlgen/examples/database/internal/conversion"
 	databasewebhook "github.com/ctrlgen/ctrlgen/examples/database/internal/webhook/database"
 	runtimecontroller "github.com/ctrlgen/ctrlgen/runtime/controller"
 )
@@ -22,6 +23,7 @@ type Reconcilers struct {
 // Setup adds every controller and webhook to g.
 func Setup(g *runtimecontroller.Group, r *Reconcilers) error {
 	return errors.Join(
+		conversion.Setup(g),
 		backup.Setup(g, &r.Backup),
 		database.Setup(g, &r.Database),
 		databasewebhook.Setup(g, &r.DatabaseWebhook),

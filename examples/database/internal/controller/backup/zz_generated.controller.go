@@ -6,6 +6,7 @@ import (
 	"context"
 
 	dbv1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1"
+	conversions "github.com/ctrlgen/ctrlgen/examples/database/internal/conversion"
 	dbv1listers "github.com/ctrlgen/ctrlgen/examples/database/pkg/generated/listers/db/v1"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
@@ -41,6 +42,9 @@ type Deps struct {
 
 // Setup adds the controller backup to g, and sets r.Deps.
 func Setup(g *controller.Group, r *Reconciler) error {
+	if err := conversions.Declare(g); err != nil {
+		return err
+	}
 	backupKind := cache.Kind[*dbv1.Backup]{
 		Group: "db.example.com", Version: "v1", Kind: "Backup", Resource: "backups", Namespaced: true, StatusSubresource: true,
 	}

@@ -4,6 +4,7 @@ package database
 
 import (
 	dbv1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1"
+	conversions "github.com/ctrlgen/ctrlgen/examples/database/internal/conversion"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
 	"github.com/ctrlgen/ctrlgen/runtime/webhook"
@@ -17,6 +18,9 @@ type Deps struct {
 
 // Setup adds the webhook database to g, and sets w.Deps.
 func Setup(g *controller.Group, w *Webhook) error {
+	if err := conversions.Declare(g); err != nil {
+		return err
+	}
 	databaseKind := cache.Kind[*dbv1.Database]{
 		Group: "db.example.com", Version: "v1", Kind: "Database", Resource: "databases", Namespaced: true,
 	}

@@ -4,7 +4,9 @@ package applyconfiguration
 
 import (
 	v1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1"
+	v1alpha1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1alpha1"
 	dbv1 "github.com/ctrlgen/ctrlgen/examples/database/pkg/generated/applyconfiguration/db/v1"
+	dbv1alpha1 "github.com/ctrlgen/ctrlgen/examples/database/pkg/generated/applyconfiguration/db/v1alpha1"
 	internal "github.com/ctrlgen/ctrlgen/examples/database/pkg/generated/applyconfiguration/internal"
 	runtime "k8s.io/apimachinery/pkg/runtime"
 	schema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -44,6 +46,12 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &dbv1.PodSpecApplyConfiguration{}
 	case v1.SchemeGroupVersion.WithKind("PodTemplate"):
 		return &dbv1.PodTemplateApplyConfiguration{}
+
+		// Group=db.example.com, Version=v1alpha1
+	case v1alpha1.SchemeGroupVersion.WithKind("Database"):
+		return &dbv1alpha1.DatabaseApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("DatabaseSpec"):
+		return &dbv1alpha1.DatabaseSpecApplyConfiguration{}
 
 	}
 	return nil

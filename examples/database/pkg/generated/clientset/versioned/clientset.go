@@ -7,6 +7,7 @@ import (
 	http "net/http"
 
 	dbv1 "github.com/ctrlgen/ctrlgen/examples/database/pkg/generated/clientset/versioned/typed/db/v1"
+	dbv1alpha1 "github.com/ctrlgen/ctrlgen/examples/database/pkg/generated/clientset/versioned/typed/db/v1alpha1"
 	discovery "k8s.io/client-go/discovery"
 	rest "k8s.io/client-go/rest"
 	flowcontrol "k8s.io/client-go/util/flowcontrol"
@@ -15,17 +16,24 @@ import (
 type Interface interface {
 	Discovery() discovery.DiscoveryInterfaces
 	DbV1() dbv1.DbV1Interface
+	DbV1alpha1() dbv1alpha1.DbV1alpha1Interface
 }
 
 // Clientset contains the clients for groups.
 type Clientset struct {
 	*discovery.DiscoveryClient
-	dbV1 *dbv1.DbV1Client
+	dbV1       *dbv1.DbV1Client
+	dbV1alpha1 *dbv1alpha1.DbV1alpha1Client
 }
 
 // DbV1 retrieves the DbV1Client
 func (c *Clientset) DbV1() dbv1.DbV1Interface {
 	return c.dbV1
+}
+
+// DbV1alpha1 retrieves the DbV1alpha1Client
+func (c *Clientset) DbV1alpha1() dbv1alpha1.DbV1alpha1Interface {
+	return c.dbV1alpha1
 }
 
 // Discovery retrieves the DiscoveryClient
@@ -76,6 +84,10 @@ func NewForConfigAndClient(c *rest.Config, httpClient *http.Client) (*Clientset,
 	if err != nil {
 		return nil, err
 	}
+	cs.dbV1alpha1, err = dbv1alpha1.NewForConfigAndClient(&configShallowCopy, httpClient)
+	if err != nil {
+		return nil, err
+	}
 
 	cs.DiscoveryClient, err = discovery.NewDiscoveryClientForConfigAndClient(&configShallowCopy, httpClient)
 	if err != nil {
@@ -98,6 +110,7 @@ func NewForConfigOrDie(c *rest.Config) *Clientset {
 func New(c rest.Interface) *Clientset {
 	var cs Clientset
 	cs.dbV1 = dbv1.New(c)
+	cs.dbV1alpha1 = dbv1alpha1.New(c)
 
 	cs.DiscoveryClient = discovery.NewDiscoveryClient(c)
 	return &cs

@@ -6,6 +6,7 @@ import (
 	fmt "fmt"
 
 	v1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1"
+	v1alpha1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1alpha1"
 	schema "k8s.io/apimachinery/pkg/runtime/schema"
 	cache "k8s.io/client-go/tools/cache"
 )
@@ -43,6 +44,10 @@ func (f *sharedInformerFactory) ForResource(resource schema.GroupVersionResource
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Db().V1().Databases().Informer()}, nil
 	case v1.SchemeGroupVersion.WithResource("databaseclasses"):
 		return &genericInformer{resource: resource.GroupResource(), informer: f.Db().V1().DatabaseClasses().Informer()}, nil
+
+		// Group=db.example.com, Version=v1alpha1
+	case v1alpha1.SchemeGroupVersion.WithResource("databases"):
+		return &genericInformer{resource: resource.GroupResource(), informer: f.Db().V1alpha1().Databases().Informer()}, nil
 
 	}
 

@@ -10,10 +10,13 @@ import (
 	"sync/atomic"
 
 	apidbv1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1"
+	apidbv1alpha1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1alpha1"
 	applyconfiguration "github.com/ctrlgen/ctrlgen/examples/database/pkg/generated/applyconfiguration"
 	clientset "github.com/ctrlgen/ctrlgen/examples/database/pkg/generated/clientset/versioned"
 	dbv1 "github.com/ctrlgen/ctrlgen/examples/database/pkg/generated/clientset/versioned/typed/db/v1"
 	fakedbv1 "github.com/ctrlgen/ctrlgen/examples/database/pkg/generated/clientset/versioned/typed/db/v1/fake"
+	dbv1alpha1 "github.com/ctrlgen/ctrlgen/examples/database/pkg/generated/clientset/versioned/typed/db/v1alpha1"
+	fakedbv1alpha1 "github.com/ctrlgen/ctrlgen/examples/database/pkg/generated/clientset/versioned/typed/db/v1alpha1/fake"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -92,6 +95,11 @@ func (c *Clientset) DbV1() dbv1.DbV1Interface {
 	return &fakedbv1.FakeDbV1{Fake: &c.Fake}
 }
 
+// DbV1alpha1 returns the fake client of one group and version.
+func (c *Clientset) DbV1alpha1() dbv1alpha1.DbV1alpha1Interface {
+	return &fakedbv1alpha1.FakeDbV1alpha1{Fake: &c.Fake}
+}
+
 // servedKind is what a server knows of a kind.
 type servedKind struct {
 	kind string
@@ -125,6 +133,19 @@ var servedKinds = map[schema.GroupVersionResource]servedKind{
 		kind:   "DatabaseClass",
 		object: &apidbv1.DatabaseClass{},
 		list:   &apidbv1.DatabaseClassList{},
+	},
+	{Group: "db.example.com", Version: "v1alpha1", Resource: "databases"}: {
+		kind:      "Database",
+		object:    &apidbv1alpha1.Database{},
+		list:      &apidbv1alpha1.DatabaseList{},
+		hasStatus: true,
+		scale: &scaleSubresource{
+			spec:     []string{"spec", "replicas"},
+			status:   []string{"status", "replicas"},
+			selector: []string{"status", "selector"},
+			custom:   true,
+			results:  map[string]runtime.Object{},
+		},
 	},
 }
 

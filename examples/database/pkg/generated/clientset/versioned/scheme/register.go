@@ -4,6 +4,7 @@ package scheme
 
 import (
 	dbv1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1"
+	dbv1alpha1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1alpha1"
 	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtime "k8s.io/apimachinery/pkg/runtime"
 	schema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,6 +17,7 @@ var Codecs = serializer.NewCodecFactory(Scheme)
 var ParameterCodec = runtime.NewParameterCodec(Scheme)
 var localSchemeBuilder = runtime.SchemeBuilder{
 	dbv1.AddToScheme,
+	dbv1alpha1.AddToScheme,
 }
 
 // AddToScheme adds all types of this clientset into the given scheme. This allows composition
