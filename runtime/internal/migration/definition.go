@@ -129,9 +129,12 @@ func (d *definition) resource() (_ kube.Resource, isServed bool) {
 	return resource.Metadata(), resource.Version != ""
 }
 
-// isStale reports whether an entry names a version that is not served. Once that is removed, it fails every apply.
+func isOurs(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager }
+
+// isStale reports whether an entry would fail an apply: ours, by a conflict, or that of a version that is not served, once
+// that is removed.
 func (d *definition) isStale(entry metav1.ManagedFieldsEntry) bool {
-	return !slices.ContainsFunc(d.Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
+	return isOurs(entry) || !slices.ContainsFunc(d.Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
 		return version.Served && entry.APIVersion == d.Spec.Group+"/"+version.Name
 	})
 }
@@ -146,7 +149,7 @@ func (d *definition) slim(obj *metav1.PartialObjectMetadata) *metav1.PartialObje
 }
 
 // relabel gives the stale entries a served version, so their managers keep the fields that have the same path there. An
-// entry goes if its manager has one for that version already.
+// entry goes if it is ours, or if its manager has one for that version already.
 func (d *definition) relabel(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
 	resource, _ := d.resource()
 	current := slices.DeleteFunc(slices.Clone(entries), d.isStale)
@@ -157,7 +160,7 @@ func (d *definition) relabel(entries []metav1.ManagedFieldsEntry) []metav1.Manag
 			other.Time, other.FieldsV1 = entry.Time, entry.FieldsV1
 			return other == entry
 		}
-		if isStale && !slices.ContainsFunc(current, isTwin) {
+		if isStale && !isOurs(entry) && !slices.ContainsFunc(current, isTwin) {
 			current = append(current, entry)
 		}
 	}

@@ -60,6 +60,7 @@ func (m *Migrator) Run(ctx context.Context) error {
 		case now != finished:
 			if err = m.migrate(ctx, now); err == nil {
 				finished = now
+				log.Info("The migration is complete", "generation", now.Generation)
 			}
 		}
 		if errors.Is(err, errChanged) {
@@ -138,7 +139,8 @@ func (m *Migrator) rewriteAll(ctx context.Context, crd *definition, resource kub
 }
 
 // rewrite sends a patch that changes nothing, upon which the server stores the object in the storage version. Since it
-// names the resourceVersion, it cannot undo another's write, and such a write has stored the object anew by itself.
+// names the resourceVersion, it cannot undo another's write, and such a write has stored the object anew by itself. If the
+// server adds defaults, it makes us their owner, and a second patch gives that up.
 func (m *Migrator) rewrite(ctx context.Context, crd *definition, resource kube.Resource, obj *metav1.PartialObjectMetadata) error {
 	const attempts = 5
 	for attempt := 1; ; attempt++ {
@@ -147,8 +149,11 @@ func (m *Migrator) rewrite(ctx context.Context, crd *definition, resource kube.R
 		if isStale {
 			metadata["managedFields"] = crd.relabel(obj.ManagedFields)
 		}
-		_, err := m.Client.Patch(ctx, resource, kube.KeyOf(obj), kube.Patch{Manager: fieldManager, Body: jsontree.Object{"metadata": metadata}})
+		patched, err := m.Client.Patch(ctx, resource, kube.KeyOf(obj), kube.Patch{Manager: fieldManager, Body: jsontree.Object{"metadata": metadata}})
 		switch {
+		case err == nil && slices.ContainsFunc(patched.ManagedFields(), isOurs) && attempt < attempts:
+			obj.ResourceVersion, obj.ManagedFields = patched.Value.GetResourceVersion(), patched.ManagedFields()
+			continue
 		case apierrors.IsConflict(err) && !isStale:
 			return nil
 		case apierrors.IsConflict(err) && attempt < attempts:
@@ -158,9 +163,19 @@ func (m *Migrator) rewrite(ctx context.Context, crd *definition, resource kube.R
 				continue
 			}
 		}
-		if apierrors.IsNotFound(err) {
+		if isGone(err, resource) {
 			return nil
 		}
 		return err
 	}
+}
+
+// isGone is false for an object that has outlived its namespace. A write of that gets NotFound too, and it stays stored as it was.
+func isGone(err error, resource kube.Resource) bool {
+	var failure apierrors.APIStatus
+	if !apierrors.IsNotFound(err) || !errors.As(err, &failure) {
+		return false
+	}
+	details := failure.Status().Details
+	return details != nil && details.Group == resource.Group
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr/testr"
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -36,6 +37,8 @@ type world struct {
 	namespaces []string
 	// versions are the resourceVersions of the boats as they were created.
 	versions map[string]string
+	// specOfV2 holds the fields that v2 declares, if any.
+	specOfV2 map[string]apiextensionsv1.JSONSchemaProps
 }
 
 func (w *world) must(err error) {
@@ -68,10 +71,13 @@ func (w *world) define(storage string, versions ...string) {
 		},
 	}
 	for _, name := range versions {
-
+		root := &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: ptr.To(true)}
+		if name == "v2" && w.specOfV2 != nil {
+			root.Properties = map[string]apiextensionsv1.JSONSchemaProps{"spec": {Type: "object", XPreserveUnknownFields: ptr.To(true), Properties: w.specOfV2}}
+		}
 		crd.Spec.Versions = append(crd.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{
 			Name: name, Served: true, Storage: name == storage,
-			Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: ptr.To(true)}},
+			Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: root},
 		})
 	}
 	w.must(w.ApplyCRDs(w.Context(), crd))
@@ -214,6 +220,46 @@ func TestG19NothingIsTrimmedWhileAnObjectIsRefused(t *testing.T) {
 	if stop(); patches["boat0"] != len(refusals)+1 || patches["boat9"] != 1 {
 		t.Errorf("the patches were %v", patches)
 	}
+}
+
+func TestG19NothingIsTrimmedWhileAnObjectHasNoNamespace(t *testing.T) {
+	w := newWorld(t)
+	namespaces, name := w.Client.CoreV1().Namespaces(), w.namespaces[0]
+	w.must(namespaces.Delete(t.Context(), name, metav1.DeleteOptions{}))
+	stuck, err := namespaces.Get(t.Context(), name, metav1.GetOptions{})
+	w.must(err)
+	stuck.Spec.Finalizers = nil
+	_, err = namespaces.Finalize(t.Context(), stuck, metav1.UpdateOptions{})
+	w.must(err)
+
+	patches, retried := 0, make(chan struct{})
+	w.migrate(func(name string) int {
+		if name != "boat0" {
+			return 0
+		}
+		if patches++; patches == 2 {
+			close(retried)
+		}
+		return 0
+	})
+	testcluster.Receive(t, retried, "a second patch of an object with no namespace")
+	w.awaitStored("v1", "v2")
+	_, err = namespaces.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	w.must(err)
+	w.awaitStored("v2")
+}
+
+func TestAMigrationOwnsNoDefaultThatItStores(t *testing.T) {
+	w := newWorld(t)
+	w.specOfV2 = map[string]apiextensionsv1.JSONSchemaProps{"masts": {Type: "integer", Default: &apiextensionsv1.JSON{Raw: []byte("1")}}}
+	w.define("v2", "v1", "v2")
+	w.migrate(func(string) int { return 0 })
+	w.awaitStored("v2")
+	if boat := w.list()[0]; fmt.Sprint(boat.Object["spec"]) != "map[colour:red masts:1 size:1]" || len(boat.GetManagedFields()) != 1 {
+		t.Errorf("got %v", boat)
+	}
+	_, err := w.apply("v2", w.namespaces[0], "boat0", map[string]any{"masts": int64(2)})
+	w.must(err)
 }
 
 func TestG19AChangedStorageVersionStartsTheMigrationAgain(t *testing.T) {
