@@ -140,6 +140,77 @@ func TestG19AValueThatAFunctionCannotTakeIsKept(t *testing.T) {
 	same(t, convert(t, c, hub, "v1"), old)
 }
 
+func TestG19ANilResultOfAFunctionIsAnAbsentField(t *testing.T) {
+	words := conversion.FuncsOf(func(words []string) string { return strings.Join(words, " ") }, func(line string) []string {
+		return slices.Collect(strings.FieldsSeq(line))
+	})
+	c := declare(t, conversion.Version{Name: "v1", Fields: []conversion.Field{
+		{Own: at("spec.motto", `{"type":"array","items":`+text+`}`), Hub: at("spec.motto", text), Funcs: words},
+	}})
+	hub := ship(t, "v2", `spec: {motto: " "}`)
+	old := convert(t, c, hub, "v1")
+	same(t, old["spec"], jsontree.Object{})
+	same(t, convert(t, c, old, "v2"), hub)
+}
+
+func TestG19AStructThatOnlyTheHubHasKeepsAllThatLiesInIt(t *testing.T) {
+	const box = `{"type":"object","required":["lid"],"properties":{"lid":{"type":"string","nullable":true},"size":{"type":"integer"}}}`
+	small := conversion.FuncsOf(func(n uint8) uint8 { return n }, func(n uint8) uint8 { return n / 2 * 2 })
+	c := declare(t, conversion.Version{Name: "v1", Fields: []conversion.Field{
+		{Hub: at("spec.box", box)},
+		{Hub: at("spec.radio", radio)},
+		{Own: at("spec.mast", ""), Hub: at("spec.radio.mast", "")},
+		{Hub: at("spec.radio.mast.height", number)},
+		{Own: at("spec.volts", number), Hub: at("spec.radio.volts", number), Funcs: small},
+		{Own: at("spec.wires", ""), Hub: at("spec.radio.wires", ""), Items: []conversion.Field{{Hub: at("[].knot", text)}}},
+	}})
+	for _, spec := range []string{
+		`radio: {power: 1, mast: {wood: oak, height: 2}}`,
+		`radio: {mast: {height: 2}}`,
+		`radio: {power: 1, volts: 3, wires: [{knot: x}]}`,
+		`radio: {power: 1, volts: 300}`,
+		`radio: {volts: 300}`,
+		`box: {lid: null, size: 1}`,
+	} {
+		t.Run(spec, func(t *testing.T) {
+			hub := ship(t, "v2", "spec: {"+spec+"}")
+			same(t, convert(t, c, convert(t, c, hub, "v1"), "v2"), hub)
+		})
+	}
+}
+
+func TestG19ARoundedValueGoesBackOnlyToItsOwnVersion(t *testing.T) {
+	size := func(toHub, fromHub func(int) int) []conversion.Field {
+		return []conversion.Field{{Own: at("spec.size", number), Hub: at("spec.size", number), Funcs: conversion.FuncsOf(toHub, fromHub)}}
+	}
+	larger, smaller := func(n int) int { return n / 1000 }, func(n int) int { return n * 1000 }
+	c := declare(t, conversion.Version{Name: "v1", Fields: size(smaller, larger)}, conversion.Version{Name: "v3", Fields: size(larger, smaller)})
+	third := ship(t, "v3", `spec: {size: 500}`)
+	hub := convert(t, c, convert(t, c, third, "v1"), "v2")
+	same(t, hub["spec"], parse(t, `size: 0`))
+	same(t, convert(t, c, hub, "v3"), third)
+}
+
+func TestG19AForgedLeftoverFailsNeitherAFunctionNorTheServer(t *testing.T) {
+	const resources = `{"type":"array","items":{"type":"object","x-kubernetes-embedded-resource":true,"x-kubernetes-preserve-unknown-fields":true}}`
+	cargo := declare(t, conversion.Version{Name: "v1", Fields: []conversion.Field{{Hub: at("spec.cargo", resources)}}})
+	for _, step := range []struct {
+		c                      serving.Conversion
+		spec, key, value, want string
+	}{
+		{ships(t), `minutes: 1`, "seconds-original", `13`, `seconds: 60`},
+		{ships(t), ``, "seconds-original", `13`, ``},
+		{cargo, ``, "cargo", `[{"apiVersion":"v1","kind":"Pod"}]`, `cargo: [{apiVersion: v1, kind: Pod}]`},
+		{cargo, ``, "cargo", `[{"apiVersion":"v1","kind":null}]`, ``},
+		{cargo, ``, "cargo", `[{"apiVersion":"v1","kind":"Pod","metadata":{"labels":1}}]`, ``},
+	} {
+		old := ship(t, "v1", "spec: {"+step.spec+"}")
+		forged := fmt.Sprintf(`{"format":1,"version":"v2","path":["spec",%q],"value":%s}`, step.key, step.value)
+		jsontree.Member(old, "metadata")["annotations"] = jsontree.Object{"leftovers.ctrlgen.dev/x": forged}
+		same(t, convert(t, step.c, old, "v2"), ship(t, "v2", "spec: {"+step.want+"}"))
+	}
+}
+
 func TestLeftoversStoredOnObjects(t *testing.T) {
 	c := ships(t)
 	hub := ship(t, "v2", `spec: {seconds: 90, radio: {band: a, power: 1}, crew: [{id: a, rank: x}]}, status: {speed: 3}`)

@@ -123,10 +123,11 @@ func (l *leftovers) add(version string, tree jsontree.Object, paths [][]string) 
 func (l *leftovers) putOn(obj jsontree.Object) (lost []string) {
 	ofStatus, annotations := l.unread, map[string]string{}
 	for _, r := range l.records {
-		// Each value is taken out, so that forged records that overlap do not multiply it.
-		if r.Value, _ = cut(l.trees[r.Version], r.Path); r.Value == nil {
+		var found bool
+		if r.Value, found = find(l.trees[r.Version], r.Path); !found {
 			continue
 		}
+		remove(l.trees[r.Version], r.Path) // so that records that overlap do not multiply it
 		if l.belongsInStatus(r) {
 			ofStatus = append(ofStatus, r)
 		} else {

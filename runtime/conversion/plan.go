@@ -13,14 +13,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/crschema"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 )
 
 // A plan converts one scope in one direction. A scope is a whole object, or an item of a list or a map.
 type plan struct {
 	// taking has the deepest source first, and placing the shallowest target. So a child leaves its parent before that
-	// moves, and comes back afterwards.
-	taking, placing []*step
+	// moves, and comes back afterwards. restoring has the deepest target first, since what is kept of a child lies within
+	// what is kept of its parent.
+	taking, placing, restoring []*step
 }
 
 // A step is a [Field] in one direction.
@@ -79,6 +81,10 @@ func (p *plan) add(s *step) {
 		p.placing = append(p.placing, s)
 		slices.SortStableFunc(p.placing, func(a, b *step) int { return len(a.to.path) - len(b.to.path) })
 	}
+	if s.to.schema != nil {
+		p.restoring = append(p.restoring, s)
+		slices.SortStableFunc(p.restoring, func(a, b *step) int { return len(b.to.path) - len(a.to.path) })
+	}
 }
 
 // apply converts a scope in place, and returns what the target cannot hold. It takes what it restores out of held, of
@@ -86,16 +92,17 @@ func (p *plan) add(s *step) {
 func (p *plan) apply(scope jsontree.Object, held []jsontree.Object) (kept jsontree.Object) {
 	kept = jsontree.Object{}
 	var shells shells
-	values := map[*step]any{}
+	values, absent := map[*step]any{}, map[*step]bool{}
 	for _, s := range p.taking {
 		value, parents := cut(scope, s.from.path)
 		switch {
 		case parents == nil:
+			absent[s] = hasParent(scope, s.from.path)
 		case len(s.to.path) > 0:
 			values[s] = value
 			shells.add(parents...)
 		case !shells.sweep(value):
-			put(kept, s.from.path, value)
+			put(kept, s.from.path, join(value, lookup(kept, s.from.path)))
 			shells.spare(parents[len(parents)-1])
 		}
 	}
@@ -111,9 +118,11 @@ func (p *plan) apply(scope jsontree.Object, held []jsontree.Object) (kept jsontr
 			shells.spare(parent)
 		}
 	}
-	for _, s := range p.placing {
-		if _, carried := values[s]; !carried && s.to.schema != nil {
+	for _, s := range p.restoring {
+		if s.backward == nil {
 			s.restore(scope, held)
+		} else if absent[s] {
+			s.restoreUnfit(scope, held[0])
 		}
 	}
 	shells.sweep(scope)
@@ -133,7 +142,7 @@ func (s *step) carry(value any, held []jsontree.Object, kept jsontree.Object) (a
 		back, ok := s.backward(result)
 		return ok && jsontree.Equal(back, value)
 	}
-	result, ok := s.claim(held, original(s.to.path), comesBack)
+	result, ok := s.claimOriginal(held[0], comesBack)
 	if !ok {
 		result, ok = s.forward(value)
 	}
@@ -145,41 +154,49 @@ func (s *step) carry(value any, held []jsontree.Object, kept jsontree.Object) (a
 
 // restore brings back a value that the source does not have, unless its parent has been removed since.
 func (s *step) restore(scope jsontree.Object, held []jsontree.Object) {
-	parent, isThere := lookup(scope, s.to.path[:len(s.to.path)-1]).(jsontree.Object)
-	if !isThere {
+	if !hasParent(scope, s.to.path) {
 		return
 	}
-	path, accept := s.to.path, func(any) bool { return true }
-	if s.backward != nil { // then it is absent because it has been removed, or because it never fitted
-		path, accept = original(path), func(value any) bool {
-			_, fits := s.backward(value)
-			return !fits
+	for i, tree := range held {
+		// Another version's value stays with that version unless all of it fits here.
+		if value, pruned, ok := s.read(tree, s.to.path); ok && (i == 0 || !pruned) {
+			remove(tree, s.to.path)
+			put(scope, s.to.path, join(value, lookup(scope, s.to.path)))
+			return
 		}
-	}
-	if value, ok := s.claim(held, path, accept); ok {
-		key := s.to.path[len(s.to.path)-1]
-		parent[key] = join(value, parent[key])
 	}
 }
 
-// claim takes the first of the held values that the target's schema takes. Users can write them, so none is trusted.
-func (s *step) claim(held []jsontree.Object, path []string, accept func(any) bool) (any, bool) {
-	for i, tree := range held {
-		found := lookup(tree, path)
-		if found == nil {
-			continue
-		}
-		value := runtime.DeepCopyJSONValue(found)
-		// Another version's value stays with that version unless all of it fits here.
-		if pruned := s.to.schema.Prune(value); pruned && i > 0 {
-			continue
-		}
-		if s.to.schema.Validate(value) == nil && accept(value) {
-			remove(tree, path)
-			return value, true
-		}
+// restoreUnfit brings back a value that is absent from the source because the function could not take it. Any other has been removed.
+func (s *step) restoreUnfit(scope, own jsontree.Object) {
+	isUnfit := func(value any) bool {
+		_, fits := s.backward(value)
+		return !fits
 	}
-	return nil, false
+	if value, ok := s.claimOriginal(own, isUnfit); ok {
+		put(scope, s.to.path, value)
+	}
+}
+
+// claimOriginal takes the target's own value of a reshaped field. That of another version may have another unit.
+func (s *step) claimOriginal(own jsontree.Object, accept func(any) bool) (any, bool) {
+	value, _, ok := s.read(own, original(s.to.path))
+	remove(own, original(s.to.path))
+	accepted := false
+	if ok && value != nil {
+		guard.Call(func() { accepted = accept(value) }) // a function may panic on a forged value that a CEL rule would have refused
+	}
+	return value, accepted
+}
+
+// read returns a copy of a held value, if the target's schema takes it. Users can write them, so none is trusted.
+func (s *step) read(tree jsontree.Object, path []string) (value any, pruned, ok bool) {
+	if value, ok = find(tree, path); !ok {
+		return nil, false, false
+	}
+	value = runtime.DeepCopyJSONValue(value)
+	pruned = s.to.schema.Prune(value)
+	return value, pruned, s.to.schema.Validate(value) == nil
 }
 
 // original returns where a value is kept that a function could not convert exactly.

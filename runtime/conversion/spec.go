@@ -51,7 +51,7 @@ type Place struct {
 // Funcs is a pair of functions for one field.
 type Funcs struct{ toHub, fromHub reshape }
 
-// reshape reports false for a value that the function's type cannot hold.
+// reshape reports false for a value that the function's type cannot hold, and for one of which it makes a nil list or map.
 type reshape func(value any) (any, bool)
 
 // FuncsOf returns the pair. They get every value that their field's schema takes, so they cannot fail. They may lose
@@ -64,7 +64,7 @@ func reshapeOf[From, To any](convert func(From) To) reshape {
 	return func(value any) (result any, ok bool) {
 		var typed From
 		ok = recode(value, &typed) == nil && recode(convert(typed), &result) == nil
-		return result, ok
+		return result, ok && result != nil
 	}
 }
 

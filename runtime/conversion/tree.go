@@ -17,6 +17,18 @@ func lookup(tree any, path []string) any {
 	return tree
 }
 
+// find is lookup that tells null from absent.
+func find(tree jsontree.Object, path []string) (value any, found bool) {
+	parent, _ := lookup(tree, path[:len(path)-1]).(jsontree.Object)
+	value, found = parent[path[len(path)-1]]
+	return value, found
+}
+
+func hasParent(tree jsontree.Object, path []string) bool {
+	_, isObject := lookup(tree, path[:len(path)-1]).(jsontree.Object)
+	return isObject
+}
+
 // parentOf returns the object that holds the value at a path, and its key there. It adds the objects on the way.
 func parentOf(tree jsontree.Object, path []string) (parent jsontree.Object, key string) {
 	last := len(path) - 1
@@ -54,15 +66,15 @@ func remove(tree jsontree.Object, path []string) {
 	}
 }
 
-// join adds a restored value to the fields that have moved into its place.
-func join(restored, moved any) any {
-	into, isObject := moved.(jsontree.Object)
-	members, _ := restored.(jsontree.Object)
+// join adds a value to the fields that are in its place already.
+func join(value, earlier any) any {
+	into, isObject := earlier.(jsontree.Object)
+	members, _ := value.(jsontree.Object)
 	if !isObject {
-		return restored
+		return value
 	}
-	for key, value := range members {
-		into[key] = join(value, into[key])
+	for key, member := range members {
+		into[key] = join(member, into[key])
 	}
 	return into
 }

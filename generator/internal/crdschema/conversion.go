@@ -1,6 +1,7 @@
 package crdschema
 
 import (
+	"bytes"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -37,6 +38,7 @@ func (b *builder) addConversion(def *definition) {
 		return
 	}
 
+	b.warnOfOtherWebhook(def)
 	service := b.service()
 	def.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{
 		Strategy: apiextensionsv1.WebhookConverter,
@@ -107,6 +109,18 @@ func (b *builder) warnOfMarkersInHub(hub *model.Kind, schema *props, steps []ste
 				Fix("remove it, and put one on the other version's field if that differs")
 		}
 		b.warnOfMarkersInHub(hub, &property, at)
+	}
+}
+
+// warnOfOtherWebhook looks for a patch such as kubebuilder's, which would lead the calls past the manager's conversion.
+func (b *builder) warnOfOtherWebhook(def *definition) {
+	isOther := func(content []byte) bool {
+		has := func(text string) bool { return bytes.Contains(content, []byte(text)) }
+		return has("strategy: Webhook") && has(def.Name) && !has(admission.ConvertPath(def.Name))
+	}
+	if slices.ContainsFunc(b.proj.Patches(), isOther) {
+		b.warnf(def.Conversion.Hub.Pos(), "a patch gives %s another conversion webhook, which replaces the manager's", def.Name).
+			Fix("delete that patch, and whatever has cert-manager inject into this CRD; or remove +%s to keep that webhook", marker.ConversionName)
 	}
 }
 

@@ -3,6 +3,7 @@ package crdschema
 import (
 	"cmp"
 	"fmt"
+	"go/ast"
 	"go/token"
 	"go/types"
 	"maps"
@@ -124,6 +125,9 @@ func (c *comparison) findFunctions(d *model.Difference, own, hub node, f goField
 		case symbol.Func.Params.NumFields() != 1 || symbol.Func.Results.NumFields() != 1:
 			c.errorf(symbol.Pos, "%s cannot convert %s", name, own).
 				Fix("make it `%s`. It returns no error, since a valid object must always convert", signature)
+		case hasStar(symbol.Func.Params.List[0]) || hasStar(symbol.Func.Results.List[0]):
+			c.errorf(symbol.Pos, "%s cannot convert %s", name, own).
+				Fix("make it `%s`, with no pointer. It is not called for an absent field", signature)
 		}
 		return model.Func{ImportPath: pkg.PkgPath, Name: name}
 	}
@@ -131,6 +135,11 @@ func (c *comparison) findFunctions(d *model.Difference, own, hub node, f goField
 	if own.kind.StatusSubresource && own.String() == ".status" {
 		c.errorf(f.marker.Pos, "functions cannot convert the status as a whole").Fix("convert its fields")
 	}
+}
+
+func hasStar(parameter *ast.Field) bool {
+	_, is := parameter.Type.(*ast.StarExpr)
+	return is
 }
 
 // typeAt returns the Go type of a node, without its pointer.

@@ -141,7 +141,7 @@ func (c *comparison) follow(own, parent node) {
 		c.pair(own, hub, f, false)
 	default:
 		c.refuseFunctionsAlone(own, f)
-		place := c.lone(own, parent, c.without(own, c.movesOut))
+		place := c.lone(own, parent, c.movesOut)
 		c.found = append(c.found, model.Difference{Own: place})
 	}
 }
@@ -171,9 +171,19 @@ func (c *comparison) findHubsOwn(hub node) {
 		if c.whole[hub.String()] {
 			c.refuseMovesInto(hub, member)
 		} else if !c.isPaired(member) {
-			place := c.lone(member, own, c.without(member, c.isPaired))
+			c.warnOfDefault(member, own)
+			place := c.lone(member, own, c.isPaired)
 			c.found = append(c.found, model.Difference{Hub: place})
 		}
+	}
+}
+
+// warnOfDefault is for a field that only the hub has. A read fills in the defaults of the stored version alone. The
+// conversion cannot add them, for an apply could then never remove the field.
+func (c *comparison) warnOfDefault(hub, otherParent node) {
+	if hub.schema.Default != nil && otherParent.kind.MarkedStorage {
+		c.warnf(c.positionOf(hub), "an object that is stored as %s is read without the default of %s", otherParent.version(), hub).
+			Fix("give %s this field too, or have its readers expect it to be absent until the objects are migrated", otherParent.version())
 	}
 }
 
@@ -196,32 +206,53 @@ func (c *comparison) refuseMovesInto(whole, hub node) {
 	}
 }
 
-// without returns the schema of a field that only one version has, less the fields in it that the other has elsewhere.
-func (c *comparison) without(n node, isElsewhere func(node) bool) *props {
+// without returns the schema of a field that only one version has, less the fields in it that the other has elsewhere. It
+// is a wrapper if there are any. Then the conversion makes it for them, with nothing else in it.
+func (c *comparison) without(n, otherParent node, isElsewhere func(node) bool) (_ *props, isWrapper bool) {
 	rest := *n.schema
 	rest.Properties, rest.Required = maps.Clone(rest.Properties), slices.Clone(rest.Required)
+	var others []node
 	for _, member := range n.members() {
-		if isElsewhere(member) {
+		isMade := isElsewhere(member)
+		if isMade {
 			delete(rest.Properties, member.key())
+		} else {
+			var schema *props
+			schema, isMade = c.without(member, otherParent, isElsewhere)
+			rest.Properties[member.key()] = *schema
+		}
+		if isMade {
+			isWrapper = true
 			rest.Required = slices.DeleteFunc(rest.Required, func(key string) bool { return key == member.key() })
 		} else {
-			rest.Properties[member.key()] = *c.without(member, isElsewhere)
+			others = append(others, member)
 		}
 	}
-	return &rest
+	for _, member := range others {
+		if isWrapper && member.required {
+			c.refuseRequired(member, otherParent)
+		}
+	}
+	if isWrapper { // these speak of the whole, which the rest alone need not satisfy
+		rest.MinProperties, rest.AllOf, rest.AnyOf, rest.OneOf, rest.Not = nil, nil, nil, nil, nil
+	}
+	return &rest, isWrapper
+}
+
+func (c *comparison) refuseRequired(n, otherParent node) {
+	c.errorf(c.positionOf(n), "only %s has %s, and requires it, so an object of %s has no value for it", n.version(), n, otherParent.version()).
+		Fix("make it optional, or give it a default; if it is renamed, put `// +%s:hub=NAME` on the field that is not the hub's", marker.ConvertName)
 }
 
 // lone returns the place of a field that only one version has, given its parent in the other.
-func (c *comparison) lone(n, otherParent node, rest *props) model.Place {
-	// One whose fields have all moved is only their wrapper.
-	isWrapper := len(rest.Properties) < len(n.schema.Properties) && len(rest.Required) == 0
+func (c *comparison) lone(n, otherParent node, isElsewhere func(node) bool) model.Place {
+	rest, isWrapper := c.without(n, otherParent, isElsewhere)
 	switch {
 	case isOpen(otherParent.schema):
 		c.errorf(c.positionOf(n), "only %s declares %s, but %s keeps unknown fields there", n.version(), n, otherParent.version()).
 			Fix("declare it in both")
 	case n.required && !isWrapper:
-		c.errorf(c.positionOf(n), "only %s has %s, and requires it, so an object of %s has no value for it", n.version(), n, otherParent.version()).
-			Fix("make it optional, or give it a default; if it is renamed, put `// +%s:hub=NAME` on the field that is not the hub's", marker.ConvertName)
+		c.refuseRequired(n, otherParent)
 	case n.kind.StatusSubresource && n.String() == ".status":
 		c.errorf(c.positionOf(n), "only %s has a status", n.version()).Fix("give %s one too", otherParent.version())
 	}

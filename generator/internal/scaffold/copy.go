@@ -22,7 +22,7 @@ import (
 
 var (
 	// versionsOwn matches the markers that say something of one version alone.
-	versionsOwn = regexp.MustCompile(`(?m)^[ \t]*//[ \t]*\+(kubebuilder:(storageversion|unservedversion|deprecatedversion|skipversion)|ctrlgen:(controller|conversion))\b.*\n`)
+	versionsOwn = regexp.MustCompile(`(?m)^[ \t]*//[ \t]*\+(versionName|kubebuilder:(storageversion|unservedversion|deprecatedversion|skipversion)|ctrlgen:(controller|conversion))\b.*\n`)
 	// functionArgument matches a function that a marker names.
 	functionArgument = regexp.MustCompile(`(?m)\b(?:toHub|fromHub)="?(\w+)`)
 	// constantArgument matches a constant that a default names.

@@ -1,8 +1,12 @@
 package crschema
 
 import (
+	"errors"
+
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/json"
 )
 
 // valueKey holds a value in an object, since the server's code takes only those.
@@ -42,5 +46,39 @@ func (v *Value) Validate(value any) error {
 	if faults := v.holder.Validate(map[string]any{valueKey: value}); len(faults) > 0 {
 		return faults.ToAggregate()
 	}
-	return nil
+	return checkResources(value, v.Structural())
+}
+
+// checkResources decodes the metadata of each embedded resource, which no schema describes. The server does so too after a
+// conversion, and fails the request if it cannot.
+func checkResources(value any, s *structural.Structural) (err error) {
+	if s == nil {
+		return nil
+	}
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			err = errors.Join(err, checkResources(item, s.Items))
+		}
+	case map[string]any:
+		if s.XEmbeddedResource {
+			err = checkResource(value)
+		}
+		for key, member := range value {
+			err = errors.Join(err, checkResources(member, schemaOf(s, key)))
+		}
+	}
+	return err
+}
+
+func checkResource(value map[string]any) error {
+	var resource metav1.PartialObjectMetadata
+	text, err := json.Marshal(value)
+	if err == nil {
+		err = json.Unmarshal(text, &resource)
+	}
+	if err == nil && (resource.APIVersion == "" || resource.Kind == "") {
+		err = errors.New("an embedded resource needs an apiVersion and a kind")
+	}
+	return err
 }

@@ -27,7 +27,7 @@ type Drawer struct{ *rand.Rand }
 
 // Value returns one that a schema takes, or nil if it finds none.
 func (d Drawer) Value(s *structural.Structural) any {
-	schema := crschema.ValueOf(s)
+	schema := crschema.ValueOf(withoutParts(s))
 	for range attempts {
 		value := d.draw(s)
 		if value == nil {
@@ -38,6 +38,16 @@ func (d Drawer) Value(s *structural.Structural) any {
 		}
 	}
 	return nil
+}
+
+// withoutParts spares checking the parts of a value again on each level, which takes minutes for a Pod's template.
+func withoutParts(s *structural.Structural) *structural.Structural {
+	own := *s
+	own.Properties, own.AdditionalProperties = nil, nil
+	if s.Items != nil {
+		own.Items = &structural.Structural{}
+	}
+	return &own
 }
 
 func (d Drawer) draw(s *structural.Structural) any {

@@ -82,7 +82,7 @@ func (v *converterView) Fields(differences []model.Difference) string {
 	for _, d := range differences {
 		text.WriteString("{\n" + v.place("Own", d.Own) + v.place("Hub", d.Hub))
 		if d.ToHub.Name != "" {
-			fmt.Fprintf(&text, "Funcs: %s[%s, %s](%s, %s),\n", v.Symbol("FuncsOf"), v.spell(d.Own.Type), v.spell(d.Hub.Type),
+			fmt.Fprintf(&text, "Funcs: %s%s(%s, %s),\n", v.Symbol("FuncsOf"), v.typeArguments(d.Own.Type, d.Hub.Type),
 				v.Ref(d.ToHub.ImportPath, d.ToHub.Name), v.Ref(d.FromHub.ImportPath, d.FromHub.Name))
 		}
 		if len(d.Items) > 0 {
@@ -109,6 +109,32 @@ func (v *converterView) place(name string, p model.Place) string {
 		parts += ", Schema: " + strconv.Quote(p.Schema)
 	}
 	return fmt.Sprintf("%s: %s{%s},\n", name, v.Symbol("Place"), parts)
+}
+
+// typeArguments have the compiler check a pair of functions. They are left to inference if this package cannot name them.
+func (v *converterView) typeArguments(own, hub types.Type) string {
+	if !isExported(own) || !isExported(hub) {
+		return ""
+	}
+	return "[" + v.spell(own) + ", " + v.spell(hub) + "]"
+}
+
+// isExported is false for a struct with no name too.
+func isExported(t types.Type) bool {
+	switch t := t.(type) {
+	case interface {
+		Obj() *types.TypeName
+		TypeArgs() *types.TypeList
+	}:
+		arguments := slices.Collect(t.TypeArgs().Types())
+		return t.Obj().Exported() && !slices.ContainsFunc(arguments, func(argument types.Type) bool { return !isExported(argument) })
+	case *types.Map:
+		return isExported(t.Key()) && isExported(t.Elem())
+	case interface{ Elem() types.Type }:
+		return isExported(t.Elem())
+	}
+	_, isBasic := t.(*types.Basic)
+	return isBasic
 }
 
 func (v *converterView) spell(t types.Type) string {
