@@ -110,9 +110,9 @@ type currentState struct {
 	// dir is a folder in the repository, and paths are the files and folders of CRDs from there.
 	dir   string
 	paths []string
-	// project is nil unless the CRDs are its own. generated are those of its kinds that have Go types.
-	project   *project.Project
-	generated []project.GroupKind
+	// project is nil unless the CRDs are its own. generated are those of its kinds that have Go types, and read the others.
+	project         *project.Project
+	generated, read []project.GroupKind
 }
 
 func currentCRDs(ctx context.Context, opts Options, path string, diags *diag.List) (currentState, error) {
@@ -164,6 +164,7 @@ func projectCRDs(ctx context.Context, opts Options, diags *diag.List) (currentSt
 		accepted: ws.project.Config.Compat.Accept,
 		dir:      ws.project.Root,
 		project:  ws.project,
+		read:     kindsOf(in.types.CRDs),
 	}
 	for _, crd := range generated.All {
 		now.generated = append(now.generated, crd.Kinds[0].GroupKind())
@@ -197,20 +198,34 @@ func committedCRDs(ctx context.Context, ref string, now currentState, diags *dia
 		return nil, diag.ErrReported
 	}
 	revision := compat.Revision{Commit: commit, Ref: ref}
-	var read, generated []crdread.Source
+	var read, others []crdread.Source
 	if len(now.paths) > 0 {
 		if read, err = revision.Files(ctx, now.paths...); err != nil {
 			return nil, err
 		}
 	}
 	if now.project != nil {
-		if generated, err = revision.Generated(ctx, now.project, now.generated); err != nil {
+		known := kindsIn(read)
+		if others, err = revision.Others(ctx, now.project, now.generated, now.read, known); err != nil {
 			return nil, err
 		}
 	}
-	if len(read)+len(generated) == 0 {
+	if len(read)+len(others) == 0 {
 		diags.Errorf(diag.Position{}, "%s has none of these CRDs", ref).
 			Fix("name a commit that has them; if they are not committed, name a file or a folder that holds the released ones")
 	}
-	return slices.Concat(read, generated), diags.Err()
+	return slices.Concat(read, others), diags.Err()
+}
+
+// kindsIn leaves the faults of the sources to the reading that compares them.
+func kindsIn(sources []crdread.Source) []project.GroupKind {
+	return kindsOf(crdread.Read(sources, new(diag.List)))
+}
+
+func kindsOf(crds []*crdread.CRD) []project.GroupKind {
+	kinds := make([]project.GroupKind, len(crds))
+	for i, crd := range crds {
+		kinds[i] = project.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
+	}
+	return kinds
 }

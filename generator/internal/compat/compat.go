@@ -38,6 +38,8 @@ type Finding struct {
 	steps []crddiff.Step
 	// refusedBy is the check that would refuse an example. It is zero if no single object shows the change.
 	refusedBy check
+	// keyword is the one that refuses, if the finding is about a keyword that only limits values.
+	keyword string
 }
 
 // ID tells a finding from all others.
@@ -88,7 +90,7 @@ func compareCRD(old, current CRD) []Finding {
 	found := compareDefinitions(before, after, old.StoredVersions)
 	for _, version := range before.Spec.Versions {
 		next := versionOf(after, version.Name)
-		inUse := version.Served || version.Storage || slices.Contains(old.StoredVersions, version.Name)
+		inUse := version.Served || isStored(&version, old.StoredVersions)
 		if next != nil && inUse {
 			found = append(found, compareSchemas(&version, next)...)
 		}

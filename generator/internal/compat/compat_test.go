@@ -34,7 +34,7 @@ func describe(found []compat.Finding) string {
 			_, spec, _ := strings.Cut(string(f.Example.JSON), `"spec":`)
 			line += " " + strings.TrimSuffix(spec, "}")
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.TrimSpace(line))
 	}
 	return strings.Join(lines, "; ")
 }
@@ -45,14 +45,25 @@ func TestChangesOfASchema(t *testing.T) {
 	const (
 		text    = `{type: string}`
 		number  = `{type: integer}`
+		withA   = `{type: string, default: a}`
+		withB   = `{type: string, default: b}`
+		byKey   = `self.all(a, has(a.k) && self.exists_one(b, a.k == b.k)) && self[0].k != 'a'`
 		open    = `x-kubernetes-preserve-unknown-fields: true`
 		ports   = `type: array, items: {type: object, required: [a, b], properties: {a: {type: string}, b: {type: string}}}`
 		keyedBy = `x-kubernetes-list-type: map, x-kubernetes-list-map-keys: `
 	)
 	object := func(fields, more string) string { return `{type: object, properties: {` + fields + `}, ` + more + `}` }
 	rule := func(cel string) string { return `x-kubernetes-validations: [{rule: "` + cel + `"}]` }
+	list := func(fields, cel string) string {
+		return `{type: array, items: ` + object(fields, "") + `, ` + rule(cel) + `}`
+	}
+	immutable := rule("self == oldSelf")
 	for _, c := range []struct{ before, after, want string }{
 		// Fields
+		{
+			object("metadata: {type: object}", "x-kubernetes-embedded-resource: true"),
+			object("metadata: "+object("namespace: "+text+", labels: {type: object, additionalProperties: "+text+"}", ""), "x-kubernetes-embedded-resource: true"), "",
+		},
 		{object("a: "+text, ""), object("a: "+text+", b: "+text, ""), ""},
 		{object("", ""), object("b: {type: string, default: x}", "required: [b]"), ""},
 		{object("", ""), object("b: "+object("c: "+text, "required: [c]"), ""), ""},
@@ -97,6 +108,13 @@ func TestChangesOfASchema(t *testing.T) {
 		{`{type: string, pattern: "^a+$"}`, text, "pattern-removed .spec"},
 		{number, `{type: integer, multipleOf: 2}`, "multiple-of-changed .spec! 1"},
 		{text, `{type: string, not: {}}`, `constraint-changed .spec! "example"`},
+		{
+			object("a: "+text+", b: "+text, "oneOf: [{required: [a]}, {required: [a, b]}]"),
+			object("a: "+text+", b: "+text, "oneOf: [{required: [b, a]}, {required: [a]}]"), "",
+		},
+		// Each example shows its own finding.
+		{text, `{type: string, maxLength: 8, pattern: "^a+$"}`, `max-length-tightened .spec! "aaaaaaaaa"; pattern-changed .spec! "example"`},
+		{number, `{type: integer, minimum: 5, maximum: 7}`, "maximum-tightened .spec! 8; minimum-tightened .spec! 1"},
 
 		// Defaults and nulls
 		{`{type: string, nullable: true}`, text, "nullable-removed .spec!"},
@@ -108,6 +126,15 @@ func TestChangesOfASchema(t *testing.T) {
 		{object("a: "+text, ""), object("a: {type: string, default: 1}", ""), "default-invalid .spec.a! {}"},
 		{object("size: "+text, rule("1 > 0")), object("size: {type: string, default: a}", rule("1 > 0")), "default-added .spec.size"},
 		{object("a: "+text, "maxProperties: 1"), object("a: "+text+", b: {type: string, default: b}", "maxProperties: 1"), "rule-affected .spec.b!"},
+
+		{`{type: string, default: a, ` + rule("self == oldSelf") + `}`, `{type: string, default: b, ` + rule("self == oldSelf") + `}`, "rule-affected .spec!"},
+		{object("x: "+withA, immutable), object("x: "+withB, immutable), "rule-affected .spec.x!"},
+		{object("x: "+withA, immutable), object("x: "+text, immutable), "rule-affected .spec.x!"},
+		{object("x: "+text, immutable), object("x: "+withA, immutable), "default-added .spec.x"},
+		{object("", immutable), object("x: "+withA, immutable), ""},
+		{list("z: "+text, "self.all(a, self.exists_one(b, a == b))"), list("z: "+withA, "self.all(a, self.exists_one(b, a == b))"), "rule-affected .spec[].z!"},
+		{list("z: "+text, "self[0] != self[1]"), list("z: "+withA, "self[0] != self[1]"), "rule-affected .spec[].z!"},
+		{list("z: "+withA+", k: "+text, byKey), list("z: "+withB+", k: "+text, byKey), "default-changed .spec[].z"},
 
 		// Merging and CEL
 		{`{` + ports + `}`, `{` + ports + `, x-kubernetes-list-type: atomic}`, ""},
@@ -148,6 +175,21 @@ func TestChangesOfADefinition(t *testing.T) {
 	version := func(name, settings string) string { return withFields(name, settings, "status: {type: object}") }
 	versions := func(all ...string) string { return names + "versions: [" + strings.Join(all, ", ") + "]" }
 	v1 := versions(version("v1", stored))
+	const (
+		webhook   = ", conversion: {strategy: Webhook}"
+		ours      = ", conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: a, namespace: a, path: /convert/boxes.example.com}}}}"
+		unserved  = "served: false, storage: false"
+		a, ab     = "a: {type: string}", "a: {type: string}, b: {type: string}"
+		leftovers = "status: {type: object, properties: {conversionLeftovers: {type: string}}}"
+		replicas  = "spec: {type: object, properties: {a: {type: integer, format: int32}}}"
+	)
+	two := func(first, second string) string {
+		return versions(withFields("v1", stored, first), withFields("v2", served, second))
+	}
+	moved := func(first, second string) string {
+		return versions(withFields("v1", served, first), withFields("v2", stored, second))
+	}
+	counted := strings.Replace(replicas, "int32", "int32, minimum: 0", 1)
 	renamed := func(from, to string) string { return strings.Replace(v1, from, to, 1) }
 	for _, c := range []struct{ before, status, after, want string }{
 		{v1, "", renamed("Namespaced", "Cluster"), "scope-changed!"},
@@ -166,11 +208,45 @@ func TestChangesOfADefinition(t *testing.T) {
 		{v1, "", versions(version("v1", stored+", deprecated: true")), "version-deprecated"},
 		{v1, "", versions(version("v1", served), withFields("v2", stored, "")), "storage-version-changed; lost-in-storage .status!"},
 		{v1, "", versions(version("v1", served), withFields("v2", stored, "")) + ", conversion: {strategy: Webhook}", "storage-version-changed"},
+		{two(a, "a: {type: object}"), "", moved(a, "a: {type: object}"), "storage-version-changed; lost-in-storage .a!"},
+		{two(ab, ab), "", moved(a, a), "storage-version-changed; field-removed .b!; field-removed .b!"},
+		{
+			versions(withFields("v1", stored, ab), withFields("v2", served, ab+", c: {type: string}")), "",
+			versions(withFields("v1", served, ab), withFields("v2", served, ab+", c: {type: string}"), withFields("v3", stored, a)),
+			"storage-version-changed; lost-in-storage .b!; lost-in-storage .b!",
+		},
+
+		// Conversion
+		{two(a, a) + webhook, "", two(a, a), "conversion-removed"},
+		{two(a, ab) + webhook, "", two(a, ab), "conversion-needed!"},
+		{two(ab, a) + webhook, "", two(ab, a), "conversion-needed!"},
+		{two(a, "a: {type: integer}") + webhook, "", two(a, "a: {type: integer}"), "conversion-needed!"},
+		{
+			versions(withFields("v1", unserved, a), withFields("v2", stored, ab)) + webhook, "",
+			versions(withFields("v1", unserved, a), withFields("v2", stored, ab)), "conversion-removed",
+		},
+		{two(a, ab) + ours, "", two(ab, ab) + ours, "leftovers-lost .b!"},
+		{two(a, ab) + ours, "", two(ab, ab), "conversion-removed; leftovers-lost .b!"},
+		{two(a, ab) + webhook, "", two(ab, ab) + webhook, ""},
+		{two(a, a) + ours, "", two(ab, ab) + ours, ""},
+		{moved(a, ab) + ours, "", moved(ab, ab) + ours, ""},
+		{moved(a, ab) + ours, "status: {storedVersions: [v1, v2]}", moved(ab, ab) + ours, "leftovers-lost .b!"},
+		{versions(withFields("v1", stored, leftovers)), "", v1, ""},
+		{
+			versions(withFields("v1", stored, "status: {type: object, x-kubernetes-preserve-unknown-fields: true}")), "",
+			versions(withFields("v1", stored, strings.Replace(leftovers, "object,", "object, x-kubernetes-preserve-unknown-fields: true,", 1))), "",
+		},
 
 		{v1, "", versions(version("v1", stored+", subresources: {status: {}}")), "status-subresource-added!"},
 		{versions(withFields("v1", stored, "")), "", versions(version("v1", stored+", subresources: {status: {}}")), ""},
 		{versions(version("v1", stored+", subresources: {status: {}}")), "", v1, "status-subresource-removed!"},
 		{v1, "", versions(version("v1", scale)), "scale-added"},
+		{versions(withFields("v1", stored, counted)), "", versions(withFields("v1", scale, counted)), "scale-added"},
+		{versions(withFields("v1", stored, replicas)), "", versions(withFields("v1", scale, replicas)), "scale-constrained!"},
+		{
+			versions(withFields("v1", scale, replicas)), "",
+			versions(withFields("v1", strings.Replace(scale, ".status.a", ".status.a, labelSelectorPath: .spec.a", 1), replicas)), "scale-constrained!",
+		},
 		{versions(version("v1", scale)), "", v1, "scale-removed!"},
 		{versions(version("v1", scale)), "", versions(version("v1", strings.Replace(scale, ".spec.a", ".spec.b", 1))), "scale-changed!"},
 		{versions(version("v1", stored+", selectableFields: [{jsonPath: .status.a}]")), "", v1, "selectable-field-removed .status.a!"},

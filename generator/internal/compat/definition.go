@@ -1,6 +1,8 @@
 package compat
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,26 +18,17 @@ func compareDefinitions(before, after *crddiff.CRD, storedVersions []string) []F
 		found = append(found, breaking("scope-changed", "undo this, and add a kind of another name",
 			"changes its scope from %s to %s, which a server does not allow", before.Spec.Scope, after.Spec.Scope)...)
 	}
-	if convertsByWebhook(before) && !convertsByWebhook(after) && len(after.Spec.Versions) > 1 {
-		found = append(found, caution("conversion-removed", "check that a patch adds the webhook when the CRD is installed",
-			"has no conversion webhook any more, without which a server converts only the apiVersion")...)
-	}
 	for _, old := range before.Spec.Versions {
-		stored := old.Storage || slices.Contains(storedVersions, old.Name)
-		ofVersion := compareVersions(&old, versionOf(after, old.Name), stored)
-		if old.Storage {
-			ofVersion = append(ofVersion, compareStorage(&old, after)...)
-		}
-		for _, f := range ofVersion {
-			f.Version = old.Name
-			found = append(found, f)
-		}
+		found = append(found, inVersion(old.Name, compareVersions(&old, versionOf(after, old.Name), isStored(&old, storedVersions)))...)
 	}
-	return found
+	return append(found, compareStorage(before, after, storedVersions)...)
 }
 
-func convertsByWebhook(crd *crddiff.CRD) bool {
-	return crd.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
+func inVersion(name string, found []Finding) []Finding {
+	for i := range found {
+		found[i].Version = name
+	}
+	return found
 }
 
 func compareNames(before, after apiextensionsv1.CustomResourceDefinitionNames) (found []Finding) {
@@ -78,6 +71,8 @@ func compareVersions(before, after *crddiff.Version, stored bool) []Finding {
 		return caution("unserved-version-removed", "if a cluster has ever stored it, "+migrate, "is removed")
 	case !before.Served:
 		return nil
+	case !after.Served && before.Deprecated:
+		return breaking("version-unserved", "check that no client uses it any more, and accept this finding", "is no longer served")
 	case !after.Served:
 		return breaking("version-unserved", "deprecate it first, so that its clients are warned", "is no longer served")
 	}
@@ -121,13 +116,14 @@ func compareSubresources(beforeVersion, afterVersion *crddiff.Version) (found []
 	switch old, current := before.Scale, after.Scale; {
 	case old == nil && current == nil:
 	case old == nil:
-		found = append(found, caution("scale-added", "check that no object has a negative number of replicas",
-			"gains the subresource scale, with which a server also validates %s", current.SpecReplicasPath)...)
+		found = append(found, compareScale(schema, nil, current)...)
 	case current == nil:
 		found = append(found, breaking("scale-removed", "keep it, for autoscalers and `kubectl scale`", "loses the subresource scale")...)
 	case old.SpecReplicasPath != current.SpecReplicasPath, old.StatusReplicasPath != current.StatusReplicasPath,
 		old.LabelSelectorPath != nil && (current.LabelSelectorPath == nil || *old.LabelSelectorPath != *current.LabelSelectorPath):
 		found = append(found, breaking("scale-changed", inNewVersion, "scales by other fields")...)
+	default:
+		found = append(found, compareScale(schema, old, current)...)
 	}
 	return found
 }
@@ -139,26 +135,45 @@ func subresourcesOf(version *crddiff.Version) apiextensionsv1.CustomResourceSubr
 	return *version.Subresources
 }
 
-// compareStorage judges a move of the storage version. With no webhook, a server stores an object in the new version by
-// dropping what that one's schema lacks.
-func compareStorage(old *crddiff.Version, after *crddiff.CRD) []Finding {
-	i := slices.IndexFunc(after.Spec.Versions, func(v crddiff.Version) bool { return v.Storage })
-	if i < 0 || after.Spec.Versions[i].Name == old.Name {
-		return nil
-	}
-	current := &after.Spec.Versions[i]
-	found := caution("storage-version-changed", "release "+current.Name+" first as a version that is only served, so that a rollback can read it",
-		"is no longer the storage version: %s is", current.Name)
-	if convertsByWebhook(after) {
-		return found
-	}
-	for _, f := range compareSchemas(old, current) {
-		if f.refusedBy == byPruning {
-			lost := breaking("lost-in-storage", "keep it in "+current.Name+", or convert between the versions",
-				"is lost when it is stored as %s", current.Name)
-			lost[0].steps = f.steps
-			found = append(found, lost...)
+// compareScale judges the values that a server starts to check for the subresource scale.
+func compareScale(root *props, before, after *apiextensionsv1.CustomResourceSubresourceScale) []Finding {
+	var paths []string
+	// check takes a path of the scale, and what tells a schema whose values all pass.
+	check := func(path string, fits func(*props) bool) {
+		chain := []*props{root}
+		for key := range strings.SplitSeq(strings.TrimPrefix(path, "."), ".") {
+			holder := chain[len(chain)-1]
+			next := cmp.Or(findSchema(holder, []crddiff.Step{{Key: key}}), crddiff.Element(holder))
+			if next == nil {
+				if tookUnknownKeys(chain) {
+					paths = append(paths, path)
+				}
+				return
+			}
+			chain = append(chain, next)
+		}
+		if !fits(chain[len(chain)-1]) {
+			paths = append(paths, path)
 		}
 	}
-	return found
+	if before == nil {
+		check(after.SpecReplicasPath, isCount)
+		check(after.StatusReplicasPath, isCount)
+	}
+	if after.LabelSelectorPath != nil && (before == nil || before.LabelSelectorPath == nil) {
+		check(*after.LabelSelectorPath, func(s *props) bool { return s.Type == "string" })
+	}
+	switch {
+	case len(paths) > 0:
+		return breaking("scale-constrained", "check that no object has such a value, and accept this finding",
+			"now scales by %s, where a server then refuses replicas that are negative or no int32, and a selector that is no string",
+			strings.Join(paths, " and "))
+	case before == nil:
+		return caution("scale-added", "check who may now change "+after.SpecReplicasPath, "gains the subresource scale")
+	}
+	return nil
+}
+
+func isCount(s *props) bool {
+	return s.Type == "integer" && lowerBound(s).limit >= 0 && (s.Format == "int32" || -upperBound(s).limit <= math.MaxInt32)
 }

@@ -29,8 +29,7 @@ func (r Revision) Files(ctx context.Context, paths ...string) ([]crdread.Source,
 	}
 	var sources []crdread.Source
 	for _, name := range names {
-		isHidden := slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return part != ".." && part[0] == '.' })
-		if !slices.Contains(paths, name) && (isHidden || !manifest.HasExtension(name)) {
+		if !slices.ContainsFunc(paths, func(named string) bool { return isListed(name, named) }) {
 			continue
 		}
 		content, err := r.Read(ctx, name)
@@ -42,31 +41,47 @@ func (r Revision) Files(ctx context.Context, paths ...string) ([]crdread.Source,
 	return sources, nil
 }
 
-// Generated returns the CRDs that a project had generated from its Go types. The revision is opened at its root, and
-// kinds are those that it generates now.
-func (r Revision) Generated(ctx context.Context, proj *project.Project, kinds []project.GroupKind) ([]crdread.Source, error) {
+// isListed reports whether a file is one that a path names. Only what lies below that path can be hidden.
+func isListed(name, named string) bool {
+	below, ok := strings.CutPrefix(name, named+"/")
+	return name == named || (ok || named == ".") && manifest.HasExtension(name) && !strings.Contains("/"+below, "/.")
+}
+
+// Others returns the CRDs of a project that do not lie among its inputs. The revision is opened at its root.
+// generated are the kinds that have Go types now, read those of its inputs, and known those that were found among the inputs.
+func (r Revision) Others(ctx context.Context, proj *project.Project, generated, read, known []project.GroupKind) ([]crdread.Source, error) {
 	files, err := r.Files(ctx, ".")
 	if err != nil {
 		return nil, err
 	}
-	var inPlace, elsewhere []project.Definition
+	// Where a kind is not in its place, its file has moved since, or it was written in another way. A tool's copy counts first.
+	var inPlace, byTool, byUser, removed []project.Definition
 	for _, file := range files {
 		name := strings.TrimPrefix(file.Name, r.Ref+":")
 		for _, d := range project.DefinitionsIn(name, file.Data) {
-			isCurrent := slices.Contains(kinds, d.GroupKind)
+			isCurrent := slices.Contains(generated, d.GroupKind) || slices.Contains(read, d.GroupKind)
 			switch {
-			case proj.LeavesAlone(name):
+			case slices.Contains(known, d.GroupKind), proj.LeavesAlone(name) && !slices.Contains(read, d.GroupKind):
 			case isPlace(proj, name) && (isCurrent || wasRemoved(proj, d)):
 				inPlace = append(inPlace, d)
-			case isCurrent && d.Author != project.User && !slices.Contains(strings.Split(path.Dir(name), "/"), "testdata"):
-				elsewhere = append(elsewhere, d) // the folder of the CRDs has moved since
+			case slices.Contains(strings.Split(path.Dir(name), "/"), "testdata"):
+			case isCurrent && d.Author != project.User:
+				byTool = append(byTool, d)
+			case isCurrent:
+				byUser = append(byUser, d)
+			case d.Author == project.Ctrlgen:
+				removed = append(removed, d)
 			}
 		}
 	}
+	// One that ctrlgen wrote was this project's if it lay beside those that have moved.
+	removed = slices.DeleteFunc(removed, func(d project.Definition) bool {
+		return len(inPlace) > 0 || !slices.ContainsFunc(byTool, func(other project.Definition) bool { return path.Dir(other.Path) == path.Dir(d.Path) })
+	})
 
 	var sources []crdread.Source
 	seen := map[project.GroupKind]bool{}
-	for _, d := range slices.Concat(inPlace, elsewhere) {
+	for _, d := range slices.Concat(inPlace, byTool, byUser, removed) {
 		if !seen[d.GroupKind] {
 			seen[d.GroupKind] = true
 			text, _ := d.Plain()

@@ -1,9 +1,13 @@
 package compat
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
+	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -73,6 +77,7 @@ func (f *finder) find(finding Finding) *Example {
 
 	before := schemaAt(f.before.Schema.OpenAPIV3Schema, finding.steps)
 	after := schemaAt(f.after.Schema.OpenAPIV3Schema, finding.steps)
+	others := sync.OnceValue(func() *validator { return f.without(finding) })
 	for _, value := range candidates(valueAt(base, finding.steps), before, after) {
 		changed, path := withValue(runtime.DeepCopyJSONValue(base), finding.steps, value)
 		object, isObject := changed.(map[string]any)
@@ -82,13 +87,55 @@ func (f *finder) find(finding Finding) *Example {
 		}
 		refusals := f.current.refusals(object)
 		i := slices.IndexFunc(refusals, func(r refusal) bool {
-			return r.by == finding.refusedBy && r.isAbout(path)
+			return r.by == finding.refusedBy && r.isAbout(path) && (others() == nil || !slices.Contains(others().refusals(object), r))
 		})
 		if i >= 0 {
 			return &Example{JSON: encoded, Refusal: refusals[i].text}
 		}
 	}
 	return nil
+}
+
+// without returns a validator for the new schema that lacks a finding's keyword, so that what it refuses is no example
+// of that finding. It returns nil if there is no such keyword.
+func (f *finder) without(finding Finding) *validator {
+	if finding.keyword == "" || isAboutType(finding.keyword) {
+		return nil
+	}
+	root := f.after.Schema.OpenAPIV3Schema.DeepCopy()
+	editAt(root, finding.steps, func(s *props) { dropKeyword(s, finding.keyword) })
+	v, err := newValidator(root)
+	if err != nil {
+		return nil
+	}
+	return v
+}
+
+func editAt(s *props, steps []crddiff.Step, edit func(*props)) {
+	if len(steps) == 0 {
+		edit(s)
+		return
+	}
+	if element := crddiff.Element(s); steps[0].Element && element != nil {
+		editAt(element, steps[1:], edit)
+	}
+	if field, ok := s.Properties[steps[0].Key]; ok && !steps[0].Element {
+		editAt(&field, steps[1:], edit)
+		s.Properties[steps[0].Key] = field
+	}
+}
+
+// dropKeyword takes a keyword out of a schema, and out of the parts of its allOf.
+func dropKeyword(s *props, keyword string) {
+	for i := range s.AllOf {
+		dropKeyword(&s.AllOf[i], keyword)
+	}
+	keyword = cmp.Or(map[string]string{"rule": "x-kubernetes-validations", "exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}[keyword], keyword)
+	for field, value := range reflect.ValueOf(s).Elem().Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == keyword {
+			value.SetZero()
+		}
+	}
 }
 
 // requirePath changes a schema so that its objects have a value at the end of some steps, as far as it knows them.
@@ -107,16 +154,20 @@ func requirePath(s *props, steps []crddiff.Step) {
 }
 
 // schemaAt returns an empty schema where there is none.
-func schemaAt(s *props, steps []crddiff.Step) *props {
+func schemaAt(s *props, steps []crddiff.Step) *props { return cmp.Or(findSchema(s, steps), new(props)) }
+
+// findSchema returns nil where there is none.
+func findSchema(s *props, steps []crddiff.Step) *props {
 	for _, step := range steps {
-		next := new(s.Properties[step.Key])
-		if step.Element {
-			next = crddiff.Element(s)
+		field, ok := s.Properties[step.Key]
+		switch element := crddiff.Element(s); {
+		case step.Element && element != nil:
+			s = element
+		case !step.Element && ok:
+			s = &field
+		default:
+			return nil
 		}
-		if next == nil {
-			return new(props)
-		}
-		s = next
 	}
 	return s
 }

@@ -1,12 +1,15 @@
 package compat
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
+	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
 )
 
 type props = apiextensionsv1.JSONSchemaProps
@@ -25,6 +28,10 @@ func normalize(crd *crddiff.CRD) *crddiff.CRD {
 		root := version.Schema.OpenAPIV3Schema
 		root.XEmbeddedResource = true
 		normalizeSchema(root)
+		// This field comes and goes with ctrlgen's conversion, and is not the clients'.
+		if status := root.Properties["status"]; status.Properties[admission.StatusLeftovers].Type == "string" {
+			delete(status.Properties, admission.StatusLeftovers)
+		}
 	}
 	return crd
 }
@@ -47,6 +54,7 @@ func normalizeSchema(s *props) {
 	if s.XEmbeddedResource {
 		addResourceFields(s)
 	}
+	sortParts(s)
 
 	for key, field := range s.Properties {
 		normalizeSchema(&field)
@@ -54,6 +62,24 @@ func normalizeSchema(s *props) {
 	}
 	if element := crddiff.Element(s); element != nil {
 		normalizeSchema(element)
+	}
+}
+
+// sortParts orders what is a set within allOf, anyOf, oneOf and not.
+func sortParts(s *props) {
+	slices.Sort(s.Required)
+	if s.Not != nil {
+		sortParts(s.Not)
+	}
+	for _, parts := range [][]props{s.AllOf, s.AnyOf, s.OneOf} {
+		for i := range parts {
+			sortParts(&parts[i])
+		}
+		slices.SortFunc(parts, func(a, b props) int {
+			x, _ := json.Marshal(a) // all parts of a CRD were JSON before
+			y, _ := json.Marshal(b)
+			return bytes.Compare(x, y)
+		})
 	}
 }
 
@@ -78,23 +104,29 @@ func dropTypeAlternatives(s *props) {
 
 // addResourceFields gives a resource the fields that a server keeps whether its schema names them or not.
 func addResourceFields(s *props) {
-	addField(s, "apiVersion", "string")
-	addField(s, "kind", "string")
-	addField(s, "metadata", "object")
+	text := props{Type: "string"}
+	addField(s, "apiVersion", text)
+	addField(s, "kind", text)
+	addField(s, "metadata", props{Type: "object"})
 	s.Required = slices.DeleteFunc(s.Required, func(key string) bool { return key == "apiVersion" || key == "kind" })
 
 	metadata := s.Properties["metadata"]
 	metadata.XPreserveUnknownFields = new(true)
-	addField(&metadata, "name", "string")
-	addField(&metadata, "generateName", "string")
+	for _, key := range []string{"name", "generateName", "namespace"} {
+		addField(&metadata, key, text)
+	}
+	for _, key := range []string{"labels", "annotations"} {
+		addField(&metadata, key, props{Type: "object", AdditionalProperties: &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: new(text)}})
+	}
+	addField(&metadata, "finalizers", props{Type: "array", Items: &apiextensionsv1.JSONSchemaPropsOrArray{Schema: new(text)}})
 	s.Properties["metadata"] = metadata
 }
 
-func addField(s *props, key, jsonType string) {
+func addField(s *props, key string, field props) {
 	if s.Properties == nil {
 		s.Properties = map[string]props{}
 	}
 	if _, ok := s.Properties[key]; !ok {
-		s.Properties[key] = props{Type: jsonType}
+		s.Properties[key] = field
 	}
 }

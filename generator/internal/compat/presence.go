@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiservercel "k8s.io/apiserver/pkg/cel"
 )
 
@@ -12,7 +13,7 @@ func (c change) judgeNullable() []Finding {
 		return refused(byPruning, breaking("nullable-removed", "keep it nullable", "no longer keeps a null"))
 	}
 	const what = "now keeps a null"
-	if len(c.after().Enum) > 0 {
+	if len(c.after().Enum) > 0 || c.isComparedWhole(true) {
 		return undecided(what)
 	}
 	return c.unlessChecked(caution("nullable-added", checkClients, what), what)
@@ -23,17 +24,24 @@ func (c change) judgeDefault() []Finding {
 	switch {
 	case c.New != "" && refusesItsDefault(c.after()):
 		return defaultRefused()
+	case c.New == "" && c.needsValue():
+		return refused(bySchema, breaking("default-needed", "keep the default", "loses its default, without which it may not be left out or null"))
+	case c.isComparedWhole(c.Old != ""), c.Old != "" && c.New != "" && usesOldSelf(c.after()):
+		// A stored object has the old default, and a request that leaves the field out no longer gets it. A first default goes to both.
+		return undecided(c.describe())
 	case c.Old == "":
 		what := "gains the default " + brief(c.New)
 		return c.unlessChecked(caution("default-added", remedy, "%s, also in stored objects", what), what)
 	case c.New != "":
 		what := "changes its default from " + brief(c.Old) + " to " + brief(c.New)
 		return c.unlessChecked(caution("default-changed", remedy, "%s", what), what)
-	case c.needsValue():
-		return refused(bySchema, breaking("default-needed", "keep the default", "loses its default, without which it may not be left out or null"))
 	}
 	what := "loses its default " + brief(c.Old)
 	return c.unlessChecked(caution("default-removed", remedy, "%s", what), what)
+}
+
+func usesOldSelf(s *props) bool {
+	return slices.ContainsFunc(s.XValidations, func(rule apiextensionsv1.ValidationRule) bool { return strings.Contains(rule.Rule, "oldSelf") })
 }
 
 // refusesItsDefault is for the defaults within a map's values, which a server does not check when the CRD is installed.

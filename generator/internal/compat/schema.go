@@ -78,7 +78,11 @@ func (c change) judge() []Finding {
 	case "default":
 		return c.judgeDefault()
 	}
-	return c.judgeValidation()
+	found := c.judgeValidation()
+	for i := range found {
+		found[i].keyword = c.What
+	}
+	return found
 }
 
 // refused says which of a server's checks shows the findings on an object.

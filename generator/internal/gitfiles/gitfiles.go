@@ -22,7 +22,9 @@ func Open(ctx context.Context, dir, ref string) (Commit, error) {
 
 // Find returns the files at or below some paths that hold a text. All paths start at the folder, and have forward slashes.
 func (c Commit) Find(ctx context.Context, text string, paths ...string) ([]string, error) {
-	args := []string{"grep", "--no-color", "--no-full-name", "--files-with-matches", "--null", "--fixed-strings", "-e", text, c.hash, "--"}
+	args := []string{
+		"grep", "--no-color", "--no-full-name", "--no-recurse-submodules", "--files-with-matches", "--null", "--fixed-strings", "-e", text, c.hash, "--",
+	}
 	out, err := git(ctx, c.dir, append(args, paths...)...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
 		return nil, nil // no file holds it
