@@ -85,9 +85,9 @@ func (f *finder) find(finding Finding) *Example {
 		if !isObject || err != nil || len(encoded) > largestExample || len(f.old.refusals(object)) > 0 {
 			continue
 		}
-		refusals := f.current.refusals(object)
+		refusals := f.current.refusalsUpTo(finding.refusedBy, object)
 		i := slices.IndexFunc(refusals, func(r refusal) bool {
-			return r.by == finding.refusedBy && r.isAbout(path) && (others() == nil || !slices.Contains(others().refusals(object), r))
+			return r.by == finding.refusedBy && r.isAbout(path) && (others() == nil || !slices.Contains(others().refusalsUpTo(r.by, object), r))
 		})
 		if i >= 0 {
 			return &Example{JSON: encoded, Refusal: refusals[i].text}

@@ -68,7 +68,10 @@ func newValidator(root *props) (*validator, error) {
 }
 
 // refusals returns all that a server holds against a new object.
-func (v *validator) refusals(sent map[string]any) []refusal {
+func (v *validator) refusals(sent map[string]any) []refusal { return v.refusalsUpTo(byRule, sent) }
+
+// refusalsUpTo compiles the CEL rules, which is slow, only if they are the last check that is asked for.
+func (v *validator) refusalsUpTo(last check, sent map[string]any) []refusal {
 	var all []refusal
 	object := runtime.DeepCopyJSON(sent)
 	for _, path := range pruning.PruneWithOptions(object, v.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
@@ -86,8 +89,10 @@ func (v *validator) refusals(sent map[string]any) []refusal {
 	add(bySchema, validation.ValidateCustomResource(nil, object, v.openAPI))
 	add(bySchema, objectmeta.Validate(ctx, nil, object, v.structural, false))
 	add(byListType, listtype.ValidateListSetsAndMaps(nil, v.structural, object))
-	broken, _ := v.rules().Validate(ctx, nil, v.structural, object, nil, celconfig.RuntimeCELCostBudget)
-	add(byRule, broken)
+	if last == byRule {
+		broken, _ := v.rules().Validate(ctx, nil, v.structural, object, nil, celconfig.RuntimeCELCostBudget)
+		add(byRule, broken)
+	}
 	return all
 }
 
