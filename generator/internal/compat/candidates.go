@@ -24,7 +24,7 @@ func candidates(base any, before, after *props) []any {
 	case []any:
 		all = append(all, slices.Concat(base, base), []any{})
 		if len(base) > 0 && after.MaxItems != nil && *after.MaxItems < longest {
-			all = append(all, slices.Repeat(base[:1], int(*after.MaxItems)+1))
+			all = append(all, slices.Repeat(base[:1], int(max(*after.MaxItems, 0))+1))
 		}
 	case map[string]any:
 		all = append(all, otherObjects(base, before, after)...)

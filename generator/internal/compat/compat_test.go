@@ -104,6 +104,7 @@ func TestChangesOfASchema(t *testing.T) {
 		{`{type: string, maxLength: 8}`, `{type: string, allOf: [{maxLength: 9}, {maxLength: 8}]}`, ""},
 		{`{type: string, minLength: 2}`, `{type: string, minLength: 1}`, "min-length-loosened .spec"},
 		{`{type: array, items: ` + number + `}`, `{type: array, maxItems: 2, items: ` + number + `}`, "max-items-tightened .spec! [1,2,3]"},
+		{`{type: array, items: ` + number + `}`, `{type: array, maxItems: -2, items: ` + number + `}`, "max-items-tightened .spec! [1]"},
 		{`{type: string, pattern: "^a+$"}`, `{type: string, pattern: "^a*$"}`, "pattern-changed .spec!"},
 		{`{type: string, pattern: "^a+$"}`, text, "pattern-removed .spec"},
 		{number, `{type: integer, multipleOf: 2}`, "multiple-of-changed .spec! 1"},
