@@ -118,6 +118,8 @@ func (d Drawer) number(rules structural.ValueValidation) int64 {
 		n = int64(*rules.Maximum) - n
 	case rules.Minimum != nil && math.Abs(*rules.Minimum) < 1<<53:
 		n += int64(*rules.Minimum)
+	case d.IntN(8) == 0: // seldom, since a schema does not tell that its Go type is unsigned
+		n = -n
 	}
 	return n / step * step
 }
