@@ -43,7 +43,7 @@ func main() {
 	flag.StringVar(&b.profiles, "profiles", "",
 		"a `folder` for heap profiles, and CPU profiles of ten seconds of converging; this spoils the figures")
 	only := flag.String("only", "",
-		"run only the parts that match this `expression`: converge, scale, backlog, memory, operating")
+		"run only the parts that match this `expression`: converge, scale, backlog, memory, operating, explaining")
 	out := flag.String("out", "results", "the `folder` for the figures")
 	flag.Parse()
 	log.SetFlags(0)
@@ -81,6 +81,7 @@ func (b *bench) run(ctx context.Context, only, out string) error {
 		{"backlog", peerName, b.backlog},
 		{"memory", peerName, b.memory},
 		{"operating", peerName, b.operating},
+		{"explaining", "explaining off", b.explaining},
 	} {
 		if !wanted.MatchString(part.name) {
 			continue

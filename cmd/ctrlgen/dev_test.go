@@ -214,4 +214,9 @@ func TestDev(t *testing.T) {
 			t.Errorf("after dev has ended, the sample's message is %q", message)
 		}
 	})
+
+	t.Run("explain", func(t *testing.T) {
+		c.t = t
+		explainTheManualsBug(c, reconciler)
+	})
 }

@@ -61,7 +61,8 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w\n\t`%s --help` lists the flags", err, cmd.CommandPath())
 	})
 	root.AddCommand(generateCommand())
-	root.AddCommand(initCommand(), adoptCommand(), addCommand(), compatCommand(), devCommand(), markersCommand(), versionCommand())
+	root.AddCommand(initCommand(), adoptCommand(), addCommand(), compatCommand(), devCommand(), explainCommand())
+	root.AddCommand(markersCommand(), versionCommand())
 	addBuiltins(root)
 	return root
 }

@@ -50,6 +50,11 @@ func TestSnippetsRun(t *testing.T) {
 
 	c.run("ctrlgen", "init", "example.com/shop", "shop", "--kind", "Widget", "--group", "shop.example.com")
 	c = c.in("shop")
+	for name, content := range c.files() { // one snippet adds tracing
+		if filepath.Base(name) == "go.mod" && strings.Contains(content, "opentelemetry") {
+			t.Errorf("%s requires OpenTelemetry in a project that does not trace", name)
+		}
+	}
 	c.edit("api/shop/v1alpha1/widget_types.go", "type WidgetSpec struct {\n",
 		"type WidgetSpec struct {\nData map[string]string `json:\"data,omitempty\"`\nSecretName string `json:\"secretName,omitempty\"`\n"+
 			"Switch *Switch `json:\"switch,omitempty\"`\n")
@@ -59,6 +64,7 @@ func TestSnippetsRun(t *testing.T) {
 		c.write(file.Name, strings.NewReplacer(holes...).Replace(string(file.Data)))
 	}
 	c.run("ctrlgen", "generate", "--strict")
+	c.run("go", "vet", "./cmd/traced")
 	c.run("go", "mod", "tidy")
 	c.expect(c.run("go", "test", "./cmd/...", "./internal/..."), `(?s)ok\s+example.com/shop/cmd/manager.*ok\s+example.com/shop/internal/controller/widget`)
 }

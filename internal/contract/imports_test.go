@@ -104,6 +104,13 @@ func TestManagersLinkNoToolsAndNoControllerRuntime(t *testing.T) {
 	})
 }
 
+func TestOnlyAManagerThatTracesLinksOpenTelemetry(t *testing.T) {
+	patterns := []string{"./examples/.../cmd/manager", "./runtime/manager", "./runtime/webhook", "./runtime/conversion"}
+	forbid(t, patterns, "only runtime/tracing may", func(p string) bool {
+		return within(p, module+"/runtime/tracing", "go.opentelemetry.io", "google.golang.org/grpc")
+	})
+}
+
 func TestGeneratedAPIsAndClientsImportNothingOfCtrlgen(t *testing.T) {
 	forbid(t, []string{"./examples/.../api/...", "./examples/.../pkg/generated/..."}, "anyone must be able to use them", func(p string) bool {
 		return within(p, module) && !within(p, module+"/examples")

@@ -38,6 +38,8 @@ type loop struct {
 	samples  map[string]digest
 	manager  *process
 	webhooks webhooks
+	// debugAddress is where the manager answers `ctrlgen explain`.
+	debugAddress string
 }
 
 // Run serves the project that holds the working directory, until ctx ends. No fault of the project ends it.
@@ -61,6 +63,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, l.cluster.close()) }()
+	defer l.withdrawDebugAddress()
 	defer l.stopManager()
 	l.sayf("the API server is at %s; for kubectl, in another terminal:", l.cluster.host)
 	fmt.Fprintln(l.Stdout, exportLine("KUBECONFIG", l.cluster.kubeconfig))

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/ctrlgen/ctrlgen/internal/shared/explanation"
 )
 
 // stopPatience is how long the manager has for a graceful shutdown before it is killed. The edit loop will not
@@ -63,6 +65,9 @@ func (l *loop) startManager(flags []string) error {
 	if err := os.Rename(l.executable("next"), binary); err != nil {
 		return err
 	}
+	if err := l.publishDebugAddress(); err != nil {
+		return err
+	}
 	cmd := exec.Command(binary, slices.Concat([]string{
 		"--kubeconfig=" + l.cluster.kubeconfig,
 		"--metrics-bind-address=127.0.0.1:0",
@@ -72,6 +77,7 @@ func (l *loop) startManager(flags []string) error {
 	// Clients that the user's code makes by itself must not find another cluster either.
 	inCluster := func(v string) bool { return strings.HasPrefix(v, "KUBERNETES_SERVICE_") }
 	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), inCluster), "KUBECONFIG="+l.cluster.kubeconfig)
+	cmd.Env = append(cmd.Env, explanation.AddressVariable+"="+l.debugAddress)
 
 	p, started := &process{cmd: cmd, ended: make(chan struct{})}, make(chan error)
 	go func() {

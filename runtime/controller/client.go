@@ -13,6 +13,7 @@ import (
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/history"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/write"
@@ -180,7 +181,8 @@ func (c client) put(ctx context.Context, verb Verbs, obj kube.Typed, base string
 	}
 	w := c.writerOf(ctx, obj)
 	res, key := w.Cache.Resource(), c.keyOf(obj)
-	reply, err := w.Send(key, base, func() (*kube.Object, error) { return send(ctx, res, obj, w.Manager) })
+	what := history.Request{Verb: verb.name(), Key: key, Base: base}
+	reply, err := w.Send(what, func() (*kube.Object, error) { return send(ctx, res, obj, w.Manager) })
 	if write.Stale(err) {
 		w.Suspect(key, err)
 	}

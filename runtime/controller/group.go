@@ -43,6 +43,9 @@ type GroupOptions struct {
 	Informers []cache.Informer
 	// Observer follows the reconciles. The default is none.
 	Observer Observer
+	// Explain keeps a history of each object for [Group.ExplainHandler], and warns of an
+	// object that is reconciled in a loop. The default is off.
+	Explain bool
 }
 
 // Group is the controllers of one process, and the caches that they share.
@@ -68,6 +71,10 @@ func NewGroup(config *rest.Config, opts GroupOptions) (*Group, error) {
 	if _, err := labels.Parse(opts.Selector); err != nil {
 		return nil, fmt.Errorf("selector %q: %w", opts.Selector, err)
 	}
+	if wrap := opts.Observer.Transport; wrap != nil && config != nil {
+		config = rest.CopyConfig(config)
+		config.Wrap(wrap)
+	}
 	caches, err := mirror.NewSet(config, opts.Namespace, opts.PageSize)
 	if err != nil {
 		return nil, err
@@ -88,10 +95,23 @@ func NewGroup(config *rest.Config, opts GroupOptions) (*Group, error) {
 }
 
 // Config returns a copy of the group's config, for building clientsets.
-func (g *Group) Config() *rest.Config { return rest.CopyConfig(g.caches.Client().Config) }
+func (g *Group) Config() *rest.Config {
+	config := rest.CopyConfig(g.caches.Client().Config)
+	if g.opts.Explain {
+		config.Wrap(noteWrites)
+	}
+	return config
+}
 
 // HTTPClient returns the client whose connections clientsets should share.
-func (g *Group) HTTPClient() *http.Client { return g.caches.Client().HTTP }
+func (g *Group) HTTPClient() *http.Client {
+	if !g.opts.Explain {
+		return g.caches.Client().HTTP
+	}
+	client := *g.caches.Client().HTTP
+	client.Transport = noteWrites(client.Transport)
+	return &client
+}
 
 // Serving is how the package webhook hands its server to the package manager. Programs have no use for it.
 func (g *Group) Serving() *serving.Slot { return &g.serving }

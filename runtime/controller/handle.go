@@ -3,11 +3,14 @@ package controller
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/history"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
 )
 
 // Handle is a controller, whatever its types. Its methods may be called from
@@ -24,11 +27,17 @@ type Handle struct {
 	markSynced func()
 	// working is set once the objects that existed at the start are queued.
 	working atomic.Bool
+	// standby is set while it waits for the election, and resyncsSince once it has started. They only explain.
+	standby      atomic.Bool
+	resyncsSince atomic.Pointer[time.Time]
 }
 
 func newHandle(g *Group, name string) *Handle {
 	h := &Handle{group: g, decl: &declaration{name: name}, synced: make(chan struct{})}
 	h.router = newRouter(h.decl)
+	if g.opts.Explain {
+		h.router.history = new(history.History)
+	}
 	h.reconciler = &reconciler{decl: h.decl, router: h.router, events: g.events, observer: g.opts.Observer}
 	h.markSynced = sync.OnceFunc(func() { close(h.synced) })
 	return h
@@ -51,6 +60,9 @@ func (h *Handle) open(spec mirror.Spec, needs mirror.Needs) *mirror.Cache {
 	if err != nil {
 		h.decl.faultf("%w", err)
 		return mirror.Placeholder(spec)
+	}
+	if h.group.opts.Explain && c.Store().Recent == nil {
+		c.Store().Recent = new(store.Recent)
 	}
 	h.decl.addCache(c)
 	h.group.need(c, "", "list", "watch")

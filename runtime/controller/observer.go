@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
@@ -18,12 +19,17 @@ type Observer struct {
 	Pass func(context.Context, Pass) (context.Context, func(Outcome))
 	// Queue makes the metrics of each controller's queue, under the controller's name.
 	Queue workqueue.MetricsProvider
+	// Transport wraps that of the group's requests, and of clients made from its Config or
+	// HTTPClient. A request that a reconcile makes has the context that Pass returned.
+	Transport func(http.RoundTripper) http.RoundTripper
 }
 
 // Pass describes one reconcile that is about to start.
 type Pass struct {
 	Controller string
 	Key        ctrl.Key
+	// ID is the reconcileID of its log lines.
+	ID string
 	// Why is the first of Causes, for people to read: "created", "resync",
 	// "ConfigMap shop/a updated".
 	Why string
@@ -50,4 +56,25 @@ type Outcome struct {
 	Duration      time.Duration
 
 	_ [0]func() // not comparable, so that a later field can be of any type
+}
+
+// Summary describes the outcome with no message and no text of an error. result is "done", "waiting",
+// "stalled", "unchanged", "conflict" or "failed". reason is that of the ready condition, and is empty
+// where that stays as it is.
+func (o Outcome) Summary() (result, reason string) {
+	reason, _, _ = explain(o.Result, o.Err)
+	switch {
+	case o.Conflict:
+		return "conflict", ""
+	case o.Err != nil:
+		return "failed", reason
+	case o.Result.IsDone():
+		return "done", reason
+	case o.Result.IsStalled():
+		return "stalled", reason
+	case o.Result.IsUnchanged():
+		return "unchanged", ""
+	default:
+		return "waiting", reason
+	}
 }

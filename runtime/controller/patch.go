@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/fields"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/history"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/status"
@@ -64,6 +65,7 @@ func (c client) patch(ctx context.Context, verb Verbs, obj kube.Typed, edit func
 			return false, err
 		}
 		if len(body) == 0 {
+			w.Skip(history.Request{Verb: "patch", Subresource: subresource, Key: c.keyOf(obj)})
 			reply = write.Reply{Object: on.Object, Item: on.Item} // obj gets what was reread, if anything was
 			return false, nil
 		}

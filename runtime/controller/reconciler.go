@@ -3,6 +3,8 @@ package controller
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
+	"strconv"
 	"sync"
 	"time"
 
@@ -38,27 +40,33 @@ type reconciler struct {
 // follows (G9). With pendingOnly it calls neither Reconcile nor Finalize.
 func (r *reconciler) process(ctx context.Context, key ctrl.Key, pendingOnly bool) {
 	queued := r.router.queue.Turn(key)
-	t := &turn{reconciler: r, key: key, errors: queued.Errors}
-	outcome, unsettled := t.reconcile(ctx, publicCauses(queued.Causes), pendingOnly)
+	t := &turn{reconciler: r, key: key, errors: queued.Errors, queued: queued}
+	queued.Next = t.next(t.reconcile(ctx, publicCauses(queued.Causes), pendingOnly))
+}
+
+// next returns what is to follow the turn. It changes nothing.
+func (t *turn) next(outcome Outcome, unsettled bool) retry.Step {
+	r, key := t.reconciler, t.key
 	exists := r.decl.primary.Item(key) != nil
-	queued.Next = retry.Next(outcome.Result, outcome.Err)
+	next := retry.Next(outcome.Result, outcome.Err)
 	unsaved := r.pending.statuses.Failure(key)
 	switch {
 	case outcome.StatusDropped && unsaved != nil:
-		queued.Next = retry.Step{Action: retry.Backoff, Delay: settleDelay} // the rest may well be accepted
-	case outcome.Err != nil && queued.Next.Action == retry.Backoff:
-		queued.Next.Delay = backoffLimit(outcome.Err)
+		next = retry.Step{Action: retry.Backoff, Delay: settleDelay} // the rest may well be accepted
+	case outcome.Err != nil && next.Action == retry.Backoff:
+		next.Delay = backoffLimit(outcome.Err)
 	case unsaved != nil && !status.Hopeless(unsaved):
-		queued.Next = retry.Step{Action: retry.Backoff, Delay: backoffLimit(unsaved)}
+		next = retry.Step{Action: retry.Backoff, Delay: backoffLimit(unsaved)}
 	case r.pending.tombstones.first(key) != nil, !exists && r.pending.has(key):
-		queued.Next = retry.Step{Action: retry.Backoff}
+		next = retry.Step{Action: retry.Backoff}
 	case !exists:
-		queued.Next = retry.Step{Action: retry.Forget}
+		next = retry.Step{Action: retry.Forget}
 	case outcome.Err == nil && unsettled:
-		queued.Next = retry.Step{Action: retry.After, Delay: settleDelay}
+		next = retry.Step{Action: retry.After, Delay: settleDelay}
 	case outcome.Err == nil && t.awaitsEvent:
-		queued.Next = retry.Step{Action: retry.Forget}
+		next = retry.Step{Action: retry.Forget}
 	}
+	return next
 }
 
 // current returns the object to reconcile, if there is one. unsettled means that there
@@ -84,15 +92,20 @@ func (t *turn) reconcile(ctx context.Context, causes []Cause, pendingOnly bool) 
 	item, unsettled := r.current(key, pendingOnly)
 	hasPending := r.pending.has(key)
 	if item == nil && !hasPending {
+		t.noteSkipped(pendingOnly, unsettled)
 		return outcome, unsettled
 	}
 
-	start, why := time.Now(), causes[0].String()
-	log := klog.FromContext(ctx).WithValues("key", kube.Name(key), "why", why)
+	start, why, id := time.Now(), causes[0].String(), newID()
+	log := klog.FromContext(ctx).WithValues("key", kube.Name(key), "why", why, "reconcileID", id)
 	ctx = klog.NewContext(ctx, log)
+	if r.router.history != nil && t.queued != nil {
+		t.noteBegin(log, id, item)
+		defer func() { t.noteEnd(outcome, unsettled) }()
+	}
 	if observe := r.observer.Pass; observe != nil {
 		var done func(Outcome)
-		ctx, done = observe(ctx, Pass{Controller: r.decl.name, Key: key, Why: why, Causes: causes})
+		ctx, done = observe(ctx, Pass{Controller: r.decl.name, Key: key, ID: id, Why: why, Causes: causes})
 		if done != nil {
 			defer func() { done(outcome) }()
 		}
@@ -127,12 +140,18 @@ func (t *turn) reconcile(ctx context.Context, causes []Cause, pendingOnly bool) 
 		outcome.StatusDropped = true
 		log.Error(dropped, "An unsaved status was dropped")
 	}
-	r.report(ctx, log, outcome, item)
+	t.report(ctx, log, outcome, item, unsettled)
 	return outcome, unsettled
 }
 
+// newID returns 12 random hexadecimal digits, of which the first is a letter so that no tool takes them for a number.
+func newID() string {
+	const lowest, end = 0xa << 44, 1 << 48
+	return strconv.FormatUint(lowest+rand.Uint64N(end-lowest), 16)
+}
+
 // report logs an outcome, and records a failure as an event on item, if there is one.
-func (r *reconciler) report(ctx context.Context, log klog.Logger, outcome Outcome, item *store.Item) {
+func (t *turn) report(ctx context.Context, log klog.Logger, outcome Outcome, item *store.Item, unsettled bool) {
 	err := outcome.Err
 	if panicked, ok := compat.AsType[*ctrl.PanicError](err); ok {
 		log = log.WithValues("stack", string(panicked.Stack))
@@ -140,16 +159,22 @@ func (r *reconciler) report(ctx context.Context, log klog.Logger, outcome Outcom
 	switch {
 	case err == nil && outcome.Result.IsStalled():
 		log.Error(nil, "Reconcile stalled", "reason", outcome.Result.Reason(), "message", outcome.Result.Message())
-		r.warn(item, outcome)
+		t.warn(item, outcome)
 	case err == nil:
-		log.V(1).Info("Reconcile ended", "result", outcome.Result, "took", outcome.Duration)
+		if log := log.V(1); log.Enabled() {
+			log.Info("Reconcile ended", "result", outcome.Result, "took", outcome.Duration)
+		}
 	case outcome.Conflict:
 		log.V(1).Info("Reconcile met a conflict, and will be repeated", "conflict", err)
 	case ctx.Err() != nil && !outcome.Panicked:
 		log.Info("Reconcile was cancelled by the shutdown", "cause", err)
 	default:
-		log.Error(err, "Reconcile failed", "terminal", ctrl.IsTerminal(err))
-		r.warn(item, outcome)
+		values := []any{"terminal", ctrl.IsTerminal(err)}
+		if wait, returns := t.router.queue.Forecast(t.key, t.next(outcome, unsettled)); returns {
+			values = append(values, "retryIn", wait)
+		}
+		log.Error(err, "Reconcile failed", values...)
+		t.warn(item, outcome)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/children"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/history"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
@@ -19,6 +20,8 @@ import (
 type router struct {
 	decl  *declaration
 	queue *queue.Queue[ctrl.Key]
+	// history is nil unless the group explains.
+	history *history.History
 	// inboxes hold the events that wait for a user's map or predicate.
 	inboxes []inbox
 	// active is set while events count. log is set before it is.
@@ -87,8 +90,14 @@ func (r *router) enqueueAll(why queue.CauseType) {
 }
 
 // react queues key, unless a reconcile of that key caused the event (G4).
-func (r *router) react(event store.Event, key ctrl.Key, why queue.Cause) {
-	event.UnlessEcho(r.decl.author(r.decl.normal(key)), func() { r.enqueue(key, why) })
+func (r *router) react(event store.Event, key ctrl.Key, why queue.Cause, changed changedFields) {
+	event.UnlessEcho(r.decl.author(r.decl.normal(key)), func() {
+		if changed == nil {
+			r.enqueue(key, why)
+		} else {
+			r.enqueueChange(key, why, changed)
+		}
+	})
 }
 
 // subscribe hands the events of c to handle while the controller is active.
@@ -154,8 +163,11 @@ func (r *router) followPrimary(filter predicate, deleted *tombstones) {
 			return
 		}
 		needsFinalizer := d.finalizer != "" && item.Err() == nil && !item.Terminating && !d.hasFinalizer(item)
+		why, changed := queue.Cause{Type: changeOf(event)}, r.changesOf(d.primary, event)
 		if needsFinalizer || filter.accepts(r.log, event, d.primary.Form().Projected()) {
-			r.react(event, item.Key, queue.Cause{Type: changeOf(event)})
+			r.react(event, item.Key, why, changed)
+		} else if changed != nil {
+			r.noteFiltered(event, item.Key, why, changed)
 		}
 	})
 }
@@ -173,9 +185,14 @@ func (r *router) followChildren(set *children.Set, filter predicate) {
 			}
 		}
 		changedOwner := links[0] != links[len(links)-1]
+		changed := r.changesOf(set.Cache, event)
 		if changedOwner || filter.accepts(r.log, event, false) || set.AffectsReadiness(event.Old, event.New) {
 			for _, owner := range owners {
-				r.react(event, owner, causeOf(set.Cache, event))
+				r.react(event, owner, causeOf(set.Cache, event), changed)
+			}
+		} else if changed != nil {
+			for _, owner := range owners {
+				r.noteFiltered(event, owner, causeOf(set.Cache, event), changed)
 			}
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
@@ -114,9 +115,11 @@ func (h *Handle) run(ctx context.Context, opts RunOptions, electedAt func() time
 	}
 	h.markSynced()
 	elected := opts.Elected != nil && !h.decl.opts.NoLeaderElection
+	h.standby.Store(elected)
 	if elected && !await.Receive(ctx, opts.Elected) {
 		return nil
 	}
+	h.standby.Store(false)
 	for _, name := range h.decl.opts.After {
 		if !await.Receive(ctx, h.group.Handle(name).synced) {
 			return nil
@@ -130,6 +133,7 @@ func (h *Handle) run(ctx context.Context, opts RunOptions, electedAt func() time
 		return nil
 	}
 	h.router.enqueueAll(queue.Start)
+	h.resyncsSince.Store(ptr.To(time.Now()))
 	h.working.Store(true)
 	log.Info("Controller started", "workers", h.decl.opts.Workers, "objects", h.decl.primary.Store().Table.Len())
 

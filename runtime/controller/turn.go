@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/history"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
@@ -37,6 +38,9 @@ type turn struct {
 	versions status.Versions
 	// draft is nil until the object is given to Reconcile or Finalize.
 	draft *status.Draft
+	// queued is nil in RunOnce. notes is nil then too, and unless the group explains.
+	queued *queue.Turn
+	notes  *history.Reconcile
 
 	// errors is how many reconciles of the key in a row have failed before this one.
 	errors int
@@ -133,10 +137,12 @@ func (t *turn) saveOutcome(ctx context.Context, result ctrl.Result, hookErr erro
 	if !t.lostRace(hookErr) {
 		ready = t.readyOf(result, hookErr)
 	}
+	sent := t.sentSoFar()
 	saveErr := t.draft.Save(ctx, ready)
 	if saveErr != nil {
 		return errors.Join(hookErr, saveErr)
 	}
+	t.noteUnchangedStatus(sent)
 	t.readySaved = ready != nil
 	return hookErr
 }

@@ -14,7 +14,7 @@ const childWrites = Create | Patch | Delete
 
 // name returns the word for one write in a marker.
 func (v Verbs) name() string {
-	return map[Verbs]string{Create: "create", Update: "update", Patch: "patch", Delete: "delete", PatchStatus: "status"}[v]
+	return [...]string{Create: "create", Update: "update", Patch: "patch", Delete: "delete", PatchStatus: "status"}[v]
 }
 
 // onResource returns the verbs that the writes need on the resource itself, the status aside.

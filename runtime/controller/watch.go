@@ -107,7 +107,14 @@ func (w *watch) index(refs []Ref) error {
 }
 
 func (w *watch) onEvent(event store.Event) {
+	changed := w.changesOf(w.cache, event)
 	if !w.filter.accepts(w.log, event, w.cache.Form().Projected()) {
+		if changed != nil {
+			// Only for those that refer to it: Map is not called for an update that does not count.
+			for _, item := range w.referrersOf(event.New.Key) {
+				w.noteFiltered(event, item.Key, causeOf(w.cache, event), changed)
+			}
+		}
 		return
 	}
 	why := causeOf(w.cache, event)
@@ -129,7 +136,7 @@ func (w *watch) onEvent(event store.Event) {
 		}
 	}
 	for key := range keys {
-		w.react(event, key, why)
+		w.react(event, key, why, changed)
 	}
 }
 

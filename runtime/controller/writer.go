@@ -47,7 +47,7 @@ func (r *reconciler) writer(c *mirror.Cache, subject ctrl.Key, by *turn) write.W
 		OnDoubt: func(doubt write.Doubt) { r.addDoubt(doubt, subject, by) },
 	}
 	if by != nil {
-		w.Author = by.decl.author(by.key)
+		w.Author, w.Notes = by.decl.author(by.key), by.notes
 		if c == by.decl.primary {
 			w.OnWrite = by.versions.Wrote
 		}

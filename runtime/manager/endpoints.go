@@ -47,8 +47,8 @@ type port struct {
 	close   func()
 }
 
-// serveEndpoints is the server of the metrics, the probes and pprof. It opens every port that is asked for, or none.
-// Endpoints with one address share a port.
+// serveEndpoints is the server of the metrics, the probes, pprof and explanations. It opens every port that is asked for,
+// or none. Endpoints with one address share a port.
 func (m *Manager) serveEndpoints(context.Context) (stop func(), err error) {
 	var opened []*port
 	stop = func() {
@@ -61,6 +61,7 @@ func (m *Manager) serveEndpoints(context.Context) (stop func(), err error) {
 		{"metrics", "metrics-bind-address", m.options.MetricsAddress, m.routeMetrics},
 		{"probes", "health-probe-bind-address", m.options.ProbeAddress, m.routeProbes},
 		{"pprof", "pprof-bind-address", m.options.PprofAddress, routePprof},
+		{"explain", "debug-bind-address", m.options.DebugAddress, m.routeDebug},
 	} {
 		if !isOn(e.address) {
 			continue
@@ -84,7 +85,11 @@ func (m *Manager) serveEndpoints(context.Context) (stop func(), err error) {
 func (m *Manager) openPort(e endpoint) (*port, error) {
 	listener, err := net.Listen("tcp", e.address)
 	if err != nil {
-		return nil, fmt.Errorf("serving %s: %w; choose another --%s, such as :9090, or 0 for none", e.what, err, e.flag)
+		example := ":9090"
+		if e.address == m.options.DebugAddress {
+			example = "127.0.0.1:9090"
+		}
+		return nil, fmt.Errorf("serving %s: %w; choose another --%s, such as %s, or 0 for none", e.what, err, e.flag, example)
 	}
 	mux := http.NewServeMux()
 	httpServer := &http.Server{

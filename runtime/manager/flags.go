@@ -5,9 +5,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
+	"github.com/ctrlgen/ctrlgen/internal/shared/explanation"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/leader"
@@ -44,6 +46,8 @@ func (o *Options) BindFlags(fs *flag.FlagSet) {
 	own.StringVar(&o.ProbeAddress, "health-probe-bind-address", cmp.Or(o.ProbeAddress, ":8081"),
 		"`address` of /healthz and /readyz; 0 is off")
 	own.StringVar(&o.PprofAddress, "pprof-bind-address", o.PprofAddress, "`address` of /debug/pprof/ (default off)")
+	own.StringVar(&o.DebugAddress, "debug-bind-address", cmp.Or(os.Getenv(explanation.AddressVariable), o.DebugAddress),
+		"loopback `address` at which to answer ctrlgen explain (default off)")
 	own.StringVar(&o.WebhookAddress, "webhook-bind-address", o.webhookAddress(),
 		"`address` of the webhooks, if there are any; 0 is off")
 	own.StringVar(&o.WebhookCertDir, "webhook-cert-dir", o.WebhookCertDir,

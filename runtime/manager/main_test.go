@@ -31,8 +31,8 @@ func TestDefaultsAndACleanExit(t *testing.T) {
 	if n := r.proxy.Count(faultproxy.Match{Resource: "leases"}); n > 0 {
 		t.Errorf("%d requests for a lease, without --leader-elect", n)
 	}
-	if log := r.log(); strings.Contains(log, "pprof") || strings.Contains(log, `"ERROR"`) {
-		t.Error("the log shows pprof or an error")
+	if log := r.log(); strings.Contains(log, "pprof") || strings.Contains(log, "explain") || strings.Contains(log, `"ERROR"`) {
+		t.Error("the log shows pprof, explain or an error")
 	}
 }
 
@@ -41,7 +41,7 @@ func TestHelpNamesEveryFlag(t *testing.T) {
 	r := launch(t, nil, "--help")
 	r.wantExit(0)
 	for name := range strings.FieldsSeq(`kubeconfig context workers namespace selector resync leader-elect leader-election-namespace
-		leader-election-id metrics-bind-address health-probe-bind-address pprof-bind-address shutdown-grace kube-api-qps log-level log-format`) {
+		leader-election-id metrics-bind-address health-probe-bind-address pprof-bind-address debug-bind-address shutdown-grace kube-api-qps log-level log-format`) {
 		r.waitForLog("  --" + name)
 	}
 	r.waitForLog("lease", `(default "sample-shop")`)
@@ -54,6 +54,7 @@ func TestAWrongCommandLineIsExplained(t *testing.T) {
 		"--workers=-1":                         "--workers: must not be negative",
 		"--selector=a==(":                      "must be a label selector",
 		"--namespace=a,b":                      "one namespace",
+		"--debug-bind-address=:8082":           "must be a loopback address",
 		"--resync=soon":                        "a duration such as",
 		"--log-level=loud":                     "error, info, debug",
 		"--log-format=xml":                     "text or json",

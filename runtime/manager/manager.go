@@ -82,6 +82,7 @@ func newManager(cfg *rest.Config, o Options, measures *metrics.Metrics) (*Manage
 		StuckAfter: o.StuckAfter,
 		Informers:  o.Informers,
 		Observer:   append(observers{m.metrics.Observer()}, o.Observers...).combined(),
+		Explain:    isOn(o.DebugAddress),
 	})
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"net/http"
 	"slices"
 
 	"k8s.io/client-go/util/workqueue"
@@ -19,7 +20,17 @@ func (all observers) combined() controller.Observer {
 			queues = append(queues, o.Queue)
 		}
 	}
-	return controller.Observer{Started: all.started, Pass: all.reconcile, Queue: queues}
+	return controller.Observer{Started: all.started, Pass: all.reconcile, Queue: queues, Transport: all.transport}
+}
+
+// transport makes the first observer's the outermost.
+func (all observers) transport(next http.RoundTripper) http.RoundTripper {
+	for _, o := range slices.Backward(all) {
+		if o.Transport != nil {
+			next = o.Transport(next)
+		}
+	}
+	return next
 }
 
 func (all observers) started(name string, workers int) {

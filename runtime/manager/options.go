@@ -68,6 +68,9 @@ type Options struct {
 	ProbeAddress string
 	// PprofAddress is where /debug/pprof/ is served. Default: off.
 	PprofAddress string
+	// DebugAddress is where `ctrlgen explain` is answered, and must be on loopback. With it the controllers
+	// keep a history of each object, and warn of one that is reconciled in a loop. Default: off.
+	DebugAddress string
 
 	// WebhookAddress is where webhooks are served, if any is declared. "0" is off. Default: ":9443", and with Join ":9444".
 	WebhookAddress string
@@ -88,7 +91,7 @@ type Options struct {
 
 // validate names each fault by its flag, which most users will have typed.
 func (o Options) validate() error {
-	var errs []error
+	errs := []error{validateDebugAddress(o.DebugAddress)}
 	if o.Namespace != "" && validation.IsDNS1123Label(o.Namespace) != nil {
 		errs = append(errs, fmt.Errorf("--namespace %q: must be the name of one namespace, or empty for all", o.Namespace))
 	}

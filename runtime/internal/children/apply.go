@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/history"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
@@ -75,11 +76,14 @@ func (s *Set) converge(
 
 func (s *Set) update(ctx context.Context, w write.Writer, d *desired, child *store.Item) (*store.Item, error) {
 	if child.Verified(d.digest) {
+		w.Skip(history.Request{Verb: "apply", Key: d.key})
 		return child, nil
 	}
 	result, err := s.takeOver(ctx, w, d, child)
 	if err == nil && !s.upToDate(ctx, result, d, w.Manager) {
 		result, err = s.send(ctx, w, d, result.Identity)
+	} else if err == nil {
+		w.Skip(history.Request{Verb: "apply", Key: d.key})
 	}
 	if err != nil {
 		return nil, err
@@ -91,6 +95,7 @@ func (s *Set) update(ctx context.Context, w write.Writer, d *desired, child *sto
 // relabel gives a child back the label that keeps it in the cache and the record of its heir, if it lacks either.
 func (s *Set) relabel(ctx context.Context, w write.Writer, d *desired, child *store.Item) (*store.Item, error) {
 	if s.marked(child, d) || !s.may("patch") {
+		w.Skip(history.Request{Verb: "create", Key: d.key})
 		return child, nil
 	}
 	reply, err := w.Patch(ctx, child.Identity, "", jsontree.Object{"metadata": s.marks(d)})

@@ -18,6 +18,11 @@ func (o *Object) ManagedFields() []metav1.ManagedFieldsEntry {
 	return entries
 }
 
+// KeepManagedFields returns ManagedFields for later, holding on to nothing else of the object.
+func (o *Object) KeepManagedFields() func() []metav1.ManagedFieldsEntry {
+	return (&Object{managed: o.managed, managedJSON: bytes.Clone(o.managedJSON)}).ManagedFields
+}
+
 // Holder is an entry of managedFields, in short.
 type Holder struct {
 	Manager   string

@@ -59,6 +59,8 @@ type entry[K comparable] struct {
 
 // Turn is what the queue knows of a running key, and what is to become of it.
 type Turn struct {
+	// Number counts the turns of all keys, from 1.
+	Number uint64
 	// Causes are those of every Add since the key's last turn. The first is the
 	// one that gave the key its place in the queue.
 	Causes []Cause
@@ -77,12 +79,12 @@ func New[K comparable](backoff func(failures int) time.Duration) *Queue[K] {
 
 // Add queues key, or moves it up to the fresh lane. A running key is queued
 // when it is done. The backlog lane skips keys that are parked or in
-// backoff.
-func (q *Queue[K]) Add(key K, lane Lane, cause Cause) {
+// backoff. It returns the number of the last turn so far: cause goes to a later one.
+func (q *Queue[K]) Add(key K, lane Lane, cause Cause) (after uint64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed || q.pending != nil && !q.pending(key) {
-		return
+		return q.handed
 	}
 	e := q.entries[key]
 	if e == nil {
@@ -90,7 +92,7 @@ func (q *Queue[K]) Add(key K, lane Lane, cause Cause) {
 		q.entries[key] = e
 	}
 	if lane == Backlog && (e.parked || !e.retryAt.IsZero()) {
-		return
+		return q.handed
 	}
 	waiting := e.place != nil || e.dirty
 	promoted := waiting && lane < e.lane
@@ -106,6 +108,7 @@ func (q *Queue[K]) Add(key K, lane Lane, cause Cause) {
 		e.lane = lane
 		q.push(e)
 	}
+	return q.handed
 }
 
 func (q *Queue[K]) push(e *entry[K]) {
@@ -150,9 +153,9 @@ func (q *Queue[K]) Get() (key K, ok bool) {
 	e := q.lanes[lane].Front().Value.(*entry[K])
 	q.unqueue(e)
 	e.since = time.Now()
-	e.turn, e.causes = Turn{Causes: e.causes, Errors: e.streak.Errors}, nil
-	q.running[e.key] = e
 	q.handed++
+	e.turn, e.causes = Turn{Number: q.handed, Causes: e.causes, Errors: e.streak.Errors}, nil
+	q.running[e.key] = e
 	return e.key, true
 }
 
@@ -177,8 +180,7 @@ func (q *Queue[K]) Done(key K) {
 	next := e.turn.Next
 	e.turn = Turn{}
 	e.streak = e.streak.Then(next)
-	// A resync neither cuts a backoff short nor wakes a parked key.
-	if e.lane == Backlog && (next.Action == retry.Backoff || next.Action == retry.Park) {
+	if e.ignoresAdd(next) {
 		e.dirty, e.causes = false, nil
 	}
 	switch {
@@ -193,16 +195,28 @@ func (q *Queue[K]) Done(key K) {
 	case next.Action == retry.After:
 		q.schedule(e, next.Delay, Requeue)
 	default:
-		delay := q.backoff(e.streak.Length())
-		if next.Delay > 0 {
-			delay = min(delay, next.Delay)
-		}
+		delay := q.backoffOf(e.streak, next)
 		q.schedule(e, delay, Retry)
 		e.retryAt = time.Now().Add(delay)
 	}
 	if q.pending != nil {
 		q.wake.Broadcast()
 	}
+}
+
+// ignoresAdd reports whether a key that was added while it ran waits all the same. A resync
+// neither cuts a backoff short nor wakes a parked key.
+func (e *entry[K]) ignoresAdd(next retry.Step) bool {
+	return e.lane == Backlog && (next.Action == retry.Backoff || next.Action == retry.Park)
+}
+
+// backoffOf returns the delay of a step. streak includes that step.
+func (q *Queue[K]) backoffOf(streak retry.Streak, next retry.Step) time.Duration {
+	delay := q.backoff(streak.Length())
+	if next.Delay > 0 {
+		delay = min(delay, next.Delay)
+	}
+	return delay
 }
 
 func (q *Queue[K]) schedule(e *entry[K], delay time.Duration, cause CauseType) {

@@ -22,6 +22,8 @@ type Store struct {
 	Form  Form
 	Scope Scope
 	Table Table
+	// Recent is nil unless somebody asks who wrote a field. It may be set until the first object is stored.
+	Recent *Recent
 
 	// marks counts the changes of ahead marks. It serves as a clock: see Request.
 	marks atomic.Uint64
@@ -66,6 +68,9 @@ func (s *Store) Logger() klog.Logger { return *s.Table.log.Load() }
 // NewItem puts obj in the store's form, without storing it. shared says that
 // others use obj too. An unreadable object keeps its last readable value (G13).
 func (s *Store) NewItem(obj *kube.Object, shared bool) *Item {
+	if s.Recent != nil {
+		s.Recent.add(obj)
+	}
 	item := s.Form.item(obj, shared)
 	if item.Err() == nil {
 		return item

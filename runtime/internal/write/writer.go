@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/history"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
@@ -34,13 +35,23 @@ type Writer struct {
 	OnWrite func(base string, written *store.Item)
 	// OnDoubt hears of each object that must be read again before it is relied on.
 	OnDoubt func(Doubt)
+	// Notes, if set, hears of every write, sent or skipped.
+	Notes *history.Reconcile
 }
 
-// Send sends a request that fails unless the object is at version base, or is
-// absent if base is empty. A caller that gets a [Stale] error must follow up with
+// Send sends a request that fails unless the object is at version what.Base, or is
+// absent if that is empty. A caller that gets a [Stale] error must follow up with
 // Reread or with Suspect.
-func (w Writer) Send(key kube.Key, base string, request Request) (Reply, error) {
+func (w Writer) Send(what history.Request, request Request) (Reply, error) {
+	key, base := what.Key, what.Base
+	var before *store.Item
+	if w.Notes != nil {
+		before = w.Cached(key)
+	}
 	reply, err := put(w.Cache, key, base, w.Author, request)
+	if w.Notes != nil {
+		w.Notes.Sent(w.Cache.Form(), what, before, reply.Item, err)
+	}
 	switch {
 	case err == nil && w.OnWrite != nil:
 		w.OnWrite(base, reply.Item)
@@ -50,10 +61,18 @@ func (w Writer) Send(key kube.Key, base string, request Request) (Reply, error) 
 	return reply, err
 }
 
+// Skip says that a write is not sent, because it would change nothing.
+func (w Writer) Skip(what history.Request) {
+	if w.Notes != nil {
+		w.Notes.Skipped(w.Cache.Form(), what)
+	}
+}
+
 // Patch sends a merge patch on top of one version of an object.
 func (w Writer) Patch(ctx context.Context, on kube.Identity, subresource string, body jsontree.Object) (Reply, error) {
 	jsontree.Member(body, "metadata")["resourceVersion"] = on.Version
-	return w.Send(on.Key, on.Version, func() (*kube.Object, error) {
+	what := history.Request{Verb: "patch", Subresource: subresource, Key: on.Key, Base: on.Version}
+	return w.Send(what, func() (*kube.Object, error) {
 		return patch(ctx, w.Cache, on.Key, kube.Patch{Subresource: subresource, Manager: w.Manager, Body: body})
 	})
 }
@@ -76,17 +95,19 @@ const createOnly = "1"
 func (w Writer) Apply(ctx context.Context, key kube.Key, base string, body jsontree.Object) (Reply, error) {
 	meta := jsontree.Member(body, "metadata")
 	meta["resourceVersion"] = base
+	what := history.Request{Verb: "apply", Key: key, Base: base}
 	if base == "" {
 		meta["resourceVersion"] = createOnly
+		what.Verb = "create"
 	}
-	return w.Send(key, base, func() (*kube.Object, error) {
+	return w.Send(what, func() (*kube.Object, error) {
 		return patch(ctx, w.Cache, key, kube.Patch{Apply: true, Manager: w.Manager, Body: body})
 	})
 }
 
 // Create sends a new object as its JSON tree.
 func (w Writer) Create(ctx context.Context, key kube.Key, body jsontree.Object) (Reply, error) {
-	return w.Send(key, "", func() (*kube.Object, error) {
+	return w.Send(history.Request{Verb: "create", Key: key}, func() (*kube.Object, error) {
 		return w.Cache.Client().CreateFrom(ctx, w.Cache.Resource(), key, w.Manager, body)
 	})
 }
@@ -96,6 +117,9 @@ func (w Writer) Create(ctx context.Context, key kube.Key, body jsontree.Object) 
 // with Reread or with Suspect.
 func (w Writer) Delete(ctx context.Context, id kube.Identity, policy metav1.DeletionPropagation) (lingers bool, err error) {
 	lingers, err = remove(ctx, w.Cache, id, policy)
+	if w.Notes != nil {
+		w.Notes.Sent(w.Cache.Form(), history.Request{Verb: "delete", Key: id.Key}, nil, nil, err)
+	}
 	if err != nil && !Stale(err) {
 		w.Suspect(id.Key, err)
 	}

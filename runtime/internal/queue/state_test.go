@@ -1,0 +1,42 @@
+package queue
+
+import (
+	"math/rand/v2"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/retry"
+)
+
+func TestAForecastIsWhatThenHappens(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		random := rand.New(rand.NewPCG(1, 2))
+		q := New[string](func(failures int) time.Duration { return time.Duration(failures) * time.Second })
+		defer q.Close()
+		steps := []retry.Step{
+			{}, {}, {Waiting: true}, {Delay: 2 * time.Second},
+			{Action: retry.Forget}, {Action: retry.Park}, {Action: retry.After, Delay: time.Minute},
+		}
+		q.Add("a", Fresh, Cause{Type: Created})
+		q.Get()
+		for range 500 {
+			if random.IntN(3) == 0 {
+				q.Add("a", Lane(random.IntN(2)), Cause{Type: Updated})
+			}
+			next := steps[random.IntN(len(steps))]
+			wait, returns := q.Forecast("a", next)
+			q.Turn("a").Next = next
+			q.Done("a")
+
+			const never = time.Hour
+			start := time.Now()
+			wake := time.AfterFunc(never, func() { q.Add("a", Fresh, Cause{Type: Updated}) })
+			q.Get()
+			wake.Stop()
+			if waited := time.Since(start); returns && waited != wait || !returns && waited != never {
+				t.Fatalf("after %+v the forecast was %v, %v, and the key waited %v", next, wait, returns, waited)
+			}
+		}
+	})
+}
