@@ -15,6 +15,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/events"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/probe"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/store"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/write"
 )
@@ -70,7 +71,8 @@ type OwnsOptions[V any] struct {
 // either "namespace/name", or "name" for the owner's namespace and for cluster
 // scope. The values that they return are the caller's own.
 type Children[K cache.Object, V any, A runtime.ApplyConfiguration] struct {
-	set *children.Set
+	set   *children.Set
+	probe *probe.Group
 }
 
 // Owns declares children. Only this controller's are cached, and a change of
@@ -84,7 +86,7 @@ func Owns[A runtime.ApplyConfiguration, K cache.Object, V any](
 	config.Ready, config.Prune, config.Adoption = opts.Ready, opts.Prune, adoptionOf(h, opts)
 	config.Verbs = h.decl.checkChildWrites(spec.Resource.Kind, opts.Writes, config)
 	set := h.declareChildren(spec, opts.Name, config, predicateOf(opts.Trigger))
-	return &Children[K, V, A]{set}
+	return &Children[K, V, A]{set: set, probe: &h.group.probe}
 }
 
 func (h *Handle) declareChildren(spec mirror.Spec, name string, config children.Config, filter predicate) *children.Set {
@@ -192,7 +194,15 @@ func (c *Children[K, V, A]) Apply(ctx context.Context, owner metav1.Object, desi
 // once, record its start in the owner's status, and from then on call Get instead.
 // Record its end there too, for the Job may be gone by the next reconcile.
 func (c *Children[K, V, A]) Ensure(ctx context.Context, owner metav1.Object, desired A) (V, error) {
-	return c.value(c.set.Ensure(ctx, owner, desired))
+	return c.ensure(ctx, owner, desired)
+}
+
+func (c *Children[K, V, A]) ensure(ctx context.Context, owner metav1.Object, desired any) (V, error) {
+	item, err := c.set.Ensure(ctx, owner, desired)
+	if err == nil && c.probe.Ensured != nil {
+		c.probe.Ensured(item.UID)
+	}
+	return c.value(item, err)
 }
 
 // Delete deletes a child, and its dependents in the background. It does nothing

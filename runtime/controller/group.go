@@ -21,6 +21,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/events"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/probe"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/serving"
 )
 
@@ -55,6 +56,7 @@ type Group struct {
 	caches  *mirror.Set
 	events  *events.Sink
 	serving serving.Slot
+	probe   probe.Group
 	started atomic.Bool
 
 	// written holds the resources that any controller writes.

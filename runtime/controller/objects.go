@@ -38,7 +38,7 @@ func (c *Children[K, V, A]) EnsureObject(ctx context.Context, owner metav1.Objec
 		c.set.NoteUnnamed(owner)
 		return none, err
 	}
-	return c.value(c.set.Ensure(ctx, owner, configuration))
+	return c.ensure(ctx, owner, configuration)
 }
 
 func (c *Children[K, V, A]) configurationOf(desired K) (any, error) {

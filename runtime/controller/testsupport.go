@@ -10,7 +10,25 @@ import (
 	"k8s.io/klog/v2"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/probe"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
 )
+
+// Probe is how the package ctrltest steers a group whose controllers are declared. Programs have no use for it.
+func (g *Group) Probe() *probe.Group {
+	g.probe.Caches, g.probe.Controllers = g.caches.Caches(), nil
+	for _, h := range g.all() {
+		if h.decl.declared() {
+			g.probe.Controllers = append(g.probe.Controllers, probe.Controller{
+				Primary: h.decl.primary,
+				Queue:   h.router.queue,
+				Routed:  func() bool { return h.working.Load() && h.router.idle() },
+				Resync:  func() { h.router.enqueueAll(queue.Resync) },
+			})
+		}
+	}
+	return &g.probe
+}
 
 // Idle reports whether the group has nothing left to do: every cache equals a
 // fresh list, no key is queued, running or to be retried within a second, and

@@ -16,6 +16,7 @@ const stopGrace = 5 * time.Second
 // run is a running group of controllers.
 type run struct {
 	cancel context.CancelFunc
+	abort  chan struct{}
 	ended  chan struct{}
 	err    error // set before ended is closed
 }
@@ -33,13 +34,13 @@ func (e *Env) Restart() {
 		e.serveWebhooks(server)
 	}
 	ctx, cancel := context.WithCancel(klog.NewContext(context.Background(), e.log.logger()))
-	r := &run{cancel: cancel, ended: make(chan struct{})}
+	r := &run{cancel: cancel, abort: make(chan struct{}), ended: make(chan struct{})}
 	e.running = r
 	go func() {
 		defer close(r.ended)
-		r.err = group.Run(ctx, controller.RunOptions{Grace: stopGrace})
+		r.err = group.Run(ctx, controller.RunOptions{Grace: stopGrace, Abort: r.abort})
 	}()
-	e.wait("the caches to sync", nil, func(context.Context) error { return synced(group) })
+	e.poll("the caches to sync", nil, func(context.Context) error { return synced(group) })
 }
 
 // synced also waits for the controllers to notice their caches, as they ignore
@@ -73,7 +74,18 @@ func (e *Env) stop() error {
 	e.running = nil
 	r.cancel()
 	<-r.ended
+	if e.exploring != nil {
+		e.exploring.Detach()
+	}
 	return r.err
+}
+
+// kill ends the controller with no graceful shutdown.
+func (e *Env) kill() {
+	if e.running != nil {
+		close(e.running.abort)
+		_ = e.stop() // a process that is killed reports nothing
+	}
 }
 
 func (e *Env) newGroup() *controller.Group {
@@ -85,12 +97,19 @@ func (e *Env) newGroup() *controller.Group {
 	if !e.options.allNamespaces {
 		o.Namespace = e.Namespace
 	}
+	if e.exploring != nil {
+		// With one worker, runs write in the same order.
+		o.Workers, o.Observer = 1, e.exploring.Observer()
+	}
 	var err error
 	e.group, err = controller.NewGroup(e.user, o)
 	if err == nil {
 		err = e.setup(e.group)
 	}
 	e.check(err, "setting up the controller")
+	if e.exploring != nil {
+		e.exploring.Attach(e.group.Probe())
+	}
 	return e.group
 }
 

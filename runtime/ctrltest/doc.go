@@ -4,7 +4,8 @@
 // [Start] gives a test the project's CRDs, a namespace of its own, and the
 // controller running under exactly the rules in config/rbac. The tests of a package
 // share one server, which ends with the test process: no TestMain is needed.
-// [Offline] runs single reconciles with no server.
+// [Offline] runs single reconciles with no server, and [Explore] looks for bugs by
+// disturbing a controller.
 //
 // The methods of [Env] take typed objects, put them in the test's namespace unless
 // they name another, and refresh them in place. They fail the test themselves, and

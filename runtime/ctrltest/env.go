@@ -3,8 +3,8 @@ package ctrltest
 import (
 	"context"
 	"path/filepath"
+	"sync"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
 	"github.com/ctrlgen/ctrlgen/runtime/controlplane"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/explore"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
 )
 
@@ -47,6 +48,10 @@ type state struct {
 	log     logBuffer
 
 	webhooks webhooks
+
+	exploring *explore.Run // nil unless this is a run of Explore
+	outsideMu sync.Mutex
+	outside   map[string]*Outside
 
 	created   []ref           // by the test
 	described map[string]bool // in a failure's message
@@ -86,12 +91,16 @@ func StartServer(t testing.TB, options ...Option) *Env {
 	e.prepareServer()
 	e.connect(e.server.plane.Config(), e.server.user)
 	e.kinds.source = serverKinds{e.admin}
+	e.makeNamespace()
+	return e
+}
 
+func (e *Env) makeNamespace() {
+	e.t.Helper()
 	ctx, cancel := e.context()
 	defer cancel()
 	e.check(e.server.createNamespace(ctx, e.Namespace), "creating the test's namespace")
 	e.check(e.server.grantLocalRoles(ctx, e.Namespace), "granting the controller's roles")
-	return e
 }
 
 func (e *Env) prepareServer() {
@@ -109,10 +118,7 @@ func newEnv(t testing.TB, list []Option) *Env {
 	e := &Env{
 		Namespace: newNamespaceName(),
 		t:         t,
-		state:     &state{options: options{timeout: time.Minute}, described: map[string]bool{}},
-	}
-	for _, apply := range list {
-		apply(&e.options)
+		state:     &state{options: newOptions(list), described: map[string]bool{}},
 	}
 	var err error
 	e.project, err = loadProject(e.options.project)
@@ -144,7 +150,7 @@ func (e *Env) finish() {
 	if err := e.traffic.refusal(); err != nil && !e.t.Failed() {
 		e.t.Errorf("ctrltest: %v", err)
 	}
-	if e.t.Failed() {
+	if e.t.Failed() && !e.options.ownReport {
 		e.t.Log(e.postMortem())
 	}
 	e.removeWebhooks()

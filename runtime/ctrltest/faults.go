@@ -14,9 +14,6 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
 )
@@ -163,7 +160,7 @@ func (in injector) RoundTrip(r *http.Request) (*http.Response, error) {
 	case err == nil:
 		return in.next.RoundTrip(r)
 	case errors.As(err, &refusal):
-		return statusReply(r, refusal.Status())
+		return memserver.StatusReply(r, refusal.Status())
 	default:
 		return nil, err
 	}
@@ -175,7 +172,7 @@ func verbOf(r *http.Request, target memserver.Target) string {
 	case r.Method == http.MethodDelete && target.Name == "":
 		return "deletecollection"
 	case r.Method != http.MethodGet:
-		return writeVerbs[r.Method]
+		return memserver.WriteVerb(r.Method)
 	case watches:
 		return "watch"
 	case target.Name == "":
@@ -192,19 +189,4 @@ func nameIn(r *http.Request, body []byte) string {
 		return ""
 	}
 	return object.GetName()
-}
-
-func statusReply(r *http.Request, status metav1.Status) (*http.Response, error) {
-	status.APIVersion, status.Kind, status.Status = "v1", "Status", metav1.StatusFailure
-	status.Code = cmp.Or(status.Code, http.StatusInternalServerError)
-	body, err := json.Marshal(status)
-	if err != nil {
-		return nil, err
-	}
-	code := int(status.Code)
-	return &http.Response{
-		StatusCode: code, Status: strconv.Itoa(code) + " " + http.StatusText(code), Request: r,
-		Header: http.Header{"Content-Type": {runtime.ContentTypeJSON}},
-		Body:   io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)),
-	}, nil
 }

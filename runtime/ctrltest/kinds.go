@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -23,6 +24,7 @@ import (
 
 // kinds finds the resource that a Go value belongs to.
 type kinds struct {
+	mu     sync.Mutex // the runs of Explore share one
 	scheme *runtime.Scheme
 	source kindSource
 	byType map[reflect.Type]schema.GroupVersionKind
@@ -46,6 +48,8 @@ func newKinds(extra runtime.SchemeBuilder) (*kinds, error) {
 }
 
 func (k *kinds) of(ctx context.Context, obj runtime.Object) (memserver.Kind, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	gvk, err := k.name(ctx, obj)
 	if err != nil {
 		return memserver.Kind{}, err

@@ -102,9 +102,14 @@ func (e *Env) TryCreate(obj cache.Object) error {
 	at, kind := e.locate(obj)
 	ctx, cancel := e.context()
 	defer cancel()
-	err := send(obj, kind, func(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	create := func(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 		return e.resource(at).Create(ctx, u, metav1.CreateOptions{FieldManager: fieldManager})
-	})
+	}
+	err := send(obj, kind, create)
+	if e.exploring != nil && apierrors.IsAlreadyExists(err) {
+		e.await() // the paused controller's finalizer may hold an earlier object
+		err = send(obj, kind, create)
+	}
 	if err == nil {
 		at.name = obj.GetName()
 		e.created = append(e.created, at)
@@ -127,6 +132,7 @@ func (e *Env) Get(obj cache.Object) {
 // Exists reports whether obj exists, and refreshes it if so.
 func (e *Env) Exists(obj cache.Object) bool {
 	e.t.Helper()
+	e.await()
 	at, _ := e.locate(obj)
 	ctx, cancel := e.context()
 	defer cancel()
@@ -142,6 +148,7 @@ func (e *Env) Exists(obj cache.Object) bool {
 // test's namespace, or with all of a cluster-scoped kind.
 func (e *Env) List(list runtime.Object) {
 	e.t.Helper()
+	e.await()
 	item, err := itemOf(list)
 	e.check(err, "listing")
 	at, _ := e.locate(item)
@@ -207,6 +214,7 @@ func (e *Env) update(obj cache.Object, edit func(), status bool) {
 func (e *Env) tryUpdate(ctx context.Context, obj cache.Object, status bool, edit func()) error {
 	e.t.Helper()
 	at, kind := e.locate(obj)
+	e.awaitUnlessOwn(at)
 	var subresource []string
 	if status && kind.StatusSubresource {
 		subresource = []string{"status"}
@@ -228,6 +236,7 @@ func (e *Env) tryUpdate(ctx context.Context, obj cache.Object, status bool, edit
 func (e *Env) Delete(obj cache.Object) {
 	e.t.Helper()
 	at, _ := e.locate(obj)
+	e.awaitUnlessOwn(at)
 	ctx, cancel := e.context()
 	defer cancel()
 	e.check(e.delete(ctx, at), "deleting "+at.String())

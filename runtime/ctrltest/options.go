@@ -20,6 +20,18 @@ type options struct {
 	selector          string
 	resync            time.Duration
 	timeout           time.Duration
+	withoutPlans      []string
+	ignored           []string
+	// ownReport is set by Explore, whose failures say all that there is to say.
+	ownReport bool
+}
+
+func newOptions(list []Option) options {
+	o := options{timeout: time.Minute}
+	for _, apply := range list {
+		apply(&o)
+	}
+	return o
 }
 
 // WithGarbageCollection deletes objects whose owners are gone, as a cluster does.
@@ -62,3 +74,16 @@ func WithScheme(addToScheme func(*runtime.Scheme) error) Option {
 // WithProject sets the folder that holds config/. Default: the nearest one above the
 // test's package that has a ctrlgen.yaml or a go.mod.
 func WithProject(dir string) Option { return func(o *options) { o.project = dir } }
+
+// WithoutPlans leaves out the subtests of Explore whose names, such as create/delete-secrets-a, match one of
+// these regular expressions. It is for what a controller is not meant to withstand. Default: all are run.
+func WithoutPlans(patterns ...string) Option {
+	return func(o *options) { o.withoutPlans = append(o.withoutPlans, patterns...) }
+}
+
+// WithIgnored keeps Explore from comparing objects or fields, which may then also be left behind or written
+// on every reconcile. Each is a resource or an outside system, then perhaps a name, then perhaps a path:
+// "persistentvolumeclaims", "secrets a", "widgets .status.lastSync". Default: none.
+func WithIgnored(what ...string) Option {
+	return func(o *options) { o.ignored = append(o.ignored, what...) }
+}

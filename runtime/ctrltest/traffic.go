@@ -59,7 +59,7 @@ func (t *traffic) note(r *http.Request, reply *http.Response, body []byte) {
 		t.refused = rbacRefusal.FindString(strings.ReplaceAll(string(body), `\"`, `"`))
 	}
 	target, ok := memserver.ParsePath(r.URL.Path)
-	verb := writeVerbs[r.Method]
+	verb := memserver.WriteVerb(r.Method)
 	if !ok || verb == "" || target.Resource.Resource == "events" {
 		return
 	}
@@ -95,12 +95,4 @@ func (t *traffic) refusal() error {
 	}
 	return fmt.Errorf("under the rules of config/rbac the controller %s:\n"+
 		"declare it on the reconciler or add a +kubebuilder:rbac marker, and run ctrlgen generate", t.refused)
-}
-
-// writeVerbs names the methods that write, as RBAC does.
-var writeVerbs = map[string]string{
-	http.MethodPost:   "create",
-	http.MethodPut:    "update",
-	http.MethodPatch:  "patch",
-	http.MethodDelete: "delete",
 }

@@ -95,6 +95,10 @@ func (e *Env) WaitForDeletion(obj cache.Object) {
 func (e *Env) WaitForIdle() {
 	e.t.Helper()
 	e.needServer("WaitForIdle")
+	if e.exploring != nil {
+		e.await()
+		return
+	}
 	if e.running == nil {
 		e.t.Fatal("ctrltest: WaitForIdle needs a controller that runs in this process")
 	}
@@ -128,6 +132,7 @@ func (e *Env) WaitForEvent(obj cache.Object, reason string) eventsv1.Event {
 // background, so call WaitForIdle first.
 func (e *Env) Events(obj cache.Object) []eventsv1.Event {
 	e.t.Helper()
+	e.await()
 	at, kind := e.locate(obj)
 	ctx, cancel := e.context()
 	defer cancel()
@@ -162,11 +167,34 @@ func (e *Env) Eventually(check func() error) {
 	e.wait("the test's check to pass", nil, func(context.Context) error { return check() })
 }
 
-// wait calls try until it returns nil, and else fails the test with a description
-// of the object, if there is one. Offline nothing changes by itself, so it tries once.
+// wait is poll for what the controller is to bring about.
 func (e *Env) wait(what string, about *ref, try func(context.Context) error) {
 	e.t.Helper()
-	deadline := time.Now().Add(e.options.timeout)
+	if e.exploring == nil {
+		e.poll(what, about, try)
+		return
+	}
+	e.await()
+	first := true
+	e.pollFor(min(e.options.timeout, exploredWait), what, about, func(ctx context.Context) error {
+		if !first {
+			e.await()
+		}
+		first = false
+		return try(ctx)
+	})
+}
+
+// poll calls try until it returns nil, and else fails the test with a description
+// of the object, if there is one. Offline nothing changes by itself, so it tries once.
+func (e *Env) poll(what string, about *ref, try func(context.Context) error) {
+	e.t.Helper()
+	e.pollFor(e.options.timeout, what, about, try)
+}
+
+func (e *Env) pollFor(limit time.Duration, what string, about *ref, try func(context.Context) error) {
+	e.t.Helper()
+	deadline := time.Now().Add(limit)
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		// Each try has time of its own, so that the last complaint is never just the deadline.
 		ctx, cancel := e.context()
@@ -182,7 +210,7 @@ func (e *Env) wait(what string, about *ref, try func(context.Context) error) {
 		case e.server == nil:
 			err = fmt.Errorf("%w (offline, only Reconcile runs the controller)", err)
 		case time.Now().After(deadline):
-			what += fmt.Sprintf(" (for %v)", e.options.timeout)
+			what += fmt.Sprintf(" (for %v)", limit)
 		default:
 			time.Sleep(pause)
 			continue

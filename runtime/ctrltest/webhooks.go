@@ -53,7 +53,7 @@ func (e *Env) serveWebhooks(server serving.Server) {
 		e.check(err, "serving the webhooks")
 	}
 	w.stop = func() { cancel(); stop() }
-	e.wait("the webhooks' certificate", nil, func(context.Context) error { return server.Ready() })
+	e.poll("the webhooks' certificate", nil, func(context.Context) error { return server.Ready() })
 	if w.installed == nil {
 		e.installWebhooks(server.Paths())
 	}
@@ -152,7 +152,7 @@ func (e *Env) awaitSentinels(called bool) {
 		probe := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "LimitRange"}}
 		probe.SetName("sentinel")
 		probe.SetLabels(e.sentinelLabels(c.Kind))
-		e.wait("the server to follow a "+c.Kind, nil, func(ctx context.Context) error {
+		e.poll("the server to follow a "+c.Kind, nil, func(ctx context.Context) error {
 			_, err := limitRanges.Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 			if isCalled := err != nil && strings.Contains(err.Error(), "sentinel.ctrltest"); isCalled != called {
 				return fmt.Errorf("its answer to a dry run is: %w", err)

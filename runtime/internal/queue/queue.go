@@ -40,6 +40,7 @@ type Queue[K comparable] struct {
 	pending func(K) bool // not nil once draining
 	closed  bool
 	handed  uint64
+	manual  manual
 }
 
 type entry[K comparable] struct {
@@ -130,7 +131,7 @@ func (q *Queue[K]) unqueue(e *entry[K]) {
 func (q *Queue[K]) Get() (key K, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for !q.closed && q.queued() == 0 {
+	for !q.closed && (q.queued() == 0 || q.manual.paused && q.pending == nil) {
 		if q.pending != nil && len(q.running)+q.timers == 0 {
 			q.wake.Broadcast()
 			return key, false
@@ -223,6 +224,9 @@ func (q *Queue[K]) schedule(e *entry[K], delay time.Duration, cause CauseType) {
 	q.metrics.retried()
 	q.timers++
 	e.timedBy = cause
+	if q.manual.clock {
+		delay = never
+	}
 	var timer *time.Timer
 	timer = time.AfterFunc(delay, func() {
 		q.mu.Lock()

@@ -1,0 +1,183 @@
+package explore
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// rigor is how much of a run must be like a clean one.
+type rigor int
+
+const (
+	// sameWay is for a controller that has seen the same states. It must create and delete as often.
+	sameWay rigor = iota
+	// otherWay is for one that has seen others. It may leave things out or make passing ones, but not make anything anew.
+	otherWay
+	// stateOnly is for one that had to make something anew. The run ends there, since later steps may know the old one.
+	stateOnly
+)
+
+// A finding is what is wrong at one moment of a run.
+type finding struct {
+	heading string
+	lines   []string
+	// events is the length of the history by then.
+	events int
+}
+
+// judge returns the first checkpoint's differences from the clean runs, or nil if there are none.
+func (b *baseline) judge(run *Run) *finding {
+	var last *checkpoint
+	var before state
+	for _, at := range run.checkpoints {
+		want := b.reference.checkpoints[at.step]
+		got, extra := b.pair(want.state, at.state)
+		lines := slices.Concat(b.objects(want.state, got, extra), b.failures(at), b.copies(at.step, got))
+		if rigor := run.plan.rigor; rigor != stateOnly {
+			lines = append(lines, b.creations(at, rigor)...)
+			lines = append(lines, b.changes(at.step, got, last, before, rigor)...)
+		}
+		if len(lines) > 0 {
+			heading := fmt.Sprintf("after the step %q this differs from a clean run", run.stepName(at.step))
+			return &finding{heading: heading, lines: lines, events: at.events}
+		}
+		last, before = &at, got
+	}
+	return nil
+}
+
+// objects compares what exists, and the values that do not vary.
+func (b *baseline) objects(want, got state, extra []id) (lines []string) {
+	for _, i := range extra {
+		lines = append(lines, i.String()+" exists, and should not")
+	}
+	for _, i := range want.existing() {
+		if got[i] == nil {
+			lines = append(lines, i.String()+" is missing")
+			continue
+		}
+		for _, path := range want[i].values.differences(got[i].values) {
+			f := field{i, path}
+			wanted, isWanted := want.value(f)
+			found, isFound := got.value(f)
+			if b.masked[f] && isWanted && isFound || b.unchecked(want, f) || falseOrAbsent(path, want[i].values, got[i].values) {
+				continue
+			}
+			lines = append(lines, fmt.Sprintf("%s is %s, and should be %s", f, show(found, isFound), show(wanted, isWanted)))
+		}
+	}
+	return lines
+}
+
+// falseOrAbsent reports whether a path is in a condition that is False on one side and absent on the other.
+// That is how a condition such as Degraded looks once its cause has passed.
+func falseOrAbsent(path string, a, b fields) bool {
+	status := parent(path) + ".status"
+	return strings.HasPrefix(path, conditionsPath) && a[status]+b[status] == "False"
+}
+
+// failures names the reconciles that keep failing, unless some do in a clean run too.
+func (b *baseline) failures(at checkpoint) (lines []string) {
+	if slices.ContainsFunc(b.clean, func(run *Run) bool { return len(run.checkpoints[at.step].failing) > 0 }) {
+		return nil
+	}
+	for _, key := range sortedKeys(at.failing) {
+		lines = append(lines, fmt.Sprintf("the reconcile of %s keeps failing: %s", key, at.failing[key]))
+	}
+	return lines
+}
+
+// copies checks that a random value, such as a password or an ID, is still the same wherever it is kept.
+func (b *baseline) copies(step int, got state) (lines []string) {
+	masked := b.maskedFields(b.paired[step][0])
+	told := map[field]bool{}
+	for _, outer := range masked {
+		for _, inner := range masked {
+			text, hasOuter := got.value(outer)
+			part, hasInner := got.value(inner)
+			if !hasOuter || !hasInner || told[outer] || strings.Contains(text, part) {
+				continue
+			}
+			if b.always(step, func(_ int, s state) bool { return s.holds(outer, inner) }) {
+				told[outer], told[inner] = true, true
+				lines = append(lines, fmt.Sprintf("%s is %s, and should match %s, which is %s", outer, show(text, true), inner, show(part, true)))
+			}
+		}
+	}
+	return lines
+}
+
+// changes finds the random values that have changed within the run, and do not in a clean one.
+// before is the state at the last checkpoint, if there is one.
+func (b *baseline) changes(step int, got state, last *checkpoint, before state, rigor rigor) (lines []string) {
+	for _, f := range b.maskedFields(b.paired[step][0]) {
+		now, exists := got.value(f)
+		if !exists || strings.HasPrefix(f.path, conditionsPath) {
+			continue
+		}
+		neverChanges := func(_ int, s state) bool {
+			if s[f.id] == nil {
+				return false
+			}
+			_, changed := s[f.id].changed[f.path]
+			return !changed
+		}
+		stays := func(run int, s state) bool {
+			earlier, _ := b.paired[last.step][run].value(f)
+			later, _ := s.value(f)
+			return earlier == later
+		}
+		values, changed := got[f.id].changed[f.path]
+		if old, existed := before.value(f); existed && old != now && b.always(step, stays) {
+			values = [2]string{old, now}
+		} else if !changed || rigor != sameWay || !b.always(step, neverChanges) {
+			continue
+		}
+		lines = append(lines, fmt.Sprintf("%s has changed from %s to %s, and should keep its value", f, show(values[0], true), show(values[1], true)))
+	}
+	return lines
+}
+
+// creations compares how often each object was created and deleted.
+func (b *baseline) creations(at checkpoint, rigor rigor) (lines []string) {
+	var clean []map[id]counts
+	for _, run := range b.clean {
+		clean = append(clean, b.tally(run.checkpoints[at.step].state))
+	}
+	got := b.tally(at.state)
+	for _, i := range slices.SortedFunc(maps.Keys(got), id.compare) {
+		want := clean[0][i]
+		more := !slices.ContainsFunc(clean, func(c map[id]counts) bool { return got[i].created <= c[i].created })
+		fewer := !slices.ContainsFunc(clean, func(c map[id]counts) bool { return got[i].created >= c[i].created })
+		if rigor == sameWay && (more || fewer) || more && b.stable[i] && want.created > 0 {
+			lines = append(lines, fmt.Sprintf("%s: %d created and %d deleted, and should be %d and %d",
+				i, got[i].created, got[i].deleted, want.created, want.deleted))
+		}
+	}
+	return lines
+}
+
+// leftovers finds what is left once every reconciled object is deleted. It finds nothing
+// while one of the test's own finalizers holds an object, since others may wait for that.
+func (r *Run) leftovers() *finding {
+	end := r.checkpoints[len(r.checkpoints)-1]
+	var lines []string
+	for _, i := range end.state.existing() {
+		switch o := end.state[i]; {
+		case o.live != nil && o.live.GetDeletionTimestamp() != nil:
+			finalizers := o.live.GetFinalizers()
+			if slices.ContainsFunc(finalizers, func(name string) bool { return slices.Contains(o.foreignFinalizers, name) }) {
+				return nil
+			}
+			lines = append(lines, fmt.Sprintf("%s is held by the finalizers %q", i, finalizers))
+		case !o.byTest:
+			lines = append(lines, i.String()+" is left behind")
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return &finding{heading: "not everything is gone once the reconciled objects are deleted", lines: lines, events: end.events}
+}
