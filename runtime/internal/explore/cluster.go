@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 )
@@ -96,9 +97,34 @@ func (r *Run) nextCollection() func() error {
 			}
 		case ptr.Deref(rec.live.GetDeletionGracePeriodSeconds(), 0) > 0:
 			return func() error { return r.delete(theCluster, rec) } // a kubelet's part
+		case rec.id.kind == namespaces:
+			if next := r.nextInNamespace(rec, live); next != nil {
+				return next
+			}
 		}
 	}
 	return nil
+}
+
+var namespaces = schema.GroupResource{Resource: "namespaces"}
+
+// nextInNamespace empties a namespace that is being deleted, and then lets it go.
+func (r *Run) nextInNamespace(namespace record, live []record) func() error {
+	empty := true
+	for _, rec := range live {
+		if rec.namespace != namespace.name {
+			continue
+		}
+		if rec.live.GetDeletionTimestamp() == nil {
+			return func() error { return r.delete(theCluster, rec) }
+		}
+		empty = false
+	}
+	if held, _, _ := unstructured.NestedSlice(namespace.live.Object, "spec", "finalizers"); !empty || len(held) == 0 {
+		return nil
+	}
+	release := func(u *unstructured.Unstructured) { unstructured.RemoveNestedField(u.Object, "spec", "finalizers") }
+	return func() error { return r.edit(theCluster, namespace, release, "finalize") }
 }
 
 func (r *Run) delete(by actor, rec record) error {
