@@ -34,5 +34,5 @@ issues:
   max-same-issues: 0
 
 run:
-  build-tags: [matrix]
+  build-tags: [matrix, explore]
   allow-serial-runners: true

@@ -33,6 +33,13 @@ demo:
 test:
 	go test -p 1 -timeout 60m $(PKGS)
 
+# The examples under every disturbance, and so the fixes of the planted bugs. COUNT=20 looks for false alarms.
+.PHONY: explore
+COUNT ?= 1
+explore:
+	go test -p 1 -count $(COUNT) -timeout 0 -tags explore -run '^TestExplore' ./examples/...
+	go test -count $(COUNT) -timeout 0 -run '^TestExplorePassesTheirFixes$$' ./runtime/ctrltest -explore-every-plan
+
 # Each cell is a target, so `make -k matrix` goes on after a failure and `make matrix-kubernetes-1.30` runs one.
 matrix: $(KUBERNETES:%=matrix-kubernetes-%) $(CLIENT_GO:%=matrix-client-go-%)
 

@@ -39,7 +39,7 @@ var signatureSections = []struct{ title, dir, names string }{
 	{"The readers in a view, and indexes", "runtime/cache", "Reader NamespaceReader Index"},
 	{"The rest of `Deps`", "runtime/controller", "Handle Recorder"},
 	{"main.go: `manager`", "runtime/manager", "Main NewManager Manager"},
-	{"Tests: `ctrltest`", "runtime/ctrltest", "NewEnv NewOption Env"},
+	{"Tests: `ctrltest`", "runtime/ctrltest", "NewEnv Explore NewOption Env Outside"},
 }
 
 func TestSignaturesPageIsCurrent(t *testing.T) {

@@ -40,6 +40,9 @@ func TestSnippetsRun(t *testing.T) {
 			if (page == recipesPage || page == "docs/webhooks.md") && quotes(t, "database", b.code) { // the example's tests run it
 				continue
 			}
+			if page == "docs/exploring.md" && quotes(t, "peerpodvolume", b.code) { // `make explore` runs it
+				continue
+			}
 			count++
 			hole := fmt.Sprintf("<%s %d>", page, count)
 			if holes = append(holes, hole, b.code); !strings.Contains(string(txtar.Format(frames)), hole) {
