@@ -13,8 +13,10 @@ SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ctrlgen/matrix
 # The versions of client-go that `make matrix` tests with, each on the Go that it asks for, and the tests that it runs.
 CLIENT_GO ?= 0.34.0 0.35.0 0.36.0 0.37.2
 CLIENT_GO_TESTS ?= TestMatrix
+# How often `make explore` runs each test.
+COUNT ?= 1
 
-.PHONY: build dist demo test matrix race lint generate bench soak corpus
+.PHONY: build dist demo test explore matrix race lint generate bench soak corpus
 
 build:
 	go build -o bin/ ./cmd/ctrlgen
@@ -34,8 +36,6 @@ test:
 	go test -p 1 -timeout 60m $(PKGS)
 
 # The examples under every disturbance, and so the fixes of the planted bugs. COUNT=20 looks for false alarms.
-.PHONY: explore
-COUNT ?= 1
 explore:
 	go test -p 1 -count $(COUNT) -timeout 0 -tags explore -run '^TestExplore' ./examples/...
 	go test -count $(COUNT) -timeout 0 -run '^TestExplorePassesTheirFixes$$' ./runtime/ctrltest -explore-every-plan

@@ -22,6 +22,12 @@ var clusterFinalizers = []string{
 
 // collect does what a cluster would do next about deletions, and reports whether there was anything.
 func (r *Run) collect() (collected bool, err error) {
+	// A controller that cannot hear of an owner's deletion would make the children anew, for as long as the hold lasts.
+	var waits bool
+	r.locked(func() { waits = r.held != nil && r.reconciled[r.held.resource] })
+	if waits {
+		return false, nil
+	}
 	for {
 		next := r.nextCollection()
 		if next == nil {

@@ -22,6 +22,12 @@ const (
 	conditionsPath = ".status.conditions["
 )
 
+// An observedGeneration has one of these values, since another route may take more generations.
+const (
+	currentGeneration = "<the current generation>"
+	earlierGeneration = "<an earlier generation>"
+)
+
 // bookkeeping are the fields that tell how an object came to be, and not what it is.
 var bookkeeping = []string{
 	".apiVersion", ".kind", ".metadata.uid", ".metadata.resourceVersion", ".metadata.generation", ".metadata.namespace",
@@ -40,9 +46,9 @@ func fieldsOf(live *unstructured.Unstructured) fields {
 				f[path] = string(plain)
 			}
 		case within(path, ".status") && strings.HasSuffix(path, ".observedGeneration"):
-			f[path] = "<an earlier generation>"
+			f[path] = earlierGeneration
 			if value == strconv.FormatInt(live.GetGeneration(), 10) {
-				f[path] = "<the current generation>"
+				f[path] = currentGeneration
 			}
 		}
 	}

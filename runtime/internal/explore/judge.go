@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // rigor is how much of a run must be like a clean one.
@@ -34,7 +36,7 @@ func (b *baseline) judge(run *Run) *finding {
 	for _, at := range run.checkpoints {
 		want := b.reference.checkpoints[at.step]
 		got, extra := b.pair(want.state, at.state)
-		lines := slices.Concat(b.objects(want.state, got, extra), b.failures(at), b.copies(at.step, got))
+		lines := slices.Concat(b.objects(want.state, got, extra, run.plan.rigor), b.failures(at), b.copies(at.step, got))
 		if rigor := run.plan.rigor; rigor != stateOnly {
 			lines = append(lines, b.creations(at, rigor)...)
 			lines = append(lines, b.changes(at.step, got, last, before, rigor)...)
@@ -49,7 +51,7 @@ func (b *baseline) judge(run *Run) *finding {
 }
 
 // objects compares what exists, and the values that do not vary.
-func (b *baseline) objects(want, got state, extra []id) (lines []string) {
+func (b *baseline) objects(want, got state, extra []id, rigor rigor) (lines []string) {
 	for _, i := range extra {
 		lines = append(lines, i.String()+" exists, and should not")
 	}
@@ -59,6 +61,9 @@ func (b *baseline) objects(want, got state, extra []id) (lines []string) {
 			continue
 		}
 		for _, path := range want[i].values.differences(got[i].values) {
+			if rigor != sameWay && within(path, ".status") && want.hasOutdatedChild(i) {
+				continue
+			}
 			f := field{i, path}
 			wanted, isWanted := want.value(f)
 			found, isFound := got.value(f)
@@ -69,6 +74,19 @@ func (b *baseline) objects(want, got state, extra []id) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// hasOutdatedChild reports whether an object owns one whose status the test has played for an earlier spec.
+// A run that takes another way cannot get back to that, so the owner may well report something else.
+func (s state) hasOutdatedChild(owner id) bool {
+	isOwner := func(ref metav1.OwnerReference) bool { return slices.Contains(s[owner].uids, ref.UID) }
+	for _, child := range s {
+		if child.played && child.values[".status.observedGeneration"] == earlierGeneration &&
+			slices.ContainsFunc(child.live.GetOwnerReferences(), isOwner) {
+			return true
+		}
+	}
+	return false
 }
 
 // falseOrAbsent reports whether a path is in a condition that is False on one side and absent on the other.

@@ -159,7 +159,9 @@ func (l *ledger) change(rec *record, by actor, now fields, created bool) event {
 		l.progress++
 		return event{by: by, text: " (gone)", counts: !ignores("")}
 	}
-	all := before.differences(now)
+	all := slices.DeleteFunc(before.differences(now), func(path string) bool {
+		return before[path] == currentGeneration && now[path] == earlierGeneration // that follows from a change of the spec
+	})
 	changed := slices.DeleteFunc(slices.Clone(all), ignores)
 	if slices.ContainsFunc(changed, func(path string) bool { return timeless(before[path]) != timeless(now[path]) }) {
 		l.progress++
