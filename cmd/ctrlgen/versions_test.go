@@ -97,13 +97,19 @@ func TestG19ObjectsGoFromOneVersionThroughTwoToAnother(t *testing.T) {
 	for _, name := range []string{"applied", "updated", "untouched"} {
 		d.apply("old", "v1alpha1", name, "class: standard, storageGB: 2")
 	}
+	// The manager does not reconcile this one, and must migrate it all the same.
+	const outside = "kube-public"
+	resource := schema.GroupVersionResource{Group: "db.example.com", Version: "v1alpha1", Resource: "databases"}
+	elsewhere := d.database("v1alpha1", "elsewhere", "spec: {class: standard}")
+	_, err := d.Dynamic.Resource(resource).Namespace(outside).Create(t.Context(), elsewhere, metav1.CreateOptions{})
+	d.must(err)
 	d.update("v1alpha1", "untouched", map[string]any{"name": "first", "time": "2025-01-01T00:00:00Z"}, "status", "lastBackup")
 
 	// The upgrade is a cold start: no Database can be read until the replica is ready. One of its caches cannot fill.
 	d.allowConfigMaps(false)
 	d.releaseCRD(func(*apiextensionsv1.CustomResourceDefinition) {})
 	d.create("config/admission/configurations.yaml")
-	p := d.startPod()
+	p := d.startPod("--namespace=default")
 	testcluster.Eventually(t, func() error {
 		_, err := d.databases("v1").List(t.Context(), metav1.ListOptions{})
 		return err
@@ -154,6 +160,12 @@ func TestG19ObjectsGoFromOneVersionThroughTwoToAnother(t *testing.T) {
 	// Nothing converts any longer, so this is what is stored.
 	d.must(d.Restart(t.Context(), func() {}))
 	d.wantSpec("v1", "applied", "className: standard, replicas: 1, storage: 1536Mi")
+	resource.Version = "v1"
+	elsewhere, err = d.Dynamic.Resource(resource).Namespace(outside).Get(t.Context(), "elsewhere", metav1.GetOptions{})
+	d.must(err)
+	if class, _, _ := unstructured.NestedString(elsewhere.Object, "spec", "className"); class != "standard" {
+		t.Errorf("a Database outside the manager's namespace is stored as %v", elsewhere.Object["spec"])
+	}
 	for name, want := range map[string][2]string{
 		"untouched": {"className: standard, replicas: 1, storage: 2Gi", "first"},
 		"updated":   {"className: standard, replicas: 2, storage: 1536Mi, monitoring: true", "b"},

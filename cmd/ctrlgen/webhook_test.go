@@ -104,10 +104,11 @@ type pod struct {
 }
 
 // startPod returns when the Service has the new replica.
-func (d *deployed) startPod() pod {
+func (d *deployed) startPod(flags ...string) pod {
 	p := pod{address: testcluster.FreeAddress(d), probes: testcluster.FreeAddress(d)}
 	cmd := exec.Command(d.binary, "--kubeconfig="+d.kubeconfig, "--leader-elect", "--leader-election-namespace="+databaseNamespace,
 		"--metrics-bind-address=0", "--health-probe-bind-address="+p.probes, "--webhook-bind-address="+p.address)
+	cmd.Args = append(cmd.Args, flags...)
 	log, err := os.Create(filepath.Join(d.TempDir(), "log"))
 	d.must(err)
 	defer log.Close()

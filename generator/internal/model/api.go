@@ -71,6 +71,8 @@ type Kind struct {
 	NoClient, NoCRD bool
 	// MarkedStorage is true if a marker makes this the storage version.
 	MarkedStorage bool
+	// Unserved is true if a marker keeps the server from offering this version.
+	Unserved bool
 	// StatusSubresource is true if status is written through its own endpoint.
 	StatusSubresource bool
 	// FromCRD is true if ctrlgen made the type from CRD YAML. Its package may hold hand-written kinds too.

@@ -67,6 +67,7 @@ func (b builder) readKind(pkg *Package, decl *load.TypeDecl) *Kind {
 		kind.Controller = found[0].Pos
 	}
 	kind.MarkedStorage = decl.Markers.On("kubebuilder:storageversion")
+	kind.Unserved = decl.Markers.On("kubebuilder:unservedversion")
 	b.checkHiding(kind)
 	tags := b.readClientTags(kind)
 	b.readWireNames(kind)

@@ -74,6 +74,10 @@ func (r *Resolver) check(c *model.Controller, b *model.Binding) {
 	if b.Namespace != "" && !b.Of.Namespaced {
 		r.diags.Errorf(b.At("namespace"), "%s is cluster-scoped, so it has no namespace", b.Of.Name).Fix("remove the argument")
 	}
+	if b.Of.Unserved {
+		r.diags.Warnf(b.Pos, "%s %s is not served, so this cache would never fill", b.Of.Name, b.Of.Package.Version).
+			Fix("use a version that is served, or remove +kubebuilder:unservedversion until the controller does")
+	}
 	owner := c.Reconciled()
 	switch {
 	case b.Role == marker.RoleReconciles:
