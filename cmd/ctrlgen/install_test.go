@@ -169,6 +169,8 @@ func checkAdding(c terminal, ctrlgen string) {
 	c.run(ctrlgen, "add", "controller", "Gadget")
 	c.run(ctrlgen, "add", "controller", "core/v1.Pod")
 	c.expect(c.run("go", "test", "-vet=off", "./..."), `ok\s+\S+/gadget\s.*\nok\s+\S+/pod\s`)
+	explored := c.with("EXPLORE=1").run("go", "test", "-vet=off", "-v", "-run", "^TestExplore$/^create$/^restart$", "./internal/controller/...")
+	c.expect(explored, `(?s)PASS: TestExplore/create/restart.*/gadget\s.*PASS: TestExplore/create/restart.*/widget\s`)
 	c.run(ctrlgen, "generate", "--check")
 }
 

@@ -60,7 +60,9 @@ func (r *Run) report(story string, found *finding) string {
 	}
 
 	logged := slices.DeleteFunc(strings.Split(r.log, "\n"), func(line string) bool {
-		return !strings.Contains(line, "level=ERROR") || strings.Contains(line, errCrashed.Error())
+		// A process that has really crashed would say nothing of that.
+		isLastWord := strings.Contains(line, errCrashed.Error()) || strings.Contains(line, `msg="Stopped before `)
+		return !strings.Contains(line, "level=ERROR") || isLastWord
 	})
 	if len(logged) > 0 {
 		fmt.Fprintf(&b, "The last errors in the log:\n  %s\n", strings.Join(logged[max(0, len(logged)-shownLogLines):], "\n  "))
