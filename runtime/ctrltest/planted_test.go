@@ -84,11 +84,20 @@ func setUpPlant(g *controller.Group, p *process) (err error) {
 	if p.readsOnly && p.buggy {
 		p.others = corev1listers.NewConfigMapLister(controller.Reads(c.Handle, configMaps).Indexer())
 	} else {
-		watch := controller.WatchOptions[*corev1.ConfigMap]{Refs: []controller.Ref{{Name: ".spec.note"}}}
+		watch := controller.WatchOptions[*corev1.ConfigMap]{Refs: []controller.Ref{{Name: ".spec.note"}}, Map: ownersOfLabelled}
 		p.others = corev1listers.NewConfigMapLister(controller.Watches(c.Handle, configMaps, watch).Indexer())
 	}
 	p.plain, err = corev1client.NewForConfigAndClient(g.Config(), g.HTTPClient())
 	return errors.Join(err, c.Err())
+}
+
+// ownersOfLabelled leads from the ConfigMaps that a plant creates through its clientset to their Widget.
+func ownersOfLabelled(cm *corev1.ConfigMap) ([]ctrl.Key, error) {
+	owner := metav1.GetControllerOf(cm)
+	if owner == nil || cm.Labels["widget"] == "" {
+		return nil, nil
+	}
+	return []ctrl.Key{{Namespace: cm.Namespace, Name: owner.Name}}, nil
 }
 
 func (p *process) desired(name, value string) *corev1ac.ConfigMapApplyConfiguration {
@@ -206,7 +215,7 @@ var plants = []*plant{
 				return err
 			}
 			if !p.buggy {
-				password = stored
+				return p.apply("client", "postgres://admin:"+stored+"@server")
 			}
 			_, err = p.ensure("client", "postgres://admin:"+password+"@server")
 			return err
