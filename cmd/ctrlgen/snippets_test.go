@@ -37,7 +37,7 @@ func TestSnippetsRun(t *testing.T) {
 			if b.language != "go" || page == "docs/tutorial.md" || page == "docs/migrating.md" { // those have tests of their own
 				continue
 			}
-			if (page == recipesPage || page == "docs/webhooks.md") && quotes(t, "database", b.code) { // the example's tests run it
+			if (page == recipesPage || page == "docs/webhooks.md" || page == "docs/versions.md") && quotes(t, "database", b.code) { // the example's tests run it
 				continue
 			}
 			if page == "docs/exploring.md" && quotes(t, "peerpodvolume", b.code) { // `make explore` runs it
