@@ -9,12 +9,12 @@ import (
 	"net/http"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
 )
 
@@ -138,11 +138,11 @@ type injector struct {
 }
 
 func (in injector) RoundTrip(r *http.Request) (*http.Response, error) {
-	target, ok := memserver.ParsePath(r.URL.Path)
+	target, ok := kube.ParsePath(r.URL.Path)
 	if !ok || !in.faults.any() {
 		return in.next.RoundTrip(r)
 	}
-	c := call{verb: verbOf(r, target), resource: path.Join(target.Resource.Resource, target.Subresource), name: target.Name}
+	c := call{verb: kube.VerbOf(r, target), resource: path.Join(target.Resource.Resource, target.Subresource), name: target.Name}
 	if r.Body != nil {
 		body, err := io.ReadAll(r.Body)
 		if err := errors.Join(err, r.Body.Close()); err != nil {
@@ -163,22 +163,6 @@ func (in injector) RoundTrip(r *http.Request) (*http.Response, error) {
 		return memserver.StatusReply(r, refusal.Status())
 	default:
 		return nil, err
-	}
-}
-
-func verbOf(r *http.Request, target memserver.Target) string {
-	watches, _ := strconv.ParseBool(r.URL.Query().Get("watch"))
-	switch {
-	case r.Method == http.MethodDelete && target.Name == "":
-		return "deletecollection"
-	case r.Method != http.MethodGet:
-		return memserver.WriteVerb(r.Method)
-	case watches:
-		return "watch"
-	case target.Name == "":
-		return "list"
-	default:
-		return "get"
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
 )
 
@@ -58,8 +59,8 @@ func (t *traffic) note(r *http.Request, reply *http.Response, body []byte) {
 	if reply.StatusCode == http.StatusForbidden && t.refused == "" {
 		t.refused = rbacRefusal.FindString(strings.ReplaceAll(string(body), `\"`, `"`))
 	}
-	target, ok := memserver.ParsePath(r.URL.Path)
-	verb := memserver.WriteVerb(r.Method)
+	target, ok := kube.ParsePath(r.URL.Path)
+	verb := kube.WriteVerb(r.Method)
 	if !ok || verb == "" || target.Resource.Resource == "events" {
 		return
 	}

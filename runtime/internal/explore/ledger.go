@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
 // An actor is who writes.
@@ -88,7 +88,7 @@ func (l *ledger) recordOf(i id) *record {
 }
 
 // recordsOf returns the records that a write may have changed.
-func (l *ledger) recordsOf(target memserver.Target) (found []*record) {
+func (l *ledger) recordsOf(target kube.Target) (found []*record) {
 	kind := target.Resource.GroupResource()
 	if target.Name == "" {
 		for _, rec := range l.records {

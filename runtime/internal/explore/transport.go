@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
 )
 
@@ -26,7 +27,7 @@ func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { ret
 
 // request is a write.
 type request struct {
-	memserver.Target
+	kube.Target
 	by   actor
 	verb string
 	// desired is the object that a create or an apply has sent.
@@ -38,7 +39,7 @@ func (w request) what() string { return w.verb + " " + path.Join(w.Resource.Reso
 // WrapTest notes the writes of the test.
 func (r *Run) WrapTest(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(req *http.Request) (*http.Response, error) {
-		target, ok := memserver.ParsePath(req.URL.Path)
+		target, ok := kube.ParsePath(req.URL.Path)
 		r.locked(func() { ok = ok && !r.ended })
 		if !ok || !writes(req, target) {
 			return next.RoundTrip(req)
@@ -62,7 +63,7 @@ func (r *Run) WrapTest(next http.RoundTripper) http.RoundTripper {
 // WrapController notes the requests of the controller, and disturbs them.
 func (r *Run) WrapController(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(req *http.Request) (*http.Response, error) {
-		target, ok := memserver.ParsePath(req.URL.Path)
+		target, ok := kube.ParsePath(req.URL.Path)
 		watches, _ := strconv.ParseBool(req.URL.Query().Get("watch"))
 		switch {
 		case ok && watches:
@@ -82,7 +83,7 @@ func (r *Run) WrapController(next http.RoundTripper) http.RoundTripper {
 	})
 }
 
-func (r *Run) disturbWrite(next http.RoundTripper, req *http.Request, target memserver.Target) (*http.Response, error) {
+func (r *Run) disturbWrite(next http.RoundTripper, req *http.Request, target kube.Target) (*http.Response, error) {
 	r.locked(func() { r.busy++ })
 	defer r.locked(func() { r.busy-- })
 	req, w, err := parseWrite(req, target, theController)
@@ -108,14 +109,14 @@ func (r *Run) disturbWrite(next http.RoundTripper, req *http.Request, target mem
 }
 
 // writes reports whether a request could change an object that is compared.
-func writes(req *http.Request, target memserver.Target) bool {
+func writes(req *http.Request, target kube.Target) bool {
 	review := strings.HasSuffix(target.Resource.Group, ".k8s.io") && strings.HasSuffix(target.Resource.Resource, "reviews")
-	return memserver.WriteVerb(req.Method) != "" && target.Resource.Resource != "events" && !review && !req.URL.Query().Has("dryRun")
+	return kube.WriteVerb(req.Method) != "" && target.Resource.Resource != "events" && !review && !req.URL.Query().Has("dryRun")
 }
 
 // parseWrite reads the request's body, and returns a request that can still be sent.
-func parseWrite(req *http.Request, target memserver.Target, by actor) (*http.Request, request, error) {
-	w := request{Target: target, by: by, verb: memserver.WriteVerb(req.Method)}
+func parseWrite(req *http.Request, target kube.Target, by actor) (*http.Request, request, error) {
+	w := request{Target: target, by: by, verb: kube.WriteVerb(req.Method)}
 	contentType := req.Header.Get("Content-Type")
 	whole := req.Method == http.MethodPost || strings.HasPrefix(contentType, string(types.ApplyYAMLPatchType))
 	if req.Body == nil || !whole || target.Subresource != "" {
@@ -135,7 +136,7 @@ func readAll(body io.ReadCloser) ([]byte, error) {
 	return data, errors.Join(err, body.Close())
 }
 
-func refuse(req *http.Request, target memserver.Target, f fault) (*http.Response, error) {
+func refuse(req *http.Request, target kube.Target, f fault) (*http.Response, error) {
 	if req.Body != nil {
 		_ = req.Body.Close() // it was only read
 	}

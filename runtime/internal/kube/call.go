@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
@@ -27,37 +28,18 @@ type Call struct {
 
 // CallOf reads a request to the API server, which may be served below any path.
 func CallOf(r *http.Request) Call {
-	query := r.URL.Query()
-	call := Call{Verb: strings.ToLower(r.Method), DryRun: query.Has("dryRun")}
+	call := Call{Verb: strings.ToLower(r.Method), DryRun: r.URL.Query().Has("dryRun")}
 	parts := strings.Split(r.URL.Path, "/")
 	root := slices.IndexFunc(parts, func(part string) bool { return part == "api" || part == "apis" })
-	switch {
-	case root >= 0 && parts[root] == "api" && len(parts) > root+2:
-		parts = parts[root+2:]
-	case root >= 0 && len(parts) > root+3:
-		call.Group, parts = parts[root+1], parts[root+3:]
-	default:
+	target, ok := ParsePath(strings.Join(parts[max(root, 0):], "/"))
+	if !ok {
 		return call
 	}
-	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
-		call.Key.Namespace, parts = parts[1], parts[2:]
-	}
-	parts = append(parts, "", "")
-	call.Resource, call.Key.Name, call.Subresource = parts[0], parts[1], parts[2]
-
-	switch collection := call.Key.Name == ""; {
-	case r.Method == http.MethodPost:
-		call.Verb = "create"
-	case r.Method == http.MethodPut:
-		call.Verb = "update"
-	case r.Header.Get("Content-Type") == string(types.ApplyYAMLPatchType):
+	call.Group, call.Resource, call.Subresource = target.Resource.Group, target.Resource.Resource, target.Subresource
+	call.Key = Key{Namespace: target.Namespace, Name: target.Name}
+	call.Verb = cmp.Or(VerbOf(r, target), call.Verb)
+	if r.Header.Get("Content-Type") == string(types.ApplyYAMLPatchType) {
 		call.Verb = "apply"
-	case r.Method == http.MethodDelete && collection:
-		call.Verb = "deletecollection"
-	case r.Method == http.MethodGet && query.Get("watch") == "true":
-		call.Verb = "watch"
-	case r.Method == http.MethodGet && collection:
-		call.Verb = "list"
 	}
 	return call
 }

@@ -56,31 +56,6 @@ func KindsOf(crd *apiextensionsv1.CustomResourceDefinition) []Kind {
 	return kinds
 }
 
-// Target is what a request's path names.
-type Target struct {
-	Resource                     schema.GroupVersionResource
-	Namespace, Name, Subresource string
-}
-
-// ParsePath reports false for a path that names no resource.
-func ParsePath(path string) (t Target, ok bool) {
-	parts := strings.Split(strings.Trim(path, "/"), "/")
-	switch {
-	case parts[0] == "api" && len(parts) > 2:
-		t.Resource.Version, parts = parts[1], parts[2:]
-	case parts[0] == "apis" && len(parts) > 3:
-		t.Resource.Group, t.Resource.Version, parts = parts[1], parts[2], parts[3:]
-	default:
-		return t, false
-	}
-	if parts[0] == "namespaces" && len(parts) > 2 && parts[2] != "status" && parts[2] != "finalize" {
-		t.Namespace, parts = parts[1], parts[2:]
-	}
-	parts = append(parts, "", "")
-	t.Resource.Resource, t.Name, t.Subresource = parts[0], parts[1], parts[2]
-	return t, true
-}
-
 // Decode reads an object in JSON or YAML, or a built-in one in protobuf.
 func Decode(contentType string, body []byte) (*unstructured.Unstructured, error) {
 	u := new(unstructured.Unstructured)

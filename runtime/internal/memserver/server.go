@@ -24,6 +24,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
 type object = unstructured.Unstructured
@@ -71,7 +73,7 @@ func (s *Server) Serve(custom []Kind) {
 // request is a parsed request for a known kind.
 type request struct {
 	*http.Request
-	Target
+	kube.Target
 	kind Kind
 	body []byte
 }
@@ -113,7 +115,7 @@ func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (s *Server) serve(raw *http.Request, body []byte) (code int, reply any, err error) {
-	target, _ := ParsePath(raw.URL.Path)
+	target, _ := kube.ParsePath(raw.URL.Path)
 	kinds := slices.Concat(s.custom, BuiltIn(target.Resource.GroupVersion()))
 	i := slices.IndexFunc(kinds, func(k Kind) bool { return k.GVR() == target.Resource })
 	if i < 0 || !kinds[i].serves(target) {
@@ -154,7 +156,7 @@ func (s *Server) serve(raw *http.Request, body []byte) (code int, reply any, err
 	return http.StatusOK, reply, err
 }
 
-func (k Kind) serves(t Target) bool {
+func (k Kind) serves(t kube.Target) bool {
 	return (t.Subresource == "" || t.Subresource == "status" && k.StatusSubresource) && (k.Namespaced || t.Namespace == "")
 }
 

@@ -12,16 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
-// WriteVerb names a method that writes as RBAC does, and returns "" for any other.
-func WriteVerb(method string) string { return writeVerbs[method] }
-
-var writeVerbs = map[string]string{
-	http.MethodPost:   "create",
-	http.MethodPut:    "update",
-	http.MethodPatch:  "patch",
-	http.MethodDelete: "delete",
-}
-
 // StatusReply returns the reply of a server that refuses a request.
 func StatusReply(r *http.Request, status metav1.Status) (*http.Response, error) {
 	status.APIVersion, status.Kind, status.Status = "v1", "Status", metav1.StatusFailure
