@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 )
@@ -34,12 +33,11 @@ func addressFile(root string) (string, error) {
 
 // publishDebugAddress chooses a free port for a manager that is about to start, and leaves it for [DebugAddress].
 func (l *loop) publishDebugAddress() error {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := freeAddress()
 	if err != nil {
 		return err
 	}
-	defer free.Close()
-	l.debugAddress = free.Addr().String()
+	l.debugAddress = address
 
 	file, err := addressFile(l.root)
 	if err == nil {

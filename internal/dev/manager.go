@@ -3,6 +3,7 @@ package dev
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -114,4 +115,13 @@ func (l *loop) stopManager() {
 		_ = killGroup(p.cmd.Process)
 		<-p.ended
 	}
+}
+
+// freeAddress returns one on loopback for a manager to listen on.
+func freeAddress() (string, error) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return free.Addr().String(), free.Close()
 }

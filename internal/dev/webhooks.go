@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,16 +32,11 @@ type webhooks struct {
 // exist reports whether a local server calls the manager.
 func (w webhooks) exist() bool { return len(w.installed) > 0 || w.converts }
 
-func (w *webhooks) chooseAddress() error {
-	if w.address != "" {
-		return nil
+func (w *webhooks) chooseAddress() (err error) {
+	if w.address == "" {
+		w.address, err = freeAddress()
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	w.address = free.Addr().String()
-	return free.Close()
+	return err
 }
 
 // directConversions reads CRDs for a local server. Those that the manager converts lead to its address.

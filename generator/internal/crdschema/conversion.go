@@ -114,9 +114,8 @@ func (b *builder) warnOfMarkersInHub(hub *model.Kind, schema *props, steps []ste
 
 // warnOfOtherWebhook looks for a patch such as kubebuilder's, which would lead the calls past the manager's conversion.
 func (b *builder) warnOfOtherWebhook(def *definition) {
-	isOther := func(content []byte) bool {
-		has := func(text string) bool { return bytes.Contains(content, []byte(text)) }
-		return has("strategy: Webhook") && has(def.Name) && !has(admission.ConvertPath(def.Name))
+	isOther := func(patch []byte) bool {
+		return def.getsWebhookFrom(patch) && !bytes.Contains(patch, []byte(admission.ConvertPath(def.Name)))
 	}
 	if slices.ContainsFunc(b.proj.Patches(), isOther) {
 		b.warnf(def.Conversion.Hub.Pos(), "a patch gives %s another conversion webhook, which replaces the manager's", def.Name).

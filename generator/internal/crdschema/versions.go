@@ -37,10 +37,12 @@ func (b *builder) warnOfVersions(def definition) {
 
 // converts reports whether the manager converts a kind, or a patch gives its CRD a webhook. Methods alone do nothing.
 func (b *builder) converts(def definition) bool {
-	return def.Conversion != nil ||
-		slices.ContainsFunc(b.proj.Patches(), func(content []byte) bool {
-			return bytes.Contains(content, []byte("strategy: Webhook")) && bytes.Contains(content, []byte(def.Name))
-		})
+	return def.Conversion != nil || slices.ContainsFunc(b.proj.Patches(), def.getsWebhookFrom)
+}
+
+// getsWebhookFrom reports whether a patch gives the CRD a conversion webhook.
+func (def definition) getsWebhookFrom(patch []byte) bool {
+	return bytes.Contains(patch, []byte("strategy: Webhook")) && bytes.Contains(patch, []byte(def.Name))
 }
 
 // difference describes the first field that one schema lacks or gives another type, or returns "".

@@ -145,29 +145,28 @@ func (r *Run) recover(b *baseline, i id) error {
 	return r.replayStatuses(b)
 }
 
-func (r *Run) deleteChild(b *baseline, i id) error {
+// playAndDelete plays the step, and then has somebody delete an object. It returns that as it was.
+func (r *Run) playAndDelete(b *baseline, i id) (record, error) {
 	if err := r.playPlainly(); err != nil {
-		return err
+		return record{}, err
 	}
 	rec, err := r.find(b, i)
 	if err != nil {
-		return err
+		return record{}, err
 	}
-	if err := r.delete(theMeddler, rec); err != nil {
+	return rec, r.delete(theMeddler, rec)
+}
+
+func (r *Run) deleteChild(b *baseline, i id) error {
+	if _, err := r.playAndDelete(b, i); err != nil {
 		return err
 	}
 	return r.recover(b, i)
 }
 
 func (r *Run) recreate(b *baseline, i id) error {
-	if err := r.playPlainly(); err != nil {
-		return err
-	}
-	rec, err := r.find(b, i)
+	rec, err := r.playAndDelete(b, i)
 	if err != nil {
-		return err
-	}
-	if err := r.delete(theMeddler, rec); err != nil {
 		return err
 	}
 	create := func() error {
