@@ -50,6 +50,13 @@ type rope struct {
 	Knots  []string `json:"knots,omitempty"`
 }
 
+func widenAndAppend(s *ship) {
+	for i := range s.Ropes {
+		s.Ropes[i].Width = 5
+	}
+	s.Ropes = append(s.Ropes, rope{To: "x"})
+}
+
 func (s *ship) defaultRopes() {
 	for i, r := range s.Ropes {
 		s.Ropes[i] = rope{To: r.To, Length: cmp.Or(r.Length, 8), Width: cmp.Or(r.Width, 2), Fibre: cmp.Or(r.Fibre, "hemp"), Knots: r.Knots}
@@ -97,6 +104,14 @@ func TestG17APatchHoldsOnlyTheChange(t *testing.T) {
 		{
 			`{"ropes":[{"to":"a","width":2,"fibre":"hemp","later":1},{"to":"a","length":8,"width":2,"fibre":"hemp"}]}`, (*ship).defaultRopes,
 			`[{"op":"add","path":"/ropes/0/length","value":8}]`,
+		},
+		{
+			`{"ropes":[{"later":1},{"later":2}]}`, widenAndAppend,
+			`[{"op":"add","path":"/ropes/0/width","value":5},{"op":"add","path":"/ropes/1/width","value":5},{"op":"add","path":"/ropes/2","value":{"to":"x"}}]`,
+		},
+		{
+			`{"ropes":[{"to":"a","later":1},{"to":"a","width":5,"later":2}]}`, widenAndAppend,
+			`[{"op":"add","path":"/ropes/0/width","value":5},{"op":"add","path":"/ropes/2","value":{"to":"x"}}]`,
 		},
 		{
 			`{"ropes":[{"to":"a","later":1}]}`, func(s *ship) { s.Ropes = slices.Insert(s.Ropes, 0, rope{To: "a", Width: 1}) },

@@ -11,8 +11,8 @@ import (
 // before tells which it is.
 func origins(after, before []any) []int {
 	if isFilledInPlace(after, before) {
-		found := make([]int, len(after))
-		for i := range found {
+		found := slices.Repeat([]int{-1}, len(after))
+		for i := range before {
 			found[i] = i
 		}
 		return found
@@ -54,12 +54,20 @@ func origins(after, before []any) []int {
 // An edit may have turned the old item at one index into the new one at another.
 type edit struct{ from, to, kept, changed int }
 
-// isFilledInPlace reports whether the list has the same items in the same places, with all that they had set.
+// isFilledInPlace reports whether each old item is where it was, with all that it had set. Others may follow. But if one of
+// those is an old item as it was, that has been pushed back by a new one that is like it.
 func isFilledInPlace(after, before []any) bool {
-	return slices.EqualFunc(before, after, func(old, item any) bool {
-		_, changed := compare(old, item)
-		return changed == 0
-	})
+	if len(after) < len(before) {
+		return false
+	}
+	head, tail := after[:len(before)], after[len(before):]
+	for i, old := range before {
+		isOld := func(item any) bool { return jsontree.Equal(old, item) }
+		if _, changed := compare(old, head[i]); changed > 0 || !isOld(head[i]) && slices.ContainsFunc(tail, isOld) {
+			return false
+		}
+	}
+	return true
 }
 
 // compare counts the values that were set before.
