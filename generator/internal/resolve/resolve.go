@@ -74,10 +74,7 @@ func (r *Resolver) check(c *model.Controller, b *model.Binding) {
 	if b.Namespace != "" && !b.Of.Namespaced {
 		r.diags.Errorf(b.At("namespace"), "%s is cluster-scoped, so it has no namespace", b.Of.Name).Fix("remove the argument")
 	}
-	if b.Of.Unserved {
-		r.diags.Warnf(b.Pos, "%s %s is not served, so this cache would never fill", b.Of.Name, b.Of.Package.Version).
-			Fix("use a version that is served, or remove +kubebuilder:unservedversion until the controller does")
-	}
+	r.checkServed(b.Of, b.Pos)
 	owner := c.Reconciled()
 	switch {
 	case b.Role == marker.RoleReconciles:
@@ -106,6 +103,14 @@ func (r *Resolver) check(c *model.Controller, b *model.Binding) {
 			r.diags.Errorf(b.At("name"), "the children's label cannot be %q", label).UnlessErrorAt(b.Pos).
 				Fix("keep it to 63 ASCII letters and digits, with the controller's name")
 		}
+	}
+}
+
+// checkServed is for a kind that is read from the server.
+func (r *Resolver) checkServed(kind *model.Kind, pos diag.Position) {
+	if kind.Unserved {
+		r.diags.Warnf(pos, "%s %s is not served, so it cannot be read", kind.Name, kind.Package.Version).
+			Fix("use a version that is served, or remove +kubebuilder:unservedversion until nothing reads this one")
 	}
 }
 

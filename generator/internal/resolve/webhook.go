@@ -34,6 +34,7 @@ func (r *Resolver) Webhook(declared *declare.Webhook) *model.Webhook {
 			continue
 		}
 		if kind := r.findKind(reads.Args.Kind, reads.At("kind")); kind != nil {
+			r.checkServed(kind, reads.Pos)
 			field := cmp.Or(reads.Args.Name, goPlural(kind))
 			fields.claim(field, reads.At("name"))
 			w.Lookups = append(w.Lookups, model.Lookup{Field: field, Of: kind})
