@@ -141,21 +141,22 @@ func TestG7NothingIsDeletedThatCannotBeReplaced(t *testing.T) {
 	onBothPaths(t, func(e *env) {
 		create(e, widgets, "a", `{}`)
 		p := e.replacing("")
-		refused := func(data, condition, message string) {
+		refused := func(spec, condition, message string) {
 			e.Helper()
-			patch(e, widgets, "a", `{"spec":{"data":`+data+`}}`)
+			patch(e, widgets, "a", `{"spec":`+spec+`}`)
 			p.settle()
 			e.equal(message, []any{e.condition("a", "Ready"), e.logged(message), e.proxy.Count(anyDelete)}, []any{condition, true, 0})
 		}
-		refused(`{"storage":"2Gi"}`, "False ImmutableField", "add replace=orphan to +ctrlgen:owns")
+		refused(`{"data":{"storage":"2Gi"}}`, "False ImmutableField", "add replace=orphan to +ctrlgen:owns")
 		patch(e, widgets, "a", `{"spec":{"data":null}}`)
 		p.stop()
 
 		p = e.replacing(metav1.DeletePropagationOrphan)
-		refused(`{"app":"other"}`, "False ImmutableField", "the new selector does not match the old Pods")
-		refused(`{"app":null,"storage":"2Gi","image":""}`, "False ImmutableField", "the server would refuse the new one")
+		refused(`{"data":{"app":"other"}}`, "False ImmutableField", "the new selector does not match the old Pods")
+		// Kubernetes 1.30 would take a StatefulSet with no image, so the fault is in its replicas.
+		refused(`{"data":{"app":null,"storage":"2Gi"},"size":-1}`, "False ImmutableField", "the server would refuse the new one")
 		e.proxy.Inject(match{Verb: "create", Resource: "statefulsets"}, fault{Status: http.StatusInternalServerError})
-		refused(`{"image":null}`, "False Error", "checking that it can be replaced")
+		refused(`{"size":null}`, "False Error", "checking that it can be replaced")
 	})
 }
 
