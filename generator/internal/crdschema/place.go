@@ -10,6 +10,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
 // place gives each CRD its files. One that exists is replaced where it lies.
@@ -178,20 +179,23 @@ func Keeps(proj *project.Project, isUsualInput func(dir string) bool) func(*mode
 	}
 }
 
-// refuseDroppedVersions reports a version that a CRD would lose only because its package cannot be read.
+// refuseDroppedVersions reports a version that a CRD would lose only because its package is not read.
 func (b *builder) refuseDroppedVersions(def definition, outside []model.Outside) {
-	i := slices.IndexFunc(outside, func(o model.Outside) bool { return o.MayHide(def.Kinds[0]) })
-	if i < 0 {
-		return
-	}
+	unreadable := slices.IndexFunc(outside, func(o model.Outside) bool { return o.MayHide(def.Kinds[0]) })
 	for _, existing := range b.proj.Outputs(def.Kinds[0].GroupKind()) {
 		for _, version := range existing.Versions() {
 			if slices.ContainsFunc(def.Kinds, func(k *model.Kind) bool { return k.Package.Version == version }) {
 				continue
 			}
 			pos := diag.Position{Filename: b.proj.Abs(existing.Path)}
-			b.diags.Errorf(pos, "this CRD would lose its version %s, which may be in %s", version, outside[i].ImportPath).
-				Fix("that package cannot be read whole: name it as an input to see why; or delete this file, if the version is meant to go")
+			const problem, otherwise = "this CRD would lose its version %s, which may be in %s", "or delete this file, if the version is meant to go"
+			if unreadable >= 0 {
+				b.diags.Errorf(pos, problem, version, outside[unreadable].ImportPath).
+					Fix("that package cannot be read whole: name it as an input to see why; " + otherwise)
+			} else if module, ok := source.OtherModuleWith(b.proj, def.Kinds[0].Name, version); ok {
+				b.diags.Errorf(pos, problem, version, "the module "+module.Path).
+					Fix("put `modules: [%s]` in %s to make it part of the project; "+otherwise, module.Dir, config.FileName)
+			}
 		}
 	}
 }

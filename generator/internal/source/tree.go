@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -220,4 +221,28 @@ func HoldsAPI(proj *project.Project, dir string) bool {
 		return nil
 	})
 	return found
+}
+
+// OtherModuleWith returns a nested module that is not part of the project, and that seems to declare a version of a kind.
+func OtherModuleWith(proj *project.Project, kind, version string) (project.Module, bool) {
+	declares := regexp.MustCompile(`(?m)^\s*(type\s+)?` + regexp.QuoteMeta(kind) + `\s+struct\b`)
+	isVersion := regexp.MustCompile(`(?m)^(package\s+|//\s*\+versionName=)` + regexp.QuoteMeta(version) + `\b`)
+	for _, module := range proj.OtherModules {
+		hasKind, hasVersion := map[string]bool{}, map[string]bool{}
+		_ = proj.Walk(module.Dir, func(name string) error { // what cannot be read holds none
+			if path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") {
+				content, _ := os.ReadFile(proj.Abs(name))
+				dir := path.Dir(name)
+				hasKind[dir] = hasKind[dir] || declares.Match(content)
+				hasVersion[dir] = hasVersion[dir] || path.Base(dir) == version || isVersion.Match(content)
+			}
+			return nil
+		})
+		for dir := range hasKind {
+			if hasKind[dir] && hasVersion[dir] {
+				return module, true
+			}
+		}
+	}
+	return project.Module{}, false
 }
