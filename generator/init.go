@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -148,11 +149,26 @@ func buildProject(ctx context.Context, opts InitOptions, files []emit.File) (*Pl
 		result.NextSteps = append(result.NextSteps, "run `go mod tidy`, which failed here: "+lastLine(err.Error()))
 	}
 	if work := workspaceOf(opts.Dir); work != "" {
-		result.NextSteps = append(result.NextSteps,
-			"run `go work use .` in the project, or set GOWORK=off: it lies in the workspace of "+work)
+		_, err := os.Stat(filepath.Join(temp, gomod.CopyDir))
+		result.NextSteps = append(result.NextSteps, joinWorkspace(work, opts.Dir, err == nil)...)
 	}
 	result.changes, err = planCopy(temp, opts.Dir, slices.Concat(drafts, result.changes))
 	return result, err
+}
+
+// joinWorkspace returns the steps that make the new project in dir part of a workspace.
+func joinWorkspace(work, dir string, hasCopy bool) []string {
+	steps := []string{"run `go work use .` in the project, or set GOWORK=off: it lies in the workspace of " + work}
+	if !hasCopy || !gomod.ReplacesRuntime(work) {
+		return steps
+	}
+	copyDir := filepath.Join(dir, gomod.CopyDir)
+	if rel, err := filepath.Rel(filepath.Dir(work), copyDir); err == nil && filepath.IsLocal(rel) {
+		copyDir = "./" + filepath.ToSlash(rel)
+	}
+	return append(steps, fmt.Sprintf(
+		"run `go work edit -replace %q` and `ctrlgen generate`: a workspace takes one copy of the runtime, and it has another",
+		gomod.RuntimeModule+"="+copyDir))
 }
 
 // workspaceOf returns the go.work file that a new module in dir falls under, or "".

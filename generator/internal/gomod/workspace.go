@@ -45,6 +45,20 @@ func (m *Module) workspace() (work *modfile.WorkFile, others []member, err error
 	return work, others, nil
 }
 
+// ReplacesRuntime reports whether a module of a workspace replaces the runtime, and go.work does not overrule it. A
+// module with a copy of its own then conflicts with that one. What cannot be read is left to the go command.
+func ReplacesRuntime(workFile string) bool {
+	data, _ := os.ReadFile(workFile)
+	work, err := modfile.ParseWork(workFile, data, nil)
+	if err != nil || replacement(work.Replace) != nil {
+		return false
+	}
+	return slices.ContainsFunc(work.Use, func(use *modfile.Use) bool {
+		file, err := parseModule(resolveDir(filepath.Dir(workFile), use.Path))
+		return err == nil && replacement(file.Replace) != nil
+	})
+}
+
 // borrowWorkspace points go.mod at the workspace's other modules, which may be published nowhere, and returns their paths.
 // The go command edits go.mod only outside a workspace.
 func (m *Module) borrowWorkspace(file *modfile.File) (borrowed []string, err error) {
