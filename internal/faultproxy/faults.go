@@ -184,7 +184,7 @@ func (p *Proxy) Watches(m Match) (n int) {
 }
 
 // expires reports whether r tries to resume a watch that Relist ended. A client
-// that lists again unasked settles the debt too.
+// that lists again unasked counts too.
 func (p *Proxy) expires(r Request) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 
+	"github.com/ctrlgen/ctrlgen/internal/faultproxy"
+	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
@@ -144,7 +146,9 @@ func TestAFalse404IsNoNotFoundForAnyRequest(t *testing.T) {
 		p.settle()
 
 		e.proxy.Inject(match{Name: "a"}, pageNotFound)
+		e.proxy.Inject(match{Verb: "list"}, pageNotFound)
 		for request, err := range map[string]error{
+			"List":            second(c.Client().List(ctx, "", nil)),
 			"Get":             second(c.Client().Get(ctx, e.key("a"))),
 			"Live":            second(children.Cache().Live(ctx, e.key("a"))),
 			"Update":          c.Client().Update(ctx, w),
@@ -160,6 +164,44 @@ func TestAFalse404IsNoNotFoundForAnyRequest(t *testing.T) {
 		}
 		e.must(second(c.Cache().Get(e.key("a"))))
 		e.must(second(children.Get(w, "a")))
+	})
+}
+
+func TestG16AnEventOutlastsAFalse404(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, testcluster.Shared(t, testcluster.List))
+	blip := pageNotFound
+	blip.Times = 1
+	rule := e.proxy.Inject(match{Resource: "events"}, blip)
+	p := e.process()
+	p.widgets(widgetSpec{Reconcile: func(context.Context, *Widget) (ctrl.Result, error) { return ctrl.Done(), errors.New("out of paint") }})
+	create(e, widgets, "a", `{}`)
+	p.launch(controller.RunOptions{})
+	e.until("the warning is stored", func() bool { return rule.Hits() == 1 && len(e.eventsThatSay("out of paint")) > 0 })
+	if e.logged(`"dropped"=1`) {
+		t.Error("the warning was taken for refused")
+	}
+}
+
+func TestG6AStatusOutlastsAFalseDeletion(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		var made journal[string]
+		p := e.process()
+		p.widgets(widgetSpec{Status: true, Reconcile: func(_ context.Context, w *Widget) (ctrl.Result, error) {
+			if w.Status.ID == "" {
+				w.Status.ID = fmt.Sprint("id-", made.add("resource"))
+			}
+			return ctrl.Done(), nil
+		}})
+		create(e, widgets, "a", `{}`)
+		rule := e.proxy.Inject(match{Name: "a"}, faultproxy.ObjectNotFound("widgets", "a"))
+		p.launch(controller.RunOptions{})
+		e.until("the reconcile has ended", func() bool { return p.outcomes.len() > 0 })
+		rule.Remove()
+
+		patch(e, widgets, "a", `{"metadata":{"labels":{"sign":"of-life"}}}`)
+		e.until("the status is saved", func() bool { return get(e, widgets, "a").Status.ID != "" })
+		e.equal("resources made", made.len(), 1)
 	})
 }
 

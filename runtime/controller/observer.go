@@ -10,7 +10,7 @@ import (
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 )
 
-// Observer lets metrics and tracing follow a group. Any field may be nil.
+// Observer lets metrics and tracing follow a group. Any field may be nil. A panic in one is not recovered.
 type Observer struct {
 	// Started is called for each controller when [Group.Run] begins, on a standby too.
 	Started func(controller string, workers int)

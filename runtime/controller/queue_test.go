@@ -81,7 +81,9 @@ func TestG8DeleteAndRecreateDuringAnOutage(t *testing.T) {
 		of := func(name string) []string {
 			return slices.DeleteFunc(calls.all(), func(call string) bool { return strings.Fields(call)[1] != name })
 		}
-		e.equal("a", of("a"), []string{"reconcile a 1", "deleted a 1", "reconcile a 2"})
+		// A worker may take the key between the deletion and the creation, which then queues it again.
+		e.equal("a", slices.Compact(of("a")), []string{"reconcile a 1", "deleted a 1", "reconcile a 2"})
+		e.equal("deletions of a", strings.Count(strings.Join(of("a"), " "), "deleted"), 1)
 		e.equal("b", of("b"), []string{"reconcile b 1", "deleted b 1"})
 	})
 }

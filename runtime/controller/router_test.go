@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
@@ -139,4 +140,22 @@ func TestAStuckMapIsUnhealthy(t *testing.T) {
 		p.settle()
 		e.must(p.Healthy())
 	})
+}
+
+func TestG11ASlowMapDoesNotFailTheShutdown(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, testcluster.Shared(t, testcluster.List))
+	gate := e.gate()
+	p := e.process()
+	controller.Watches(p.widgets(widgetSpec{}).Handle, cache.Whole(widgets, cache.Options{}), controller.WatchOptions[*Widget]{
+		Map: func(*Widget) ([]ctrl.Key, error) {
+			gate.hold()
+			return nil, nil
+		},
+	})
+	p.start()
+	create(e, widgets, "a", `{}`)
+	gate.await(e)
+	p.stop()
+	gate.open()
 }

@@ -146,8 +146,9 @@ func (f *finder) sources(name string) []source {
 
 // fill moves a source's binaries into dir. It leaves alone those that are there, which may be running.
 func fill(ctx context.Context, dir string, from source) error {
-	staging, err := os.MkdirTemp(filepath.Dir(dir), "download-")
-	if err != nil {
+	// The caller holds the lock, so what is there was left by a process that was killed.
+	staging := dir + ".download"
+	if err := errors.Join(os.RemoveAll(staging), os.Mkdir(staging, 0o755)); err != nil {
 		return err
 	}
 	defer os.RemoveAll(staging)

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/yaml"
 )
@@ -26,6 +27,8 @@ const (
 	mirrorVariable = "CTRLGEN_ENVTEST_INDEX"
 	// maxDownload is several times the size of an archive. It keeps a wrong link from taking all memory.
 	maxDownload = 512 << 20
+	// downloadTimeout ends one that has stalled before go test does, which would not say why.
+	downloadTimeout = 8 * time.Minute
 )
 
 // An index is the content of envtest-releases.yaml: links by version, and then by the archive's name.
@@ -85,6 +88,8 @@ func (f *finder) link(ctx context.Context, platform string) (string, error) {
 }
 
 func download(ctx context.Context, url string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
+	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package events
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -48,7 +49,7 @@ func (s *sender) send(ctx context.Context, r request) (result, error) {
 		return expired, nil
 	case apierrors.IsNotFound(err), apierrors.HasStatusCause(err, "NamespaceTerminating"):
 		return unwanted, nil // a namespace that is being deleted takes no more events, and needs none
-	case kube.Refused(err) && !apierrors.IsTooManyRequests(err):
+	case kube.Refused(err) && !apierrors.IsTooManyRequests(err) && !errors.Is(err, kube.ErrNotServed):
 		return refused, err
 	default:
 		return failed, err

@@ -261,6 +261,7 @@ func (q *Queue[K]) Drain(finish bool, pending func(K) bool) {
 	defer q.mu.Unlock()
 	q.pending = pending
 	for key, e := range q.entries {
+		e.streak = retry.Streak{} // a backoff that has grown could outlast the grace period
 		switch {
 		case pending(key):
 			if e.timer != nil {

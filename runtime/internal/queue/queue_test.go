@@ -172,6 +172,28 @@ func TestG9Schedule(t *testing.T) {
 	})
 }
 
+func TestG11AShutdownStartsTheBackoffAnew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := New[int](seconds)
+		fail := func() time.Duration {
+			q.Turn(1).Next = retry.Step{Action: retry.Backoff}
+			q.Done(1)
+			start := time.Now()
+			q.Get()
+			return time.Since(start)
+		}
+		q.Add(1, Fresh, Cause{})
+		q.Get()
+		for range 60 {
+			fail()
+		}
+		q.Drain(false, func(int) bool { return true })
+		if got := fail(); got != time.Second {
+			t.Errorf("the key came back after %v", got)
+		}
+	})
+}
+
 func TestAKeyKeepsAllItsCauses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q := New[int](seconds)

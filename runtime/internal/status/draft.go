@@ -34,6 +34,7 @@ type Draft struct {
 func (s *Saver) Draft(server Server, versions *Versions, item *store.Item, obj any) *Draft {
 	versions.start(item)
 	d := &Draft{saver: s, server: server, versions: versions, obj: obj, base: item.Value, origin: item}
+	s.revive(item)
 	if s.Show(item, obj) {
 		d.given, _ = s.Shape.typed(obj) // it was just decoded
 	} else {

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// orphanLimit is how long a change waits for the watch to report its object's deletion, which some never are.
+// orphanLimit is how long a change waits for the watch to report its object's deletion, or for the object to turn up again.
 const orphanLimit = 10 * time.Minute
 
 // orphans holds the changes whose objects were gone when they were sent. The zero value is empty.

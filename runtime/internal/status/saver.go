@@ -52,8 +52,6 @@ type Saver struct {
 	// Declared is set if the controller saves status. Otherwise a change of the
 	// status is an edit like any other.
 	Declared bool
-	// ForDeleted is set if the controller has Deleted, and so calls ShowDeleted.
-	ForDeleted bool
 
 	shutdown atomic.Bool
 
@@ -172,6 +170,13 @@ func (s *Saver) Show(item *store.Item, obj any) bool {
 	return err == nil
 }
 
+// revive makes a change unsaved again if its object was only taken for deleted.
+func (s *Saver) revive(item *store.Item) {
+	if c := s.orphans.take(item.UID); c != nil {
+		s.put(unsaved{change: c, err: errGone, since: time.Now(), spec: c.seen})
+	}
+}
+
 // ShowDeleted is Show for the last state of a deleted object, whose deletion a save may have met first.
 func (s *Saver) ShowDeleted(last *store.Item, obj any) {
 	c := s.orphans.take(last.UID)
@@ -200,9 +205,7 @@ func (s *Saver) commit(
 	case err == nil:
 		s.clear(c.key)
 	case errors.Is(err, errGone):
-		if s.ForDeleted {
-			s.orphans.add(c)
-		}
+		s.orphans.add(c)
 		s.Drop(c.key, err.Error())
 	default:
 		s.keep(server, c, err)
