@@ -36,9 +36,19 @@ func (indexer) GetIndexers() toolscache.Indexers {
 	return toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}
 }
 
-func (x indexer) LastStoreSyncResourceVersion() string { return x.cache.Store().Table.Position() }
-func (x indexer) List() []any                          { return valuesOf[any](x.cache.Items("")) }
-func (x indexer) ListKeys() []string                   { return keysOf(x.cache.Items("")) }
+// LastStoreSyncResourceVersion returns a version that every namespace has reached.
+func (x indexer) LastStoreSyncResourceVersion() string {
+	oldest := x.cache.Part("").Store.Table.Position()
+	for _, p := range x.cache.Parts() {
+		if position := p.Store.Table.Position(); position == "" || store.Older(position, oldest) {
+			oldest = position
+		}
+	}
+	return oldest
+}
+
+func (x indexer) List() []any        { return valuesOf[any](x.cache.Items("")) }
+func (x indexer) ListKeys() []string { return keysOf(x.cache.Items("")) }
 
 func (x indexer) Get(obj any) (any, bool, error) {
 	key, err := toolscache.MetaNamespaceKeyFunc(obj)

@@ -20,7 +20,8 @@ var (
 	// name that is absent from a cache with a selector.
 	ErrOutOfScope = mirror.ErrOutOfScope
 	// ErrNotSynced is the error for a read before the cache has been filled. A
-	// reconcile never gets it.
+	// reconcile gets it only where several namespaces are cached, for a read
+	// that takes in one that cannot be watched.
 	ErrNotSynced = feed.ErrNotSynced
 	// ErrUnreadable is the error for an object that does not decode, or whose
 	// projection fails.
@@ -56,14 +57,14 @@ func (r *Reader[V]) Namespace(namespace string) NamespaceReader[V] {
 }
 
 // Len returns the number of cached objects.
-func (r *Reader[V]) Len() int { return r.cache().Store().Table.Len() }
+func (r *Reader[V]) Len() int { return r.cache().Len() }
 
 // Synced returns a channel that is closed once the cache has been filled.
-func (r *Reader[V]) Synced() <-chan struct{} { return r.cache().Feed().Health.Synced() }
+func (r *Reader[V]) Synced() <-chan struct{} { return r.cache().Synced() }
 
 // Available reports whether the cache is synced and, if the kind is optional,
 // its CRD is installed.
-func (r *Reader[V]) Available() bool { return r.cache().Feed().Health.Available() }
+func (r *Reader[V]) Available() bool { return r.cache().Available() }
 
 // NamespaceReader reads one namespace of a cache. It has the methods of a
 // generated namespace lister.
@@ -100,7 +101,7 @@ func (n NamespaceReader[V]) List(selector labels.Selector) ([]V, error) {
 // Index finds cached objects by strings that are derived from them.
 type Index[V any] struct {
 	cache *mirror.Cache
-	index *store.Index
+	index mirror.Index
 
 	_ [0]func() // not comparable, so that a later field can be of any type
 }
@@ -108,7 +109,7 @@ type Index[V any] struct {
 // NewIndex indexes a cache. values must depend on its argument alone, and must
 // not read a cache.
 func NewIndex[V any](r *Reader[V], values func(V) []string) *Index[V] {
-	index := r.cache().Store().Table.AddIndex(func(item *store.Item) []string {
+	index := r.cache().AddIndex(func(item *store.Item) []string {
 		if item.Value == nil {
 			return nil
 		}
@@ -118,11 +119,15 @@ func NewIndex[V any](r *Reader[V], values func(V) []string) *Index[V] {
 }
 
 // Get returns the objects that have value, as [Reader.List] does.
-func (x *Index[V]) Get(value string) ([]V, error) {
-	if err := x.cache.Check(""); err != nil {
+func (x *Index[V]) Get(value string) ([]V, error) { return x.GetIn("", value) }
+
+// GetIn is [Index.Get] within one namespace. It does not depend on the others being readable.
+func (x *Index[V]) GetIn(namespace, value string) ([]V, error) {
+	if err := x.cache.Check(namespace); err != nil {
 		return nil, err
 	}
-	return valuesOf[V](x.index.Items(value)), nil
+	elsewhere := func(item *store.Item) bool { return namespace != "" && item.Key.Namespace != namespace }
+	return valuesOf[V](slices.DeleteFunc(x.index.Items(value), elsewhere)), nil
 }
 
 func valuesOf[V any](items []*store.Item) []V {

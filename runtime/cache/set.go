@@ -21,7 +21,8 @@ type Informer struct {
 
 // SetOptions configures a [Set].
 type SetOptions struct {
-	// Namespace is the default of [Options.Namespace]. The default is all.
+	// Namespace is the default of [Options.Namespace]: one, or several with commas
+	// between them. The default is all.
 	Namespace string
 	// PageSize is the default of [Options.PageSize]. The default is 500.
 	PageSize int

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -38,25 +37,36 @@ func (c *Client[K]) Get(ctx context.Context, key ctrl.Key) (K, error) {
 // decode, it returns the others along with an error that names the first.
 func (c *Client[K]) List(ctx context.Context, namespace string, selector labels.Selector) ([]K, error) {
 	source := c.untyped.cache
-	scope := kube.Scope{Namespace: cmp.Or(namespace, source.Namespace())}
+	var scope kube.Scope
 	if selector != nil {
 		if labels.MatchesNothing(selector) {
 			return nil, nil
 		}
 		scope.Labels = selector.String()
 	}
+	namespaces := []string{namespace}
+	if namespace == "" {
+		namespaces = source.Namespaces()
+	}
 	var objects []K
 	var bad error
-	_, err := source.Client().List(ctx, source.Resource(), scope, kube.DefaultPageSize, func(raw kube.Raw) {
+	keep := func(raw kube.Raw) {
 		obj := raw.Decode(source.Resource())
 		if obj.Err == nil {
 			objects = append(objects, obj.Value.(K))
 		} else if bad == nil {
 			bad = unreadable(source, obj)
 		}
-	})
-	if err != nil {
-		return nil, err
+	}
+	for _, namespace := range namespaces {
+		scope.Namespace = namespace
+		_, err := source.Client().List(ctx, source.Resource(), scope, kube.DefaultPageSize, keep)
+		if apierrors.IsNotFound(err) { // which says nothing of any object
+			return nil, fmt.Errorf("cannot list %s: %w (%s)", source.Resource(), kube.ErrNotServed, err.Error())
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	return objects, bad
 }

@@ -66,11 +66,11 @@ func (h *Handle) declare(source mirror.Spec, filter predicate) {
 		h.router.queue.Measure(d.name, provider)
 	}
 	d.primary = h.open(source.Narrowed(g.opts.Selector), mirror.Needs{Meta: d.finalizer != "", Status: d.savesStatus})
+	d.unsplit = !source.FollowsSet()
 
 	saver := &h.reconciler.pending.statuses
 	saver.Resource = source.Resource
 	saver.Declared = d.savesStatus
-	saver.ForDeleted = d.deleted != nil
 	if source.Resource.Type != nil {
 		saver.Shape = status.ShapeOf(source.Resource.Type)
 	}

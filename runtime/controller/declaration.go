@@ -33,8 +33,10 @@ type declaration struct {
 	name   string
 	faults []error
 
-	opts      Options
-	primary   *mirror.Cache // of the reconciled kind; nil until New
+	opts    Options
+	primary *mirror.Cache // of the reconciled kind; nil until New
+	// unsplit is set if the reconciled objects are the same whichever namespaces the group has.
+	unsplit   bool
 	valueType reflect.Type
 	caches    []*mirror.Cache
 	owned     []*children.Set
@@ -130,4 +132,12 @@ func (d *declaration) due(item *store.Item) bool {
 		byReference := func(set *children.Set) bool { return !set.ByLabel }
 		return !slices.ContainsFunc(d.owned, byReference)
 	}
+}
+
+// awaitsNamespace reports whether one of several namespaces has a cache that has never been filled. Its objects wait, as
+// the whole controller does for a cache that is not split.
+func (d *declaration) awaitsNamespace(namespace string) bool {
+	return d.primary.Split() && slices.ContainsFunc(d.caches, func(c *mirror.Cache) bool {
+		return c.Split() && !c.Part(namespace).Feed.Health.IsSynced()
+	})
 }

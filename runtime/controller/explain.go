@@ -108,7 +108,7 @@ func (h *Handle) stateOf(ctx context.Context, key ctrl.Key, queued queue.State) 
 	d := h.decl
 	var unsynced []string
 	for _, c := range d.caches {
-		if !c.Feed().Health.IsSynced() {
+		if !c.Part(key.Namespace).Feed.Health.IsSynced() {
 			unsynced = append(unsynced, c.Resource().String())
 		}
 	}
@@ -117,8 +117,8 @@ func (h *Handle) stateOf(ctx context.Context, key ctrl.Key, queued queue.State) 
 		return explanation.Running, ""
 	case queued.Draining:
 		return explanation.ShuttingDown, ""
-	case key.Namespace != "" && d.primary.Namespace() != "" && key.Namespace != d.primary.Namespace():
-		return explanation.OutsideNamespace, d.primary.Namespace()
+	case !d.primary.Holds(key.Namespace):
+		return explanation.OutsideNamespace, strings.Join(d.primary.Namespaces(), ", ")
 	case len(unsynced) > 0:
 		return explanation.NotSynced, strings.Join(unsynced, ", ")
 	case h.standby.Load():
@@ -145,7 +145,8 @@ func (h *Handle) stateOf(ctx context.Context, key ctrl.Key, queued queue.State) 
 // absenceOf says why the cache lacks an object.
 func (h *Handle) absenceOf(ctx context.Context, key ctrl.Key) (state explanation.State, selectors string) {
 	c := h.decl.primary
-	if !c.Feed().Health.Available() {
+	scope := c.Part(key.Namespace).Store.Scope
+	if !c.Available() {
 		return explanation.NotInstalled, ""
 	}
 	if !c.Selective() {
@@ -158,7 +159,7 @@ func (h *Handle) absenceOf(ctx context.Context, key ctrl.Key) (state explanation
 	state = explanation.NotFound
 	_, err := c.Client().List(ctx, c.Resource().Metadata(), byName, 0, func(raw kube.Raw) {
 		state = explanation.OutsideSelector
-		if scope := c.Store().Scope; scope.Fields == "" && scope.Contains(raw.Metadata()) {
+		if scope.Fields == "" && scope.Contains(raw.Metadata()) {
 			state = explanation.NotCached // the watch is behind, or an informer has a selector of its own
 		}
 	})
@@ -168,5 +169,5 @@ func (h *Handle) absenceOf(ctx context.Context, key ctrl.Key) (state explanation
 	if state == explanation.NotFound {
 		return state, ""
 	}
-	return state, c.Store().Scope.Selectors()
+	return state, scope.Selectors()
 }

@@ -14,14 +14,16 @@ func (g *Group) UnreadyAfter(d time.Duration) { g.setPeriods(func(p *feed.Period
 
 func (g *Group) setPeriods(set func(*feed.Periods)) {
 	for _, c := range g.caches.Caches() {
-		set(&c.Feed().Periods)
+		for _, p := range c.Parts() {
+			set(&p.Feed.Periods)
+		}
 	}
 }
 
 // InStep reports whether every cache equals a fresh list, on a standby too.
 func (g *Group) InStep(ctx context.Context) bool {
 	for _, c := range g.caches.Caches() {
-		if ok, _ := c.Feed().CaughtUp(ctx); !ok {
+		if ok, _ := c.CaughtUp(ctx); !ok {
 			return false
 		}
 	}

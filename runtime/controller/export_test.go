@@ -10,7 +10,7 @@ func (g *Group) Leftovers() (n int) {
 		}
 	}
 	for _, c := range g.caches.Caches() {
-		n += c.Store().Table.Len() + c.Store().Pending()
+		n += c.Len() + c.Part("").Store.Pending()
 	}
 	return n
 }

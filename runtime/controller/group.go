@@ -27,7 +27,8 @@ import (
 
 // GroupOptions holds what the controllers of a process have in common.
 type GroupOptions struct {
-	// Namespace narrows every cache that names no namespace of its own. The default is all.
+	// Namespace narrows every cache that names no namespace of its own: to one, or to
+	// several with commas between them. The default is all.
 	Namespace string
 	// Selector is a label selector that narrows the reconciled kinds, in addition
 	// to their own. The default is none.
@@ -91,6 +92,7 @@ func NewGroup(config *rest.Config, opts GroupOptions) (*Group, error) {
 		opts:    opts,
 		caches:  caches,
 		events:  events.NewSink(caches.Client(), cmp.Or(host, "unknown")),
+		serving: serving.Slot{Narrowed: len(caches.Namespaces()) > 0},
 		written: map[schema.GroupResource]bool{},
 		handles: map[string]*Handle{},
 	}, nil
@@ -166,8 +168,13 @@ func (g *Group) check() error {
 }
 
 // Ready returns nil once every cache is synced, on a standby too. Otherwise it
-// names each missing permission or CRD, with the remedy.
+// names each missing permission or CRD, with the remedy. Of several namespaces,
+// one that can be read is enough.
 func (g *Group) Ready() error { return g.caches.Ready() }
+
+// NamespacesReady is Ready for a group with several namespaces, and names each that
+// cannot be read. It is nil for any other group.
+func (g *Group) NamespacesReady() error { return g.caches.NamespacesReady() }
 
 // Healthy returns an error that names the reconciles that have outlasted their
 // timeout by [GroupOptions.StuckAfter], and any Map or trigger function that has

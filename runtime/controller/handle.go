@@ -61,8 +61,10 @@ func (h *Handle) open(spec mirror.Spec, needs mirror.Needs) *mirror.Cache {
 		h.decl.faultf("%w", err)
 		return mirror.Placeholder(spec)
 	}
-	if h.group.opts.Explain && c.Store().Recent == nil {
-		c.Store().Recent = new(store.Recent)
+	for _, p := range c.Parts() {
+		if h.group.opts.Explain && p.Store.Recent == nil {
+			p.Store.Recent = new(store.Recent)
+		}
 	}
 	h.decl.addCache(c)
 	h.group.need(c, "", "list", "watch")

@@ -33,7 +33,8 @@ func (r *router) changesOf(c *mirror.Cache, event store.Event) changedFields {
 }
 
 func lazyChanges(c *mirror.Cache, event store.Event) changedFields {
-	return sync.OnceValue(func() explanation.Fields { return history.Changed(c.Store(), event) })
+	holder := c.Part(event.States()[0].Key.Namespace).Store
+	return sync.OnceValue(func() explanation.Fields { return history.Changed(holder, event) })
 }
 
 // enqueueChange is enqueue for an event whose fields the history is to show.
@@ -61,6 +62,8 @@ func (t *turn) noteSkipped(pendingOnly, unsettled bool) {
 		why = explanation.ShuttingDown
 	case unsettled:
 		why = explanation.Predecessor
+	case t.decl.awaitsNamespace(t.key.Namespace):
+		why = explanation.NotSynced
 	case item != nil && item.Err() != nil:
 		why = explanation.Undecodable
 	case item != nil && item.Terminating:

@@ -43,11 +43,21 @@ func (g *Group) Permissions() []Permission {
 func (g *Group) lookupPermissions() []Permission {
 	var permissions []Permission
 	for _, res := range g.serving.Lookups {
-		for _, verb := range []string{"get", "list"} {
-			p := Permission{Group: res.Group, Resource: res.Resource, Verb: verb}
-			if res.Namespaced {
-				p.Namespace = g.opts.Namespace
-			}
+		namespaces := g.caches.Namespaces()
+		if !res.Namespaced || len(namespaces) == 0 {
+			namespaces = []string{metav1.NamespaceAll}
+		}
+		permissions = append(permissions, Permission{Group: res.Group, Resource: res.Resource}.each(namespaces, "get", "list")...)
+	}
+	return permissions
+}
+
+// each returns a copy of p for each namespace and verb.
+func (p Permission) each(namespaces []string, verbs ...string) []Permission {
+	var permissions []Permission
+	for _, namespace := range namespaces {
+		for _, verb := range verbs {
+			p.Namespace, p.Verb = namespace, verb
 			permissions = append(permissions, p)
 		}
 	}
@@ -57,14 +67,9 @@ func (g *Group) lookupPermissions() []Permission {
 // need records verbs on the resource of c, or on a subresource such as "/status".
 func (g *Group) need(c *mirror.Cache, subresource string, verbs ...string) {
 	res := c.Resource()
+	permission := Permission{Group: res.Group, Resource: res.Resource + subresource, Optional: c.Optional()}
+	g.permissions = append(g.permissions, permission.each(c.Namespaces(), verbs...)...)
 	for _, verb := range verbs {
-		g.permissions = append(g.permissions, Permission{
-			Group:     res.Group,
-			Resource:  res.Resource + subresource,
-			Verb:      verb,
-			Namespace: c.Namespace(),
-			Optional:  c.Feed().Optional,
-		})
 		if verb != "get" && verb != "list" && verb != "watch" && subresource != "/finalizers" {
 			g.written[res.GroupResource()] = true
 		}
@@ -89,12 +94,9 @@ func (g *Group) needToReconcile(d *declaration) {
 	if d.finalizer != "" {
 		g.need(c, "", "patch")
 	}
-	namespace := c.Namespace()
+	namespaces := c.Namespaces()
 	if !c.Resource().Namespaced {
-		namespace = metav1.NamespaceDefault
+		namespaces = []string{metav1.NamespaceDefault}
 	}
-	for _, verb := range []string{"create", "patch"} {
-		permission := Permission{Group: "events.k8s.io", Resource: "events", Verb: verb, Namespace: namespace}
-		g.permissions = append(g.permissions, permission)
-	}
+	g.permissions = append(g.permissions, Permission{Group: "events.k8s.io", Resource: "events"}.each(namespaces, "create", "patch")...)
 }

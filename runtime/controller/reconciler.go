@@ -72,9 +72,9 @@ func (t *turn) next(outcome Outcome, unsettled bool) retry.Step {
 // current returns the object to reconcile, if there is one. unsettled means that there
 // is one, but that it must wait until Deleted has had its predecessor (G8).
 func (r *reconciler) current(key ctrl.Key, pendingOnly bool) (item *store.Item, unsettled bool) {
-	item, settled := r.decl.primary.Store().Current(key)
+	item, settled := r.decl.primary.Part(key.Namespace).Store.Current(key)
 	switch {
-	case pendingOnly || !r.decl.due(item):
+	case pendingOnly || !r.decl.due(item) || r.decl.awaitsNamespace(key.Namespace):
 		return nil, false
 	case !settled && r.decl.deleted != nil:
 		return nil, true

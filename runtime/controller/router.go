@@ -70,8 +70,13 @@ func (r *router) activate() {
 	}
 	r.undone = nil
 	for _, c := range r.decl.caches {
-		if c.Feed().Optional && c != r.decl.primary {
-			r.followInstalls(c)
+		for _, p := range c.Parts() {
+			if c.Optional() && c != r.decl.primary {
+				r.followInstalls(c, p)
+			}
+			if c.Split() {
+				r.followRecovery(c, p)
+			}
 		}
 	}
 }
@@ -111,7 +116,7 @@ func (r *router) subscribe(c *mirror.Cache, callsUser bool, handle func(store.Ev
 		r.inboxes = append(r.inboxes, in)
 		handle = in.Add
 	}
-	c.Store().Subscribe(func(event store.Event) {
+	c.Subscribe(func(event store.Event) {
 		if r.active.Load() {
 			handle(event)
 		}
@@ -141,7 +146,7 @@ func (r *router) followPrimary(filter predicate, deleted *tombstones) {
 			route(event)
 		}
 	}
-	d.primary.Store().Subscribe(func(event store.Event) {
+	d.primary.Subscribe(func(event store.Event) {
 		if event.New != nil {
 			return
 		}
@@ -200,16 +205,33 @@ func (r *router) followChildren(set *children.Set, filter predicate) {
 
 // followInstalls reconciles every object when an optional kind comes or goes. Any of
 // them may have asked whether it is available, and an empty kind sends no event.
-func (r *router) followInstalls(c *mirror.Cache) {
-	c.Feed().Health.Subscribe(func(installed bool) {
+func (r *router) followInstalls(c *mirror.Cache, p *mirror.Part) {
+	p.Feed.Health.Subscribe(func(installed bool) {
 		why := queue.Cause{Type: queue.Deleted, Kind: c.Resource().Kind}
 		if installed {
 			why.Type = queue.Created
 		}
-		for _, item := range r.decl.primary.Items("") {
+		for _, item := range r.dependentsOf(c, p) {
 			r.enqueue(item.Key, why)
 		}
 	})
+}
+
+// followRecovery starts the objects of one of several namespaces when that can be read at last, or again.
+func (r *router) followRecovery(c *mirror.Cache, p *mirror.Part) {
+	p.Feed.Health.OnReady(func() {
+		for _, item := range r.dependentsOf(c, p) {
+			r.enqueue(item.Key, queue.Cause{Type: queue.Start})
+		}
+	})
+}
+
+// dependentsOf returns the objects whose reconciles usually read a part of a cache.
+func (r *router) dependentsOf(c *mirror.Cache, p *mirror.Part) []*store.Item {
+	if c.Split() && r.decl.primary.Split() {
+		return r.decl.primary.Items(p.Namespace())
+	}
+	return r.decl.primary.Items("")
 }
 
 func changeOf(event store.Event) queue.CauseType {

@@ -23,6 +23,11 @@ type RunOptions struct {
 	// are kept warm, and only controllers with NoLeaderElection work. The default,
 	// nil, means that there is no election.
 	Elected <-chan struct{}
+	// ElectedForCluster takes the place of Elected for the controllers whose kind
+	// [GroupOptions.Namespace] does not narrow: one that is cluster-scoped, or that names
+	// its own namespace. Close it in just one of the processes that split the
+	// namespaces among them. The default is Elected.
+	ElectedForCluster <-chan struct{}
 	// Abort, once closed, cancels every reconcile with no grace. The default is nil.
 	Abort <-chan struct{}
 	// Grace is how long reconciles keep a live context in a graceful shutdown. The
@@ -35,8 +40,11 @@ type RunOptions struct {
 	_ [0]func() // not comparable, so that a later field can be of any type
 }
 
-// cacheStopLimit bounds the wait for a cache that is held up in a user's function.
-const cacheStopLimit = 5 * time.Second
+// These bound the wait for a cache, and for a controller's events, that are held up in a user's function.
+const (
+	cacheStopLimit = 5 * time.Second
+	inboxStopLimit = 200 * time.Millisecond
+)
 
 // Run works until ctx ends or Abort is closed, and logs to the logger of ctx.
 // It returns when every worker and cache has stopped. If reconciles ignore the end
@@ -52,13 +60,17 @@ func (g *Group) Run(ctx context.Context, opts RunOptions) error {
 	// Caches and events outlive ctx, for the reconciles that drain.
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopBackground()
-	var helpers, controllers compat.WaitGroup
+	var helpers, inboxes, controllers compat.WaitGroup
 	helpers.Go(func() { _ = g.caches.Run(background) }) // it fails only if it is run twice
 	helpers.Go(func() { g.events.Run(background) })
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	electedAt := sync.OnceValue(time.Now)
+	forNamespaces := election{won: opts.Elected, at: sync.OnceValue(time.Now)}
+	forCluster := forNamespaces
+	if opts.ElectedForCluster != nil {
+		forCluster = election{won: opts.ElectedForCluster, at: sync.OnceValue(time.Now)}
+	}
 	handles := g.all()
 	stuck := make([][]string, len(handles))
 	for i, h := range handles {
@@ -67,10 +79,14 @@ func (g *Group) Run(ctx context.Context, opts RunOptions) error {
 		}
 		helpers.Go(func() { h.router.queue.Report(background) })
 		for _, in := range h.router.inboxes {
-			helpers.Go(func() { in.Run(background) })
+			inboxes.Go(func() { in.Run(background) })
+		}
+		awaited := forNamespaces
+		if h.decl.unsplit {
+			awaited = forCluster
 		}
 		controllers.Go(func() {
-			for _, key := range h.run(ctx, opts, electedAt) {
+			for _, key := range h.run(ctx, opts, awaited) {
 				stuck[i] = append(stuck[i], h.Name()+" "+key)
 			}
 		})
@@ -90,33 +106,44 @@ func (g *Group) Run(ctx context.Context, opts RunOptions) error {
 	g.events.Linger(opts.Abort)
 	stopBackground()
 
+	// These only queue keys, so one that goes on does no harm.
+	if !await.Within(inboxStopLimit, await.Group(&inboxes), opts.Abort) {
+		klog.FromContext(ctx).Info("Not waiting for a map or trigger function that is still running")
+	}
+
 	var err error
 	if keys := slices.Concat(stuck...); len(keys) > 0 {
 		err = &ctrl.StuckError{Keys: keys}
 	}
 	if !await.Within(cacheStopLimit, await.Group(&helpers), nil) {
-		const message = "a cache did not stop: a projection, an index, a trigger or a mapping has not returned"
+		const message = "a cache did not stop: a projection or an index has not returned"
 		return errors.Join(err, errors.New(message))
 	}
 	return err
 }
 
+// election is one that controllers wait for. won is nil if there is none. at is when the first of them saw it won.
+type election struct {
+	won <-chan struct{}
+	at  func() time.Time
+}
+
 // run waits until the controller may work, and then does until ctx ends.
-func (h *Handle) run(ctx context.Context, opts RunOptions, electedAt func() time.Time) (stuck []string) {
+func (h *Handle) run(ctx context.Context, opts RunOptions, awaited election) (stuck []string) {
 	defer h.router.queue.Close()
 	log := klog.FromContext(ctx).WithValues("controller", h.Name())
 	ctx = klog.NewContext(ctx, log)
 	h.router.log = log
 
 	for _, c := range h.decl.caches {
-		if !await.Receive(ctx, c.Feed().Health.Synced()) {
+		if !await.Receive(ctx, c.Synced()) {
 			return nil
 		}
 	}
 	h.markSynced()
-	elected := opts.Elected != nil && !h.decl.opts.NoLeaderElection
+	elected := awaited.won != nil && !h.decl.opts.NoLeaderElection
 	h.standby.Store(elected)
-	if elected && !await.Receive(ctx, opts.Elected) {
+	if elected && !await.Receive(ctx, awaited.won) {
 		return nil
 	}
 	h.standby.Store(false)
@@ -129,13 +156,13 @@ func (h *Handle) run(ctx context.Context, opts RunOptions, electedAt func() time
 	// Until now events were ignored: every object is about to be reconciled anyway.
 	h.router.activate()
 	defer h.router.active.Store(false)
-	if elected && !h.catchUp(ctx, electedAt()) {
+	if elected && !h.catchUp(ctx, awaited.at()) {
 		return nil
 	}
 	h.router.enqueueAll(queue.Start)
 	h.resyncsSince.Store(ptr.To(time.Now()))
 	h.working.Store(true)
-	log.Info("Controller started", "workers", h.decl.opts.Workers, "objects", h.decl.primary.Store().Table.Len())
+	log.Info("Controller started", "workers", h.decl.opts.Workers, "objects", h.decl.primary.Len())
 
 	var resync compat.WaitGroup
 	defer resync.Wait()
@@ -177,7 +204,9 @@ func (h *Handle) catchUp(ctx context.Context, since time.Time) bool {
 		if !h.group.written[c.Resource().GroupResource()] {
 			continue
 		}
-		caches.Go(func() { c.Feed().CatchUp(ctx, since) })
+		for _, p := range c.Parts() {
+			caches.Go(func() { p.Feed.CatchUp(ctx, since) })
+		}
 	}
 	caches.Wait()
 	return ctx.Err() == nil

@@ -39,7 +39,7 @@ func (g *Group) Idle(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	for _, c := range g.caches.Caches() {
-		if ok, err := c.Feed().CaughtUp(ctx); !ok {
+		if ok, err := c.CaughtUp(ctx); !ok {
 			return false, err
 		}
 	}

@@ -60,7 +60,7 @@ type watch struct {
 	filter predicate
 	mapper func(any) ([]ctrl.Key, error)
 	// referrers indexes the reconciled objects by the names that they refer to.
-	referrers *store.Index
+	referrers mirror.Index
 }
 
 func (w *watch) declare(refs []Ref) error {
@@ -94,7 +94,7 @@ func (w *watch) index(refs []Ref) error {
 		return err
 	}
 	watched := w.cache.Resource()
-	w.referrers = w.decl.primary.Store().Table.AddIndex(func(item *store.Item) (targets []string) {
+	w.referrers = w.decl.primary.AddIndex(func(item *store.Item) (targets []string) {
 		for _, path := range paths {
 			fields.Pairs(item.Value, path.names, path.namespaces, func(namespace, name string) {
 				target := ctrl.Key{Namespace: cmp.Or(namespace, item.Key.Namespace), Name: name}

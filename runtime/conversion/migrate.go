@@ -17,7 +17,7 @@ func Migrate(g *controller.Group, crd string) error {
 	if err != nil {
 		return err
 	}
-	m := &migration.Migrator{Client: client, CRD: crd, Pace: migration.DefaultPace()}
+	m := &migration.Migrator{Client: client, CRD: crd, Pace: migration.DefaultPace(), Narrowed: g.Serving().Narrowed}
 	slot := g.Serving()
 	slot.LeaderTasks = append(slot.LeaderTasks, serving.Task{Name: "migration of " + crd, Run: m.Run})
 	return nil

@@ -43,6 +43,8 @@ type Options struct {
 	// renews about seven times in that span, and gives up after two thirds of it.
 	// Default: 15 seconds.
 	Duration time.Duration
+	// Note follows the elector's identity after a space, for other candidates to read. Default: none.
+	Note string
 
 	_ [0]func() // not comparable, so that a later field can be of any type
 }
@@ -78,13 +80,26 @@ func New(cfg *rest.Config, o Options) (*Elector, error) {
 	key := kube.Key{Namespace: o.Namespace, Name: o.Name}
 	return &Elector{
 		leases:   leases{client: client, key: key, timeout: min(duration/3, maxRequestTime)},
-		identity: host + "_" + rand.String(12),
+		identity: strings.TrimSpace(host + "_" + rand.String(12) + " " + o.Note),
 		duration: duration,
 	}, nil
 }
 
 // Identity is the unique name under which the elector holds the Lease.
 func (e *Elector) Identity() string { return e.identity }
+
+// Holder asks the server whose identity the Lease has. That is empty if it was released, and the error is NotFound if
+// it does not exist. A holder that has died stays in it until another takes over.
+func (e *Elector) Holder(ctx context.Context) (string, error) {
+	lease, err := e.leases.get(ctx)
+	if err != nil {
+		return "", err
+	}
+	if lease.ResourceVersion == "" {
+		return "", apierrors.NewNotFound(leaseResource.GroupResource(), lease.Name)
+	}
+	return holderOf(lease), nil
+}
 
 // Err says why the server refuses to let the elector compete, such as a missing
 // permission or namespace. It is nil otherwise, also while the server is unreachable.

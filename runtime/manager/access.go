@@ -19,7 +19,9 @@ import (
 )
 
 const (
-	reviewPeriod  = time.Second
+	reviewPeriod = time.Second
+	// asidePeriod is the period while only some of several namespaces lack a permission, which may last.
+	asidePeriod   = 30 * time.Second
 	reviewTimeout = 10 * time.Second
 	// reviewAttempts is how many reviews in a row may fail, on a server that fills the caches, before the check is given up.
 	reviewAttempts = 3
@@ -47,7 +49,8 @@ func (a *accessReview) fail(err error) {
 	a.failure = err
 }
 
-func (a *accessReview) err() error {
+// errIn names what keeps a manager from working in any of some namespaces. With none it names all that is missing.
+func (a *accessReview) errIn(namespaces []string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !a.done && a.failure != nil {
@@ -57,10 +60,21 @@ func (a *accessReview) err() error {
 		return errors.New("not checked yet")
 	}
 	var errs []error
-	for _, p := range a.missing {
+	for _, p := range blocking(a.missing, namespaces) {
 		errs = append(errs, missingPermission(p))
 	}
 	return errors.Join(errs...)
+}
+
+// blocking leaves out what is missing in some of several namespaces, as long as another lacks nothing.
+func blocking(missing []controller.Permission, namespaces []string) []controller.Permission {
+	lacksNothing := func(namespace string) bool {
+		return !slices.ContainsFunc(missing, func(p controller.Permission) bool { return p.Namespace == namespace })
+	}
+	if !slices.ContainsFunc(namespaces, lacksNothing) {
+		return missing
+	}
+	return slices.DeleteFunc(slices.Clone(missing), func(p controller.Permission) bool { return slices.Contains(namespaces, p.Namespace) })
 }
 
 func missingPermission(p controller.Permission) error {
@@ -82,7 +96,7 @@ func dispensable(p controller.Permission) bool {
 
 func (m *Manager) permissions() []controller.Permission {
 	needed := m.group.Permissions()
-	if m.elector != nil {
+	if m.mainLease != nil {
 		for _, verb := range []string{"get", "watch", "create", "update"} {
 			needed = append(needed, controller.Permission{
 				Group: "coordination.k8s.io", Resource: "leases", Verb: verb, Namespace: m.options.leaseNamespace(),
@@ -90,15 +104,22 @@ func (m *Manager) permissions() []controller.Permission {
 			})
 		}
 	}
+	if m.options.MetricsSecure && isOn(m.options.MetricsAddress) {
+		// Optional, since a scrape that fails is no reason to stop the webhooks or a rollout.
+		needed = append(needed,
+			controller.Permission{Group: "authentication.k8s.io", Resource: "tokenreviews", Verb: "create", Optional: true},
+			controller.Permission{Group: "authorization.k8s.io", Resource: "subjectaccessreviews", Verb: "create", Optional: true})
+	}
 	return needed
 }
 
 // reviewAccess names each missing permission once, and returns when none that
-// matters is missing or ctx has ended.
-func (m *Manager) reviewAccess(ctx context.Context) {
+// matters is missing or ctx has ended. It calls canWork whenever none keeps the manager from working.
+func (m *Manager) reviewAccess(ctx context.Context, canWork func()) {
 	pending, named := m.permissions(), false
 	failures := 0
 	for {
+		period := reviewPeriod
 		denied, err := m.denied(ctx, pending)
 		if err != nil && !named && m.group.Ready() == nil {
 			failures++
@@ -109,6 +130,7 @@ func (m *Manager) reviewAccess(ctx context.Context) {
 		case errors.Is(err, kube.ErrNoReviews), failures == reviewAttempts:
 			m.log.Info("Cannot check permissions in advance", "err", err)
 			m.access.set(nil)
+			canWork()
 			return
 		case err != nil: // The caches report a server that cannot be reached.
 			m.access.fail(err)
@@ -122,6 +144,10 @@ func (m *Manager) reviewAccess(ctx context.Context) {
 			}
 			pending = slices.DeleteFunc(denied, dispensable)
 			m.access.set(pending)
+			if len(blocking(pending, m.options.namespaces())) == 0 {
+				canWork()
+				period = asidePeriod
+			}
 			if len(pending) == 0 {
 				if named {
 					m.log.Info("The missing permissions have been granted")
@@ -130,7 +156,7 @@ func (m *Manager) reviewAccess(ctx context.Context) {
 			}
 			named = true
 		}
-		if !await.Receive(ctx, time.After(reviewPeriod)) {
+		if !await.Receive(ctx, time.After(period)) {
 			return
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
@@ -17,34 +19,69 @@ const (
 	abortedReleaseTimeout = time.Second
 )
 
-// An election is this replica's bid for the lease.
+// A lease is one that this replica competes for.
+type lease struct {
+	*leader.Elector
+	name string
+}
+
+// addLease returns a lease of the manager's, whose refusal fails /readyz.
+func (m *Manager) addLease(cfg *rest.Config, name, note string) (*lease, error) {
+	o := m.options
+	elector, err := leader.New(cfg, leader.Options{Namespace: o.leaseNamespace(), Name: name, Duration: o.LeaseDuration, Note: note})
+	if err != nil {
+		return nil, err
+	}
+	m.AddReadyCheck("lease", func(context.Context) error { return elector.Err() })
+	return &lease{Elector: elector, name: name}, nil
+}
+
+// An election is this replica's bid for its leases.
 type election struct {
 	manager *Manager
 	running compat.WaitGroup
-	term    *leader.Term // nil unless the lease was won
+	// Each is nil unless its lease was won.
+	mainTerm, setTerm *leader.Term
 }
 
-// startElection competes for the lease, if the manager has one, until ctx ends. It begins once synced is closed, so that
-// a replica that can read nothing does not keep the lease from one that can.
+// startElection competes for the leases, if the manager has any, until ctx ends. It begins once synced is closed, so that
+// a replica that can read nothing does not keep a lease from one that can.
 func (m *Manager) startElection(ctx context.Context, synced <-chan struct{}) *election {
 	e := &election{manager: m}
-	if m.elector != nil {
-		e.running.Go(func() { e.campaign(ctx, synced) })
+	if m.mainLease == nil {
+		return e
+	}
+	m.metrics.Leading(m.mainLease.name) // so that a standby shows 0
+	e.running.Go(func() {
+		if !await.Receive(ctx, synced) {
+			return
+		}
+		e.mainTerm = m.win(ctx, m.mainLease)
+		if ctx.Err() == nil {
+			close(m.electedForCluster)
+		}
+	})
+	if m.setLease != nil {
+		e.running.Go(func() {
+			if !await.Receive(ctx, synced) {
+				return
+			}
+			e.setTerm = m.winNamespaces(ctx)
+			if ctx.Err() == nil {
+				close(m.elected)
+			}
+		})
 	}
 	return e
 }
 
-func (e *election) campaign(ctx context.Context, synced <-chan struct{}) {
-	m := e.manager
-	leading := m.metrics.Leading(m.options.leaseName())
-	if !await.Receive(ctx, synced) {
-		return
+// win waits for a lease, whose loss then cancels all work. It returns nil if ctx ends first.
+func (m *Manager) win(ctx context.Context, l *lease) *leader.Term {
+	term, err := l.Acquire(ctx)
+	if err != nil {
+		return nil
 	}
-	term, err := m.elector.Acquire(ctx)
-	if err != nil { // ctx has ended
-		return
-	}
-	e.term = term
+	leading := m.metrics.Leading(l.name)
 	leading.Set(1)
 	context.AfterFunc(term.Context(), func() {
 		if cause := context.Cause(term.Context()); errors.Is(cause, leader.ErrLost) {
@@ -53,23 +90,26 @@ func (e *election) campaign(ctx context.Context, synced <-chan struct{}) {
 		}
 		leading.Set(0)
 	})
-	if ctx.Err() == nil {
-		close(m.elected)
+	return term
+}
+
+// resign releases the leases that were won, unless the outcome of the shutdown says that work is still running.
+func (e *election) resign(ctx context.Context, outcome error) {
+	e.running.Wait()
+	_, stuck := compat.AsType[*ctrl.StuckError](outcome)
+	for _, term := range []*leader.Term{e.setTerm, e.mainTerm} {
+		switch {
+		case term == nil:
+		case stuck:
+			e.manager.log.Info("Leaving the lease to run out, because work is still running")
+			term.Abandon()
+		default:
+			e.manager.release(ctx, term)
+		}
 	}
 }
 
-// resign releases the lease if it was won, unless the outcome of the shutdown says that work is still running.
-func (e *election) resign(ctx context.Context, outcome error) {
-	m := e.manager
-	e.running.Wait()
-	if e.term == nil {
-		return
-	}
-	if _, stuck := compat.AsType[*ctrl.StuckError](outcome); stuck {
-		m.log.Info("Leaving the lease to run out, because work is still running")
-		e.term.Abandon()
-		return
-	}
+func (m *Manager) release(ctx context.Context, term *leader.Term) {
 	timeout := releaseTimeout
 	if m.aborted.Err() != nil {
 		timeout = abortedReleaseTimeout
@@ -77,7 +117,7 @@ func (e *election) resign(ctx context.Context, outcome error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	// A failure does not spoil the shutdown: a standby only takes over later.
-	if err := e.term.Release(ctx); err != nil && !errors.Is(err, leader.ErrLost) {
+	if err := term.Release(ctx); err != nil && !errors.Is(err, leader.ErrLost) {
 		m.log.Error(err, "Leaving the lease to run out")
 	}
 }

@@ -49,6 +49,10 @@ func (w *world) embedWith(r *sample.Reconciler, cfg *rest.Config, o manager.Opti
 	must(w.t, err)
 	must(w.t, sample.Setup(m.Group(), r))
 	prepare(m)
+	return w.run(m)
+}
+
+func (w *world) run(m *manager.Manager) *embedded {
 	ctx, stop := context.WithCancel(w.t.Context())
 	e := &embedded{Manager: m, t: w.t, stop: stop, done: make(chan struct{})}
 	go func() {
@@ -261,6 +265,17 @@ func TestAServerWithoutAccessReviewsHoldsNothingUp(t *testing.T) {
 		m.stop()
 		must(t, m.wait())
 	}
+}
+
+func TestG14OneFalse404DoesNotEndTheCheckOfPermissions(t *testing.T) {
+	w := newWorld(t)
+	user, err := w.cluster.User(t.Context(), w.namespace,
+		testcluster.Rule(sample.Group, "widgets", "get", "list", "watch", "patch"), testcluster.Rule("", "configmaps", "*"))
+	must(t, err)
+	proxy, blip := w.cluster.Proxy(t, user), faultproxy.PageNotFound()
+	blip.Times = 1
+	proxy.Inject(faultproxy.Match{Resource: "selfsubjectaccessreviews"}, blip)
+	w.startBehind(proxy, "a").waitForReply("probes", "/readyz", http.StatusInternalServerError, "may not patch widgets.sample.example.com/status")
 }
 
 func TestThereIsNoRateLimitUnlessAskedFor(t *testing.T) {

@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,10 +13,12 @@ import (
 
 	"github.com/go-logr/logr"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/authorize"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 )
 
-// Handler serves /metrics, /healthz and /readyz, for a program with a server of its own.
+// Handler serves /metrics, /healthz and /readyz, for a program with a server of its own. With
+// Options.MetricsSecure, /metrics asks for a token, and TLS is up to that server.
 func (m *Manager) Handler() http.Handler {
 	mux := http.NewServeMux()
 	m.routeMetrics(mux)
@@ -23,7 +26,13 @@ func (m *Manager) Handler() http.Handler {
 	return mux
 }
 
-func (m *Manager) routeMetrics(mux *http.ServeMux) { mux.Handle("/metrics", m.metrics.Handler(m.log)) }
+func (m *Manager) routeMetrics(mux *http.ServeMux) {
+	handler := m.metrics.Handler(m.log)
+	if m.options.MetricsSecure {
+		handler = authorize.Handler(m.reviewer, m.log, handler)
+	}
+	mux.Handle("/metrics", handler)
+}
 
 func (m *Manager) routeProbes(mux *http.ServeMux) {
 	for path, probe := range map[string]*checks{"/healthz": &m.liveness, "/readyz": &m.readiness} {
@@ -32,10 +41,12 @@ func (m *Manager) routeProbes(mux *http.ServeMux) {
 	}
 }
 
-// An endpoint is something that the manager serves over plain HTTP.
+// An endpoint is something that the manager serves.
 type endpoint struct {
 	what, flag, address string
 	route               func(*http.ServeMux)
+	// tls is nil for plain HTTP.
+	tls *tls.Config
 }
 
 func isOn(address string) bool { return address != "" && address != "0" }
@@ -56,12 +67,16 @@ func (m *Manager) serveEndpoints(context.Context) (stop func(), err error) {
 			p.close()
 		}
 	}
+	metricsTLS, err := m.options.metricsTLS()
+	if err != nil {
+		return nil, err
+	}
 	byAddress := map[string]*port{}
 	for _, e := range []endpoint{
-		{"metrics", "metrics-bind-address", m.options.MetricsAddress, m.routeMetrics},
-		{"probes", "health-probe-bind-address", m.options.ProbeAddress, m.routeProbes},
-		{"pprof", "pprof-bind-address", m.options.PprofAddress, routePprof},
-		{"explain", "debug-bind-address", m.options.DebugAddress, m.routeDebug},
+		{"metrics", "metrics-bind-address", m.options.MetricsAddress, m.routeMetrics, metricsTLS},
+		{"probes", "health-probe-bind-address", m.options.ProbeAddress, m.routeProbes, nil},
+		{"pprof", "pprof-bind-address", m.options.PprofAddress, routePprof, nil},
+		{"explain", "debug-bind-address", m.options.DebugAddress, m.routeDebug, nil},
 	} {
 		if !isOn(e.address) {
 			continue
@@ -91,12 +106,18 @@ func (m *Manager) openPort(e endpoint) (*port, error) {
 		}
 		return nil, fmt.Errorf("serving %s: %w; choose another --%s, such as %s, or 0 for none", e.what, err, e.flag, example)
 	}
+	errorLog := slog.NewLogLogger(logr.ToSlogHandler(m.log), slog.LevelError)
+	if e.tls != nil {
+		listener = tls.NewListener(listener, e.tls)
+		// Mostly handshakes that a port check has broken off.
+		errorLog = slog.NewLogLogger(logr.ToSlogHandler(m.log.V(1)), slog.LevelInfo)
+	}
 	mux := http.NewServeMux()
 	httpServer := &http.Server{
 		Handler:           mux,
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       90 * time.Second,
-		ErrorLog:          slog.NewLogLogger(logr.ToSlogHandler(m.log), slog.LevelError),
+		ErrorLog:          errorLog,
 	}
 	var serving compat.WaitGroup
 	serving.Go(func() {

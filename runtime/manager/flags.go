@@ -19,7 +19,8 @@ import (
 // values as defaults. Where fs has the name already, that flag sets the option too.
 func (o *Options) BindFlags(fs *flag.FlagSet) {
 	own := flag.NewFlagSet("", flag.ContinueOnError)
-	own.StringVar(&o.Namespace, "namespace", o.Namespace, "watch only this `namespace` (default all)")
+	own.Var(&listFlag{value: &o.Namespace}, "namespace",
+		"watch only these `namespaces`, with commas between them; can be repeated (default all)")
 	own.StringVar(&o.Selector, "selector", o.Selector,
 		"reconcile only objects that match this label `selector` (default all)")
 	own.IntVar(&o.Workers, "workers", cmp.Or(o.Workers, defaults.Workers),
@@ -43,6 +44,10 @@ func (o *Options) BindFlags(fs *flag.FlagSet) {
 
 	own.StringVar(&o.MetricsAddress, "metrics-bind-address", cmp.Or(o.MetricsAddress, ":8080"),
 		"`address` of /metrics; 0 is off")
+	own.BoolVar(&o.MetricsSecure, "metrics-secure", o.MetricsSecure,
+		"serve /metrics over TLS, to callers that the API server authorizes")
+	own.StringVar(&o.MetricsCertDir, "metrics-cert-dir", o.MetricsCertDir,
+		"`folder` with the tls.crt and tls.key for --metrics-secure (default a self-signed certificate)")
 	own.StringVar(&o.ProbeAddress, "health-probe-bind-address", cmp.Or(o.ProbeAddress, ":8081"),
 		"`address` of /healthz and /readyz; 0 is off")
 	own.StringVar(&o.PprofAddress, "pprof-bind-address", o.PprofAddress, "`address` of /debug/pprof/ (default off)")
@@ -52,6 +57,8 @@ func (o *Options) BindFlags(fs *flag.FlagSet) {
 		"`address` of the webhooks, if there are any; 0 is off")
 	own.StringVar(&o.WebhookCertDir, "webhook-cert-dir", o.WebhookCertDir,
 		"`folder` with the webhooks' tls.crt and tls.key (default a certificate that the manager keeps)")
+	own.StringVar(&o.WebhookService, "webhook-service", o.WebhookService,
+		"`NAME.NAMESPACE` of the webhooks' Service, and so the name of their configurations and Secret (default the generated name)")
 
 	own.Float64Var(&o.QPS, "kube-api-qps", o.QPS, "rate limit, in requests a second to the API server (default no limit)")
 	own.IntVar(&o.Burst, "kube-api-burst", o.Burst, "requests that may exceed that rate at once (default twice the rate)")
@@ -86,6 +93,30 @@ func (f sharedFlag) IsBoolFlag() bool {
 	b, ok := f.first.(interface{ IsBoolFlag() bool })
 	return ok && b.IsBoolFlag()
 }
+
+// listFlag is a list with commas that grows when the flag is repeated. The first use replaces the default, and an empty
+// value clears the list.
+type listFlag struct {
+	value *string
+	isSet bool
+}
+
+func (f *listFlag) Set(s string) error {
+	if f.isSet && s != "" && *f.value != "" {
+		s = *f.value + "," + s
+	}
+	*f.value, f.isSet = s, true
+	return nil
+}
+
+func (f *listFlag) String() string {
+	if f.value == nil { // The flag package asks zero values.
+		return ""
+	}
+	return *f.value
+}
+
+func (f *listFlag) Get() any { return f.String() }
 
 // zeroableDuration is the flag of an option whose zero value means its default. So a 0 on
 // the command line cannot be stored as it is. The field zero holds what is stored instead.

@@ -25,9 +25,10 @@ type runningGroup struct {
 func (m *Manager) startGroup(ctx context.Context, shutDown func()) *runningGroup {
 	g := &runningGroup{anySynced: make(chan struct{}), allSynced: make(chan struct{}), unneeded: make(chan struct{})}
 	g.followCaches(ctx, m.group)
+	permitted := make(chan struct{})
+	g.goroutines.Go(func() { m.reviewAccess(ctx, sync.OnceFunc(func() { close(permitted) })) })
 	g.goroutines.Go(func() {
-		m.reviewAccess(ctx)
-		if await.Receive(ctx, g.allSynced) {
+		if await.Receive(ctx, permitted) && await.Receive(ctx, g.allSynced) {
 			m.log.Info("Ready")
 		}
 	})
@@ -35,6 +36,9 @@ func (m *Manager) startGroup(ctx context.Context, shutDown func()) *runningGroup
 	options := controller.RunOptions{Abort: m.aborted.Done(), Grace: m.grace(), KeepCaches: g.unneeded}
 	if m.awaitsElection() {
 		options.Elected = m.elected
+	}
+	if m.setLease != nil {
+		options.ElectedForCluster = m.electedForCluster
 	}
 	g.goroutines.Go(func() {
 		defer shutDown()

@@ -116,6 +116,7 @@ func (o Options) validateJoined() error {
 	}{
 		{"LeaderElect", "LeaderElection", o.LeaderElect},
 		{"MetricsAddress", "Metrics.BindAddress", isOn(o.MetricsAddress)},
+		{"MetricsSecure", "Metrics.SecureServing", o.MetricsSecure},
 		{"ProbeAddress", "HealthProbeBindAddress", isOn(o.ProbeAddress)},
 	} {
 		if option.set {

@@ -66,7 +66,7 @@ func (m *Manager) markStarted() (again bool) {
 func (m *Manager) addDeclared() {
 	declared := m.group.Serving()
 	for _, t := range declared.LeaderTasks {
-		m.tasks = append(m.tasks, &task{name: t.Name, run: t.Run, leaderOnly: true, ended: make(chan struct{})})
+		m.tasks = append(m.tasks, &task{name: t.Name, run: t.Run, elected: m.electedForCluster, ended: make(chan struct{})})
 	}
 	if !m.servesWebhooks() {
 		return

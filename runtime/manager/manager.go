@@ -16,7 +16,6 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/metrics"
-	"github.com/ctrlgen/ctrlgen/runtime/leader"
 )
 
 // ErrAborted is what Run returns, for errors.Is, after Abort.
@@ -30,15 +29,18 @@ type Manager struct {
 	log     logr.Logger
 	group   *controller.Group
 	metrics *metrics.Metrics
-	elector *leader.Elector // nil without leader election of its own
-	joined  bool            // It runs inside controller-runtime's manager, which elects it.
+	// mainLease is nil without leader election of its own, and setLease also without chosen namespaces.
+	mainLease, setLease *lease
+	joined              bool // It runs inside controller-runtime's manager, which elects it.
 
 	reviewer *kube.Client // sends the access reviews
 	access   accessReview
 
 	readiness, liveness checks
 
-	elected chan struct{}
+	// The two are one channel, unless there is a setLease.
+	elected, electedForCluster chan struct{}
+
 	aborted context.Context // its cause is ErrAborted or errHostGaveUp, or wraps leader.ErrLost
 	abort   context.CancelCauseFunc
 
@@ -59,6 +61,7 @@ func New(cfg *rest.Config, o Options) (*Manager, error) {
 
 func newManager(cfg *rest.Config, o Options, measures *metrics.Metrics) (*Manager, error) {
 	m := &Manager{options: o, log: o.Logger, metrics: measures, elected: make(chan struct{})}
+	m.electedForCluster = m.elected
 	if m.log.IsZero() {
 		m.log = klog.Background()
 	}
@@ -95,14 +98,15 @@ func newManager(cfg *rest.Config, o Options, measures *metrics.Metrics) (*Manage
 	m.addServer(m.serveWebhooks)
 	m.AddHealthCheck("workers", func(context.Context) error { return m.group.Healthy() })
 	m.AddReadyCheck("caches", func(context.Context) error { return m.group.Ready() })
-	m.AddReadyCheck("permissions", func(context.Context) error { return m.access.err() })
+	m.AddReadyCheck("permissions", func(context.Context) error { return m.access.errIn(o.namespaces()) })
+	if len(o.namespaces()) > 1 {
+		m.AddReadyCheck("namespaces", func(context.Context) error { return errors.Join(m.group.NamespacesReady(), m.access.errIn(nil)) })
+		m.readiness.setAside("namespaces")
+	}
 	if o.LeaderElect {
-		lease := leader.Options{Namespace: o.leaseNamespace(), Name: o.leaseName(), Duration: o.LeaseDuration}
-		m.elector, err = leader.New(cfg, lease)
-		if err != nil {
+		if err := m.addLeases(cfg); err != nil {
 			return nil, err
 		}
-		m.AddReadyCheck("lease", func(context.Context) error { return m.elector.Err() })
 	}
 	return m, nil
 }
@@ -120,12 +124,12 @@ func (m *Manager) Logger() logr.Logger { return m.log }
 // adds, and the host serves that.
 func (m *Manager) Metrics() *prometheus.Registry { return m.metrics.Registry }
 
-// Elected is closed when this replica becomes the leader, and without leader
-// election when Run starts.
+// Elected is closed when this replica becomes the leader of its namespaces, and
+// without leader election when Run starts.
 func (m *Manager) Elected() <-chan struct{} { return m.elected }
 
 // awaitsElection reports whether the controllers wait for a lease.
-func (m *Manager) awaitsElection() bool { return m.elector != nil || m.joined }
+func (m *Manager) awaitsElection() bool { return m.mainLease != nil || m.joined }
 
 // Abort shuts down without a grace period: it cancels every running reconcile and task,
 // and Run returns within about a second.

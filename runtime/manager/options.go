@@ -18,6 +18,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
 )
 
 // Options configure a Manager. The zero value is usable.
@@ -26,7 +27,8 @@ type Options struct {
 	// Default: the last element of the main module's path.
 	Name string
 
-	// Namespace narrows every cache that names no namespace of its own. Default: all.
+	// Namespace narrows every cache that names no namespace of its own: to one, or to
+	// several with commas between them. Default: all.
 	Namespace string
 	// Selector narrows the reconciled kinds to objects with these labels. Default: all.
 	Selector string
@@ -63,6 +65,12 @@ type Options struct {
 	// MetricsAddress is where /metrics is served. Empty or "0" is off, the default
 	// but for BindFlags, which makes it ":8080".
 	MetricsAddress string
+	// MetricsSecure serves /metrics over TLS, and only to callers with a token that the
+	// API server allows to get that path. Default: off.
+	MetricsSecure bool
+	// MetricsCertDir is a folder with the tls.crt and tls.key for MetricsSecure, which are
+	// read for each connection. Default: a self-signed certificate.
+	MetricsCertDir string
 	// ProbeAddress is where /healthz and /readyz are served. Empty or "0" is off, the
 	// default but for BindFlags, which makes it ":8081".
 	ProbeAddress string
@@ -77,6 +85,10 @@ type Options struct {
 	// WebhookCertDir is a folder with their tls.crt and tls.key, which are read again when they change.
 	// Default: the replicas keep a certificate of their own.
 	WebhookCertDir string
+	// WebhookService is the Service of this installation, as NAME.NAMESPACE, where a cluster has several. The webhook
+	// configurations and the Secret then have that whole name, and a CRD whose conversion names another Service is
+	// left alone. Default: the name that the webhooks were declared with.
+	WebhookService string
 
 	// QPS is the client-side rate limit: requests a second, of all controllers together.
 	// Default: as the rest.Config says, where zero is no limit.
@@ -91,9 +103,9 @@ type Options struct {
 
 // validate names each fault by its flag, which most users will have typed.
 func (o Options) validate() error {
-	errs := []error{validateDebugAddress(o.DebugAddress)}
-	if o.Namespace != "" && validation.IsDNS1123Label(o.Namespace) != nil {
-		errs = append(errs, fmt.Errorf("--namespace %q: must be the name of one namespace, or empty for all", o.Namespace))
+	errs := []error{validateDebugAddress(o.DebugAddress), o.validateMetrics(), validateWebhookService(o.WebhookService)}
+	if _, err := mirror.ParseNamespaces(o.Namespace); err != nil || o.Namespace == cache.AllNamespaces {
+		errs = append(errs, fmt.Errorf("--namespace %q: must be names of namespaces with commas between them, or empty for all", o.Namespace))
 	}
 	if _, err := labels.Parse(o.Selector); err != nil {
 		errs = append(errs, fmt.Errorf("--selector %q: must be a label selector such as shard=a: %w", o.Selector, err))
@@ -134,6 +146,12 @@ func (o Options) name() string {
 		name = strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(name), "-"), "-")
 	}
 	return cmp.Or(name, "manager")
+}
+
+// namespaces returns the chosen ones, sorted. There are none for all.
+func (o Options) namespaces() []string {
+	names, _ := mirror.ParseNamespaces(o.Namespace) // validate reports a fault
+	return names
 }
 
 func (o Options) leaseName() string { return cmp.Or(o.LeaseName, o.name()) }

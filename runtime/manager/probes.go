@@ -52,7 +52,7 @@ func (c *checks) setAside(names ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i, check := range c.list {
-		c.list[i].aside = slices.Contains(names, check.name)
+		c.list[i].aside = check.aside || slices.Contains(names, check.name)
 	}
 }
 

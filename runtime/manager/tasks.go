@@ -18,9 +18,10 @@ import (
 const cancelPatience = time.Second
 
 type task struct {
-	name       string
-	run        func(context.Context) error
-	leaderOnly bool
+	name string
+	run  func(context.Context) error
+	// elected is nil for a task of every replica.
+	elected <-chan struct{}
 
 	ended chan struct{}
 	err   error // set before ended is closed
@@ -38,7 +39,7 @@ func (m *Manager) AddTask(name string, run func(context.Context) error) {
 // AddLeaderTask is AddTask for the leader alone. The lease is not released before
 // the task has returned.
 func (m *Manager) AddLeaderTask(name string, run func(context.Context) error) {
-	m.addTask(&task{name: name, run: run, leaderOnly: true})
+	m.addTask(&task{name: name, run: run, elected: m.elected})
 }
 
 func (m *Manager) addTask(t *task) {
@@ -67,7 +68,7 @@ func (m *Manager) startTasks(ctx context.Context, shutDown func(), synced <-chan
 			if !await.Receive(ctx, synced) {
 				return
 			}
-			if t.leaderOnly && !await.Receive(ctx, m.elected) {
+			if t.elected != nil && !await.Receive(ctx, t.elected) {
 				return
 			}
 			t.err = t.call(klog.NewContext(ctx, m.log.WithValues("task", t.name)))

@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/serving"
@@ -12,6 +15,14 @@ import (
 
 func (o Options) webhookAddress() string {
 	return cmp.Or(o.WebhookAddress, fmt.Sprint(":", admission.Port))
+}
+
+func validateWebhookService(service string) error {
+	name, namespace, _ := strings.Cut(service, ".")
+	if service != "" && (validation.IsDNS1123Label(name) != nil || validation.IsDNS1123Label(namespace) != nil) {
+		return fmt.Errorf("--webhook-service %q: must be the name and the namespace of a Service, such as shop-webhook.shop-system", service)
+	}
+	return nil
 }
 
 func (m *Manager) servesWebhooks() bool {
@@ -40,6 +51,7 @@ func (m *Manager) serveWebhooks(ctx context.Context) (stop func(), err error) {
 		Listener:  listener,
 		CertDir:   m.options.WebhookCertDir,
 		Namespace: m.options.leaseNamespace(),
+		Service:   m.options.WebhookService,
 		Abort:     m.aborted.Done(),
 		Measure:   measure,
 	})

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -127,9 +128,10 @@ func (s *server) source(settings serving.Settings) certs.Source {
 	if settings.CertDir != "" {
 		return &certs.Files{Dir: settings.CertDir}
 	}
-	keeper := &certs.Keeper{Client: s.client, Name: s.name, Namespace: settings.Namespace, Timing: s.timing}
+	name := cmp.Or(settings.Service, s.name)
+	keeper := &certs.Keeper{Client: s.client, Name: name, Service: settings.Service, Namespace: settings.Namespace, Timing: s.timing}
 	for _, configuration := range s.configurations {
-		keeper.Callers = append(keeper.Callers, certs.Caller{Resource: configuration, Name: s.name})
+		keeper.Callers = append(keeper.Callers, certs.Caller{Resource: configuration, Name: name})
 	}
 	for _, c := range s.conversions() {
 		keeper.Callers = append(keeper.Callers, certs.Caller{Resource: kube.CRDs(), Name: c.CRD})

@@ -47,6 +47,8 @@ type Keeper struct {
 	// Name is that of the Secret.
 	Name    string
 	Callers []Caller
+	// Service is ours, as NAME.NAMESPACE. If it is set, a CRD that names another is that installation's to keep.
+	Service string
 	// Namespace is the Secret's, unless the callers name a Service. Then it lies beside that.
 	Namespace string
 	Timing    Timing
@@ -97,6 +99,9 @@ func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, err
 		if err != nil {
 			return 0, err
 		}
+		if k.isAnothers(c) {
+			continue
+		}
 		all = append(all, c)
 		for _, webhook := range c.webhooks() {
 			hosts = append(hosts, webhook.ClientConfig.host())
@@ -104,7 +109,8 @@ func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, err
 		}
 	}
 	if len(hosts) == 0 {
-		return 0, fmt.Errorf("the %s has no conversion webhook: apply the one that belongs to this manager", k.Callers[0])
+		return 0, fmt.Errorf("the %s has no conversion webhook that leads here: "+
+			"apply the one that belongs to this manager, or pass --webhook-bind-address=0", k.Callers[0])
 	}
 	slices.Sort(hosts)
 	k.behindService.Store(namespace != "")
@@ -139,6 +145,11 @@ func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, err
 	}
 	k.serve(ctx, shared, true)
 	return k.Timing.Resync, nil
+}
+
+func (k *Keeper) isAnothers(c *configuration) bool {
+	conversion := c.Spec.Conversion.Webhook
+	return k.Service != "" && conversion != nil && conversion.ClientConfig.host() != k.Service+".svc"
 }
 
 // isObsolete reports whether no replica can still need another certificate than the shared one. A later one is kept, for

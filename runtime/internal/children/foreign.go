@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/write"
 )
 
@@ -32,7 +33,8 @@ func (s *Set) foreignFields(ctx context.Context, w write.Writer, d *desired, ref
 		return nil
 	}
 	t := trial{causes: causes, live: live.tree, merged: merged, send: func(patch jsontree.Object) error {
-		return s.Cache.Client().TryPatch(ctx, res, d.key, w.Manager, patch)
+		_, err := s.Cache.Client().Patch(ctx, res, d.key, kube.Patch{Manager: w.Manager, Body: patch, DryRun: true})
+		return err
 	}}
 	for _, group := range suspects(live, manifest, w.Manager, causes) {
 		for _, guilty := range t.confirm(group) {

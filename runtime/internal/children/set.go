@@ -3,7 +3,6 @@
 package children
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,7 +67,7 @@ type Config struct {
 // Set is the children of one declaration, for all owners.
 type Set struct {
 	Config
-	byLink *store.Index
+	byLink mirror.Index
 	warned *lru.Cache // the warnings that were given
 	rounds sync.Map   // the *Round of each link whose owner is being reconciled
 }
@@ -76,7 +75,7 @@ type Set struct {
 // New indexes the cache by owner.
 func New(config Config) *Set {
 	s := &Set{Config: config, warned: lru.New(warnedKept)}
-	s.byLink = s.Cache.Store().Table.AddIndex(func(item *store.Item) []string {
+	s.byLink = s.Cache.AddIndex(func(item *store.Item) []string {
 		if _, link := s.OwnerOf(item); link != "" {
 			return []string{link}
 		}
@@ -104,7 +103,14 @@ func (s *Set) Find(owner metav1.Object, name string) (*store.Item, error) {
 // List returns the cached children of owner, sorted.
 func (s *Set) List(owner metav1.Object) ([]*store.Item, error) {
 	link, err := s.link(owner)
-	if err := cmp.Or(err, s.Cache.Check("")); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	var namespace string
+	if s.Cache.Split() && s.Owner.Namespaced && !s.ByLabel {
+		namespace = owner.GetNamespace() // no other can hold its children
+	}
+	if err := s.Cache.Check(namespace); err != nil {
 		return nil, err
 	}
 	return store.Sorted(s.byLink.Items(link)), nil

@@ -117,7 +117,7 @@ func (r *Run) caughtUp(ctx context.Context, process *probe.Group) bool {
 		if !behind[resource] {
 			continue
 		}
-		if ok, _ := c.Feed().CaughtUp(ctx); !ok { // a list that fails is tried again
+		if ok, _ := c.CaughtUp(ctx); !ok { // a list that fails is tried again
 			r.locked(func() { r.behind[resource] = true })
 			all = false
 		}

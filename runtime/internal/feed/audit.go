@@ -66,10 +66,7 @@ func (f *Feed) check(ctx context.Context, belief store.Belief, scope kube.Scope)
 	}
 	refuted := belief.RefutedBy(items, version)
 	if refuted || misread {
-		select {
-		case f.parted <- struct{}{}:
-		default:
-		}
+		f.askForSnapshot()
 	}
 	if refuted {
 		return nil, errParted

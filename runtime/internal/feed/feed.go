@@ -32,6 +32,8 @@ type Config struct {
 	PageSize int
 	// Optional makes a resource that is not served read as empty.
 	Optional bool
+	// Dispensable is set for one of several namespaces, whose readers are turned away while Health is not ready.
+	Dispensable bool
 }
 
 // Feed fills one store. Its Config and Periods may change until it runs.
@@ -115,7 +117,8 @@ func (f *Feed) Refresh(ctx context.Context, since time.Time) error {
 	return nil
 }
 
-// CatchUp is Refresh for a new leader. It tries until it succeeds or ctx ends.
+// CatchUp is Refresh for a new leader. It tries until it succeeds or ctx ends. A dispensable feed gives up once it is
+// not ready, and then lists anew before it is ready again.
 func (f *Feed) CatchUp(ctx context.Context, since time.Time) {
 	var retry pace
 	for {
@@ -123,15 +126,28 @@ func (f *Feed) CatchUp(ctx context.Context, since time.Time) {
 		if err == nil || ctx.Err() != nil {
 			return
 		}
+		if down := f.Health.Ready() != nil; f.Dispensable && (down || kube.Denied(err)) {
+			f.askForSnapshot() // which also ends a watch that has outlived its permission
+			if down {
+				return
+			}
+		}
 		klog.FromContext(ctx).Error(err, "Cannot catch up with the previous leader yet",
 			"resource", f.store.Form.Resource.String())
 		pause := retry.slow
-		if errors.Is(err, errParted) || refused(err) {
+		if errors.Is(err, errParted) || turnedAway(err) {
 			pause = retry.quick
 		}
 		if !await.Receive(ctx, time.After(pause())) {
 			return
 		}
+	}
+}
+
+func (f *Feed) askForSnapshot() {
+	select {
+	case f.parted <- struct{}{}:
+	default:
 	}
 }
 

@@ -22,13 +22,14 @@ type Health struct {
 	resource kube.Resource
 	log      func() klog.Logger
 
-	synced     chan struct{}
-	markSynced func()
-	missing    atomic.Bool
-	problem    atomic.Pointer[problem]
+	synced, tried           chan struct{}
+	closeSynced, closeTried func()
+	missing                 atomic.Bool
+	problem                 atomic.Pointer[problem]
 
 	mu          sync.Mutex
 	subscribers []func(installed bool)
+	onReady     []func()
 }
 
 // problem is why a feed is not following the server.
@@ -42,9 +43,14 @@ type problem struct {
 }
 
 func newHealth(resource kube.Resource, log func() klog.Logger) *Health {
-	synced := make(chan struct{})
-	return &Health{resource: resource, log: log, synced: synced, markSynced: sync.OnceFunc(func() { close(synced) })}
+	h := &Health{resource: resource, log: log, synced: make(chan struct{}), tried: make(chan struct{})}
+	h.closeSynced = sync.OnceFunc(func() { close(h.synced) })
+	h.closeTried = sync.OnceFunc(func() { close(h.tried) })
+	return h
 }
+
+// Tried is closed once the store has been filled, or an attempt at that has failed.
+func (h *Health) Tried() <-chan struct{} { return h.tried }
 
 // Synced is closed once the store has been filled.
 func (h *Health) Synced() <-chan struct{} { return h.synced }
@@ -76,6 +82,27 @@ func (h *Health) Subscribe(fn func(installed bool)) {
 	h.subscribers = append(h.subscribers, fn)
 }
 
+// OnReady calls fn whenever Ready has turned nil. fn must be quick.
+func (h *Health) OnReady(fn func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.onReady = append(h.onReady, fn)
+}
+
+// markReady ends a step that has cleared the problem. before is what Ready said ahead of that step.
+func (h *Health) markReady(before error) {
+	h.closeSynced()
+	h.closeTried()
+	if before == nil {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, fn := range h.onReady {
+		fn()
+	}
+}
+
 func (h *Health) announce(installed bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -86,6 +113,7 @@ func (h *Health) announce(installed bool) {
 
 // connected records that the feed follows the server.
 func (h *Health) connected() {
+	defer h.markReady(h.Ready())
 	recovered := h.problem.Swap(nil) != nil
 	switch {
 	case h.missing.Swap(false):
@@ -94,12 +122,12 @@ func (h *Health) connected() {
 	case recovered:
 		h.log().Info("The cache has recovered")
 	}
-	h.markSynced()
 }
 
 // uninstalled records that an optional resource is not served, which is no problem.
 // It calls empty between hiding the resource and telling subscribers.
 func (h *Health) uninstalled(empty func()) {
+	defer h.markReady(h.Ready())
 	h.problem.Store(nil)
 	if h.missing.Swap(true) {
 		return
@@ -107,7 +135,6 @@ func (h *Health) uninstalled(empty func()) {
 	h.log().Info("An optional kind is not installed, and reads as empty until it is")
 	empty()
 	h.announce(false)
-	h.markSynced()
 }
 
 // failed records why an attempt to list and watch ended. A server that is starting, or
@@ -133,6 +160,7 @@ func (h *Health) failed(err error, patience time.Duration) {
 		h.log().Error(next.err, "The cache keeps trying")
 	}
 	h.problem.Store(next)
+	h.closeTried()
 }
 
 // repeats reports whether p tells nothing new. All transient problems count as one.
@@ -152,7 +180,7 @@ func (h *Health) awaitingInformer() {
 // informerSynced records that the informer has delivered its initial list.
 func (h *Health) informerSynced() {
 	if !h.problem.Load().lasting {
-		h.markSynced()
+		h.markReady(ErrNotSynced)
 	}
 }
 

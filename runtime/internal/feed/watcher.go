@@ -128,7 +128,7 @@ func (w *watcher) failed(ctx context.Context, err error, resumed bool) time.Dura
 	w.withdrawn = time.Time{}
 	w.Health.failed(err, w.Periods.Unready)
 	// The sooner a restored server is reached, the less likely its versions are to have overtaken ours.
-	if refused(err) || resumed && brokeOff(err) {
+	if turnedAway(err) || resumed && brokeOff(err) {
 		return w.pace.quick()
 	}
 	return w.pace.slow()
@@ -147,8 +147,8 @@ func (w *watcher) withdraw() {
 	}
 }
 
-// refused reports whether a request was turned away before it cost the server anything.
-func refused(err error) bool {
+// turnedAway reports whether a request was turned away before it cost the server anything.
+func turnedAway(err error) bool {
 	return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || is404(err) || utilnet.IsConnectionRefused(err)
 }
 

@@ -144,6 +144,12 @@ func (c *Client) GetJSON(ctx context.Context, res Resource, key Key) (*Object, e
 	return decode(res, body, err)
 }
 
+// GetRaw returns the JSON of an object, with the fields that its Go type lacks.
+func (c *Client) GetRaw(ctx context.Context, res Resource, key Key) ([]byte, error) {
+	req := c.named(http.MethodGet, res, key).SetHeader("Accept", runtime.ContentTypeJSON)
+	return sendFor(ctx, "get", res.GroupResource(), key, req)
+}
+
 // Create sends a new object.
 func (c *Client) Create(ctx context.Context, res Resource, obj Typed, manager string) (*Object, error) {
 	return put(ctx, "create", c.request(http.MethodPost, res, obj.GetNamespace()), res, obj, manager)

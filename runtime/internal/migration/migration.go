@@ -40,6 +40,8 @@ type Migrator struct {
 	Client *kube.Client
 	CRD    string
 	Pace   Pace
+	// Narrowed is set for a manager with chosen namespaces, which seldom may list the whole cluster.
+	Narrowed bool
 
 	// rewritten holds the objects that are done since the CRD last changed, so that a retry repeats only what failed.
 	rewritten map[string]bool
@@ -89,6 +91,10 @@ func (m *Migrator) migrate(ctx context.Context, settled edition) error {
 			objects[kube.Name(kube.KeyOf(obj))] = crd.slim(obj)
 		}
 	})
+	if m.Narrowed && kube.Denied(err) && !crd.hasOldObjects() {
+		klog.FromContext(ctx).Info("The objects' managedFields are not checked, for this manager may not list all namespaces")
+		return nil
+	}
 	if err != nil {
 		return err
 	}

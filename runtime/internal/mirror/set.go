@@ -1,4 +1,4 @@
-// Package mirror keeps the caches of a process. A Cache joins a store to its feed,
+// Package mirror keeps the caches of a process. A Cache joins stores to their feeds,
 // and a Set shares one Cache among all who ask for the same.
 package mirror
 
@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/feed"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
@@ -22,34 +23,38 @@ import (
 
 // Set is the caches of one process. Open them all before Run.
 type Set struct {
-	client    *kube.Client
-	namespace string
-	pageSize  int
-	informers map[schema.GroupVersionResource]toolscache.SharedInformer
+	client     *kube.Client
+	namespaces []string // none for all
+	pageSize   int
+	informers  map[schema.GroupVersionResource]toolscache.SharedInformer
 
 	caches  []*Cache
 	started atomic.Bool
 }
 
-// NewSet returns a set whose caches default to namespace and pageSize.
-func NewSet(config *rest.Config, namespace string, pageSize int) (*Set, error) {
+// NewSet returns a set whose caches default to a list of namespaces, as for [ParseNamespaces], and to pageSize.
+func NewSet(config *rest.Config, namespaces string, pageSize int) (*Set, error) {
 	client, err := kube.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkNamespace(namespace); err != nil {
+	names, err := ParseNamespaces(namespaces)
+	if err != nil {
 		return nil, err
 	}
 	return &Set{
-		client:    client,
-		namespace: namespace,
-		pageSize:  cmp.Or(max(pageSize, 0), kube.DefaultPageSize),
-		informers: map[schema.GroupVersionResource]toolscache.SharedInformer{},
+		client:     client,
+		namespaces: names,
+		pageSize:   cmp.Or(max(pageSize, 0), kube.DefaultPageSize),
+		informers:  map[schema.GroupVersionResource]toolscache.SharedInformer{},
 	}, nil
 }
 
 // Client returns the client that the caches use.
 func (s *Set) Client() *kube.Client { return s.client }
+
+// Namespaces returns those that caches default to. There are none if they default to all.
+func (s *Set) Namespaces() []string { return s.namespaces }
 
 // Borrow feeds every cache of resource that is opened later from informer.
 func (s *Set) Borrow(resource schema.GroupVersionResource, informer toolscache.SharedInformer) error {
@@ -78,25 +83,28 @@ func (s *Set) Open(spec Spec, needs Needs) (*Cache, error) {
 	if s.started.Load() {
 		return nil, fmt.Errorf("cache of %s: declare every cache before Run", spec.Resource)
 	}
-	scope, err := spec.scope(s.namespace)
+	scopes, err := spec.scopes(s.namespaces)
 	if err != nil {
 		return nil, fmt.Errorf("cache of %s: %w", spec.Resource, err)
 	}
 	spec.PageSize = cmp.Or(max(spec.PageSize, 0), s.pageSize)
 
-	c := s.findOrAdd(spec, scope)
-	c.feed.Optional = c.feed.Optional && spec.Optional
-	c.feed.PageSize = min(c.feed.PageSize, spec.PageSize)
-	form := c.Form()
-	form.KeepMeta = form.KeepMeta || needs.Meta
-	form.KeepStatus = form.KeepStatus || needs.Status
-	if needs.Manager != "" && !slices.Contains(form.Managers, needs.Manager) {
-		form.Managers = append(form.Managers, needs.Manager)
+	c := s.findOrAdd(spec, scopes)
+	for _, p := range c.parts {
+		p.Feed.Optional = p.Feed.Optional && spec.Optional
+		p.Feed.PageSize = min(p.Feed.PageSize, spec.PageSize)
+		form := &p.Store.Form
+		form.KeepMeta = form.KeepMeta || needs.Meta
+		form.KeepStatus = form.KeepStatus || needs.Status
+		if needs.Manager != "" && !slices.Contains(form.Managers, needs.Manager) {
+			form.Managers = append(form.Managers, needs.Manager)
+		}
 	}
 	return c, nil
 }
 
-func (s *Set) findOrAdd(spec Spec, scope store.Scope) *Cache {
+func (s *Set) findOrAdd(spec Spec, scopes []store.Scope) *Cache {
+	hasScope := func(p *Part, scope store.Scope) bool { return p.Store.Scope.Scope == scope.Scope }
 	siblings := new([]*Cache)
 	for _, c := range s.caches {
 		res := c.Resource()
@@ -105,11 +113,11 @@ func (s *Set) findOrAdd(spec Spec, scope store.Scope) *Cache {
 		}
 		siblings = c.siblings
 		sameForm := c.Form().MetadataOnly == spec.MetadataOnly && c.projectionID == spec.ProjectionID
-		if res == spec.Resource && sameForm && c.store.Scope.Scope == scope.Scope {
+		if res == spec.Resource && sameForm && slices.EqualFunc(c.parts, scopes, hasScope) {
 			return c
 		}
 	}
-	c := newCache(spec, scope, feed.Config{
+	c := newCache(spec, scopes, feed.Config{
 		Client:   s.client,
 		Informer: s.informers[spec.Resource.GroupVersionResource],
 		PageSize: spec.PageSize,
@@ -131,7 +139,12 @@ func (s *Set) Run(ctx context.Context) error {
 	}
 	var caches compat.WaitGroup
 	for _, c := range s.caches {
-		caches.Go(func() { c.feed.Run(ctx) })
+		for _, p := range c.parts {
+			caches.Go(func() { p.Feed.Run(ctx) })
+			if c.Split() {
+				caches.Go(func() { c.awaitPart(ctx, p) })
+			}
+		}
 	}
 	<-ctx.Done()
 	caches.Wait()
@@ -144,22 +157,55 @@ func (s *Set) Fill(ctx context.Context) error {
 		return errors.New("the caches are running already")
 	}
 	for _, c := range s.caches {
-		if err := c.feed.Fill(ctx); err != nil {
-			return err
+		for _, p := range c.parts {
+			if err := p.Feed.Fill(ctx); err != nil {
+				return err
+			}
 		}
+		c.markSynced()
 	}
 	return nil
 }
 
-// Ready returns nil if every cache is synced and may still be watched.
+// Ready returns nil if every cache is synced and may still be watched. Of several namespaces, one is enough.
 func (s *Set) Ready() error {
 	var problems []error
 	for _, c := range s.caches {
-		err := c.feed.Health.Ready()
-		same := func(other error) bool { return other.Error() == err.Error() }
-		if err != nil && !slices.ContainsFunc(problems, same) {
-			problems = append(problems, err)
+		if !c.Split() {
+			problems = appendNew(problems, c.parts[0].Feed.Health.Ready())
+		} else if !await.Closed(c.Synced()) {
+			problems = appendNew(problems, fmt.Errorf("%s: %w", c.Resource(), feed.ErrNotSynced))
 		}
 	}
+	if failing := s.failingNamespaces(); len(failing) == len(s.namespaces) {
+		problems = append(problems, failing...)
+	}
 	return errors.Join(problems...)
+}
+
+// NamespacesReady returns nil unless the set has several namespaces, and the caches of one answer no read.
+func (s *Set) NamespacesReady() error { return errors.Join(s.failingNamespaces()...) }
+
+// failingNamespaces returns one error for each.
+func (s *Set) failingNamespaces() (failing []error) {
+	for _, namespace := range s.namespaces {
+		var problems []error
+		for _, c := range s.caches {
+			if c.Split() {
+				problems = appendNew(problems, c.Part(namespace).Feed.Health.Ready())
+			}
+		}
+		if len(problems) > 0 {
+			failing = append(failing, fmt.Errorf("namespace %s: %w", namespace, errors.Join(problems...)))
+		}
+	}
+	return failing
+}
+
+// appendNew adds an error, unless it is nil or the list has one with its text.
+func appendNew(list []error, err error) []error {
+	if err == nil || slices.ContainsFunc(list, func(other error) bool { return other.Error() == err.Error() }) {
+		return list
+	}
+	return append(list, err)
 }

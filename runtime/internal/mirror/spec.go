@@ -1,10 +1,11 @@
 package mirror
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -47,23 +48,55 @@ func (s Spec) Narrowed(selector string) Spec {
 	return s
 }
 
-// scope checks the spec, and returns its scope in canonical form.
-func (s Spec) scope(defaultNamespace string) (store.Scope, error) {
+// FollowsSet reports whether the cache holds the set's namespaces, whichever those are.
+func (s Spec) FollowsSet() bool { return s.Resource.Namespaced && s.Scope.Namespace == "" }
+
+// scopes checks the spec, and returns the scope of each part in canonical form.
+func (s Spec) scopes(setNamespaces []string) ([]store.Scope, error) {
 	if err := errors.Join(s.checkKind(), checkNamespace(s.Scope.Namespace)); err != nil {
-		return store.Scope{}, err
+		return nil, err
 	}
-	scope := s.Scope
-	scope.Namespace = cmp.Or(scope.Namespace, defaultNamespace)
+	scope, err := store.ParseScope(s.Scope)
 	if !s.Resource.Namespaced || scope.Namespace == AllNamespaces {
 		scope.Namespace = ""
 	}
-	return store.ParseScope(scope)
+	if !s.FollowsSet() || len(setNamespaces) == 0 {
+		return []store.Scope{scope}, err
+	}
+	var scopes []store.Scope
+	for _, namespace := range setNamespaces {
+		scope.Namespace = namespace
+		scopes = append(scopes, scope)
+	}
+	return scopes, err
+}
+
+// ParseNamespaces reads a list that is separated by commas, and returns the names sorted and each once. There are none
+// for the empty list and for AllNamespaces.
+func ParseNamespaces(list string) ([]string, error) {
+	if list == "" || list == AllNamespaces {
+		return nil, nil
+	}
+	var names []string
+	for name := range strings.SplitSeq(list, ",") {
+		name = strings.TrimSpace(name)
+		if err := checkName(name); err != nil {
+			return nil, err
+		}
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
 }
 
 func checkNamespace(namespace string) error {
 	if namespace == "" || namespace == AllNamespaces {
 		return nil
 	}
+	return checkName(namespace)
+}
+
+func checkName(namespace string) error {
 	if faults := validation.IsDNS1123Label(namespace); len(faults) > 0 {
 		return fmt.Errorf("namespace %q: %s", namespace, faults[0])
 	}

@@ -18,6 +18,8 @@ type Slot struct {
 	// Conversions are the declared ones. Converts is true if Webhooks serves them.
 	Conversions []Conversion
 	Converts    bool
+	// Narrowed is true if the group works in chosen namespaces.
+	Narrowed bool
 	// LeaderTasks are for the manager to run.
 	LeaderTasks []Task
 }
@@ -65,6 +67,8 @@ type Settings struct {
 	CertDir string
 	// Namespace is the manager's own.
 	Namespace string
+	// Service is NAME.NAMESPACE, or else empty. It takes the place of the server's name.
+	Service string
 	// Abort is closed when there is no time left to wait for callers.
 	Abort <-chan struct{}
 	// Measure returns the meter of the webhook at a path.

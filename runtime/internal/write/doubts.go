@@ -21,9 +21,9 @@ type Doubt struct {
 
 func (d Doubt) resolve(ctx context.Context) error {
 	if d.key.Name == "" {
-		feed := d.cache.Feed()
-		err := feed.Refresh(ctx, time.Now())
-		if d.cache.Store().Table.Len() == 0 && feed.NotServed(ctx, err) {
+		part := d.cache.Part(d.key.Namespace)
+		err := part.Feed.Refresh(ctx, time.Now())
+		if d.cache.Len() == 0 && part.Feed.NotServed(ctx, err) {
 			return nil // the kind was uninstalled, with all its objects
 		}
 		return err

@@ -22,12 +22,12 @@ func put(c *mirror.Cache, key kube.Key, base string, by store.Author, send Reque
 	siblings := c.Siblings()
 	claims := make([]*store.Claim, len(siblings))
 	for i, sibling := range siblings {
-		claims[i] = sibling.Store().Claim(key, base, by)
+		claims[i] = storeOf(sibling, key).Claim(key, base, by)
 	}
 	// Deferred, because encoding a user's type may panic.
 	defer func() {
 		for i, sibling := range siblings {
-			item := sibling.Store().Settle(claims[i], reply.Object)
+			item := storeOf(sibling, key).Settle(claims[i], reply.Object)
 			if sibling == c {
 				reply.Item = item
 			}
@@ -41,7 +41,7 @@ func put(c *mirror.Cache, key kube.Key, base string, by store.Author, send Reque
 // then the object is not decoded a second time.
 func patch(ctx context.Context, c *mirror.Cache, key kube.Key, request kube.Patch) (*kube.Object, error) {
 	// A sibling may need what this cache does not keep.
-	if c.Form().Whole() && c.Feed().Informer == nil && len(c.Siblings()) == 1 {
+	if c.Form().Whole() && !c.Borrowed() && len(c.Siblings()) == 1 {
 		request.Known = func(id kube.Identity) *kube.Object { return decoded(c, id) }
 	}
 	return c.Client().Patch(ctx, c.Resource(), key, request)
@@ -60,7 +60,7 @@ func decoded(c *mirror.Cache, id kube.Identity) *kube.Object {
 // remove deletes the object that id describes. It reports whether the object is
 // still there, waiting for its finalizers.
 func remove(ctx context.Context, c *mirror.Cache, id kube.Identity, policy metav1.DeletionPropagation) (lingers bool, err error) {
-	sent := begin(c)
+	sent := begin(c, id.Key)
 	obj, err := c.Client().Delete(ctx, c.Resource(), id, policy)
 	switch {
 	case apierrors.IsNotFound(err):
@@ -80,7 +80,7 @@ func remove(ctx context.Context, c *mirror.Cache, id kube.Identity, policy metav
 // reread gets the live object. The reply is empty if there is none.
 func reread(ctx context.Context, c *mirror.Cache, key kube.Key) (Reply, error) {
 	// Only an object that was known before the request can be concluded gone.
-	known, sent := c.Item(key), begin(c)
+	known, sent := c.Item(key), begin(c, key)
 	obj, err := c.Recheck(ctx, c.Resource(), key)
 	if apierrors.IsNotFound(err) {
 		if known != nil {
@@ -95,10 +95,10 @@ func reread(ctx context.Context, c *mirror.Cache, key kube.Key) (Reply, error) {
 }
 
 // begin notes in each sibling that a request is about to be sent.
-func begin(c *mirror.Cache) []store.Request {
+func begin(c *mirror.Cache, key kube.Key) []store.Request {
 	sent := make([]store.Request, len(c.Siblings()))
 	for i, sibling := range c.Siblings() {
-		sent[i] = sibling.Store().Begin()
+		sent[i] = storeOf(sibling, key).Begin()
 	}
 	return sent
 }
@@ -106,7 +106,7 @@ func begin(c *mirror.Cache) []store.Request {
 func learn(c *mirror.Cache, sent []store.Request, obj *kube.Object) (own *store.Item) {
 	for i, request := range sent {
 		sibling := c.Siblings()[i]
-		item := sibling.Store().Learn(request, obj)
+		item := storeOf(sibling, kube.KeyOf(obj.Value)).Learn(request, obj)
 		if sibling == c {
 			own = item
 		}
@@ -116,6 +116,8 @@ func learn(c *mirror.Cache, sent []store.Request, obj *kube.Object) (own *store.
 
 func forget(c *mirror.Cache, key kube.Key, uid types.UID) {
 	for _, sibling := range c.Siblings() {
-		sibling.Store().Forget(key, uid)
+		storeOf(sibling, key).Forget(key, uid)
 	}
 }
+
+func storeOf(c *mirror.Cache, key kube.Key) *store.Store { return c.Part(key.Namespace).Store }

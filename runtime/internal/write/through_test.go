@@ -56,7 +56,7 @@ func TestPatchDecodesOnlyWhatTheWatchHasNot(t *testing.T) {
 			if c.terminating {
 				watched.DeletionTimestamp = new(metav1.Now())
 			}
-			cache.Store().Apply(store.Change{Key: key, Item: cache.Store().NewItem(kube.Wrap(watched), false), Position: "2"})
+			cache.Part("").Store.Apply(store.Change{Key: key, Item: cache.Part("").Store.NewItem(kube.Wrap(watched), false), Position: "2"})
 
 			obj, err := patch(t.Context(), cache, key, kube.Patch{})
 			must(err)

@@ -148,7 +148,7 @@ func (w Writer) Suspect(key kube.Key, err error) {
 func (w Writer) Cached(key kube.Key) *store.Item { return w.Cache.Item(key) }
 
 // Available reports whether the server has the resource, as far as the cache knows.
-func (w Writer) Available() bool { return w.Cache.Feed().Health.Available() }
+func (w Writer) Available() bool { return w.Cache.Available() }
 
 // GetJSON gets the live object with its raw status, and leaves the caches as they are.
 func (w Writer) GetJSON(ctx context.Context, key kube.Key) (*kube.Object, error) {
