@@ -3,8 +3,10 @@ package crdschema
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
 )
 
 // hoistBounds moves the bounds of a schema's parts to its top, and keeps the tighter of two. The server's estimate of
@@ -56,6 +58,7 @@ func (b *describer) checkBounds(d *draft, isItem bool, at subject) {
 	}
 	if d.ref != nil {
 		b.checkExclusive(&d.schema, &d.ref.schema, at)
+		b.checkFormats(&d.schema, &d.ref.schema, at)
 	}
 }
 
@@ -101,4 +104,50 @@ func (b *describer) checkExclusive(own, base *props, at subject) {
 func (b *describer) warnOfExclusive(at subject, bound string, value float64) {
 	b.diags.Warnf(b.program.Position(at.pos()), "%s takes %v despite Exclusive%s, for its type has a %[3]s too", at, value, bound).
 		Fix("keep only one %s, or make the tighter one inclusive", bound)
+}
+
+// checkFormats warns of a string that has one format from its field and another from its type.
+func (b *describer) checkFormats(own, base *props, at subject) {
+	differ := strings.ReplaceAll(own.Format, "-", "") != strings.ReplaceAll(base.Format, "-", "")
+	checked := func(format string) bool { return strfmt.Default.ContainsName(format) && format != "password" }
+	if own.Type == "string" && differ && checked(own.Format) && checked(base.Format) {
+		b.diags.Warnf(b.program.Position(at.pos()), "%s must have both the format %s and its type's, %s", at, own.Format, base.Format).
+			Fix("remove the marker, or use a type that has no format")
+	}
+}
+
+// warnOfReplaced is for a named list with markers for its items. Then the markers replace the rules of the type, where
+// elsewhere both hold. To keep both would refuse values that clusters may have stored.
+func (b *describer) warnOfReplaced(d *draft, ofType *props, at subject) {
+	lost := loosened(&d.schema, ofType)
+	if d.item != nil && element(ofType) != nil {
+		for _, name := range loosened(&d.item.schema, element(ofType)) {
+			lost = append(lost, "the items' "+name)
+		}
+	}
+	if len(lost) > 0 {
+		b.diags.Warnf(b.program.Position(at.pos()), "the markers of %s replace what its type has for %s", at, strings.Join(lost, ", ")).
+			Fix("remove them from the field, or from the type: beside a marker for items, only the field's hold")
+	}
+}
+
+// loosened names the rules of before that after no longer enforces.
+func loosened(after, before *props) (names []string) {
+	for _, rule := range []struct {
+		name string
+		lost bool
+	}{
+		{"MinItems", exceeds(before.MinItems, after.MinItems)},
+		{"MaxItems", exceeds(after.MaxItems, before.MaxItems)},
+		{"MinLength", exceeds(before.MinLength, after.MinLength)},
+		{"MaxLength", exceeds(after.MaxLength, before.MaxLength)},
+		{"Minimum", exceeds(before.Minimum, after.Minimum)},
+		{"Maximum", exceeds(after.Maximum, before.Maximum)},
+		{"Pattern", before.Pattern != "" && after.Pattern != before.Pattern},
+	} {
+		if rule.lost {
+			names = append(names, rule.name)
+		}
+	}
+	return names
 }

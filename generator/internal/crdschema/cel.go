@@ -1,9 +1,11 @@
 package crdschema
 
 import (
+	"encoding/json"
 	"fmt"
 	"go/types"
 	"slices"
+	"strconv"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -76,7 +78,7 @@ func (d *draft) addChoice(r model.Rule, choices []string, at subject) error {
 	var schemas []props
 	for _, choice := range choices {
 		keys := keysTo(at.decl.Obj.Type(), choice)
-		tests, schemas = append(tests, presenceTest(keys)), append(schemas, presenceSchema(keys))
+		tests, schemas = append(tests, presenceTest(at.decl.Obj.Type(), keys)), append(schemas, presenceSchema(keys))
 	}
 	rule := upstream.XValidations[0]
 	count := "(" + strings.Join(tests, "?1:0)+(") + "?1:0)"
@@ -107,6 +109,9 @@ func keysTo(t types.Type, choice string) []string {
 			return append([]string{choice[:i]}, keysTo(jsonform.FieldType(t, choice[:i]), choice[i+1:])...)
 		}
 	}
+	if t != nil && jsonform.Of(t).Kind == jsonform.Map && len(jsonform.Of(jsonform.Of(t).Elem).Fields()) == 0 {
+		return []string{choice} // its values have no keys, so any dot is part of this one
+	}
 	key, rest, nested := strings.Cut(choice, ".")
 	if unescaped, ok := apiservercel.Unescape(key); ok {
 		key = unescaped
@@ -118,18 +123,32 @@ func keysTo(t types.Type, choice string) []string {
 }
 
 // presenceTest returns "" if CEL cannot name one of the keys.
-func presenceTest(keys []string) string {
+func presenceTest(t types.Type, keys []string) string {
 	path := "self"
 	var tests []string
 	for _, key := range keys {
 		name, ok := apiservercel.Escape(key)
-		if !ok {
+		switch inMap := t != nil && jsonform.Of(t).Kind == jsonform.Map; {
+		case inMap && name != key: // the keys of a map are not escaped
+			tests = append(tests, strconv.Quote(key)+" in "+path)
+			path += "[" + strconv.Quote(key) + "]"
+		case !ok:
 			return ""
+		default:
+			path += "." + name
+			tests = append(tests, "has("+path+")")
 		}
-		path += "." + name
-		tests = append(tests, "has("+path+")")
+		t = memberType(t, key)
 	}
 	return strings.Join(tests, " && ")
+}
+
+// memberType returns the type of a struct's field or of a map's values, or nil.
+func memberType(t types.Type, key string) types.Type {
+	if t != nil && jsonform.Of(t).Kind == jsonform.Map {
+		return jsonform.Of(t).Elem
+	}
+	return jsonform.FieldType(t, key)
 }
 
 func presenceSchema(keys []string) props {
@@ -143,7 +162,7 @@ func presenceSchema(keys []string) props {
 // checkChoiceKeys reports the unknown keys of a choice that CEL cannot state. In a CEL rule the server finds them.
 func (b *describer) checkChoiceKeys(r model.Rule, choices []string, at subject) {
 	t := at.decl.Obj.Type()
-	if !slices.ContainsFunc(choices, func(choice string) bool { return presenceTest(keysTo(t, choice)) == "" }) {
+	if !slices.ContainsFunc(choices, func(choice string) bool { return presenceTest(t, keysTo(t, choice)) == "" }) {
 		return
 	}
 	for _, choice := range choices {
@@ -181,6 +200,19 @@ func (b *describer) checkChoice(d *draft, r model.Rule, choices []string, at sub
 		case b.api.HasDefault(f) && !b.hasRefDefault(f):
 			b.diags.Warnf(pos, "+%s on %s offers a choice, but the default of %s always sets that", r.Entry.Name, at, choice).
 				Fix("remove the default")
+		case !f.OmitsZero() && !mayBeNull(f.Type()):
+			b.diags.Warnf(pos, "+%s on %s offers a choice, but Go always sends %s", r.Entry.Name, at, choice).
+				Fix("make that field a pointer, or give it omitzero")
 		}
 	}
+}
+
+// mayBeNull reports whether the zero value of a type may be written as null, which the server drops.
+func mayBeNull(t types.Type) bool {
+	form := jsonform.Of(t)
+	if value := libraryValue(form.Type); value != nil && !isPointer(t) {
+		raw, _ := json.Marshal(value) // each of these types writes its zero value
+		return string(raw) == "null"
+	}
+	return isPointer(t) || form.Kind == jsonform.Custom || form.Elem != nil
 }

@@ -33,6 +33,11 @@ func (b *describer) checkDefault(f jsonform.Field, at subject, s *props, holder 
 		return false
 	}
 	zero, option := omitted(f)
+	if hidesUnknownZero(f, s) && !holder.Marshals() {
+		b.diags.Warnf(pos, "%s can never store its zero value: %s leaves that out, and the default puts %s in its place", at, option, s.Default.Raw).
+			Fix("make it a pointer; or, if the zero value is written as the default, add `// +ctrlgen:ignore`")
+		return false
+	}
 	if zero == "" || holder.Marshals() || b.isScaffolded(f, s) {
 		return true
 	}
@@ -49,6 +54,30 @@ func (b *describer) checkDefault(f jsonform.Field, at subject, s *props, holder 
 	const message = "%s can never store %s: %s leaves %[2]s out, and the default puts %[4]s in its place"
 	b.diags.Warnf(pos, message, at, zero, option, s.Default.Raw).Fix("%s", remedy)
 	return false
+}
+
+// hidesUnknownZero is for a scalar with a marshal method that ctrlgen cannot run. It goes by the names of the constants
+// that are zero, as LevelInfo is for the default "INFO". A type that has none is taken to have no use for its zero.
+func hidesUnknownZero(f jsonform.Field, s *props) bool {
+	form := jsonform.Of(f.Type())
+	named, isNamed := form.Type.(*types.Named)
+	if !isNamed || !form.Marshals() || !f.OmitsZero() || isPointer(f.Type()) {
+		return false
+	}
+	given := strings.ToLower(strings.NewReplacer("-", "", "_", "", `"`, "").Replace(string(s.Default.Raw)))
+	hasZero := false
+	scope := named.Obj().Pkg().Scope()
+	for _, name := range scope.Names() {
+		c, ok := scope.Lookup(name).(*types.Const)
+		if !ok || !types.Identical(c.Type(), named) || !slices.Contains([]string{"0", `""`, "false"}, c.Val().ExactString()) {
+			continue
+		}
+		if strings.Contains(strings.ToLower(name), given) {
+			return false
+		}
+		hasZero = true
+	}
+	return hasZero
 }
 
 // isScaffolded reports whether a field is still one of the two that the first release scaffolded, down to its comment.

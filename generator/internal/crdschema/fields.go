@@ -89,8 +89,11 @@ func (b *describer) useStruct(s *types.Struct, marshals bool) *draft {
 		d.nodes, d.broken = min(d.nodes+value.nodes, mostNodes), d.broken || value.broken
 		if value.fault != nil {
 			b.report(d, at, value.fault)
-		} else if editable(b.program, at.decl) && !f.Inline() {
-			b.checkField(f, at, value)
+		} else if editable(b.program, at.decl) {
+			b.warnOfIdleMarkers(f, at, value)
+			if !f.Inline() {
+				b.checkField(f, at, value)
+			}
 		}
 		if f.Inline() || marshals && strings.HasPrefix(tag, ",") {
 			if value.typ == "object" || value.typ == "" && !value.intOrString {

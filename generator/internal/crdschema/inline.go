@@ -3,12 +3,16 @@ package crdschema
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiservercel "k8s.io/apiserver/pkg/cel"
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
@@ -45,6 +49,9 @@ func (b *describer) inherit(s props, h hiding) props {
 	if shared, found := s.Properties[h.outer.Key]; found {
 		outer := crd.FlattenEmbedded(&shared, discard{})
 		loosen(outer, h.schema)
+		if b.isInRule(h) {
+			inheritSize(outer, h.schema)
+		}
 		if b.needsDefault(h) && !b.hasRefDefault(h.hidden) {
 			inheritDefault(h.outer, outer, h.schema)
 		}
@@ -60,13 +67,48 @@ func (b *describer) inherit(s props, h hiding) props {
 }
 
 // needsDefault reports whether an object that leaves the field out may be refused without the hidden one's default.
-func (b *describer) needsDefault(h hiding) bool {
+func (b *describer) needsDefault(h hiding) bool { return b.api.Required(h.outer) || b.isInRule(h) }
+
+// isInRule reports whether a CEL rule may read the field: one on either struct, or one anywhere that names its key.
+// A type is described once for all its uses, so what lies above it is not known.
+func (b *describer) isInRule(h hiding) bool {
+	const ruleMarker = "kubebuilder:validation:XValidation"
 	for _, f := range []jsonform.Field{h.outer, h.hidden} {
-		if owner := b.program.Owner(f.Var); owner != nil && len(owner.Markers.Under("kubebuilder:validation:XValidation")) > 0 {
+		if owner := b.program.Owner(f.Var); owner != nil && len(owner.Markers.Under(ruleMarker)) > 0 {
 			return true
 		}
 	}
-	return b.api.Required(h.outer)
+	name, _ := apiservercel.Escape(h.outer.Key)
+	selects := regexp.MustCompile(`[.?](` + regexp.QuoteMeta(name) + `|` + regexp.QuoteMeta(h.outer.Key) + `)\b`)
+	reads := func(m marker.Marker) bool {
+		return strings.Contains(m.Text, ":XValidation") && selects.MatchString(m.Text)
+	}
+	var roots []*load.TypeDecl
+	for _, kind := range slices.Concat(b.api.Kinds(), b.api.OtherVersions) {
+		roots = append(roots, kind.Decl)
+	}
+	return slices.ContainsFunc(model.Reachable(b.program, roots), func(decl *load.TypeDecl) bool {
+		markers := slices.Clone(decl.Markers)
+		if s := load.StructOf(decl.Obj.Type()); s != nil {
+			for field := range s.Fields() {
+				markers = append(markers, b.program.FieldMarkers(field)...)
+			}
+		}
+		return slices.ContainsFunc(markers, reads)
+	})
+}
+
+// inheritSize keeps the upper bounds by which the server works out what a rule costs. Without them it could refuse the CRD.
+func inheritSize(outer *props, hidden props) {
+	if hidden.Type != outer.Type {
+		return
+	}
+	outer.MaxLength = cmp.Or(outer.MaxLength, hidden.MaxLength)
+	outer.MaxItems = cmp.Or(outer.MaxItems, hidden.MaxItems)
+	outer.MaxProperties = cmp.Or(outer.MaxProperties, hidden.MaxProperties)
+	if below, hiddenBelow := element(outer), element(&hidden); below != nil && hiddenBelow != nil {
+		inheritSize(below, *hiddenBelow)
+	}
 }
 
 // inheritDefault lets objects go on leaving out a field.
@@ -131,6 +173,12 @@ func isInherited(r model.Rule, outer *props) bool {
 		return true
 	case crdmarkers.Default, crdmarkers.KubernetesDefault:
 		return outer.Default != nil
+	case crdmarkers.MaxLength:
+		return outer.MaxLength != nil
+	case crdmarkers.MaxItems:
+		return outer.MaxItems != nil
+	case crdmarkers.MaxProperties:
+		return outer.MaxProperties != nil
 	}
 	return false
 }

@@ -44,10 +44,13 @@ func (b *describer) apply(d *draft, markers marker.List, at subject) {
 	if len(rules) == 0 || d.broken && d.schema.Type == "" || d.nodes >= mostNodes {
 		return
 	}
+	own := editable(b.program, at.decl)
 	if slices.ContainsFunc(rules, forItems) {
+		if own && d.ref != nil && d.typ == "array" {
+			defer b.warnOfReplaced(d, d.ref.flat(), at)
+		}
 		d.ownItems()
 	}
-	own := editable(b.program, at.decl)
 	for _, r := range rules {
 		if err := b.applyRule(d, r, at); err != nil && own {
 			pos := b.program.Position(r.Pos)

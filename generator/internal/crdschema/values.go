@@ -4,6 +4,7 @@ import (
 	"context"
 	"go/types"
 	"regexp"
+	"slices"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -14,6 +15,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
@@ -33,9 +35,8 @@ func (b *describer) checkField(f jsonform.Field, at subject, value described) {
 		return
 	}
 	if form.Kind == jsonform.Map && !isPointer(form.Elem) {
-		elem := jsonform.Of(form.Elem)
-		if elem.Kind != elem.InMap().Kind {
-			b.diags.Warnf(pos, "the values of %s are not written by their %s, which needs a pointer", at, elem.Writer.Name()).
+		if method := uncalledInMap(form.Elem); method != nil {
+			b.diags.Warnf(pos, "the values of %s are not written by their %s, which needs a pointer", at, method.Name()).
 				Fix("give the method a value receiver, or make the map hold pointers")
 		}
 	}
@@ -45,7 +46,7 @@ func (b *describer) checkField(f jsonform.Field, at subject, value described) {
 	}
 	if holder.Reader == nil && f.Quoted {
 		b.warnOfQuoted(f, at, value.flat())
-	} else if holder.Reader == nil {
+	} else if holder.Reader == nil && (form.Kind != jsonform.Integer || value.typ != "number") { // that has its own warning
 		b.warnOfRange(f, at, value)
 	}
 	basic, isBasic := form.Type.Underlying().(*types.Basic)
@@ -53,9 +54,42 @@ func (b *describer) checkField(f jsonform.Field, at subject, value described) {
 		return
 	}
 	natural := b.useBasic(basic).schema.Type
-	if value.typ != "" && (natural == "string") != (value.typ == "string") {
+	if value.typ != "" && value.typ != natural && (natural != "number" || value.typ != "integer") {
 		b.diags.Warnf(pos, "%s is written as %s, but its schema asks for %s", at, natural, value.typ).
 			Fix("change the Go type, or remove +%s", typeMarker)
+	}
+}
+
+// uncalledInMap returns a marshal method that is passed over in a map's value, or in a struct that the value holds.
+func uncalledInMap(t types.Type) *jsonform.Method {
+	form := jsonform.Of(t)
+	switch {
+	case isPointer(t):
+		return nil
+	case form.Kind != form.InMap().Kind:
+		return form.Writer
+	case form.Kind != jsonform.Struct:
+		return nil
+	}
+	for _, f := range form.Declared() {
+		if method := uncalledInMap(f.Type()); method != nil {
+			return method
+		}
+	}
+	return nil
+}
+
+// warnOfIdleMarkers reports the markers that no schema takes up: those on a kind's own metadata, and +optional on an inlined struct.
+func (b *describer) warnOfIdleMarkers(f jsonform.Field, at subject, value described) {
+	markers, pos := b.program.FieldMarkers(f.Var), b.program.Position(at.pos())
+	isKind := func(kind *model.Kind) bool { return kind.Decl == at.decl }
+	isOptional := markers.On("optional") || markers.On("kubebuilder:validation:Optional") || markers.On("k8s:optional")
+	switch {
+	case f.Key == "metadata" && len(markers.Under("kubebuilder:validation:XValidation")) > 0 && slices.ContainsFunc(b.api.Kinds(), isKind):
+		b.diags.Warnf(pos, "the CEL rule on %s does not reach the CRD", at).Fix("put it on the kind, where it can read self.metadata.name")
+	case f.Inline() && isPointer(f.Type()) && isOptional && value.nodes < mostNodes && len(value.flat().Required) > 0:
+		b.diags.Warnf(pos, "%s is inlined, so its %s is required despite +optional", at, value.flat().Required[0]).
+			Fix("make its fields optional, or give it a JSON key")
 	}
 }
 

@@ -2,11 +2,14 @@ package crdtypes
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
 // prose returns a description as the lines of a comment that no tool takes for more than text. The templates put
@@ -156,6 +159,9 @@ func kindComment(k *kind) []string {
 	if k.hasStatusSubresource() && slices.ContainsFunc(k.root.fields, func(f *field) bool { return f.key == "status" }) {
 		markers = append(markers, "+kubebuilder:subresource:status")
 	}
+	if subresources := k.version().Subresources; subresources != nil && subresources.Scale != nil {
+		markers = append(markers, scaleMarker(subresources.Scale))
+	}
 	if k.root.open {
 		markers = append(markers, preserveMarker)
 	}
@@ -166,4 +172,13 @@ func kindComment(k *kind) []string {
 		markers = append(markers, "+ctrlgen:controller")
 	}
 	return paragraphs(summary, description, deprecation, markers)
+}
+
+// scaleMarker lets the fake clientset scale the kind.
+func scaleMarker(scale *apiextensionsv1.CustomResourceSubresourceScale) string {
+	text := fmt.Sprintf("+kubebuilder:subresource:scale:specpath=%q,statuspath=%q", scale.SpecReplicasPath, scale.StatusReplicasPath)
+	if scale.LabelSelectorPath != nil {
+		text += fmt.Sprintf(",selectorpath=%q", *scale.LabelSelectorPath)
+	}
+	return text
 }

@@ -2,6 +2,8 @@ package markercheck
 
 import (
 	"go/ast"
+	"go/token"
+	"iter"
 	"slices"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
@@ -36,6 +38,9 @@ func (c effectChecker) checkLeftOut(file *source.File) {
 			c.warnf(m, "+%s has no effect in this file, because %s", entry.Name, why).Fix(remedy)
 		}
 	}
+	for _, constant := range c.enumConstants(file) {
+		c.diags.Warnf(c.Source.Fset.Position(constant.Pos()), "%s is not in the enum of its type, because %s", constant.Name, why).Fix(remedy)
+	}
 	for _, spec := range syntax.Types() {
 		name, markers := spec.Name.Name, syntax.TypeMarkers(spec)
 		isKind := markers.On("genclient") || markers.On("kubebuilder:object:root") || markers.On("ctrlgen:controller")
@@ -43,6 +48,47 @@ func (c effectChecker) checkLeftOut(file *source.File) {
 			c.diags.Warnf(c.Source.Fset.Position(spec.Pos()), "nothing is generated for %s in this file, because %s", name, why).
 				Fix(remedy)
 			return
+		}
+	}
+}
+
+// enumConstants returns the constants of a file whose type has +k8s:enum, and that this build lacks.
+func (c effectChecker) enumConstants(file *source.File) (constants []*ast.Ident) {
+	isEnum, built := map[string]bool{}, map[string]bool{}
+	for _, other := range c.Source.In(file.Dir()) {
+		if other.Build() != source.Built {
+			continue
+		}
+		syntax := other.Syntax()
+		for _, spec := range syntax.Types() {
+			isEnum[spec.Name.Name] = c.Types[spec] && syntax.TypeMarkers(spec).On("k8s:enum")
+		}
+		for name := range typedConstants(syntax.AST) {
+			built[name.Name] = true
+		}
+	}
+	for name, typeName := range typedConstants(file.Syntax().AST) {
+		if isEnum[typeName] && !built[name.Name] {
+			constants = append(constants, name)
+		}
+	}
+	return constants
+}
+
+// typedConstants yields the name of each constant that is declared with a type of its package, and that of the type.
+func typedConstants(file *ast.File) iter.Seq2[*ast.Ident, string] {
+	return func(yield func(*ast.Ident, string) bool) {
+		for _, decl := range file.Decls {
+			group, ok := decl.(*ast.GenDecl)
+			if !ok || group.Tok != token.CONST {
+				continue
+			}
+			for _, spec := range group.Specs {
+				value := spec.(*ast.ValueSpec)
+				if typeName, ok := value.Type.(*ast.Ident); ok && !yield(value.Names[0], typeName.Name) {
+					return
+				}
+			}
 		}
 	}
 }
