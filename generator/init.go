@@ -173,7 +173,10 @@ func joinWorkspace(work, dir string, hasCopy bool) []string {
 
 // workspaceOf returns the go.work file that a new module in dir falls under, or "".
 func workspaceOf(dir string) string {
-	if work := os.Getenv("GOWORK"); filepath.IsAbs(work) {
+	switch work := os.Getenv("GOWORK"); {
+	case work == "off":
+		return ""
+	case filepath.IsAbs(work):
 		return work
 	}
 	return scaffold.WorkspaceAbove(dir)

@@ -1,6 +1,7 @@
 package generator
 
 import (
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/admission"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/clients"
@@ -11,6 +12,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/register"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/webhookmanifests"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/wiring"
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // outputs is the one list of all outputs.
@@ -30,3 +32,17 @@ func outputs() []output.Output {
 
 // Outputs returns the names that [Options.Only] takes. "controller" includes "rbac".
 func Outputs() []string { return output.Names(outputs()) }
+
+// selectOutputs returns those that a run writes.
+func selectOutputs(opts Options, proj *project.Project, diags *diag.List) output.Selection {
+	selected := output.Select(outputs(), opts.Only, proj.Config.Skip, diags)
+	if len(proj.Config.WebhookManifests) == 0 {
+		selected = selected.Without(webhookmanifests.Name)
+	}
+	for _, skipped := range proj.Config.Skip {
+		if skipped.Value == wiring.Name && len(opts.AddControllers)+len(opts.AddWebhooks) > 0 {
+			diags.Errorf(skipped.Pos, "nothing can be added to the output %s, which the project skips", skipped.Value).Fix("take it out of skip")
+		}
+	}
+	return selected
+}

@@ -63,7 +63,7 @@ func open(ctx context.Context, opts Options, diags *diag.List) (workspace, error
 	if proj == nil {
 		return workspace{}, diag.ErrReported
 	}
-	selected := output.Select(outputs(), opts.Only, proj.Config.Skip, diags)
+	selected := selectOutputs(opts, proj, diags)
 	goFiles := source.NewReader(proj)
 	module, err := gomod.Open(ctx, proj.ModuleDir, gomod.Environment{WorkDir: opts.Dir, Vars: opts.goVars}, goFiles)
 	if err != nil {

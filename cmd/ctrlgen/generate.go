@@ -90,6 +90,9 @@ func summarize(w io.Writer, plan *generator.Plan) {
 			fmt.Fprintf(w, "created %s, which is yours to edit\n", change.Path)
 		case change.New == nil:
 			removed++
+			if path.Ext(change.Path) == ".yaml" {
+				fmt.Fprintf(w, "removed %s\n", change.Path)
+			}
 		case isSettings(change):
 			fmt.Fprintf(w, "updated %s\n", change.Path)
 			for _, line := range moddiff.Describe(change.Old, change.New) {

@@ -62,7 +62,7 @@ func Build(proj *project.Project, api *model.API, service func() model.Service, 
 			checks.Go(diag.Guard(func() error { return b.validate(def) }))
 			b.warnOfVersions(def)
 			b.warnOfApply(def)
-			b.refuseDroppedVersions(def, api.Outside)
+			b.refuseDroppedVersions(def)
 		}
 	}
 	b.checkNames(built)

@@ -10,7 +10,6 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
-	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
 // place gives each CRD its files. One that exists is replaced where it lies.
@@ -39,7 +38,7 @@ func (b *builder) place(built []definition) model.CRDs {
 		crds.Stale = append(crds.Stale, b.staleCopies(def, outputs, crds.Stale)...)
 	}
 	for _, m := range b.proj.Manifests {
-		if m.CRD != nil && m.Author == project.Ctrlgen && !b.api.MayDeclare(m.CRD.Group) {
+		if m.CRD != nil && m.Author == project.Ctrlgen && b.mayPrune(m) {
 			crds.Earlier = append(crds.Earlier, m.File)
 		}
 	}
@@ -160,42 +159,6 @@ func (b *builder) checkKindNames() {
 		if !slices.Contains(known, name.Value) {
 			b.diags.Warnf(name.Pos, "the project has no kind and no group %s", name.Value).
 				Fix("%s", diag.Choose(name.Value, slices.Compact(slices.Clone(known))))
-		}
-	}
-}
-
-// Keeps returns the rule for a version that lies outside a run's inputs. A CRD keeps each version that it has, and a
-// new one gets those for which isUsualInput is true.
-func Keeps(proj *project.Project, isUsualInput func(dir string) bool) func(*model.Kind) bool {
-	return func(kind *model.Kind) bool {
-		existing := proj.Outputs(project.GroupKind{Group: kind.Package.Group, Kind: kind.Kind})
-		if len(existing) == 0 {
-			return isUsualInput(proj.Rel(kind.Package.Dir))
-		}
-		return slices.ContainsFunc(
-			existing,
-			func(d project.Definition) bool { return slices.Contains(d.Versions(), kind.Package.Version) },
-		)
-	}
-}
-
-// refuseDroppedVersions reports a version that a CRD would lose only because its package is not read.
-func (b *builder) refuseDroppedVersions(def definition, outside []model.Outside) {
-	unreadable := slices.IndexFunc(outside, func(o model.Outside) bool { return o.MayHide(def.Kinds[0]) })
-	for _, existing := range b.proj.Outputs(def.Kinds[0].GroupKind()) {
-		for _, version := range existing.Versions() {
-			if slices.ContainsFunc(def.Kinds, func(k *model.Kind) bool { return k.Package.Version == version }) {
-				continue
-			}
-			pos := diag.Position{Filename: b.proj.Abs(existing.Path)}
-			const problem, otherwise = "this CRD would lose its version %s, which may be in %s", "or delete this file, if the version is meant to go"
-			if unreadable >= 0 {
-				b.diags.Errorf(pos, problem, version, outside[unreadable].ImportPath).
-					Fix("that package cannot be read whole: name it as an input to see why; " + otherwise)
-			} else if module, ok := source.OtherModuleWith(b.proj, def.Kinds[0].Name, version); ok {
-				b.diags.Errorf(pos, problem, version, "the module "+module.Path).
-					Fix("put `modules: [%s]` in %s to make it part of the project; "+otherwise, module.Dir, config.FileName)
-			}
 		}
 	}
 }

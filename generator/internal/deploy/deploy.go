@@ -85,7 +85,7 @@ func (s survey) fill(file model.RoleFile, permissions []model.Permission) model.
 	}
 	if existing, ok := s.Manifests.At(file.Path); ok && file.Adopts && existing.Author == project.User {
 		held, _ := ReadRoles(existing.Content)
-		file.Changes = Changes(held, file.Roles)
+		file.Changes = append(Changes(held, file.Roles), otherLosses(existing.Content)...)
 	}
 	return file
 }

@@ -85,3 +85,18 @@ func ReadRoles(content []byte) (roles []model.Role, generated bool) {
 	}
 	return roles, generated
 }
+
+// otherLosses describes what a file of roles has beside grants, and so loses when it is replaced.
+func otherLosses(content []byte) []string {
+	held, err := decodeRoles(content)
+	if err != nil {
+		return []string{"it did not parse, so its earlier grants are not listed: compare them by hand"}
+	}
+	var lines []string
+	for _, role := range held {
+		if len(role.Labels)+len(role.Annotations) > 0 || role.AggregationRule != nil {
+			lines = append(lines, fmt.Sprintf("%s %s loses its labels, annotations and aggregation rule", role.Kind, role.Name))
+		}
+	}
+	return lines
+}

@@ -52,14 +52,18 @@ func (s survey) chooseRoleFile(permissions []model.Permission) model.RoleFile {
 	return beside
 }
 
-// holdsOnlyRoles is false for a file with another object in it, which the plan then reports as being in the way.
+// holdsOnlyRoles is false for a file with another object in it, which the plan then reports as being in the way. It goes by
+// the text too, since a template of Helm does not parse.
 func (s survey) holdsOnlyRoles(file string) bool {
 	existing, _ := s.Manifests.At(file)
-	held, _ := decodeRoles(existing.Content) // Objects has the documents that precede a fault
+	held, _ := decodeRoles(existing.Content)
 	isOther := func(kind string) bool { return kind != "" && kind != "ClusterRole" && kind != "Role" }
 	return !slices.ContainsFunc(existing.Objects, func(o project.Object) bool { return isOther(o.Kind) }) &&
-		!slices.ContainsFunc(held, func(r rbacv1.ClusterRole) bool { return isOther(r.Kind) }) && !existing.HoldsCRD
+		!slices.ContainsFunc(held, func(r rbacv1.ClusterRole) bool { return isOther(r.Kind) }) && !existing.HoldsCRD &&
+		!slices.ContainsFunc(kindLine.FindAllSubmatch(existing.Content, -1), func(m [][]byte) bool { return isOther(string(m[1])) })
 }
+
+var kindLine = regexp.MustCompile(`(?m)^kind: *["']?([^\s"'#]+)`)
 
 // keptRoleName returns the name that the project's own bindings expect.
 func (s survey) keptRoleName(file string, permissions []model.Permission) string {

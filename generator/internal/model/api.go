@@ -29,6 +29,7 @@ type API struct {
 	NearMiss *load.TypeDecl
 
 	// optionalByDefault holds the packages whose fields are optional unless they are marked as required.
+	blindSpots        []Outside
 	optionalByDefault map[*load.Package]bool
 }
 
@@ -116,6 +117,7 @@ func Build(program *load.Program, scope Scope, choices Choices, diags *diag.List
 			api.Outside = append(api.Outside, Outside{ImportPath: missing.Path, Unreadable: true})
 		}
 	}
+	api.blindSpots = b.blindSpots(api.Packages)
 	var referenced []*Kind
 	for _, pkg := range api.Referenced {
 		referenced = append(referenced, pkg.Kinds...)

@@ -17,9 +17,11 @@ type Scope struct {
 	Keeps func(*Kind) bool
 }
 
-// Outside is an API package of the project that is not among the inputs.
+// Outside is an API package of the project that is not among the inputs, or the part of an input that the model may lack.
 type Outside struct {
 	ImportPath string
+	// Version is empty unless it is an input.
+	Version string
 	// Group is empty if it is not known.
 	Group string
 	// Unreadable is true if the package may have kinds that the model lacks.
@@ -61,6 +63,20 @@ func (b builder) readOutside(api *API, loaded *load.Package, scope Scope) {
 	}
 }
 
+// blindSpots returns what the model may lack of each input, for a build constraint or a slip in a marker.
+func (b builder) blindSpots(inputs []*Package) []Outside {
+	var spots []Outside
+	for _, pkg := range inputs {
+		if pkg.Local {
+			spots = append(spots, Outside{
+				ImportPath: pkg.PkgPath, Group: pkg.Group, Version: pkg.Version,
+				Unreadable: b.program.ExcludesAPI(pkg.Package), Unmarked: unmarkedKinds(pkg),
+			})
+		}
+	}
+	return spots
+}
+
 func unmarkedKinds(pkg *Package) []string {
 	var names []string
 	for _, decl := range pkg.Decls {
@@ -73,9 +89,15 @@ func unmarkedKinds(pkg *Package) []string {
 	return names
 }
 
-// MayHide reports whether the package may have a version of a kind that the model lacks.
-func (o Outside) MayHide(kind *Kind) bool {
-	return (o.Group == "" || o.Group == kind.Package.Group) && (o.Unreadable || slices.Contains(o.Unmarked, kind.Name))
+// Hider returns a package that may have a version of a kind that the model lacks. kind is the name of its Go type.
+func (api *API) Hider(group, version, kind string) (Outside, bool) {
+	for _, o := range slices.Concat(api.Outside, api.blindSpots) {
+		fits := (o.Group == "" || o.Group == group) && (o.Version == "" || o.Version == version)
+		if fits && (o.Unreadable || slices.Contains(o.Unmarked, kind)) {
+			return o, true
+		}
+	}
+	return Outside{}, false
 }
 
 // isOtherVersion reports whether the inputs have the kind, and not in this version.

@@ -27,6 +27,8 @@ func Names(outputs []Output) []string {
 type Selection struct {
 	all           []Output
 	only, skipped map[string]bool
+	// absent are those that a project has only if it asks for them, and that this one lacks.
+	absent []string
 }
 
 // Select applies --only and skip to the outputs.
@@ -70,8 +72,16 @@ func (s Selection) checkDependents(skipped config.Text, diags *diag.List) {
 	}
 }
 
+// Without returns the selection of a project that has not asked for some outputs.
+func (s Selection) Without(names ...string) Selection {
+	s.absent = slices.Concat(s.absent, names)
+	return s
+}
+
 // Has reports whether the run writes an output.
-func (s Selection) Has(name string) bool { return !s.skipped[name] && (!s.Partial() || s.only[name]) }
+func (s Selection) Has(name string) bool {
+	return !s.skipped[name] && !slices.Contains(s.absent, name) && (!s.Partial() || s.only[name])
+}
 
 // Skips reports whether the project does without an output.
 func (s Selection) Skips(name string) bool { return s.skipped[name] }

@@ -106,7 +106,7 @@ func DefinitionsIn(name string, content []byte) []Definition {
 			d.GroupKind = groupKindOf(document)
 		}
 		switch {
-		case author == Ctrlgen || bytes.Contains(head, ctrlgenComment):
+		case author == Ctrlgen && objects == 1 || bytes.Contains(head, ctrlgenComment):
 			d.Author = Ctrlgen
 		case bytes.Contains(head, []byte("controller-gen.kubebuilder.io/version")):
 			d.Author = ControllerGen

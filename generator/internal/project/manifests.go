@@ -39,7 +39,6 @@ type Object struct {
 
 var (
 	crdKind       = regexp.MustCompile(`(?m)^(- |  )?kind: ["']?CustomResourceDefinition\b`)
-	anyKind       = regexp.MustCompile(`(?m)^kind:`)
 	controllerGen = regexp.MustCompile(`(?m)^    controller-gen\.kubebuilder\.io/version: `)
 	versionsKey   = regexp.MustCompile(`(?m)^  versions:`)
 )
@@ -81,7 +80,7 @@ func (m Manifest) generatedCRD() *GroupKind {
 	if at := versionsKey.FindIndex(head); at != nil {
 		head = head[:at[0]]
 	}
-	if m.Author != Ctrlgen && (!controllerGen.Match(head) || len(anyKind.FindAllIndex(m.Content, 2)) > 1) {
+	if m.Author != Ctrlgen && !controllerGen.Match(head) || holdsSeveralObjects(m.Content) {
 		return nil
 	}
 	var doc crdDocument
@@ -89,6 +88,12 @@ func (m Manifest) generatedCRD() *GroupKind {
 		return nil
 	}
 	return &GroupKind{Group: doc.Spec.Group, Kind: doc.Spec.Names.Kind}
+}
+
+// holdsSeveralObjects is faster than a regular expression, which counts for a large CRD.
+func holdsSeveralObjects(content []byte) bool {
+	count := bytes.Count(content, []byte("\nkind:"))
+	return count > 1 || count == 1 && bytes.HasPrefix(content, []byte("kind:"))
 }
 
 // Manifests are in the order of a walk through the project.
