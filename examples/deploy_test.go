@@ -129,30 +129,55 @@ type KINDList struct {
 }
 `
 
-func TestManifestsFollowKindsThatComeAndGo(t *testing.T) {
-	c, dir := testcluster.Shared(t, testcluster.List), t.TempDir()
-	write := func(name, content string) {
-		exampletest.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777))
-		exampletest.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666))
-	}
+// project is a module named my-shop, in a folder that lasts for the test.
+type project struct {
+	t   *testing.T
+	dir string
+}
+
+func newProject(t *testing.T) project {
+	p := project{t, t.TempDir()}
 	const self = "github.com/ctrlgen/ctrlgen"
 	checkout, err := filepath.Abs("..")
 	exampletest.Must(t, err)
 	for name, more := range map[string]string{"go.sum": "", "go.mod": fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", self, checkout)} {
 		content, err := os.ReadFile(filepath.Join(checkout, name))
 		exampletest.Must(t, err)
-		write(name, strings.Replace(string(content), "module "+self, "module example.com/My_Shop/v2", 1)+more)
+		p.write(name, strings.Replace(string(content), "module "+self, "module example.com/My_Shop/v2", 1)+more)
 	}
-	addKind := func(kind string) {
-		write("api/shop/v1/"+strings.ToLower(kind)+".go", strings.NewReplacer("KIND", kind, "'", "`").Replace(kindSource))
+	return p
+}
+
+func (p project) write(name, content string) {
+	exampletest.Must(p.t, os.MkdirAll(filepath.Dir(filepath.Join(p.dir, name)), 0o777))
+	exampletest.Must(p.t, os.WriteFile(filepath.Join(p.dir, name), []byte(content), 0o666))
+}
+
+func (p project) remove(names ...string) {
+	for _, name := range names {
+		exampletest.Must(p.t, os.Remove(filepath.Join(p.dir, name)))
 	}
+}
+
+func (p project) addKind(kind string) {
+	p.write("api/shop/v1/"+strings.ToLower(kind)+".go", strings.NewReplacer("KIND", kind, "'", "`").Replace(kindSource))
+}
+
+func (p project) generate(options generator.Options) {
+	p.t.Helper()
+	options.Dir = p.dir
+	plan, err := generator.Generate(p.t.Context(), options)
+	exampletest.Must(p.t, err)
+	exampletest.Must(p.t, plan.Apply())
+}
+
+func TestManifestsFollowKindsThatComeAndGo(t *testing.T) {
+	c, p := testcluster.Shared(t, testcluster.List), newProject(t)
 	check := func(want map[string]bool) {
 		t.Helper()
-		plan, err := generator.Generate(t.Context(), generator.Options{Dir: dir})
-		exampletest.Must(t, err)
-		exampletest.Must(t, plan.Apply())
-		built := deploy(t, c, dir, "my-shop")
-		trySamples(t, c, dir)
+		p.generate(generator.Options{})
+		built := deploy(t, c, p.dir, "my-shop")
+		trySamples(t, c, p.dir)
 		for plural, present := range want {
 			if strings.Contains(built, "name: "+plural+".shop.example.com") != present {
 				t.Errorf("the manifests have the CRD of %s: %v, want %v", plural, !present, present)
@@ -161,12 +186,10 @@ func TestManifestsFollowKindsThatComeAndGo(t *testing.T) {
 		}
 	}
 
-	addKind("Widget")
+	p.addKind("Widget")
 	check(map[string]bool{"widgets": true, "gadgets": false})
-	addKind("Gadget")
+	p.addKind("Gadget")
 	check(map[string]bool{"widgets": true, "gadgets": true})
-	for _, name := range []string{"api/shop/v1/widget.go", "internal/controller/widget/reconciler.go", "internal/controller/widget/reconciler_test.go"} {
-		exampletest.Must(t, os.Remove(filepath.Join(dir, name)))
-	}
+	p.remove("api/shop/v1/widget.go", "internal/controller/widget/reconciler.go", "internal/controller/widget/reconciler_test.go")
 	check(map[string]bool{"widgets": false, "gadgets": true})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/adopt"
 	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/plan"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
@@ -175,7 +176,7 @@ func readRepository(ctx context.Context, opts Options, inputs []string, diags *d
 			Fix("run `ctrlgen generate`")
 		return repo, diag.ErrReported
 	}
-	permissions := resolve.Permissions(nil, nil, nil, in.declared.rules)
+	permissions := resolve.Permissions(new(model.API), nil, nil, nil, in.declared.rules)
 	return adopt.Repository{
 		Project: ws.project, Source: ws.source, API: in.api, Permissions: permissions, ClientGo: ws.module.ClientGo(ctx),
 	}, nil

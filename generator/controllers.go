@@ -15,8 +15,11 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/chart"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/crd"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/kustomize"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/rbac"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/samples"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/webhookmanifests"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/wiring"
 	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
@@ -58,10 +61,10 @@ func complete(opts Options, ws workspace, in reading, m model.Model, diags *diag
 	unreconciled := resolver.Unreconciled(m.Controllers, opts.AddControllers)
 	unadmitted := resolver.Unadmitted(m.Webhooks, opts.AddWebhooks)
 
-	samples := sample.NewMaker(definitions(crds, in.types))
+	maker := sample.NewMaker(definitions(crds, in.types))
 	var skeletons emit.Result
 	if sound {
-		drafter := scaffold.Skeletons{Paths: m.Paths, Source: in.source, Samples: samples}
+		drafter := scaffold.Skeletons{Paths: m.Paths, Source: in.source, Samples: maker}
 		if len(opts.Inputs) > 0 {
 			drafter.FromArguments = in.types
 		}
@@ -85,15 +88,31 @@ func complete(opts Options, ws workspace, in reading, m model.Model, diags *diag
 		Managed:          len(m.Controllers) > 0 || m.Manager != nil,
 		Hosted:           m.Manager != nil && m.Manager.Hosted,
 		JoinsWithCertDir: m.Manager != nil && m.Manager.JoinsWithCertDir,
-		Permissions:      resolve.Permissions(m.Controllers, m.Webhooks, m.Conversions, in.declared.rules),
+		Permissions:      resolve.Permissions(m.API, m.Controllers, m.Webhooks, m.Conversions, in.declared.rules),
 		Conversions:      m.Conversions,
 		Webhooks:         m.Webhooks,
 		WithoutRBAC:      ws.outputs.Skips(rbac.Name),
+		WithoutKustomize: ws.outputs.Skips(kustomize.Name),
+		WithSamples:      ws.outputs.Has(samples.Name),
+		Charts:           chartDirs(opts, ws),
+		NewChart:         opts.AddChart,
 		CRDs:             m.CRDs,
+		Built:            crds,
 		Inputs:           in.types,
-		Samples:          samples,
+		Samples:          maker,
 	}, diags.Stage())
 	return &m, skeletons, nil
+}
+
+// chartDirs returns the folders of the charts that the run writes.
+func chartDirs(opts Options, ws workspace) []string {
+	switch {
+	case !ws.outputs.Has(chart.Name):
+		return nil
+	case opts.AddChart:
+		return []string{ws.project.NewChartDir()}
+	}
+	return ws.project.Charts
 }
 
 func reportedUnless(sound bool) error {

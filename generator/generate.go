@@ -33,6 +33,8 @@ type Options struct {
 	AddControllers []string
 	// AddWebhooks does the same with an admission webhook. Default: none.
 	AddWebhooks []string
+	// AddChart also writes a Helm chart, whose values and templates are then the user's. Default: false.
+	AddChart bool
 	// Progress is told what the run is doing, from any goroutine. Default: nobody is told.
 	Progress func(activity string)
 

@@ -127,7 +127,7 @@ func compare(
 		plan.Request{Files: files, Licence: licence, Prunable: slices.Concat(prunable, staleRuntime)},
 		diags,
 	)
-	if opts.AddAPI != nil || len(opts.AddControllers)+len(opts.AddWebhooks) > 0 {
+	if opts.AddAPI != nil || opts.AddChart || len(opts.AddControllers)+len(opts.AddWebhooks) > 0 {
 		plan.RefuseLosses(proj.Paths, files, changes, diags)
 	}
 	return &Plan{

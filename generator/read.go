@@ -18,6 +18,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/markercheck"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/chart"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/clients"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/rbac"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
@@ -69,7 +70,8 @@ func read(ctx context.Context, opts Options, ws workspace, diags *diag.List) (re
 	}
 
 	if ws.outputs.Needs(output.Controllers) {
-		in.declared = readDeclarations(in.source, slices.Concat(opts.AddControllers, opts.AddWebhooks), !ws.outputs.Skips(rbac.Name), diags.Stage())
+		withRules := !ws.outputs.Skips(rbac.Name) || ws.outputs.Has(chart.Name)
+		in.declared = readDeclarations(in.source, slices.Concat(opts.AddControllers, opts.AddWebhooks), withRules, diags.Stage())
 	}
 	scope := scopeOf(ws, in, diags)
 	request := loadRequest(ws, in.source, in.inputs)

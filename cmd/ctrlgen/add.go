@@ -13,13 +13,13 @@ import (
 func addCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add",
-		Short: "Add a kind, a controller or a webhook to a project",
-		Long: `Add writes the files of a new kind, controller or webhook, and generates the project.
+		Short: "Add a kind, a controller, a webhook or a Helm chart to a project",
+		Long: `Add writes the files of a new kind, controller, webhook or chart, and generates the project.
 It overwrites no file of yours, and a run that fails changes nothing.`,
 		Example: `  ctrlgen add api Gadget
   ctrlgen add controller Gadget`,
 	}
-	cmd.AddCommand(addAPICommand(), addControllerCommand(), addWebhookCommand())
+	cmd.AddCommand(addAPICommand(), addControllerCommand(), addWebhookCommand(), addChartCommand())
 	requireSubcommand(cmd)
 	return cmd
 }
@@ -107,6 +107,28 @@ KIND is named as for add controller.`,
 			}
 			sayNext(cmd, [2]string{"go test ./...", "after putting your logic in Default and Validate"})
 			return nil
+		},
+	}
+}
+
+func addChartCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "chart",
+		Short: "Write a Helm chart that installs the project",
+		Long: `Add chart writes a Helm chart into charts/NAME, from where you may move it. Its
+values and templates are yours, but for templates/generated: there, generate keeps
+the CRDs, the RBAC rules and the webhooks current.`,
+		Example: "  ctrlgen add chart",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usageError(cmd, fmt.Sprintf("`%s` takes no argument", cmd.CommandPath()))
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := extend(cmd, generator.Options{AddChart: true})
+			return err
 		},
 	}
 }

@@ -1,1 +1,3 @@
 inputs: [./api/...]
+rbac:
+  leastPrivilege: true

@@ -14,7 +14,8 @@ var stages = []string{
 	"diag", "lock", "scratch", "gitfiles", "yamlnode", "config", "marker", "project", "emit",
 	"source", "markercheck", "declare", "crdread", "crdtypes", "input", "gomod", "load", "crdinput",
 	"jsonform", "model", "crddiff", "crdschema", "sample", "compat", "resolve", "scaffold", "deploy", "adopt",
-	"output", "scheme", "resources", "deepcopy", "register", "clients", "crd", "wiring", "kustomize", "admission", "rbac", "webhookmanifests",
+	"output", "scheme", "resources", "webhooks", "deepcopy", "register", "clients", "crd", "wiring", "kustomize", "admission", "rbac", "webhookmanifests",
+	"dockerfile", "samples", "chart",
 	"plan",
 }
 

@@ -1,7 +1,6 @@
 package testcluster
 
 import (
-	"io"
 	"net"
 	"slices"
 	"sync"
@@ -10,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ctrlgen/ctrlgen/internal/testpod/relay"
 )
 
 // serviceLag is how late a Service follows its replicas' probes.
@@ -57,23 +58,15 @@ func (c *Cluster) Service(t testing.TB, namespace, name string) *Service {
 }
 
 func (s *Service) forward(caller net.Conn) {
-	defer caller.Close()
 	s.mu.Lock()
 	s.turn++
 	endpoints, turn := slices.Clone(s.endpoints), s.turn
 	s.mu.Unlock()
 	if len(endpoints) == 0 {
+		caller.Close()
 		return
 	}
-	replica, err := net.Dial("tcp", endpoints[turn%len(endpoints)])
-	if err != nil {
-		return
-	}
-	go func() {
-		defer replica.Close()
-		_, _ = io.Copy(replica, caller) // the API server reports a broken connection
-	}()
-	_, _ = io.Copy(caller, replica)
+	relay.Forward(caller, "tcp", endpoints[turn%len(endpoints)])
 }
 
 // Follow adds a replica, which gets connections while its probe passes, 2 seconds late.

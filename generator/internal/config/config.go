@@ -34,12 +34,22 @@ type Config struct {
 	LeaveAlone []Text `yaml:"leaveAlone"`
 	// Roles are the files of generated roles. The first is the manager's.
 	Roles []Role `yaml:"roles"`
+	// RBAC tunes the generated roles.
+	RBAC RBAC `yaml:"rbac"`
 	// WebhookManifests are the files that +kubebuilder:webhook markers give.
 	WebhookManifests []WebhookManifest `yaml:"webhookManifests"`
 	// Clients tunes the four client outputs.
 	Clients Clients `yaml:"clients"`
 	// Compat tunes the check for breaking changes.
 	Compat Compat `yaml:"compat"`
+}
+
+// RBAC tunes the generated roles.
+type RBAC struct {
+	// LeastPrivilege gives Roles for the namespaces that markers and the manager's Deployment name. Default: one ClusterRole.
+	LeastPrivilege bool `yaml:"leastPrivilege"`
+	// Aggregate adds the viewer and editor roles to Kubernetes' view, edit and admin.
+	Aggregate bool `yaml:"aggregate"`
 }
 
 // Compat holds the settings of `ctrlgen compat`.

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"strings"
 	"unicode"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
@@ -118,11 +116,4 @@ func (s survey) unserved(webhooks []*model.Webhook) []model.Configuration {
 		}
 	}
 	return gone
-}
-
-func namesCertDir(container corev1.Container) bool {
-	return slices.ContainsFunc(slices.Concat(container.Command, container.Args), func(word string) bool {
-		flag, dir, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
-		return flag == "webhook-cert-dir" && (!hasValue || dir != "")
-	})
 }

@@ -5,7 +5,8 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdinput"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
@@ -26,29 +27,76 @@ type Request struct {
 	Permissions      []model.Permission
 	Webhooks         []*model.Webhook
 	Conversions      model.Conversions
-	// WithoutRBAC is true if the project skips that output.
-	WithoutRBAC bool
-	// CRDs are those that the run writes, and Inputs those that the user gave.
-	CRDs    model.CRDs
-	Inputs  crdinput.Types
-	Samples *sample.Maker
+	// These are true if the project skips that output, and WithSamples if the run writes that one.
+	WithoutRBAC, WithoutKustomize, WithSamples bool
+	// Charts are the folders of those that the run writes. NewChart is true if it adds the one among them.
+	Charts   []string
+	NewChart bool
+	// CRDs are those that the run writes, Built those that the project's kinds give, and Inputs those that the user gave.
+	CRDs, Built model.CRDs
+	Inputs      crdinput.Types
+	Samples     *sample.Maker
 }
 
 // Describe returns the project's deployment.
 func Describe(proj *project.Project, request Request, diags *diag.List) model.Deployment {
 	s := survey{proj}
-	d := model.Deployment{Name: proj.Name(), WithoutRBAC: request.WithoutRBAC, EarlierRBAC: s.earlierRBAC(), Unserved: s.unserved(request.Webhooks)}
-	if len(request.Webhooks)+len(request.Conversions.Served()) == 0 {
-		if s.hasAdmission() {
-			d.ListsGoneAdmission = s.overlayOf(project.AdmissionDir).Path
-		}
-		return s.describeRoles(d, request, diags)
+	d := model.Deployment{
+		Name: proj.Name(), WithoutRBAC: request.WithoutRBAC, WithoutKustomize: request.WithoutKustomize,
+		EarlierRBAC: s.earlierRBAC(), Unserved: s.unserved(request.Webhooks),
 	}
-	d.Admission = s.admission(request, diags)
-	request.Permissions = slices.Concat(request.Permissions, d.Admission.Permissions(request.Webhooks, request.Conversions))
+	declared := request.Permissions
+	if len(request.Webhooks)+len(request.Conversions.Served()) > 0 {
+		d.Admission = s.admission(request, diags)
+		request.Permissions = slices.Concat(declared, d.Admission.Permissions(request.Webhooks, request.Conversions))
+	} else if s.hasAdmission() {
+		d.ListsGoneAdmission = s.overlayOf(project.AdmissionDir).Path
+	}
 	d = s.describeRoles(d, request, diags)
-	d.Admission.Role = s.secretRole(d)
+	if d.Admission != nil {
+		d.Admission.Role = s.secretRole(d)
+	}
+	if request.WithSamples {
+		s.checkSamples(request, diags)
+	}
+	if d.Installation == nil && len(request.Charts) == 0 {
+		return d
+	}
+
+	crds := s.installedCRDs(request, diags)
+	if d.Installation != nil {
+		d.Installation.AccessRoles = s.accessRoles(crds, s.checksScrapes(d, request))
+	}
+	request.Permissions = declared // a chart has its own rules for a certificate
+	for _, dir := range request.Charts {
+		d.Charts = append(d.Charts, s.chart(dir, request, crds))
+	}
 	return d
+}
+
+// checksScrapes reports whether ctrlgen's manager is deployed with --metrics-secure, as one that is scaffolded now is.
+func (s survey) checksScrapes(d model.Deployment, request Request) bool {
+	isScaffolded := d.Installation != nil && !d.Installation.HasManifest && !request.WithoutKustomize
+	return request.Managed && !request.Hosted && (isScaffolded || s.securesMetrics())
+}
+
+// accessRoles leaves out those that the user has written.
+func (s survey) accessRoles(crds []*apiextensionsv1.CustomResourceDefinition, withMetrics bool) []model.AccessRole {
+	if s.Manifests.WrittenBy(project.User, s.inRBAC(project.AccessFile)) {
+		return nil
+	}
+	roles := model.AccessRoles(crds)
+	if withMetrics {
+		roles = append(roles, model.MetricsReader())
+	}
+	for i := range roles {
+		roles[i].Name = s.Name() + "-" + roles[i].Name
+		if !s.Config.RBAC.Aggregate {
+			roles[i].AggregatesTo = nil
+		}
+	}
+	taken := s.roles(project.ConfigDir).ByUser()
+	return slices.DeleteFunc(roles, func(role model.AccessRole) bool { return taken.Named(role.Name) })
 }
 
 // describeRoles adds the files of roles, and the installation if that is ctrlgen's to write.
@@ -73,15 +121,24 @@ func (s survey) describeRoles(d model.Deployment, request Request, diags *diag.L
 	default:
 		return d
 	}
+	if s.checksScrapes(d, request) {
+		permissions = slices.Concat(permissions, model.MetricsPermissions())
+	}
 	d.RoleFiles = []model.RoleFile{s.fill(chosen, permissions)}
 	return d
 }
 
 // fill gives a file the roles for some permissions.
 func (s survey) fill(file model.RoleFile, permissions []model.Permission) model.RoleFile {
+	hadClusterRole := slices.ContainsFunc(permissions, func(p model.Permission) bool { return p.Namespace == "" && p.Role == "" })
+	if s.Config.RBAC.LeastPrivilege {
+		permissions = model.Narrow(permissions, s.watchedNamespaces())
+	}
 	file.Roles = model.Roles(permissions, file.RoleName)
-	if len(file.Roles) == 0 {
-		file.Roles = []model.Role{{Name: file.RoleName}} // a kustomization or a binding may refer to it
+	isUsual := func(role model.Role) bool { return role.Name == file.RoleName && role.Namespace == "" }
+	// A kustomization or a binding may refer to it. And an apply would leave the rules of one that is no longer listed.
+	if len(file.Roles) == 0 || hadClusterRole && !slices.ContainsFunc(file.Roles, isUsual) {
+		file.Roles = slices.Insert(file.Roles, 0, model.Role{Name: file.RoleName})
 	}
 	if existing, ok := s.Manifests.At(file.Path); ok && file.Adopts && existing.Author == project.User {
 		held, _ := ReadRoles(existing.Content)
@@ -109,7 +166,9 @@ func (s survey) installation(request Request) *model.Installation {
 		CRDsElsewhere:    slices.ContainsFunc(inputs, func(name string) bool { return !inCRDDir(name) }),
 		Manifest:         path.Join(project.ManagerDir, "manager.yaml"),
 		HasKustomization: s.Manifests.UserKustomizes(project.ConfigDir),
-		Samples:          s.missingSamples(request.API, request.Samples),
+	}
+	if request.WithSamples {
+		in.Samples = s.missingSamples(request.API, request.Samples)
 	}
 	in.LeaseRoles = model.Roles([]model.Permission{model.LeasePermission(in.Account.Namespace)}, s.Name()+"-leader-election")
 	if found := s.Manifests.Objects(project.ConfigDir, "Deployment"); len(found) > 0 {
@@ -132,55 +191,4 @@ func (s survey) account() model.Account {
 		Namespace: cmp.Or(found[0].Metadata.Namespace, account.Namespace),
 		Exists:    true,
 	}
-}
-
-// crdFiles returns the files that will hold CRDs once the run is applied.
-func (s survey) crdFiles(request Request) []string {
-	var files []string
-	for _, crd := range request.CRDs.All {
-		files = append(files, crd.Files...)
-	}
-	for _, bundle := range request.CRDs.Bundles {
-		files = append(files, bundle.Path)
-	}
-	for _, m := range s.Manifests {
-		if m.HoldsCRD && !slices.Contains(request.CRDs.Earlier, m.File) {
-			files = append(files, m.Path)
-		}
-	}
-	for _, crd := range request.Inputs.CRDs {
-		files = append(files, s.Rel(crd.Pos().Filename))
-	}
-	return files
-}
-
-// missingSamples makes one for each resource that has a CRD and no sample yet.
-func (s survey) missingSamples(api *model.API, maker *sample.Maker) []model.Sample {
-	var samples []model.Sample
-	for _, resource := range api.Resources {
-		kind := sampledVersion(api, resource, maker)
-		if kind == nil {
-			continue
-		}
-		group := kind.Package.Group
-		name := path.Join(project.SamplesDir, strings.ToLower(group+"_"+kind.Package.Version+"_"+kind.Kind)+".yaml")
-		inGroup := func(o project.Object) bool { return path.Dir(o.APIVersion) == group }
-		if !s.Exists(name) && !slices.ContainsFunc(s.Manifests.Objects(project.SamplesDir, kind.Kind), inGroup) {
-			made := maker.Of(kind)
-			samples = append(samples, model.Sample{Path: name, Manifest: made.Manifest, Valid: made.Valid})
-		}
-	}
-	return samples
-}
-
-// sampledVersion returns the stored version if that is an input, or else the first served one that is, or nil.
-func sampledVersion(api *model.API, resource *model.Resource, maker *sample.Maker) *model.Kind {
-	var chosen *model.Kind
-	for _, kind := range resource.Versions {
-		_, version := maker.Definition(kind)
-		if version != nil && slices.Contains(api.Packages, kind.Package) && (chosen == nil || version.Storage) {
-			chosen = kind
-		}
-	}
-	return chosen
 }

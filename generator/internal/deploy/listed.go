@@ -25,12 +25,40 @@ func isSameRole(a, b config.Role) bool {
 // user's, unless ctrlgen has written them so far.
 func (s survey) describeListed(d model.Deployment, request Request, diags *diag.List) model.Deployment {
 	listed := s.Config.Roles
+	fed := s.feed(request.Permissions, diags)
+	switch {
+	case !request.Managed:
+	case s.bindsAlready():
+		d.Installation = s.installation(request)
+	case !request.Hosted && !s.userGrantsLeases(s.Layout.Roles[0]):
+		fed[0] = append(fed[0], model.LeasePermission(""))
+	}
+	if s.checksScrapes(d, request) {
+		fed[0] = append(fed[0], model.MetricsPermissions()...)
+	}
+	for i, role := range listed {
+		if isSameRole(role, listed[0]) {
+			fed[i] = fed[0]
+		}
+		name := s.Layout.Roles[i]
+		file := model.RoleFile{Path: name, Adopts: s.holdsOnlyRoles(name), Unbound: !s.Exists(name) && d.Installation == nil}
+		file.RoleName = cmp.Or(role.Name.Value, s.keptRoleName(name, fed[i]))
+		existing, _ := s.Manifests.At(name)
+		file.Licence = project.LicenceAbove(existing.Content)
+		d.RoleFiles = append(d.RoleFiles, s.fill(file, fed[i]))
+	}
+	return d
+}
+
+// feed returns the permissions of each role that ctrlgen.yaml lists.
+func (s survey) feed(permissions []model.Permission, diags *diag.List) [][]model.Permission {
+	listed := s.Config.Roles
 	isController := map[string]bool{}
-	for _, p := range request.Permissions {
+	for _, p := range permissions {
 		isController[p.Dir] = isController[p.Dir] || !p.Marker.IsValid()
 	}
 	fed := make([][]model.Permission, len(listed))
-	for _, p := range request.Permissions {
+	for _, p := range permissions {
 		granted := false
 		for i, role := range listed {
 			if Feeds(role, p) {
@@ -49,24 +77,5 @@ func (s survey) describeListed(d model.Deployment, request Request, diags *diag.
 			fed[0] = append(fed[0], p) // it goes where the controller's other rules do
 		}
 	}
-
-	switch {
-	case !request.Managed:
-	case s.bindsAlready():
-		d.Installation = s.installation(request)
-	case !request.Hosted && !s.userGrantsLeases(s.Layout.Roles[0]):
-		fed[0] = append(fed[0], model.LeasePermission(""))
-	}
-	for i, role := range listed {
-		if isSameRole(role, listed[0]) {
-			fed[i] = fed[0]
-		}
-		name := s.Layout.Roles[i]
-		file := model.RoleFile{Path: name, Adopts: s.holdsOnlyRoles(name), Unbound: !s.Exists(name) && d.Installation == nil}
-		file.RoleName = cmp.Or(role.Name.Value, s.keptRoleName(name, fed[i]))
-		existing, _ := s.Manifests.At(name)
-		file.Licence = project.LicenceAbove(existing.Content)
-		d.RoleFiles = append(d.RoleFiles, s.fill(file, fed[i]))
-	}
-	return d
+	return fed
 }

@@ -26,12 +26,21 @@ type Template struct {
 //
 // Templates can call quote (a Go string literal), yaml (a quoted YAML scalar), lower and join. scalar is yaml
 // with quotes only where YAML needs them.
-func Parse(name string) Template {
+func Parse(name string) Template { return parse(template.New(name)) }
+
+// ParseChart is Parse for a template of a file that Helm renders in its turn. Its own actions stand between [[ and ]].
+// It can also call literal, which writes a value as YAML with an indentation, so that Helm leaves all of it as it is.
+func ParseChart(name string) Template {
+	return parse(template.New(name).Delims("[[", "]]").Funcs(template.FuncMap{"literal": helmLiteral}))
+}
+
+func parse(t *template.Template) Template {
+	name := t.Name()
 	text, err := fs.ReadFile(templates.FS, name)
 	if err != nil {
 		return Template{err: err}
 	}
-	parsed, err := template.New(name).Option("missingkey=error").Funcs(template.FuncMap{
+	parsed, err := t.Option("missingkey=error").Funcs(template.FuncMap{
 		"quote":  strconv.Quote,
 		"yaml":   yamlScalar,
 		"scalar": plainScalar,

@@ -25,13 +25,38 @@ var misread = regexp.MustCompile(`^(?:` + strings.Join([]string{
 }, "|") + `)$`)
 
 // YAML writes a JSON document in the layout of sigs.k8s.io/yaml, so that every key and value reads back as it is.
-func YAML(document []byte) ([]byte, error) {
+func YAML(document []byte) ([]byte, error) { return marshalYAML(document, false) }
+
+// helmDrops is what Helm removes from all that it has rendered.
+const helmDrops = "<no value>"
+
+// helmLiteral returns a value as indented YAML that Helm renders to the same value.
+func helmLiteral(indent int, value any) (string, error) {
+	document, err := json.Marshal(value)
+	if err != nil {
+		return "", err
+	}
+	text, err := marshalYAML(document, true)
+	if err != nil {
+		return "", err
+	}
+	var lines strings.Builder
+	for line := range strings.Lines(strings.ReplaceAll(string(text), "{{", `{{ "{{" }}`)) {
+		if line != "\n" {
+			lines.WriteString(strings.Repeat(" ", indent))
+		}
+		lines.WriteString(line)
+	}
+	return strings.TrimSuffix(lines.String(), "\n"), nil
+}
+
+func marshalYAML(document []byte, forHelm bool) ([]byte, error) {
 	var value any
 	if err := json.Unmarshal(document, &value); err != nil {
 		return nil, err
 	}
 	// The library cannot be told to quote a string, so a word stands in for each.
-	q := quoter{word: "quoted"}
+	q := quoter{word: "quoted", forHelm: forHelm}
 	for bytes.Contains(document, []byte(q.word)) {
 		q.word += "x"
 	}
@@ -43,7 +68,8 @@ func YAML(document []byte) ([]byte, error) {
 }
 
 type quoter struct {
-	word string
+	word    string
+	forHelm bool
 	// pairs holds each stand-in, and then the quoted string.
 	pairs []string
 }
@@ -67,10 +93,16 @@ func (q *quoter) mask(value any) any {
 }
 
 func (q *quoter) maskString(s string) string {
-	if !misread.MatchString(s) {
+	// Helm also trims each document, and with it the last line break of a block of text at its end.
+	isAtRisk := q.forHelm && (strings.Contains(s, helmDrops) || strings.HasSuffix(s, "\n"))
+	if !isAtRisk && !misread.MatchString(s) {
 		return s
 	}
+	quoted := strconv.Quote(s)
+	if q.forHelm {
+		quoted = strings.ReplaceAll(quoted, helmDrops, `\x3c`+helmDrops[1:])
+	}
 	standIn := fmt.Sprintf("%s%xz", q.word, s) // keys are sorted, so it must not depend on the order of a map
-	q.pairs = append(q.pairs, standIn, strconv.Quote(s))
+	q.pairs = append(q.pairs, standIn, quoted)
 	return standIn
 }

@@ -60,11 +60,17 @@ func (c *Conversion) Permissions() []Permission {
 	if !c.Migrate {
 		return nil
 	}
-	return []Permission{
+	permissions := []Permission{
 		allow(c.Hub.Package.Group, c.Hub.Plural, "get", "list", "patch"),
-		c.allowOnCRD("", "get", "patch"),
+		c.allowOnCRD("", "patch"),
 		c.allowOnCRD("/status", "patch"),
 	}
+	if c.Hub.Namespaced {
+		for i := range permissions {
+			permissions[i].Reach = ReachAllOrNone
+		}
+	}
+	return append(permissions, c.allowOnCRD("", "get"))
 }
 
 func (c *Conversion) allowOnCRD(subresource string, verbs ...string) Permission {

@@ -12,10 +12,14 @@ type Deployment struct {
 	RoleFiles []RoleFile
 	// WithoutRBAC is true if the project skips that output.
 	WithoutRBAC bool
+	// WithoutKustomize is true if it skips that one.
+	WithoutKustomize bool
 	// EarlierRBAC are the files that ctrlgen has left in the RBAC folder.
 	EarlierRBAC []project.File
 	// Installation is nil if the project deploys by its own manifests, as kubebuilder's scaffold does.
 	Installation *Installation
+	// Charts are the project's Helm charts.
+	Charts []Chart
 	// Admission is nil if the project has no webhook, for admission or for conversion.
 	Admission *Admission
 	// Unserved are the configurations that an earlier run wrote, and that have lost their last webhook.
@@ -27,7 +31,7 @@ type Deployment struct {
 // InstallsAdmission reports whether the generated kustomization of the RBAC folder lists the webhooks' manifests. The one
 // above it is the user's, and so a project gains webhooks with no edit.
 func (d Deployment) InstallsAdmission() bool {
-	return d.Admission != nil && !d.Admission.Listed && d.Installation != nil && d.Installation.InstallsRBAC
+	return d.Admission != nil && !d.Admission.Listed && !d.WithoutKustomize && d.Installation != nil && d.Installation.InstallsRBAC
 }
 
 // RoleFile is where the generated roles go.
@@ -53,6 +57,8 @@ type Installation struct {
 	Account Account
 	// LeaseRoles allow leader election in the account's namespace.
 	LeaseRoles []Role
+	// AccessRoles are for others than the manager, and are bound to nobody.
+	AccessRoles []AccessRole
 	// UserRBAC are the user's manifests in the RBAC folder. InstallsRBAC is false if nothing there is installed.
 	UserRBAC     []string
 	InstallsRBAC bool
@@ -75,6 +81,9 @@ type Account struct {
 	Name, Namespace string
 	Exists          bool
 }
+
+// SampleCaution stands above a sample that is not valid.
+const SampleCaution = "# The CRD has a rule that this sample does not meet yet. `kubectl apply --dry-run=server` names it."
 
 // Sample is an object of one of the project's kinds.
 type Sample struct {

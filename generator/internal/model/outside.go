@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
@@ -69,7 +70,7 @@ func (b builder) blindSpots(inputs []*Package) []Outside {
 	for _, pkg := range inputs {
 		if pkg.Local {
 			spots = append(spots, Outside{
-				ImportPath: pkg.PkgPath, Group: pkg.Group, Version: pkg.Version,
+				ImportPath: pkg.PkgPath, Group: pkg.Group, Version: cmp.Or(pkg.Version, pkg.Name),
 				Unreadable: b.program.ExcludesAPI(pkg.Package), Unmarked: unmarkedKinds(pkg),
 			})
 		}

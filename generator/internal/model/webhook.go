@@ -42,7 +42,7 @@ func (w *Webhook) AdmitsBuiltIn() bool { return strings.HasPrefix(w.Of.Package.P
 func (w *Webhook) Permissions() []Permission {
 	var permissions []Permission
 	for _, lookup := range w.Lookups {
-		p := allow(lookup.Of.Package.Group, lookup.Of.Plural, "get", "list")
+		p := allow(lookup.Of.Package.Group, lookup.Of.Plural, "get", "list").within(lookup.Of, "")
 		p.Dir = w.Package.Dir
 		permissions = append(permissions, p)
 	}

@@ -39,11 +39,14 @@ const (
 	Kinds Need = 1 << iota
 	// ClientGo has the module's version of client-go checked, and put into the model.
 	ClientGo
-	// CRDs sets the model's CRDs.
+	// CRDs sets the model's CRDs, unless the project skips the output of that name.
 	CRDs
 	// Controllers sets the model's controllers, manager and deployment.
 	Controllers
 )
+
+// CRDName is that of the output that writes the CRDs.
+const CRDName = "crd"
 
 // Request is what an output renders from.
 type Request struct {

@@ -96,6 +96,9 @@ func (s Selection) Outputs() []Output {
 
 // Needs reports whether an output of the run has one of the needs.
 func (s Selection) Needs(needs Need) bool {
+	if s.Skips(CRDName) {
+		needs &^= CRDs
+	}
 	return slices.ContainsFunc(s.Outputs(), func(o Output) bool { return o.Needs&needs != 0 })
 }
 

@@ -150,7 +150,7 @@ func (p *Project) readDefinitions() []Definition {
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if config.IsYAML(name) && !p.LeavesAlone(name) {
+		if config.IsYAML(name) && !p.LeavesAlone(name) && !inGeneratedTemplates(name) {
 			content, _ := os.ReadFile(p.Abs(name)) // a dangling link holds none
 			all = append(all, DefinitionsIn(name, content)...)
 		}

@@ -40,6 +40,7 @@ const (
 const (
 	RoleFile          = "role.yaml"
 	BindingFile       = "role_binding.yaml"
+	AccessFile        = "access_roles.yaml"
 	KustomizationFile = "kustomization.yaml"
 )
 

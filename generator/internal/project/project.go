@@ -39,6 +39,8 @@ type Project struct {
 	Files []string
 	// Manifests are the YAML files under config/, and wherever else CRDs and roles are written.
 	Manifests Manifests
+	// Charts are the folders of the Helm charts that ctrlgen keeps current.
+	Charts []string
 	// OtherModules are the nested modules that are neither part of the project nor projects of their own.
 	OtherModules []Module
 
@@ -76,6 +78,7 @@ func Open(dir string, overrides Overrides, diags *diag.List) *Project {
 	if err := p.scan(); err != nil {
 		diags.Errorf(diag.Position{}, "cannot read the project: %v", err)
 	}
+	p.Charts = p.findCharts(diags)
 	p.Licence, p.HasHeader = p.licence(overrides.Header, diags)
 	return p
 }

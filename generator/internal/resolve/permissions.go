@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -10,7 +11,9 @@ import (
 )
 
 // Permissions returns what the controllers, the webhooks and the migrations need, and what the project's RBAC markers add.
-func Permissions(controllers []*model.Controller, webhooks []*model.Webhook, conversions model.Conversions, marked []declare.Rule) []model.Permission {
+func Permissions(
+	api *model.API, controllers []*model.Controller, webhooks []*model.Webhook, conversions model.Conversions, marked []declare.Rule,
+) []model.Permission {
 	var permissions []model.Permission
 	for _, c := range controllers {
 		for _, p := range c.Permissions() {
@@ -31,7 +34,7 @@ func Permissions(controllers []*model.Controller, webhooks []*model.Webhook, con
 				groups[i] = ""
 			}
 		}
-		permissions = append(permissions, model.Permission{
+		p := model.Permission{
 			Namespace: rule.Namespace,
 			Role:      rule.RoleName,
 			Dir:       rule.Dir, Marker: rule.Pos, InDeclaration: rule.InDeclaration,
@@ -39,7 +42,55 @@ func Permissions(controllers []*model.Controller, webhooks []*model.Webhook, con
 				APIGroups: groups, Resources: rule.Resources, ResourceNames: rule.ResourceNames,
 				Verbs: rule.Verbs, NonResourceURLs: rule.URLs,
 			},
-		})
+		}
+		permissions = append(permissions, splitByScope(api, p)...)
 	}
 	return permissions
+}
+
+// splitByScope gives the resources that are known to be namespaced a permission of their own, which follows the manager's
+// namespaces. Any other may be cluster-scoped.
+func splitByScope(api *model.API, p model.Permission) []model.Permission {
+	watched, rest := p, p
+	watched.Reach, watched.Resources, rest.Resources = model.ReachWatched, nil, nil
+	for _, resource := range p.Resources {
+		plural, _, _ := strings.Cut(resource, "/")
+		if slices.ContainsFunc(p.APIGroups, func(group string) bool { return !isNamespaced(api, group, plural) }) {
+			rest.Resources = append(rest.Resources, resource)
+		} else {
+			watched.Resources = append(watched.Resources, resource)
+		}
+	}
+	switch {
+	case p.Namespace != "" || len(watched.Resources) == 0:
+		return []model.Permission{p}
+	case len(rest.Resources) == 0:
+		return []model.Permission{watched}
+	}
+	return []model.Permission{watched, rest}
+}
+
+func isNamespaced(api *model.API, group, plural string) bool {
+	for _, pkg := range slices.Concat(api.Packages, api.Referenced) {
+		for _, kind := range pkg.Kinds {
+			if pkg.Group == group && kind.Plural == plural {
+				return kind.Namespaced
+			}
+		}
+	}
+	builtin := map[string]string{
+		"": "bindings configmaps endpoints events limitranges persistentvolumeclaims pods podtemplates " +
+			"replicationcontrollers resourcequotas secrets serviceaccounts services",
+		"apps":                      "controllerrevisions daemonsets deployments replicasets statefulsets",
+		"autoscaling":               "horizontalpodautoscalers",
+		"batch":                     "cronjobs jobs",
+		"coordination.k8s.io":       "leases",
+		"discovery.k8s.io":          "endpointslices",
+		"events.k8s.io":             "events",
+		"networking.k8s.io":         "ingresses networkpolicies",
+		"policy":                    "poddisruptionbudgets",
+		"rbac.authorization.k8s.io": "rolebindings roles",
+		"resource.k8s.io":           "resourceclaims resourceclaimtemplates",
+	}
+	return slices.Contains(strings.Fields(builtin[group]), plural)
 }

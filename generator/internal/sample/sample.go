@@ -5,7 +5,6 @@
 package sample
 
 import (
-	"context"
 	"encoding/json"
 	"go/types"
 	"maps"
@@ -15,13 +14,6 @@ import (
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
-	"k8s.io/apimachinery/pkg/runtime"
-	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
@@ -127,45 +119,14 @@ type builder struct {
 
 // checker returns a function that counts what the server would find wrong with a value.
 func (b *builder) checker(s *props) func(value any) int {
-	validator, _, err := validation.NewSchemaValidator(s)
-	structural, structuralErr := schema.NewStructural(s)
-	if err != nil || structuralErr != nil {
-		return func(any) int { return 1 }
-	}
-	compiled := map[string]*cel.Validator{}
+	faultsOf, _, ok := newValidator(s)
 	return func(value any) int {
-		b.budget--
-		value = runtime.DeepCopyJSONValue(value)
-		defaulting.Default(value, structural)
-		faults := len(validator.Validate(value).Errors)
-		key := ""
-		if object, ok := value.(map[string]any); ok {
-			faults += len(listtype.ValidateListSetsAndMaps(nil, structural, object))
-			key = strings.Join(slices.Sorted(maps.Keys(object)), "\x00")
-		}
-		rules, ok := compiled[key]
 		if !ok {
-			rules = cel.NewValidator(rulesFor(structural, value), s.XEmbeddedResource, celconfig.PerCallLimit)
-			compiled[key] = rules
+			return 1
 		}
-		broken, _ := rules.Validate(context.Background(), nil, structural, value, nil, celconfig.RuntimeCELCostBudget)
-		return faults + len(broken)
+		b.budget--
+		return len(faultsOf(value))
 	}
-}
-
-// rulesFor drops the rules of the properties that an object lacks. Compiling them is most of the work on a large CRD.
-func rulesFor(s *schema.Structural, value any) *schema.Structural {
-	object, _ := value.(map[string]any)
-	out := *s
-	out.Properties = maps.Clone(s.Properties)
-	for name, property := range s.Properties {
-		if _, present := object[name]; !present {
-			bare := property.DeepCopy()
-			(&schema.Visitor{Structural: func(s *schema.Structural) bool { s.XValidations = nil; return true }}).Visit(bare)
-			out.Properties[name] = *bare
-		}
-	}
-	return &out
 }
 
 // values returns at least one value, and only valid ones if it finds any. hints are words from the rules around it.

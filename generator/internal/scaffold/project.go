@@ -80,18 +80,18 @@ func FromCRDs(modulePath string, crds *CRDs) ([]emit.File, error) {
 		CRDDir:        crdDir,
 	}
 	view.Controller = view.Kind + "." + view.Group
-	root, err := rootFiles(modulePath, view, config.FileName)
+	root, err := rootFiles(modulePath, view)
 	return slices.Concat(root, crds.Files), err
 }
 
-func rootFiles(modulePath string, view projectView, more ...string) ([]emit.File, error) {
+func rootFiles(modulePath string, view projectView) ([]emit.File, error) {
 	view.Name, view.Package = project.Paths{ImportPath: modulePath}.Name(), packageName(baseName(modulePath))
 	view.Command = "go tool ctrlgen"
 	if !release.Current().Downloaded() {
 		view.Command, view.RuntimeDir = "ctrlgen", gomod.CopyDir
 	}
 	templates := map[string]string{}
-	for _, name := range append(more, "README.md", "Makefile", "generate.go") {
+	for _, name := range []string{"README.md", "Makefile", "generate.go", config.FileName} {
 		templates[name] = name
 	}
 	files, err := render(templates, view)

@@ -44,9 +44,12 @@ spec:
         args:
         - --leader-elect
         - --shutdown-grace=30s
+        # Whoever scrapes needs the ClusterRole database-metrics-reader.
+        - --metrics-secure
+        - --metrics-bind-address=:8443
         ports:
         - name: metrics
-          containerPort: 8080
+          containerPort: 8443
         - name: probes
           containerPort: 8081
         livenessProbe:

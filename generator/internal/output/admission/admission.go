@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +18,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/internal/resources"
+	"github.com/ctrlgen/ctrlgen/generator/internal/output/internal/webhooks"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
 )
@@ -29,7 +29,10 @@ func Output() output.Output {
 }
 
 func render(_ context.Context, r output.Request) (emit.Result, error) {
-	result := emit.Result{Owns: []emit.Claim{{Path: project.AdmissionDir, Covers: func(name string) bool { return path.Ext(name) == ".yaml" }}}}
+	owns := func(name string) bool {
+		return path.Ext(name) == ".yaml" && (!r.Deployment.WithoutKustomize || !project.IsKustomization(name))
+	}
+	result := emit.Result{Owns: []emit.Claim{{Path: project.AdmissionDir, Covers: owns}}}
 	for _, c := range r.Deployment.Unserved {
 		result.NextSteps = append(result.NextSteps, fmt.Sprintf(
 			"run `kubectl delete %s %s` where it is installed: nothing will answer its calls", strings.ToLower(c.Kind), c.Name))
@@ -63,7 +66,9 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 		listed = append(listed, name)
 	}
 	list, err := resources.List(project.AdmissionDir, listed, false)
-	result.Files = append(result.Files, list)
+	if !r.Deployment.WithoutKustomize {
+		result.Files = append(result.Files, list)
+	}
 
 	isNew := func(w *model.Webhook) bool { return !r.Earlier.Has(path.Join(w.Package.Dir, project.WebhookFile)) }
 	if slices.ContainsFunc(r.Webhooks, isNew) || a.IsNew {
@@ -76,6 +81,8 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 func howToDeploy(d model.Deployment) (steps []string) {
 	a := d.Admission
 	switch {
+	case d.WithoutKustomize && len(d.Charts) > 0:
+		return nil
 	case a.Listed || d.InstallsAdmission():
 	case a.Kustomization != "":
 		relative, _ := filepath.Rel(path.Dir(a.Kustomization), project.AdmissionDir) // both start from the root
@@ -92,76 +99,30 @@ func howToDeploy(d model.Deployment) (steps []string) {
 }
 
 // marshalConfigurations leaves the bundles out: the manager keeps them, and even an empty one would be drift.
-func marshalConfigurations(a model.Admission, webhooks []*model.Webhook) ([]byte, error) {
-	var mutating, validating []registrationv1.ValidatingWebhook // a mutating one has all of these fields too
-	for _, w := range webhooks {
-		args, writes := w.Admits.Args, []registrationv1.OperationType{registrationv1.Create, registrationv1.Update}
-		if w.Defaults() {
-			mutating = append(mutating, describe(a, w, admission.DefaultPath(w.Name), writes))
-		}
-		if !args.Validate {
-			writes = nil
-		}
-		if args.ValidateDelete {
-			writes = append(writes, registrationv1.Delete)
-		}
-		if w.Validates() {
-			validating = append(validating, describe(a, w, admission.ValidatePath(w.Name), writes))
-		}
-	}
-
+func marshalConfigurations(a model.Admission, all []*model.Webhook) ([]byte, error) {
 	var out []byte
-	for _, c := range []registrationv1.ValidatingWebhookConfiguration{
-		{TypeMeta: metav1.TypeMeta{Kind: "MutatingWebhookConfiguration"}, Webhooks: mutating},
-		{TypeMeta: metav1.TypeMeta{Kind: "ValidatingWebhookConfiguration"}, Webhooks: validating},
-	} {
-		if len(c.Webhooks) == 0 {
-			continue
+	for _, c := range webhooks.Configurations(a.Name, all) {
+		object := registrationv1.ValidatingWebhookConfiguration{
+			TypeMeta:   metav1.TypeMeta{APIVersion: registrationv1.SchemeGroupVersion.String(), Kind: c.Kind},
+			ObjectMeta: metav1.ObjectMeta{Name: a.Written},
 		}
-		c.APIVersion, c.Name = registrationv1.SchemeGroupVersion.String(), a.Written
-		content, err := yaml.Marshal(c)
+		for _, hook := range c.Hooks {
+			entry, namespaces := hook.Entry, slices.Clone(hook.Namespaces.MatchExpressions)
+			entry.ClientConfig.Service = &registrationv1.ServiceReference{Namespace: a.Namespace, Name: a.Name, Path: &hook.Path}
+			if hook.AdmitsBuiltIn() { // or else a manager that is down could not be started
+				namespaces = append(namespaces, metav1.LabelSelectorRequirement{
+					Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn,
+					Values: slices.Compact([]string{metav1.NamespaceSystem, a.Namespace}),
+				})
+			}
+			entry.NamespaceSelector = webhooks.Selector(namespaces)
+			object.Webhooks = append(object.Webhooks, entry)
+		}
+		content, err := yaml.Marshal(object)
 		if err != nil {
 			return nil, err
 		}
 		out = slices.Concat(out, []byte("---\n"), content)
 	}
 	return out, nil
-}
-
-func describe(a model.Admission, w *model.Webhook, urlPath string, operations []registrationv1.OperationType) registrationv1.ValidatingWebhook {
-	hook := registrationv1.ValidatingWebhook{
-		Name:         w.Name + "." + a.Name + ".ctrlgen.dev",
-		ClientConfig: registrationv1.WebhookClientConfig{Service: &registrationv1.ServiceReference{Namespace: a.Namespace, Name: a.Name, Path: &urlPath}},
-		Rules: []registrationv1.RuleWithOperations{{Operations: operations, Rule: registrationv1.Rule{
-			APIGroups: []string{w.Of.Package.Group}, APIVersions: []string{w.Of.Package.Version}, Resources: []string{w.Of.Plural},
-			Scope: new(registrationv1.AllScopes), // the list is atomic, so what a server would add to it is drift
-		}}},
-		FailurePolicy:           new(registrationv1.Fail),
-		SideEffects:             new(registrationv1.SideEffectClassNoneOnDryRun),
-		AdmissionReviewVersions: []string{"v1"},
-	}
-	if w.Optional {
-		hook.FailurePolicy = new(registrationv1.Ignore)
-	}
-	if w.Timeout > 0 {
-		hook.TimeoutSeconds = new(int32(w.Timeout / time.Second))
-	}
-	namespaces := slices.Clone(w.Namespaces.MatchExpressions)
-	if w.AdmitsBuiltIn() { // or else a manager that is down could not be started
-		namespaces = append(namespaces, metav1.LabelSelectorRequirement{
-			Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: slices.Compact([]string{metav1.NamespaceSystem, a.Namespace}),
-		})
-	}
-	hook.NamespaceSelector, hook.ObjectSelector = selector(namespaces), selector(w.Objects.MatchExpressions)
-	for i, expression := range w.Admits.Args.MatchConditions {
-		hook.MatchConditions = append(hook.MatchConditions, registrationv1.MatchCondition{Name: fmt.Sprint("condition-", i+1), Expression: expression})
-	}
-	return hook
-}
-
-func selector(requirements []metav1.LabelSelectorRequirement) *metav1.LabelSelector {
-	if len(requirements) == 0 {
-		return nil
-	}
-	return &metav1.LabelSelector{MatchExpressions: requirements}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // Name is that of the output.
-const Name = "crd"
+const Name = output.CRDName
 
 // Output describes this output.
 func Output() output.Output {

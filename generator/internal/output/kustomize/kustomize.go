@@ -1,5 +1,5 @@
-// Package kustomize writes what installs a project beside its RBAC: the list of its CRDs, and once each, its Deployment,
-// top kustomization, Dockerfile and samples.
+// Package kustomize writes what installs a project beside its RBAC: the list of its CRDs, and once each, its Deployment
+// and its top kustomization.
 package kustomize
 
 import (
@@ -14,17 +14,19 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
-// Output describes this part of the controller output.
+// Name is that of the output. To skip it also leaves out the kustomizations of the roles and the webhooks.
+const Name = "kustomize"
+
+// Output describes this output.
 func Output() output.Output {
-	return output.Output{Names: []string{"controller"}, Needs: output.Kinds | output.Controllers, Render: render}
+	return output.Output{Names: []string{Name}, PartOf: "controller", Needs: output.Kinds | output.Controllers, Render: render}
 }
 
 // view is what the templates read.
 type view struct {
-	Name                string
-	Account             model.Account
-	Resources           []string
-	Dockerfile, Program string
+	Name      string
+	Account   model.Account
+	Resources []string
 }
 
 func render(_ context.Context, r output.Request) (emit.Result, error) {
@@ -43,7 +45,7 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 	}
 
 	// The templates are named like the files.
-	names := []string{"Dockerfile"}
+	var names []string
 	if !in.HasManifest {
 		names = append(names, in.Manifest)
 	}
@@ -58,35 +60,19 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 		}
 		result.Files = append(result.Files, emit.File{Path: name, Content: content, Once: true})
 	}
-
-	for _, sample := range in.Samples {
-		content := sample.Manifest
-		if !sample.Valid {
-			const caution = "# The CRD has a rule that this sample does not meet yet. `kubectl apply --dry-run=server` names it.\n"
-			content = append([]byte(caution), content...)
-		}
-		result.Files = append(result.Files, emit.File{Path: sample.Path, Content: content, Once: true})
-	}
 	return result, nil
 }
 
 func newView(paths project.Paths, d model.Deployment) view {
 	in := d.Installation
-	v := view{Name: d.Name, Account: in.Account, Program: "./" + relative(paths.ModuleDir, paths.Abs(paths.Layout.Manager))}
-	if paths.Root != paths.ModuleDir {
-		v.Dockerfile = relative(paths.ModuleDir, paths.Abs("Dockerfile"))
-	}
+	v := view{Name: d.Name, Account: in.Account}
 	installed := []string{paths.Layout.CRD}
 	if in.InstallsRBAC {
 		installed = append(installed, paths.Layout.RBAC)
 	}
 	for _, name := range append(installed, in.Manifest) {
-		v.Resources = append(v.Resources, relative(paths.Abs(project.ConfigDir), paths.Abs(name)))
+		rel, _ := filepath.Rel(project.ConfigDir, name) // both start from the root
+		v.Resources = append(v.Resources, filepath.ToSlash(rel))
 	}
 	return v
-}
-
-func relative(from, to string) string {
-	rel, _ := filepath.Rel(from, to) // both are absolute, and in one module
-	return filepath.ToSlash(rel)
 }

@@ -30,7 +30,9 @@ func Output() output.Output {
 func render(_ context.Context, r output.Request) (emit.Result, error) {
 	var result emit.Result
 	d := r.Deployment
-	result.Own(d.EarlierRBAC...)
+	result.Own(slices.DeleteFunc(slices.Clone(d.EarlierRBAC), func(file project.File) bool {
+		return d.WithoutKustomize && project.IsKustomization(file.Path) // a skipped output stays as it is
+	})...)
 	for _, file := range d.RoleFiles {
 		content, err := marshalRoles(file.Roles)
 		if err != nil {
@@ -61,7 +63,7 @@ func howToBind(file model.RoleFile) string {
 	return step
 }
 
-// install returns the bindings, the role for leader election, and the kustomization that lists them all.
+// install returns the bindings, the roles for leader election and for people, and the kustomization that lists them all.
 func install(dir string, d model.Deployment) ([]emit.File, error) {
 	in := d.Installation
 	bindings, bindingsErr := bind(d.RoleFiles[0].Roles, in.Account)
@@ -72,6 +74,13 @@ func install(dir string, d model.Deployment) ([]emit.File, error) {
 		{Path: path.Join(dir, "leader_election_role.yaml"), Content: leaseRole},
 		{Path: path.Join(dir, "leader_election_role_binding.yaml"), Content: leaseBinding},
 	}
+	access, accessErr := marshalAccessRoles(in.AccessRoles)
+	if len(access) > 0 {
+		files = append(files, emit.File{Path: path.Join(dir, project.AccessFile), Content: access})
+	}
+	if err := errors.Join(bindingsErr, leaseRoleErr, leaseBindingErr, accessErr); err != nil || d.WithoutKustomize {
+		return files, err
+	}
 	listed := append([]string{d.RoleFiles[0].Path}, in.UserRBAC...)
 	for _, file := range files {
 		listed = append(listed, file.Path)
@@ -80,8 +89,8 @@ func install(dir string, d model.Deployment) ([]emit.File, error) {
 	if d.InstallsAdmission() {
 		folders = []string{project.AdmissionDir}
 	}
-	list, listErr := resources.List(dir, listed, false, folders...)
-	return append(files, list), errors.Join(bindingsErr, leaseRoleErr, leaseBindingErr, listErr)
+	list, err := resources.List(dir, listed, false, folders...)
+	return append(files, list), err
 }
 
 func bind(roles []model.Role, account model.Account) ([]byte, error) {
@@ -92,17 +101,31 @@ func bind(roles []model.Role, account model.Account) ([]byte, error) {
 }
 
 func marshalRoles(roles []model.Role) ([]byte, error) {
+	var objects []rbacv1.Role
+	for _, role := range roles {
+		objects = append(objects, rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Name: role.Name, Namespace: role.Namespace}, Rules: role.Rules})
+	}
+	return marshal(objects)
+}
+
+func marshalAccessRoles(roles []model.AccessRole) ([]byte, error) {
+	var objects []rbacv1.Role
+	for _, role := range roles {
+		objects = append(objects, rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Name: role.Name, Labels: role.AggregationLabels()}, Rules: role.Rules})
+	}
+	return marshal(objects)
+}
+
+// marshal writes a role that has no namespace as a ClusterRole.
+func marshal(roles []rbacv1.Role) ([]byte, error) {
 	var out []byte
 	for _, role := range roles {
-		object := rbacv1.Role{
-			TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "Role"},
-			ObjectMeta: metav1.ObjectMeta{Name: role.Name, Namespace: role.Namespace},
-			Rules:      append([]rbacv1.PolicyRule{}, role.Rules...), // an empty list, not null
-		}
+		role.APIVersion, role.Kind = rbacv1.SchemeGroupVersion.String(), "Role"
 		if role.Namespace == "" {
-			object.Kind = "ClusterRole"
+			role.Kind = "ClusterRole"
 		}
-		content, err := yaml.Marshal(object)
+		role.Rules = append([]rbacv1.PolicyRule{}, role.Rules...) // an empty list, not null
+		content, err := yaml.Marshal(role)
 		if err != nil {
 			return nil, err
 		}
