@@ -30,7 +30,7 @@ const (
 	// annotationHeir names the kind and name of the owner that may take an orphan back.
 	annotationHeir = "ctrlgen.dev/adoptable-by"
 	// annotationApplied is a digest of the state that was last applied.
-	annotationApplied = "ctrlgen.dev/applied"
+	annotationApplied = kube.AnnotationApplied
 )
 
 // Selector returns the label selector for the children that have label.

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
 // fields has the value of each leaf of an object, by its path, such as .spec.ports[0].name or .data['a.txt'].
@@ -32,7 +34,7 @@ const (
 var bookkeeping = []string{
 	".apiVersion", ".kind", ".metadata.uid", ".metadata.resourceVersion", ".metadata.generation", ".metadata.namespace",
 	".metadata.creationTimestamp", ".metadata.managedFields", ".metadata.deletionGracePeriodSeconds",
-	".metadata.annotations['ctrlgen.dev/applied']",
+	memberPath(".metadata.annotations", kube.AnnotationApplied),
 }
 
 func fieldsOf(live *unstructured.Unstructured) fields {

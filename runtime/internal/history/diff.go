@@ -63,7 +63,7 @@ func (p path) is(names ...string) bool {
 func (p path) isBookkeeping() bool {
 	return p.is("apiVersion") || p.is("kind") ||
 		p.is("metadata", "resourceVersion") || p.is("metadata", "generation") || p.is("metadata", "managedFields") ||
-		p.is("metadata", "annotations", "ctrlgen.dev/applied")
+		p.is("metadata", "annotations", kube.AnnotationApplied)
 }
 
 // A difference is the places where two values differ. It is found on the Go values: that
