@@ -77,7 +77,8 @@ func newExploration[R any](
 	}
 	without := make([]*regexp.Regexp, len(o.withoutPlans))
 	for i, pattern := range o.withoutPlans {
-		if without[i], err = regexp.Compile(pattern); err != nil {
+		without[i], err = regexp.Compile(pattern)
+		if err != nil {
 			return nil, fmt.Errorf("WithoutPlans: %w", err)
 		}
 	}

@@ -119,12 +119,14 @@ func TestExploreLeavesOutWhatItIsTold(t *testing.T) {
 		"the time is written on each reconcile": "widgets .status.token",
 	} {
 		reports, err := plantNamed(name).findings(t, "create/extra-reconcile", true, ctrltest.WithIgnored(ignored))
-		if mustPass(t, reports, err); len(reports) != 1 {
+		mustPass(t, reports, err)
+		if len(reports) != 1 {
 			t.Errorf("%s: the plans are %q", name, reports)
 		}
 	}
 	reports, err := plantNamed("an edit is not repaired").findings(t, "create/.*-configmaps-a$", true, ctrltest.WithoutPlans("/edit-", "patch"))
-	if mustPass(t, reports, err); len(reports) != 1 {
+	mustPass(t, reports, err)
+	if len(reports) != 1 {
 		t.Errorf("the plans are %q, want only the deletion", reports)
 	}
 }

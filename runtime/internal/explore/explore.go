@@ -1,7 +1,7 @@
 // Package explore finds a controller's bugs. It runs a test's steps cleanly, then again with one
 // disturbance at a time, and compares what comes of it.
 //
-// A [Run] is one pass through the steps. Every write of the controller and of the test goes through
+// A [Run] does the steps once. Every write of the controller and of the test goes through
 // it, so its ledger knows each object with no list or watch. It also owns the controller's clock and
 // pauses its queues during a step, so it knows when all is at rest. An [Explorer] learns from clean
 // runs what may vary, derives the plans, and judges each plan's run.

@@ -13,8 +13,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/probe"
 )
 
-// maxPasses is how often one key may be reconciled before all has come to rest.
-const maxPasses = 200
+// maxReconciles is how often one key may be reconciled before all has come to rest.
+const maxReconciles = 200
 
 // Attach takes over a process that is about to run. Its group must have the run's Observer.
 func (r *Run) Attach(process *probe.Group) {
@@ -37,24 +37,25 @@ func (r *Run) Attach(process *probe.Group) {
 // Detach notes that the process has stopped.
 func (r *Run) Detach() { r.locked(func() { r.process = nil }) }
 
-type passKey struct{}
+type reconcileKey struct{}
 
 // Observer follows the reconciles of a process.
 func (r *Run) Observer() controller.Observer {
-	return controller.Observer{Pass: func(ctx context.Context, pass controller.Pass) (context.Context, func(controller.Outcome)) {
-		key := pass.Controller + " " + r.nameOf(pass.Key.Namespace, pass.Key.Name)
+	return controller.Observer{Pass: func(ctx context.Context, begun controller.Pass) (context.Context, func(controller.Outcome)) {
+		key := begun.Controller + " " + r.nameOf(begun.Key.Namespace, begun.Key.Name)
 		r.locked(func() {
 			r.busy++
-			r.passes[key]++
-			if r.passes[key] > maxPasses {
-				r.fail(fmt.Errorf("the controller does not come to rest: it has reconciled %s %d times, last for: %s", key, maxPasses, pass.Why))
+			r.reconciles[key]++
+			if r.reconciles[key] > maxReconciles {
+				const complaint = "the controller does not come to rest: it has reconciled %s %d times, last for: %s"
+				r.fail(fmt.Errorf(complaint, key, maxReconciles, begun.Why))
 			}
 		})
-		return context.WithValue(ctx, passKey{}, true), func(outcome controller.Outcome) { r.endPass(key, outcome) }
+		return context.WithValue(ctx, reconcileKey{}, true), func(outcome controller.Outcome) { r.endReconcile(key, outcome) }
 	}}
 }
 
-func (r *Run) endPass(key string, outcome controller.Outcome) {
+func (r *Run) endReconcile(key string, outcome controller.Outcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.busy--

@@ -13,7 +13,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/probe"
 )
 
-// Run is one pass through the steps, with at most one disturbance.
+// Run does the steps once, with at most one disturbance.
 type Run struct {
 	config Config
 	plan   Plan
@@ -36,9 +36,9 @@ type Run struct {
 	// behind holds the resources whose caches may not have seen the last write.
 	behind map[schema.GroupResource]bool
 	held   *hold
-	// passes counts each key's reconciles since the controller was last let work, and failing has its last error.
-	passes  map[string]int
-	failing map[string]string
+	// reconciles counts each key's reconciles since the controller was last let work, and failing has its last error.
+	reconciles map[string]int
+	failing    map[string]string
 	// fatal is the first fault that showed on one of the controller's goroutines.
 	fatal   error
 	ensured map[types.UID]bool
@@ -91,7 +91,8 @@ func newRun(config Config, plan Plan) *Run {
 		config: config, plan: plan, undisturbed: plan.fault != none,
 		ledger: newLedger(config.Ignored),
 		behind: map[schema.GroupResource]bool{}, cached: map[schema.GroupResource]bool{}, reconciled: map[schema.GroupResource]bool{},
-		passes: map[string]int{}, failing: map[string]string{}, ensured: map[types.UID]bool{}, systems: map[string]*System{},
+		reconciles: map[string]int{}, failing: map[string]string{},
+		ensured: map[types.UID]bool{}, systems: map[string]*System{},
 		traces: make([]trace, len(config.Steps)+1),
 	}
 	for i := range r.traces {
@@ -126,7 +127,8 @@ func (r *Run) play(host Host) {
 		r.locked(func() { r.ended = true })
 	}()
 	host.Start()
-	if r.err = r.Settle(); r.err != nil {
+	r.err = r.Settle()
+	if r.err != nil {
 		return
 	}
 	for step := 0; step < len(r.traces); step = r.step + 1 {

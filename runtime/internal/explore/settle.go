@@ -19,7 +19,7 @@ const idleRetries = 5
 func (r *Run) Settle() error {
 	r.locked(func() {
 		r.working = true
-		clear(r.passes)
+		clear(r.reconciles)
 	})
 	defer r.locked(func() {
 		r.working = false
