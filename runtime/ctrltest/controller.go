@@ -33,6 +33,9 @@ func (e *Env) Restart() {
 	if server := group.Serving().Webhooks; server != nil && len(server.Paths()) > 0 {
 		e.serveWebhooks(server)
 	}
+	if e.exploring != nil {
+		e.exploring.Attach(group.Probe())
+	}
 	ctx, cancel := context.WithCancel(klog.NewContext(context.Background(), e.log.logger()))
 	r := &run{cancel: cancel, abort: make(chan struct{}), ended: make(chan struct{})}
 	e.running = r
@@ -107,9 +110,6 @@ func (e *Env) newGroup() *controller.Group {
 		err = e.setup(e.group)
 	}
 	e.check(err, "setting up the controller")
-	if e.exploring != nil {
-		e.exploring.Attach(e.group.Probe())
-	}
 	return e.group
 }
 

@@ -50,6 +50,9 @@ type state struct {
 	webhooks webhooks
 
 	exploring *explore.Run // nil unless this is a run of Explore
+	// unnoted is client for the harness's own objects, which are no part of what Explore compares.
+	unnoted dynamic.Interface
+
 	outsideMu sync.Mutex
 	outside   map[string]*Outside
 
@@ -139,6 +142,7 @@ func (e *Env) connect(admin, user *rest.Config) {
 	var err error
 	e.client, err = dynamic.NewForConfig(admin)
 	e.check(err, "making a client")
+	e.unnoted = e.client
 	e.t.Cleanup(e.finish)
 }
 

@@ -182,6 +182,7 @@ func (e *Env) sibling(t testing.TB, run *explore.Run) *Env {
 	admin := e.Config()
 	admin.Wrap(run.WrapTest)
 	s.connect(admin, e.server.user)
+	s.unnoted = e.client
 	s.user.Wrap(run.WrapController)
 	s.makeNamespace()
 	return s

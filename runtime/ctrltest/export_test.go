@@ -2,6 +2,7 @@ package ctrltest
 
 import (
 	"regexp"
+	"strings"
 	"sync"
 	"testing"
 
@@ -35,6 +36,17 @@ func Findings[R any](
 		reports[plan.Name] = report
 	})
 	return reports, nil
+}
+
+// Overview returns what Explore logs after its clean runs, and whether its runs are parallel.
+func Overview[R any](
+	t testing.TB, setup func(*controller.Group, R) error, newReconciler func(*Env) R, steps []Step, options ...Option,
+) (notes string, parallel bool, err error) {
+	x, err := newExploration(t, setup, newReconciler, steps, options)
+	if err != nil {
+		return "", false, err
+	}
+	return strings.Join(x.Notes(), "\n"), x.parallel, nil
 }
 
 // Undisturbed is the report of a plan that had no effect.

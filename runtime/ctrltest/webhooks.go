@@ -116,6 +116,9 @@ func (e *Env) narrowed(hook registrationv1.MutatingWebhook) registrationv1.Mutat
 		return slices.Contains(rule.APIGroups, "") && slices.Contains(rule.Resources, "namespaces")
 	}
 	if e.options.allNamespaces || slices.ContainsFunc(hook.Rules, isForNamespaces) {
+		if e.exploring != nil {
+			e.exploring.Share() // it hears of the namespaces of other runs
+		}
 		return hook
 	}
 	selector := ptr.Deref(hook.NamespaceSelector, metav1.LabelSelector{})
@@ -163,7 +166,7 @@ func (e *Env) awaitSentinels(called bool) {
 }
 
 func (e *Env) configurations(c manifest.WebhookConfiguration) dynamic.ResourceInterface {
-	return e.client.Resource(registrationv1.SchemeGroupVersion.WithResource(strings.ToLower(c.Kind) + "s"))
+	return e.unnoted.Resource(registrationv1.SchemeGroupVersion.WithResource(strings.ToLower(c.Kind) + "s"))
 }
 
 func (e *Env) createConfiguration(c manifest.WebhookConfiguration) {

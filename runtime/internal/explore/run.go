@@ -106,6 +106,9 @@ func (r *Run) Connect(namespace string, reader dynamic.Interface) {
 	r.namespace, r.reader = namespace, reader
 }
 
+// Share notes that the run would disturb others, so that they take turns.
+func (r *Run) Share() { r.locked(func() { r.shared = true }) }
+
 func (r *Run) locked(do func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
