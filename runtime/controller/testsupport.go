@@ -20,6 +20,7 @@ func (g *Group) Probe() *probe.Group {
 	for _, h := range g.all() {
 		if h.decl.declared() {
 			g.probe.Controllers = append(g.probe.Controllers, probe.Controller{
+				Name:    h.decl.name,
 				Primary: h.decl.primary,
 				Queue:   h.router.queue,
 				Routed:  func() bool { return h.working.Load() && h.router.idle() },

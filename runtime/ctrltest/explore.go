@@ -23,6 +23,9 @@ type Step struct {
 	// Do is called once in each run, and runs are parallel. So it keeps nothing in variables outside itself, and
 	// fails through env, not through the test. The controller is paused, but for the time that Do waits or reads.
 	Do func(env *Env)
+	// MayFail is for a step after which a reconcile is meant to keep returning an error, or to end with a terminal one.
+	// The objects for which that is so in a clean run may then fail in every run. Default: it fails the test.
+	MayFail bool
 
 	_ [0]func() // not comparable, so that a later field can be of any type
 }
@@ -129,7 +132,7 @@ func exploreConfig(steps []Step, o options) (explore.Config, error) {
 			return config, fmt.Errorf("step %d: the name %q is taken: choose another", i+1, name)
 		}
 		taken[name] = true
-		config.Steps = append(config.Steps, step.Name)
+		config.Steps = append(config.Steps, explore.Step{Name: step.Name, MayFail: step.MayFail})
 	}
 	for _, text := range o.ignored {
 		ignored, err := explore.ParseIgnored(text)

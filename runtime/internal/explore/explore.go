@@ -8,8 +8,8 @@
 package explore
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -28,14 +28,20 @@ const (
 
 // Config describes an exploration.
 type Config struct {
-	// Steps are the names of the test's steps.
-	Steps   []string
+	Steps   []Step
 	Ignored []Ignored
 	// Timeout bounds each wait for the controller.
 	Timeout time.Duration
 	// Launch makes a namespace that is connected to the run, calls play, and cleans up. It returns the
 	// controller's log, and why the host ended play's goroutine if it did.
 	Launch func(run *Run, play func(Host)) (log string, err error)
+}
+
+// Step describes one of the test's steps.
+type Step struct {
+	Name string
+	// MayFail allows reconciles that keep failing after it in a clean run.
+	MayFail bool
 }
 
 // Host is the test harness, as one run sees it. Its functions may end their goroutine.
@@ -67,7 +73,7 @@ func New(config Config) (*Explorer, error) {
 		if run.err != nil {
 			return nil, errors.New(run.report("With no disturbance", run.failure()))
 		}
-		if found := run.leftovers(); found != nil {
+		if found := cmp.Or(run.unintendedFailures(), run.leftovers()); found != nil {
 			return nil, errors.New(run.report("With no disturbance", found))
 		}
 		x.clean = append(x.clean, run)
@@ -99,18 +105,8 @@ func awaitNextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).
 // Parallel reports whether runs cannot see each other's objects.
 func (x *Explorer) Parallel() bool { return !x.clean[0].shared }
 
-// Notes tell what the clean runs showed that is no fault, but may not be what the test meant.
-func (x *Explorer) Notes() []string {
-	var notes []string
-	run := x.clean[0]
-	for _, at := range run.checkpoints {
-		for _, key := range sortedKeys(at.failing) {
-			notes = append(notes, fmt.Sprintf("with no disturbance, after %q the reconcile of %s keeps failing: %s",
-				run.stepName(at.step), key, at.failing[key]))
-		}
-	}
-	return notes
-}
+// Notes tell what is no fault, but is checked less than the test may expect.
+func (x *Explorer) Notes() []string { return nil }
 
 // Try runs a plan. Its error is the report of what went wrong. disturbed is false if the
 // controller took another way than in the clean runs, and never came to the disturbance.

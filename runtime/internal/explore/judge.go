@@ -96,15 +96,49 @@ func falseOrAbsent(path string, a, b fields) bool {
 	return strings.HasPrefix(path, conditionsPath) && a[status]+b[status] == "False"
 }
 
-// failures names the reconciles that keep failing, unless some do in a clean run too.
-func (b *baseline) failures(at checkpoint) (lines []string) {
-	if slices.ContainsFunc(b.clean, func(run *Run) bool { return len(run.checkpoints[at.step].failing) > 0 }) {
+// failures names the reconciles that keep failing, and do not in a clean run. Keys with random names are only counted.
+func (b *baseline) failures(at checkpoint) []string {
+	unexpected := maps.Clone(at.failing)
+	random := 0
+	for _, run := range b.clean {
+		for key := range run.checkpoints[at.step].failing {
+			delete(unexpected, key)
+			if run == b.reference && !b.always(at.step, func(n int, _ state) bool { return b.clean[n].checkpoints[at.step].fails(key) }) {
+				random++
+			}
+		}
+	}
+	if len(unexpected) <= random {
 		return nil
 	}
-	for _, key := range sortedKeys(at.failing) {
-		lines = append(lines, fmt.Sprintf("the reconcile of %s keeps failing: %s", key, at.failing[key]))
+	return describeFailures(unexpected)
+}
+
+func (at checkpoint) fails(key string) bool {
+	_, fails := at.failing[key]
+	return fails
+}
+
+func describeFailures(failing map[string]string) (lines []string) {
+	for _, key := range sortedKeys(failing) {
+		lines = append(lines, fmt.Sprintf("the reconcile of %s keeps failing: %s", key, failing[key]))
 	}
 	return lines
+}
+
+// unintendedFailures finds the first step of a clean run after which reconciles fail, and may not. LastStep goes by the one before.
+func (r *Run) unintendedFailures() *finding {
+	for _, at := range r.checkpoints {
+		step := r.config.Steps[min(at.step, len(r.config.Steps)-1)]
+		if len(at.failing) > 0 && !step.MayFail {
+			return &finding{
+				heading: fmt.Sprintf("the controller fails after the step %q", r.stepName(at.step)),
+				lines:   append(describeFailures(at.failing), fmt.Sprintf("If that is intended, set MayFail in the step %q.", step.Name)),
+				events:  at.events,
+			}
+		}
+	}
+	return nil
 }
 
 // copies checks that a random value, such as a password or an ID, is still the same wherever it is kept.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -37,25 +38,44 @@ func (r *Run) Attach(process *probe.Group) {
 // Detach notes that the process has stopped.
 func (r *Run) Detach() { r.locked(func() { r.process = nil }) }
 
-type reconcileKey struct{}
+// inReconcile marks the context of a reconcile.
+type inReconcile struct{}
+
+// A reconciledKey is a key in one controller's queue.
+type reconciledKey struct {
+	controller string
+	key        ctrl.Key
+}
+
+func (r *Run) describe(k reconciledKey) string {
+	return k.controller + " " + r.nameOf(k.key.Namespace, k.key.Name)
+}
+
+// stillFails is false once a key that has failed needs no reconcile any more, as when its object is gone. The run is locked.
+func (r *Run) stillFails(k reconciledKey) bool {
+	return slices.ContainsFunc(r.controllers(), func(c probe.Controller) bool {
+		state := c.Queue.State(k.key)
+		return c.Name == k.controller && (state.Errors > 0 || state.Parked)
+	})
+}
 
 // Observer follows the reconciles of a process.
 func (r *Run) Observer() controller.Observer {
 	return controller.Observer{Pass: func(ctx context.Context, begun controller.Pass) (context.Context, func(controller.Outcome)) {
-		key := begun.Controller + " " + r.nameOf(begun.Key.Namespace, begun.Key.Name)
+		key := reconciledKey{begun.Controller, begun.Key}
 		r.locked(func() {
 			r.busy++
 			r.reconciles[key]++
 			if r.reconciles[key] > maxReconciles {
 				const complaint = "the controller does not come to rest: it has reconciled %s %d times, last for: %s"
-				r.fail(fmt.Errorf(complaint, key, maxReconciles, begun.Why))
+				r.fail(fmt.Errorf(complaint, r.describe(key), maxReconciles, begun.Why))
 			}
 		})
-		return context.WithValue(ctx, reconcileKey{}, true), func(outcome controller.Outcome) { r.endReconcile(key, outcome) }
+		return context.WithValue(ctx, inReconcile{}, true), func(outcome controller.Outcome) { r.endReconcile(key, outcome) }
 	}}
 }
 
-func (r *Run) endReconcile(key string, outcome controller.Outcome) {
+func (r *Run) endReconcile(key reconciledKey, outcome controller.Outcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.busy--
@@ -65,7 +85,7 @@ func (r *Run) endReconcile(key string, outcome controller.Outcome) {
 	}
 	r.failing[key] = outcome.Err.Error()
 	if panicked, ok := compat.AsType[*ctrl.PanicError](outcome.Err); ok {
-		r.fail(fmt.Errorf("the reconcile of %s has panicked: %w\n%s", key, panicked, panicked.Stack))
+		r.fail(fmt.Errorf("the reconcile of %s has panicked: %w\n%s", r.describe(key), panicked, panicked.Stack))
 	}
 }
 

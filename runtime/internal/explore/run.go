@@ -37,8 +37,8 @@ type Run struct {
 	behind map[schema.GroupResource]bool
 	held   *hold
 	// reconciles counts each key's reconciles since the controller was last let work, and failing has its last error.
-	reconciles map[string]int
-	failing    map[string]string
+	reconciles map[reconciledKey]int
+	failing    map[reconciledKey]string
 	// fatal is the first fault that showed on one of the controller's goroutines.
 	fatal   error
 	ensured map[types.UID]bool
@@ -91,7 +91,7 @@ func newRun(config Config, plan Plan) *Run {
 		config: config, plan: plan, undisturbed: plan.fault != none,
 		ledger: newLedger(config.Ignored),
 		behind: map[schema.GroupResource]bool{}, cached: map[schema.GroupResource]bool{}, reconciled: map[schema.GroupResource]bool{},
-		reconciles: map[string]int{}, failing: map[string]string{},
+		reconciles: map[reconciledKey]int{}, failing: map[reconciledKey]string{},
 		ensured: map[types.UID]bool{}, systems: map[string]*System{},
 		traces: make([]trace, len(config.Steps)+1),
 	}
@@ -119,7 +119,7 @@ func (r *Run) stepName(step int) string {
 	if step == len(r.config.Steps) {
 		return LastStep
 	}
-	return r.config.Steps[step]
+	return r.config.Steps[step].Name
 }
 
 func (r *Run) play(host Host) {
@@ -211,7 +211,9 @@ func (r *Run) checkpoint() {
 	r.locked(func() {
 		failing, names := map[string]string{}, r.names()
 		for key, text := range r.failing {
-			failing[names.Replace(key)] = text
+			if r.stillFails(key) {
+				failing[names.Replace(r.describe(key))] = text
+			}
 		}
 		r.checkpoints = append(r.checkpoints, checkpoint{step: r.step, state: r.snapshot(), failing: failing, events: len(r.history)})
 	})

@@ -70,7 +70,7 @@ func (r *Run) WrapController(next http.RoundTripper) http.RoundTripper {
 			return r.watch(next, req, target.Resource.GroupResource())
 		case ok && writes(req, target):
 			return r.disturbWrite(next, req, target)
-		case ok && req.Method == http.MethodGet && req.Context().Value(reconcileKey{}) != nil:
+		case ok && req.Method == http.MethodGet && req.Context().Value(inReconcile{}) != nil:
 			verb := "get "
 			if target.Name == "" {
 				verb = "list "

@@ -18,6 +18,7 @@ type Group struct {
 
 // Controller is one of them.
 type Controller struct {
+	Name string
 	// Primary is the cache of the reconciled kind.
 	Primary *mirror.Cache
 	Queue   *queue.Queue[types.NamespacedName]
