@@ -34,6 +34,7 @@ func (r *Run) restartAfter() error {
 	if err := r.playPlainly(); err != nil {
 		return err
 	}
+	awaitNextSecond()
 	return r.writesNothing("a new process", func() error {
 		if err := r.restart(); err != nil {
 			return err
