@@ -112,10 +112,10 @@ func (l *ledger) update(rec *record, w request, live *unstructured.Unstructured)
 	if live == nil {
 		return l.change(rec, w.by, nil, false)
 	}
-	created := !slices.Contains(rec.uids, live.GetUID())
-	if created {
+	if !slices.Contains(rec.uids, live.GetUID()) {
 		rec.uids = append(slices.Clip(rec.uids), live.GetUID())
-		rec.played = false
+		// Unless a write creates it, it was there before the run, like its namespace, and counts as the test's.
+		rec.played, rec.byTest = false, true
 	}
 	switch w.by {
 	case theController:
@@ -127,16 +127,12 @@ func (l *ledger) update(rec *record, w request, live *unstructured.Unstructured)
 				rec.foreignFinalizers = append(slices.Clip(rec.foreignFinalizers), finalizer)
 			}
 		}
-		if created && w.desired != nil {
+		if w.created && w.desired != nil {
 			rec.original = w.desired
 		}
 		rec.played = rec.played || w.Subresource == "status" && !rec.byTest
 	}
-	// An object that was there before the run, such as its namespace, is nobody's creation.
-	if created && w.desired == nil && len(rec.uids) == 1 && w.verb != "create" {
-		rec.byTest, created = true, false
-	}
-	return l.change(rec, w.by, fieldsOf(live), created)
+	return l.change(rec, w.by, fieldsOf(live), w.created)
 }
 
 // change replaces a record's fields. The text of its event says how they have changed.

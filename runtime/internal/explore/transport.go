@@ -32,6 +32,8 @@ type request struct {
 	verb string
 	// desired is the object that a create or an apply has sent.
 	desired *unstructured.Unstructured
+	// created is set once the server has answered that it has made the object.
+	created bool
 }
 
 func (w request) what() string { return w.verb + " " + path.Join(w.Resource.Resource, w.Subresource) }
@@ -170,6 +172,7 @@ func (r *Run) write(next http.RoundTripper, req *http.Request, w request) (*http
 		}
 		return reply, nil
 	}
+	w.created = reply.StatusCode == http.StatusCreated && w.Subresource == ""
 	if w.Name == "" && req.Method == http.MethodPost {
 		if created, err := memserver.Decode(reply.Header.Get("Content-Type"), body); err == nil {
 			w.Name = created.GetName()
