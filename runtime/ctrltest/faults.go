@@ -55,7 +55,8 @@ func (e *Env) addFault(request string, err error, once bool) *fault {
 	f := &fault{request: call{verb: words[0], resource: words[1], name: words[2]}, err: err, once: once}
 	e.faults.add(f)
 	e.t.Cleanup(func() {
-		if unmet := e.faults.unmet(f); unmet != nil && !e.t.Failed() {
+		disturbed := e.exploring != nil && !e.exploring.Clean() // then the controller may have no need of the request
+		if unmet := e.faults.unmet(f); unmet != nil && !e.t.Failed() && !disturbed {
 			e.t.Errorf("ctrltest: %v", unmet)
 		}
 		e.faults.stop(f)

@@ -35,8 +35,11 @@ func (r *Run) Attach(process *probe.Group) {
 	}
 }
 
-// Detach notes that the process has stopped.
-func (r *Run) Detach() { r.locked(func() { r.process = nil }) }
+// Detach notes that the process has stopped. A cache that was held back ends with it.
+func (r *Run) Detach() {
+	r.release()
+	r.locked(func() { r.process = nil })
+}
 
 // inReconcile marks the context of a reconcile.
 type inReconcile struct{}

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"sync"
@@ -106,6 +107,9 @@ func (r *Run) Connect(namespace string, reader dynamic.Interface) {
 	r.namespace, r.reader = namespace, reader
 }
 
+// Clean reports whether the run has no disturbance.
+func (r *Run) Clean() bool { return r.plan.Name == "" }
+
 // Share notes that the run would disturb others, so that they take turns.
 func (r *Run) Share() { r.locked(func() { r.shared = true }) }
 
@@ -167,6 +171,9 @@ func (r *Run) do() error {
 	if r.step < len(r.config.Steps) {
 		r.host.Do(r.step)
 		r.observe(theTest)
+		if r.Clean() && r.process == nil {
+			return errors.New("it leaves the controller stopped: call Restart in the step that calls Stop")
+		}
 		return nil
 	}
 	// One at a time and the newest first, since a finalizer may need what was there before its object.
