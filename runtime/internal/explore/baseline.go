@@ -2,6 +2,7 @@ package explore
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -156,6 +157,18 @@ func (b *baseline) always(step int, so func(run int, s state) bool) bool {
 		}
 	}
 	return true
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// countsUp reports whether a field holds a time, in a form that timeless does not know: from one clean run to the next only
+// its digits change, and they never go back. It takes the later clean runs to tell that from a random number.
+func (b *baseline) countsUp(step int, f field) bool {
+	return len(b.clean) > firstCleanRuns && b.always(step, func(run int, s state) bool {
+		earlier, _ := b.paired[step][max(0, run-1)].value(f)
+		later, _ := s.value(f)
+		return earlier <= later && digits.ReplaceAllString(earlier, "0") == digits.ReplaceAllString(later, "0")
+	})
 }
 
 // tally counts the controller's creations and deletions. Objects with random names count together.

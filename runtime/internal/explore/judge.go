@@ -152,7 +152,7 @@ func (b *baseline) copies(step int, got state) (lines []string) {
 			if !hasOuter || !hasInner || told[outer] || strings.Contains(text, part) {
 				continue
 			}
-			if b.always(step, func(_ int, s state) bool { return s.holds(outer, inner) }) {
+			if !b.countsUp(step, inner) && b.always(step, func(_ int, s state) bool { return s.holds(outer, inner) }) {
 				told[outer], told[inner] = true, true
 				lines = append(lines, fmt.Sprintf("%s is %s, and should match %s, which is %s", outer, show(text, true), inner, show(part, true)))
 			}
@@ -166,7 +166,7 @@ func (b *baseline) copies(step int, got state) (lines []string) {
 func (b *baseline) changes(step int, got state, last *checkpoint, before state, rigor rigor) (lines []string) {
 	for _, f := range b.maskedFields(b.paired[step][0]) {
 		now, exists := got.value(f)
-		if !exists || strings.HasPrefix(f.path, conditionsPath) {
+		if !exists || strings.HasPrefix(f.path, conditionsPath) || b.countsUp(step, f) {
 			continue
 		}
 		neverChanges := func(_ int, s state) bool {
