@@ -159,6 +159,13 @@ func (b *baseline) always(step int, so func(run int, s state) bool) bool {
 	return true
 }
 
+func (b *baseline) neverEmpty(step int, f field) bool {
+	return b.always(step, func(_ int, s state) bool {
+		value, _ := s.value(f)
+		return value != ""
+	})
+}
+
 var digits = regexp.MustCompile(`\d+`)
 
 // countsUp reports whether a field holds a time, in a form that timeless does not know: from one clean run to the next only

@@ -36,7 +36,7 @@ func (b *baseline) judge(run *Run) *finding {
 	for _, at := range run.checkpoints {
 		want := b.reference.checkpoints[at.step]
 		got, extra := b.pair(want.state, at.state)
-		lines := slices.Concat(b.objects(want.state, got, extra, run.plan.rigor), b.failures(at), b.copies(at.step, got))
+		lines := slices.Concat(b.objects(at.step, got, extra, run.plan.rigor), b.failures(at), b.copies(at.step, got))
 		if rigor := run.plan.rigor; rigor != stateOnly {
 			lines = append(lines, b.creations(at, rigor)...)
 			lines = append(lines, b.changes(at.step, got, last, before, rigor)...)
@@ -51,7 +51,8 @@ func (b *baseline) judge(run *Run) *finding {
 }
 
 // objects compares what exists, and the values that do not vary.
-func (b *baseline) objects(want, got state, extra []id, rigor rigor) (lines []string) {
+func (b *baseline) objects(step int, got state, extra []id, rigor rigor) (lines []string) {
+	want := b.reference.checkpoints[step].state
 	for _, i := range extra {
 		lines = append(lines, i.String()+" exists, and should not")
 	}
@@ -67,7 +68,8 @@ func (b *baseline) objects(want, got state, extra []id, rigor rigor) (lines []st
 			f := field{i, path}
 			wanted, isWanted := want.value(f)
 			found, isFound := got.value(f)
-			if b.masked[f] && isWanted && isFound || b.unchecked(want, f) || falseOrAbsent(path, want[i].values, got[i].values) {
+			random := b.masked[f] && isWanted && isFound && (found != "" || !b.neverEmpty(step, f))
+			if random || b.unchecked(want, f) || falseOrAbsent(path, want[i].values, got[i].values) {
 				continue
 			}
 			lines = append(lines, fmt.Sprintf("%s is %s, and should be %s", f, show(found, isFound), show(wanted, isWanted)))
