@@ -84,6 +84,9 @@ func New(config Config) (*Explorer, error) {
 			return nil, errors.New(run.report("In a second run with no disturbance", found))
 		}
 	}
+	if found := x.first.drawnAnew(); found != nil {
+		return nil, errors.New(x.clean[0].report("With no disturbance", found))
+	}
 	x.confirmed = sync.OnceValue(x.confirm)
 	return x, nil
 }

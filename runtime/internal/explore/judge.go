@@ -189,9 +189,13 @@ func (b *baseline) changes(step int, got state, last *checkpoint, before state, 
 		} else if !changed || rigor != sameWay || !b.always(step, neverChanges) {
 			continue
 		}
-		lines = append(lines, fmt.Sprintf("%s has changed from %s to %s, and should keep its value", f, show(values[0], true), show(values[1], true)))
+		lines = append(lines, describeChange(f, values[0], values[1]))
 	}
 	return lines
+}
+
+func describeChange(f field, from, to string) string {
+	return fmt.Sprintf("%s has changed from %s to %s, and should keep its value", f, show(from, true), show(to, true))
 }
 
 // creations compares how often each object was created and deleted.

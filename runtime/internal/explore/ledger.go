@@ -50,8 +50,8 @@ type record struct {
 	uids   []types.UID
 
 	byTest bool
-	// creations counts those of the controller.
-	creations int
+	// creations counts those of the controller, and testWrites the changes by the test.
+	creations, testWrites int
 	// seen has the first value of each field, and varied the fields that have had another.
 	seen, varied fields
 	// desired is what the controller has asked for, and kept is set if it does more than create the object.
@@ -144,6 +144,9 @@ func (l *ledger) change(rec *record, by actor, now fields, created bool) event {
 		if by == theController {
 			rec.creations++
 		}
+	}
+	if by == theTest {
+		rec.testWrites++
 	}
 	rec.remember(now)
 	ignores := func(path string) bool { return ignores(l.ignored, rec.id, path) }

@@ -75,7 +75,8 @@ type trace struct {
 type testWrite struct {
 	record *record
 	// played is set for the status of one of the controller's objects: a cluster's part.
-	played bool
+	played  bool
+	deletes bool
 }
 
 // checkpoint is the state after a step, once all is at rest.

@@ -214,6 +214,7 @@ func (r *Run) noteWrite(w request, rec *record, live *unstructured.Unstructured)
 	r.behind[rec.groupResource()], t.written[rec.groupResource()] = true, true
 	r.shared = r.shared || rec.namespace != r.namespace
 	if w.by == theTest {
-		t.byTest = append(t.byTest, testWrite{record: rec, played: w.Subresource == "status" && !rec.byTest})
+		deletes := live == nil || live.GetDeletionTimestamp() != nil
+		t.byTest = append(t.byTest, testWrite{record: rec, played: w.Subresource == "status" && !rec.byTest, deletes: deletes})
 	}
 }
