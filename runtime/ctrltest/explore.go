@@ -53,7 +53,7 @@ func Explore[R any](t *testing.T, setup func(*controller.Group, R) error, newRec
 			case err != nil:
 				t.Errorf("%v\nTo replay it: go test -run %s", err, runPattern(t.Name()))
 			case !disturbed:
-				t.Log("ctrltest: this run offered no chance for the disturbance")
+				t.Log("ctrltest: this run offered no chance for the disturbance, or a step needed the controller")
 			}
 		})
 	})
@@ -196,6 +196,23 @@ func (e *Env) await() {
 	e.t.Helper()
 	if e.exploring != nil {
 		e.check(e.exploring.Await(), "waiting for the controller")
+	}
+}
+
+// awaitMore is await for a step that cannot go on with what it has found.
+func (e *Env) awaitMore() {
+	e.t.Helper()
+	e.check(e.exploring.AwaitMore(), "waiting for the controller")
+}
+
+// awaitToRead is await before a read of an object, or with no name of a list.
+func (e *Env) awaitToRead(at ref) {
+	e.t.Helper()
+	isRead := func(own ref) bool { return own == ref{at.resource, at.namespace, cmp.Or(at.name, own.name)} }
+	if e.exploring != nil && slices.ContainsFunc(e.created, isRead) {
+		e.check(e.exploring.AwaitOwn(), "waiting for the controller")
+	} else {
+		e.await()
 	}
 }
 

@@ -104,7 +104,8 @@ func TestExploreRaisesNoFalseAlarm(t *testing.T) {
 		"create/crash-before-patch-widgets-a", "create/crash-after-patch-configmaps-a", "create/lost-reply-to-patch-widgets-status-a",
 		"create/conflict-at-patch-widgets-a", "create/error-at-patch-configmaps-a", "create/extra-reconcile", "create/restart",
 		"create/stale-widgets", "create/delete-configmaps-a", "create/edit-configmaps-a", "create/recreate-widgets-a",
-		"replace/together-with-create", "replace/while-down", "delete-all/together-with-replace", "delete-all/stale-configmaps",
+		"label-the-child/while-down", "replace/together-with-label-the-child", "replace/while-down",
+		"delete-all/together-with-replace", "delete-all/stale-configmaps",
 	} {
 		if _, ran := reports[plan]; !ran {
 			t.Errorf("there is no plan %s among %q", plan, slices.Sorted(maps.Keys(reports)))

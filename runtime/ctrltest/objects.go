@@ -107,7 +107,7 @@ func (e *Env) TryCreate(obj cache.Object) error {
 	}
 	err := send(obj, kind, create)
 	if e.exploring != nil && apierrors.IsAlreadyExists(err) {
-		e.await() // the paused controller's finalizer may hold an earlier object
+		e.awaitMore() // the paused controller's finalizer may hold an earlier object
 		err = send(obj, kind, create)
 	}
 	if err == nil {
@@ -132,8 +132,8 @@ func (e *Env) Get(obj cache.Object) {
 // Exists reports whether obj exists, and refreshes it if so.
 func (e *Env) Exists(obj cache.Object) bool {
 	e.t.Helper()
-	e.await()
 	at, _ := e.locate(obj)
+	e.awaitToRead(at)
 	ctx, cancel := e.context()
 	defer cancel()
 	err := e.read(ctx, at, obj)
@@ -148,10 +148,10 @@ func (e *Env) Exists(obj cache.Object) bool {
 // test's namespace, or with all of a cluster-scoped kind.
 func (e *Env) List(list runtime.Object) {
 	e.t.Helper()
-	e.await()
 	item, err := itemOf(list)
 	e.check(err, "listing")
 	at, _ := e.locate(item)
+	e.awaitToRead(at)
 	ctx, cancel := e.context()
 	defer cancel()
 	live, err := e.resource(at).List(ctx, metav1.ListOptions{})

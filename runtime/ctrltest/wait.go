@@ -178,7 +178,7 @@ func (e *Env) wait(what string, about *ref, try func(context.Context) error) {
 	first := true
 	e.pollFor(min(e.options.timeout, exploredWait), what, about, func(ctx context.Context) error {
 		if !first {
-			e.await()
+			e.awaitMore()
 		}
 		first = false
 		return try(ctx)

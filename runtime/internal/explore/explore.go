@@ -63,6 +63,7 @@ type Explorer struct {
 	first  *baseline
 	// confirmed is first with the later clean runs.
 	confirmed func() *baseline
+	planned   *planner
 }
 
 // New does the clean runs. Its error is the report of a fault that they show by themselves.
@@ -88,6 +89,7 @@ func New(config Config) (*Explorer, error) {
 		return nil, errors.New(x.clean[0].report("With no disturbance", found))
 	}
 	x.confirmed = sync.OnceValue(x.confirm)
+	x.planned = newPlanner(x.first)
 	return x, nil
 }
 
@@ -109,12 +111,18 @@ func awaitNextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).
 func (x *Explorer) Parallel() bool { return !x.clean[0].shared }
 
 // Notes tell what is no fault, but is checked less than the test may expect.
-func (x *Explorer) Notes() []string { return nil }
+func (x *Explorer) Notes() []string { return x.planned.notes }
+
+// Plans returns every plan, by step. Their names are the same each time, as far as the controller does the same.
+func (x *Explorer) Plans() []Plan { return slices.Clone(x.planned.plans) }
 
 // Try runs a plan. Its error is the report of what went wrong. disturbed is false if the
-// controller took another way than in the clean runs, and never came to the disturbance.
+// controller took another way than in the clean runs and never came to the disturbance, or if a step could not do without it.
 func (x *Explorer) Try(plan Plan) (disturbed bool, err error) {
 	run := x.run(plan)
+	if x.first.strayed(run) {
+		return false, nil
+	}
 	found := x.first.judge(run)
 	if found != nil {
 		found = x.confirmed().judge(run)

@@ -116,6 +116,9 @@ func (r *Run) noteOutside(kind schema.GroupResource, what string, by actor, reso
 			e := r.change(rec, by, now, rec.fields == nil)
 			e.text = what + " " + rec.id.name + e.text
 			r.history = append(r.history, e)
+			if by == theTest {
+				r.traces[r.step].wroteOutside = true
+			}
 		}
 	}
 }

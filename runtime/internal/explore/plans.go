@@ -32,13 +32,14 @@ type Plan struct {
 type planner struct {
 	*baseline
 	plans []Plan
+	// notes say which plans there cannot be.
+	notes []string
 }
 
-// Plans returns every plan, by step. Their names are the same each time, as far as the controller does the same.
-func (x *Explorer) Plans() []Plan {
-	p := &planner{baseline: x.first}
+func newPlanner(b *baseline) *planner {
+	p := &planner{baseline: b}
 	for step, t := range p.reference.traces {
-		if step == len(x.config.Steps) && len(t.byTest) == 0 {
+		if step == len(p.reference.config.Steps) && len(t.byTest) == 0 {
 			break // the test has deleted everything itself
 		}
 		p.planFaults(step)
@@ -48,7 +49,7 @@ func (x *Explorer) Plans() []Plan {
 		p.planMeddling(step)
 		p.planSuccessors(step)
 	}
-	return p.plans
+	return p
 }
 
 var unsafeInName = regexp.MustCompile(`[^\pL\pN_]+`)
@@ -107,15 +108,19 @@ func (p *planner) planRepeats(step int) {
 // planSkips has the controller miss the state after a step, or all states up to it.
 func (p *planner) planSkips(step int) {
 	ref := p.reference
-	if p.waits(step) {
-		return
-	}
 	if step > 0 {
 		p.add("while down", Plan{story: "With no process running during the step", step: step, play: (*Run).doWhileDown})
 	}
+	if p.waits(step) {
+		const note = "the step %q begins by waiting for the controller, so no plan has that miss the step before: " +
+			"there is no together-with or direct-route for it, and no plan that lasts through it"
+		p.notes = append(p.notes, fmt.Sprintf(note, ref.stepName(step)))
+		return
+	}
 	var earlier []int
 	for before := range step {
-		if !p.waits(before) {
+		t := ref.traces[before]
+		if !p.waits(before) || t.wroteOutside || slices.ContainsFunc(t.byTest, func(w testWrite) bool { return !w.played }) {
 			earlier = append(earlier, before)
 		}
 	}
@@ -139,9 +144,6 @@ func (p *planner) waits(step int) bool { return p.reference.traces[step].waitsFi
 
 func (p *planner) planHolds(step int) {
 	ref := p.reference
-	if p.waits(step) {
-		return
-	}
 	byName := func(a, b schema.GroupResource) int { return strings.Compare(a.String(), b.String()) }
 	for _, resource := range slices.SortedFunc(maps.Keys(ref.traces[step].written), byName) {
 		if !ref.cached[resource] {

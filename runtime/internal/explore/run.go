@@ -67,13 +67,18 @@ type trace struct {
 	// written holds the resources that anybody wrote, and byTest the test's writes.
 	written map[schema.GroupResource]bool
 	byTest  []testWrite
-	// waitsFirst is set if the step needed the controller before it wrote anything.
-	waitsFirst bool
+	// wroteOutside is set if the test has changed an outside system.
+	wroteOutside bool
+	// waitsFirst is set if the step needed the controller before it wrote anything, and peeked if it went on without.
+	waitsFirst, peeked bool
 }
 
 // testWrite is one write of the test.
 type testWrite struct {
 	record *record
+	// what is the verb and the resource. sets has the name, and the new value of each field that it changed.
+	what string
+	sets fields
 	// played is set for the status of one of the controller's objects: a cluster's part.
 	played  bool
 	deletes bool
@@ -194,18 +199,6 @@ func (r *Run) do() error {
 		deleted = true
 	}
 	return nil
-}
-
-// Await is for a step that depends on what the controller has done. It ends a disturbance
-// that keeps the controller from doing it, and lets all come to rest.
-func (r *Run) Await() error {
-	r.locked(func() {
-		t := &r.traces[r.step]
-		t.waitsFirst = t.waitsFirst || len(t.byTest) == 0
-	})
-	r.observe(theTest)
-	r.endDisturbance()
-	return r.Settle()
 }
 
 func (r *Run) endDisturbance() {

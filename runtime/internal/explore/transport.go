@@ -207,6 +207,7 @@ func (r *Run) readBack(w request) error {
 
 // noteWrite needs the run locked.
 func (r *Run) noteWrite(w request, rec *record, live *unstructured.Unstructured) {
+	before := rec.fields
 	e := r.update(rec, w, live)
 	e.text = w.what() + " " + rec.id.name + e.text
 	r.history = append(r.history, e)
@@ -214,7 +215,6 @@ func (r *Run) noteWrite(w request, rec *record, live *unstructured.Unstructured)
 	r.behind[rec.groupResource()], t.written[rec.groupResource()] = true, true
 	r.shared = r.shared || rec.namespace != r.namespace
 	if w.by == theTest {
-		deletes := live == nil || live.GetDeletionTimestamp() != nil
-		t.byTest = append(t.byTest, testWrite{record: rec, played: w.Subresource == "status" && !rec.byTest, deletes: deletes})
+		t.byTest = append(t.byTest, r.testWriteOf(w, rec, before))
 	}
 }

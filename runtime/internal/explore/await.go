@@ -1,0 +1,77 @@
+package explore
+
+import "slices"
+
+// A step that reads or waits needs the controller, which a disturbance may keep from its work. So that ends there,
+// unless the step has written nothing yet: it would end before it had any effect.
+
+// Await lets all come to rest, for a step that depends on what the controller has done.
+func (r *Run) Await() error {
+	// All was at rest when the disturbance began, so in its first step there is nothing to wait for yet.
+	return r.await(true, r.step == r.plan.step)
+}
+
+// AwaitOwn is Await before a read of the test's own objects, which are there even if the controller has missed a step.
+func (r *Run) AwaitOwn() error { return r.await(false, true) }
+
+// AwaitMore is Await for a step that has looked, and cannot go on with what it has found.
+func (r *Run) AwaitMore() error { return r.await(true, false) }
+
+func (r *Run) await(needsController, mayPeek bool) error {
+	r.observe(theTest)
+	peeks := false
+	r.locked(func() {
+		t := &r.traces[r.step]
+		first := len(t.byTest) == 0 && !t.wroteOutside
+		peeks = first && mayPeek && r.lift != nil
+		t.waitsFirst = t.waitsFirst || first && needsController
+		t.peeked = t.peeked || peeks
+	})
+	if peeks {
+		return nil
+	}
+	r.endDisturbance()
+	return r.Settle()
+}
+
+// strayed reports whether a step has read without waiting, and then written something else than in a clean run.
+// It needs the controller after all, so the run says nothing about that.
+func (b *baseline) strayed(run *Run) bool {
+	for step, t := range run.traces {
+		want, other := b.clean[0].traces[step].byTest, b.clean[1].traces[step].byTest
+		if !t.peeked || len(want) != len(other) {
+			continue
+		}
+		if len(t.byTest) != len(want) {
+			return run.fatal == nil // or else the controller has cut the step short
+		}
+		for n, w := range t.byTest {
+			random := want[n].sets.differences(other[n].sets)
+			counts := func(path string) bool { return w.sets[path] == "" || !slices.Contains(random, path) }
+			if w.what != want[n].what || slices.ContainsFunc(want[n].sets.differences(w.sets), counts) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// testWriteOf describes a write that has just changed rec from before. The run is locked.
+func (r *Run) testWriteOf(w request, rec *record, before fields) testWrite {
+	write := testWrite{
+		record: rec, what: w.what(),
+		played:  w.Subresource == "status" && !rec.byTest,
+		deletes: rec.live == nil || rec.live.GetDeletionTimestamp() != nil,
+	}
+	names := r.names()
+	write.sets = fields{namePath: names.Replace(rec.id.name)}
+	if write.deletes {
+		return write
+	}
+	for _, path := range before.differences(rec.fields) {
+		if within(path, ".status") == (w.Subresource == "status") {
+			write.sets[names.Replace(path)] = timeless(names.Replace(rec.fields[path]))
+		}
+	}
+	return write
+}
