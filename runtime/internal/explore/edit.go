@@ -4,12 +4,13 @@ import (
 	"encoding/base64"
 	"fmt"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// maxEdits is how many fields of a child are edited, one after the other.
+// maxEdits is how many fields of a child are edited, one after the other, and how many of its labels and annotations.
 const maxEdits = 4
 
 // editableInLists are the fields of a list's item that are known not to be its key. With
@@ -25,8 +26,12 @@ func (r *Run) editChild(b *baseline, i id) error {
 	if err != nil {
 		return err
 	}
-	edits := 0
+	edits := map[bool]int{} // by whether they are of the metadata
 	for _, path := range editsOf(rec) {
+		inMetadata := within(path, ".metadata")
+		if edits[inMetadata] == maxEdits {
+			continue
+		}
 		rec, err := r.find(b, i)
 		if err != nil {
 			return err
@@ -41,12 +46,9 @@ func (r *Run) editChild(b *baseline, i id) error {
 			return err
 		}
 		r.checkpoint()
-		edits++
-		if edits == maxEdits {
-			break
-		}
+		edits[inMetadata]++
 	}
-	r.undisturbed = edits == 0
+	r.undisturbed = len(edits) == 0
 	return nil
 }
 
@@ -93,7 +95,7 @@ func eachEditable(value any, path string, inList bool, visit func(path string, h
 		}
 	case map[string]any:
 		for _, key := range sortedKeys(value) {
-			if path == "" && slices.Contains([]string{"apiVersion", "kind", "metadata", "status"}, key) {
+			if offLimits(path, key) {
 				continue
 			}
 			switch value[key].(type) {
@@ -105,5 +107,19 @@ func eachEditable(value any, path string, inList bool, visit func(path string, h
 				}
 			}
 		}
+	}
+}
+
+// offLimits reports whether a member of a map says which object it is or whose, or is not the controller's to ask for.
+func offLimits(path, key string) bool {
+	switch path {
+	case "":
+		return key == "apiVersion" || key == "kind" || key == "status"
+	case ".metadata":
+		return key != "labels" && key != "annotations"
+	case ".metadata.labels", ".metadata.annotations":
+		return strings.HasPrefix(key, "ctrlgen.dev/")
+	default:
+		return false
 	}
 }
