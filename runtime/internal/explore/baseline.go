@@ -128,6 +128,20 @@ func (b *baseline) maskedFields(s state) []field {
 	})
 }
 
+// maskNotes name the fields whose values are not compared.
+func (b *baseline) maskNotes() (notes []string) {
+	for f := range b.masked {
+		notes = append(notes, f.String()+" differs between clean runs, so its value is not compared")
+	}
+	for i, paths := range b.loose {
+		for _, path := range paths {
+			notes = append(notes, field{i, path}.String()+" has other parts in each clean run, so none is compared")
+		}
+	}
+	slices.Sort(notes)
+	return slices.Compact(notes)
+}
+
 // unchecked reports whether a field may be anything or absent. The status that a test plays is not the controller's doing.
 func (b *baseline) unchecked(want state, f field) bool {
 	return want[f.id].played && within(f.path, ".status") ||

@@ -111,7 +111,7 @@ func awaitNextSecond() { time.Sleep(time.Until(time.Now().Truncate(time.Second).
 func (x *Explorer) Parallel() bool { return !x.clean[0].shared }
 
 // Notes tell what is no fault, but is checked less than the test may expect.
-func (x *Explorer) Notes() []string { return x.planned.notes }
+func (x *Explorer) Notes() []string { return slices.Concat(x.planned.notes, x.first.maskNotes()) }
 
 // Plans returns every plan, by step. Their names are the same each time, as far as the controller does the same.
 func (x *Explorer) Plans() []Plan { return slices.Clone(x.planned.plans) }
