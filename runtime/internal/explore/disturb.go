@@ -76,6 +76,34 @@ func (r *Run) doWhileDown() error {
 	return r.Settle()
 }
 
+// stayDown plays a step in which the process crashes, and starts no other until the next step is done.
+// A step that waits for the controller gets its new process at once.
+func (r *Run) stayDown(b *baseline) error {
+	if err := r.do(); err != nil {
+		return err
+	}
+	r.staysDown = true
+	err := r.Settle()
+	r.staysDown = false
+	if err != nil || r.lift == nil {
+		return err
+	}
+	r.enter(r.step + 1)
+	if err := r.do(); err != nil {
+		return err
+	}
+	return r.catchUp(b)
+}
+
+// catchUp ends a disturbance in which the controller has missed a state.
+func (r *Run) catchUp(b *baseline) error {
+	r.endDisturbance()
+	if err := r.Settle(); err != nil {
+		return err
+	}
+	return r.replayStatuses(b)
+}
+
 // doTogether does the steps up to last with no reconcile between them, unless one waits for the controller.
 // Those that only report on its children, as a cluster does, are put off until the end.
 func (r *Run) doTogether(b *baseline, last int) error {
@@ -100,11 +128,7 @@ func (r *Run) doTogether(b *baseline, last int) error {
 			return err
 		}
 	}
-	r.endDisturbance()
-	if err := r.Settle(); err != nil {
-		return err
-	}
-	return r.replayStatuses(b)
+	return r.catchUp(b)
 }
 
 // doWhileStale does the steps up to last while a cache is held back, and reconciles once more before it catches up.

@@ -35,6 +35,8 @@ type call struct {
 	named, unnamed point
 	// faults are those that it can meet.
 	faults []fault
+	// changesOutside is set for a write to an outside system.
+	changesOutside bool
 }
 
 var (
@@ -44,7 +46,7 @@ var (
 )
 
 // meet notes a call that is about to be made, and returns its fault. To a crashed process that is always crashBefore.
-func (r *Run) meet(what, name string, faults []fault) fault {
+func (r *Run) meet(what, name string, c call) fault {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.crashed {
@@ -55,7 +57,7 @@ func (r *Run) meet(what, name string, faults []fault) fault {
 		t.counts[label]++
 		return point{label, t.counts[label]}
 	}
-	c := call{unnamed: count(what), faults: faults}
+	c.unnamed = count(what)
 	c.named = c.unnamed
 	if name != "" {
 		c.named = count(what + " " + r.names().Replace(name))

@@ -47,7 +47,7 @@ func (s *System) Call(name string, writes bool, do func(map[string]string) error
 		if writes {
 			faults = createFaults
 		}
-		f = s.run.meet(what, "", faults)
+		f = s.run.meet(what, "", call{faults: faults, changesOutside: writes})
 	}
 	switch f {
 	case crashBefore:

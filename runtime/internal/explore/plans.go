@@ -22,7 +22,7 @@ type Plan struct {
 	step  int
 	rigor rigor
 
-	// A plan has a fault for one call, or a function that plays its step and perhaps those that follow.
+	// A plan has a fault for one call, a function that plays its step and perhaps those that follow, or both.
 	fault fault
 	at    point
 	play  func(*Run) error
@@ -94,8 +94,20 @@ func (p *planner) planFaults(step int) {
 		for _, f := range c.faults {
 			p.add(faultNames[f].name+" "+name, Plan{story: fmt.Sprintf(faultNames[f].story, which), step: step, fault: f, at: at})
 		}
+		// No garbage collector finds what the controller has made outside, and has not noted before the spec changes.
+		if next := step + 1; c.changesOutside && p.canBeMissed(next) {
+			through := p.reference.stepName(next)
+			p.add("crash after "+name+" through "+through, Plan{
+				story: fmt.Sprintf("With a crash after %s, and no process through the step %q", which, through),
+				step:  step, rigor: otherWay, fault: crashAfter, at: at,
+				play: func(r *Run) error { return r.stayDown(p.baseline) },
+			})
+		}
 	}
 }
+
+// canBeMissed reports whether there is such a step, and it can be done before the controller has dealt with the last.
+func (p *planner) canBeMissed(step int) bool { return step < len(p.reference.traces) && !p.waits(step) }
 
 func (p *planner) planRepeats(step int) {
 	if step == len(p.reference.config.Steps) {
@@ -159,7 +171,7 @@ func (p *planner) planHolds(step int) {
 		same := func(w testWrite) bool { return w.record.id.kind == resource }
 		other := func(w testWrite) bool { return !same(w) }
 		next := step + 1
-		if next < len(ref.traces) && !p.waits(next) &&
+		if p.canBeMissed(next) &&
 			slices.ContainsFunc(ref.traces[step].byTest, same) && slices.ContainsFunc(ref.traces[next].byTest, other) {
 			name := ref.stepName(next)
 			hold("stale "+resource.Resource+" through "+name, fmt.Sprintf(" through the step %q", name), next)

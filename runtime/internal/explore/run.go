@@ -47,6 +47,8 @@ type Run struct {
 
 	// lift ends the disturbance, because a step needs the controller. It is nil if there is none to end.
 	lift func()
+	// staysDown is set while a process that crashes is not to be replaced.
+	staysDown bool
 
 	// The rest is what the run has shown.
 	cached, reconciled map[schema.GroupResource]bool

@@ -61,6 +61,9 @@ func (r *Run) rest() error {
 		switch {
 		case fatal != nil:
 			return false, fatal
+		case crashed && r.staysDown:
+			r.lift = r.start
+			return false, r.kill()
 		case crashed:
 			return false, r.restart()
 		case process == nil:

@@ -77,7 +77,7 @@ func (r *Run) WrapController(next http.RoundTripper) http.RoundTripper {
 			if target.Name == "" {
 				verb = "list "
 			}
-			if f := r.meet(verb+path.Join(target.Resource.Resource, target.Subresource), target.Name, readFaults); f != none {
+			if f := r.meet(verb+path.Join(target.Resource.Resource, target.Subresource), target.Name, call{faults: readFaults}); f != none {
 				return refuse(req, target, f)
 			}
 		}
@@ -96,7 +96,7 @@ func (r *Run) disturbWrite(next http.RoundTripper, req *http.Request, target kub
 	if req.Method == http.MethodPost {
 		faults = createFaults
 	}
-	f := r.meet(w.what(), w.Name, faults)
+	f := r.meet(w.what(), w.Name, call{faults: faults})
 	if f == crashBefore || f == conflict || f == failure {
 		return refuse(req, w.Target, f)
 	}

@@ -43,5 +43,5 @@ func TestExplore(t *testing.T) {
 		}},
 	},
 		// With no finalizer, a deletion is missed if the process ends before the hook has run.
-		ctrltest.WithoutPlans("^delete-all/(while-down|crash-before-)"))
+		ctrltest.WithoutPlans("^delete-all/(while-down|crash-before-)", "/crash-.*-through-delete-all$"))
 }
