@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -49,7 +50,7 @@ func Explore[R any](t *testing.T, setup func(*controller.Group, R) error, newRec
 	x.each(func(plan explore.Plan) {
 		t.Run(plan.Name, func(t *testing.T) {
 			t.Helper()
-			switch disturbed, err := x.Try(plan); {
+			switch disturbed, err := x.try(plan); {
 			case err != nil:
 				t.Errorf("%v\nTo replay it: go test -run %s", err, runPattern(t.Name()))
 			case !disturbed:
@@ -57,6 +58,9 @@ func Explore[R any](t *testing.T, setup func(*controller.Group, R) error, newRec
 			}
 		})
 	})
+	if err := x.checkIgnored(); err != nil {
+		t.Errorf("ctrltest: %v", err)
+	}
 }
 
 // exploration is one call of Explore, after its clean runs.
@@ -64,6 +68,21 @@ type exploration struct {
 	*explore.Explorer
 	plans    []explore.Plan
 	parallel bool
+	tried    atomic.Int64
+}
+
+func (x *exploration) try(plan explore.Plan) (disturbed bool, err error) {
+	x.tried.Add(1)
+	return x.Try(plan)
+}
+
+// checkIgnored needs every plan to have run, since a field may be there only after a disturbance.
+func (x *exploration) checkIgnored() error {
+	unmatched := x.Unmatched()
+	if len(unmatched) == 0 || x.tried.Load() < int64(len(x.plans)) {
+		return nil
+	}
+	return fmt.Errorf(`WithIgnored: no run has had %q: remove it, or write it as a report does, with a plural such as "secrets"`, unmatched)
 }
 
 func newExploration[R any](

@@ -26,7 +26,7 @@ func Findings[R any](
 			return
 		}
 		report := ""
-		if disturbed, err := x.Try(plan); err != nil {
+		if disturbed, err := x.try(plan); err != nil {
 			report = err.Error()
 		} else if !disturbed {
 			report = Undisturbed
@@ -35,7 +35,7 @@ func Findings[R any](
 		defer mu.Unlock()
 		reports[plan.Name] = report
 	})
-	return reports, nil
+	return reports, x.checkIgnored()
 }
 
 // Overview returns what Explore logs after its clean runs, and whether its runs are parallel.

@@ -83,7 +83,7 @@ func WithoutPlans(patterns ...string) Option {
 
 // WithIgnored keeps Explore from comparing objects or fields, which may then also be left behind or written
 // on every reconcile. Each is a resource or an outside system, then perhaps a name, then perhaps a path:
-// "persistentvolumeclaims", "secrets a", "widgets .status.lastSync". Default: none.
+// "persistentvolumeclaims", "secrets a", "widgets .status.lastSync". One that no run has is an error. Default: none.
 func WithIgnored(what ...string) Option {
 	return func(o *options) { o.ignored = append(o.ignored, what...) }
 }

@@ -64,11 +64,15 @@ type Explorer struct {
 	// confirmed is first with the later clean runs.
 	confirmed func() *baseline
 	planned   *planner
+
+	mu sync.Mutex
+	// unmatched is what is ignored, and no run has had so far.
+	unmatched []Ignored
 }
 
 // New does the clean runs. Its error is the report of a fault that they show by themselves.
 func New(config Config) (*Explorer, error) {
-	x := &Explorer{config: config}
+	x := &Explorer{config: config, unmatched: slices.Clone(config.Ignored)}
 	for range firstCleanRuns {
 		run := x.run(Plan{})
 		if run.err != nil {
@@ -140,5 +144,15 @@ func (x *Explorer) run(plan Plan) *Run {
 	run := newRun(x.config, plan)
 	log, err := x.config.Launch(run, run.play)
 	run.log, run.err = log, errors.Join(run.err, err)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	run.locked(func() { x.unmatched = slices.DeleteFunc(x.unmatched, run.hasHad) })
 	return run
+}
+
+// Unmatched returns what is ignored, and no run has had so far.
+func (x *Explorer) Unmatched() []Ignored {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Clone(x.unmatched)
 }

@@ -155,6 +155,11 @@ func ParseIgnored(text string) (Ignored, error) {
 	return ignored, nil
 }
 
+// String is the inverse of ParseIgnored.
+func (ignored Ignored) String() string {
+	return strings.Join(strings.Fields(ignored.Resource+" "+ignored.Name+" "+ignored.Path), " ")
+}
+
 // ignores reports whether a field is ignored, or with an empty path the whole object.
 func ignores(list []Ignored, i id, path string) bool {
 	return slices.ContainsFunc(list, func(ignored Ignored) bool {

@@ -182,6 +182,18 @@ func (rec *record) remember(now fields) {
 	rec.seen, rec.varied = seen, varied
 }
 
+// hasHad reports whether there has ever been an object or a field that is ignored so.
+func (l *ledger) hasHad(ignored Ignored) bool {
+	for _, rec := range l.records {
+		for path := range rec.seen {
+			if ignores([]Ignored{ignored}, rec.id, path) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // names returns what replaces the run's namespace and UIDs with words that are the same in every run.
 func (l *ledger) names() *strings.Replacer {
 	const own = "<namespace>"
