@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -52,7 +51,7 @@ func Explore[R any](t *testing.T, setup func(*controller.Group, R) error, newRec
 			t.Helper()
 			switch disturbed, err := x.try(plan); {
 			case err != nil:
-				t.Errorf("%v\nTo replay it: go test -run %s", err, runPattern(t.Name()))
+				t.Errorf("%v\nTo replay it: %s", err, replayCommand(t.Name()))
 			case !disturbed:
 				t.Log("ctrltest: this run offered no chance for the disturbance, or a step needed the controller")
 			}
@@ -186,12 +185,6 @@ func (x *exploration) each(try func(explore.Plan)) {
 
 // maxParallelRuns leaves each run several of the server's 254 addresses for Services.
 const maxParallelRuns = 16
-
-// runPattern returns the argument of -run for just one test, quoted for a shell.
-func runPattern(name string) string {
-	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
-	return "'" + strings.ReplaceAll(pattern, "'", `'\''`) + "'"
-}
 
 // sibling returns the Env of one run, on e's server.
 func (e *Env) sibling(t testing.TB, run *explore.Run) *Env {

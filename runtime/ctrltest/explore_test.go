@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -246,16 +247,27 @@ func TestExploreAPlant(t *testing.T) {
 func TestExploreFailsASubtestThatRunReplays(t *testing.T) {
 	t.Parallel()
 	const pattern = "^TestExploreAPlant$/^create$/^crash-after-cloud-put$"
-	output, err := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", pattern, "-explore-bug", shownPlant).CombinedOutput()
+	replay := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", pattern, "-explore-bug", shownPlant)
+	replay.Env = append(os.Environ(), "EXPLORE=1")
+	output, err := replay.CombinedOutput()
 	if ran := regexp.MustCompile(`=== RUN +TestExploreAPlant/`).FindAll(output, -1); err == nil || len(ran) != 1 {
 		t.Fatalf("want one subtest to run and fail; got %v:\n%s", err, output)
 	}
 	for _, want := range []string{
 		"--- FAIL: TestExploreAPlant/create/crash-after-cloud-put", `With a crash after "cloud put", after the step "create"`,
-		">> the process crashes", ">> a new process starts", "patch widgets/status a", "go test -run '" + pattern + "'",
+		">> the process crashes", ">> a new process starts", "patch widgets/status a",
+		"To replay it: EXPLORE=1 go test ", " -run '" + pattern + "' github.com/ctrlgen/ctrlgen/runtime/ctrltest\n",
 	} {
 		if !strings.Contains(string(output), want) {
 			t.Errorf("the output lacks %q:\n%s", want, output)
 		}
+	}
+}
+
+func TestTheReplayCommandHasTheBuildTags(t *testing.T) {
+	info := &debug.BuildInfo{Path: "example.com/shop/widget.test", Settings: []debug.BuildSetting{{Key: "-tags", Value: "explore,slow"}}}
+	const want = `go test -tags explore,slow -run '^TestExplore$/^create$/^restart$' example.com/shop/widget`
+	if got := ctrltest.CommandFor("TestExplore/create/restart", info, false); got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

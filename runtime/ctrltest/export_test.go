@@ -51,3 +51,6 @@ func Overview[R any](
 
 // Undisturbed is the report of a plan that had no effect.
 const Undisturbed = "the disturbance did not happen"
+
+// CommandFor returns the command that replays a subtest of some binary.
+var CommandFor = commandFor
