@@ -31,7 +31,10 @@ func TestExplainPrintsEveryPartOfAReport(t *testing.T) {
 				},
 			},
 		},
-		{Controller: "b", Kind: "Widget", Name: "shop/w", State: explanation.OutsideSelector, Detail: "shard=a"},
+		{
+			Controller: "b", Kind: "Widget", Name: "shop/w", State: explanation.OutsideSelector, Detail: "shard=a",
+			Loop: &explanation.Loop{Time: now, Kind: "Pod", Name: "shop/p", Recreated: true},
+		},
 		{Controller: "c", Kind: "Widget", Name: "shop/w", State: "OfALaterRelease", Detail: "x"},
 	}}
 	const want = `Widget shop/w, controller a
@@ -58,6 +61,7 @@ Next: retry at 09:01:00.000, in 1m0s
 Widget shop/w, controller b
 
 Past: this process remembers no reconcile
+Loop: at 09:00:00.000, Pod shop/p kept being deleted and created again
 Now:  outside the selector shard=a
 
 Widget shop/w, controller c

@@ -77,7 +77,9 @@ func (t *reportText) view(v explanation.View) {
 	if len(v.History) == 0 {
 		t.linef("Past: this process remembers no reconcile")
 	}
-	if loop := v.Loop; loop != nil {
+	if loop := v.Loop; loop != nil && loop.Recreated {
+		t.linef("Loop: at %s, %s %s kept being deleted and created again", t.clock(loop.Time), loop.Kind, loop.Name)
+	} else if loop != nil {
 		t.linef("Loop: at %s, %s kept changing %s of %s %s",
 			t.clock(loop.Time), cmp.Or(loop.Field.Writer, "an unknown writer"), pathText(loop.Field), loop.Kind, loop.Name)
 		if len(loop.Answer) > 0 {

@@ -20,6 +20,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/events"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/history"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/probe"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/serving"
@@ -58,6 +59,8 @@ type Group struct {
 	serving serving.Slot
 	probe   probe.Group
 	started atomic.Bool
+
+	histories history.Group
 
 	// written holds the resources that any controller writes.
 	written     map[schema.GroupResource]bool

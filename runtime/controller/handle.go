@@ -6,7 +6,6 @@ import (
 	"time"
 
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/history"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/pool"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
@@ -36,7 +35,7 @@ func newHandle(g *Group, name string) *Handle {
 	h := &Handle{group: g, decl: &declaration{name: name}, synced: make(chan struct{})}
 	h.router = newRouter(h.decl)
 	if g.opts.Explain {
-		h.router.history = new(history.History)
+		h.router.history = g.histories.New()
 	}
 	h.reconciler = &reconciler{decl: h.decl, router: h.router, events: g.events, observer: g.opts.Observer}
 	h.markSynced = sync.OnceFunc(func() { close(h.synced) })

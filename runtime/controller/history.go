@@ -81,7 +81,9 @@ func (t *turn) noteBegin(log klog.Logger, id string, item *store.Item) {
 		return
 	}
 	field, writer := loop.Field.Path, loop.Field.Writer
-	if field == "" {
+	if loop.Recreated {
+		field = "the existence"
+	} else if field == "" {
 		field = "a field that is not shown"
 	}
 	if writer == "" {

@@ -139,4 +139,6 @@ type Loop struct {
 	Field Field  `json:"field"`
 	// Answer has the paths in that object that the last reconcile changed in its turn.
 	Answer []string `json:"answer,omitempty"`
+	// Recreated is set, and Field is empty, if the whole object keeps being deleted and created again.
+	Recreated bool `json:"recreated,omitempty"`
 }

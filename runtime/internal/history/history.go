@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ctrlgen/ctrlgen/internal/shared/explanation"
@@ -28,8 +29,33 @@ const (
 // Budget is how many bytes a history may hold. Beyond that it forgets the objects that have rested longest.
 const Budget = 16 << 20
 
-// History is that of one controller. The zero value is empty.
+// Group is the histories of one process, since a loop may run through two controllers. The zero value has none.
+type Group struct {
+	mu        sync.Mutex
+	histories []*History
+}
+
+// New adds an empty history.
+func (g *Group) New() *History {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	h := &History{group: g}
+	g.histories = append(g.histories, h)
+	return h
+}
+
+func (g *Group) all() []*History {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.histories // it is only appended to
+}
+
+// History is that of one controller.
 type History struct {
+	group *Group
+	// kind is the reconciled one, from the first reconcile on.
+	kind atomic.Pointer[string]
+
 	mu      sync.Mutex
 	objects map[kube.Key]*object
 	byAge   list.List // of *object, the last to be active first
@@ -103,14 +129,36 @@ func (h *History) skip(o *object, why explanation.State, causes []explanation.Ca
 // Begin notes that a reconcile of an object of that kind starts. The loop is nil unless this reconcile is
 // the one that shows it.
 func (h *History) Begin(kind kube.Resource, key kube.Key, turn *queue.Turn, id string) (*Reconcile, *explanation.Loop) {
+	if h.kind.Load() == nil {
+		name := kind.Kind
+		h.kind.Store(&name)
+	}
+	r, causes, previous := h.begin(key, turn, id)
+	rounds := h.roundsOf(subject{kind.Kind, kube.Name(key)}, previous, causes) // it locks other histories
+	if len(rounds) == 0 {
+		return r, nil
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	loop := r.object.loops.count(rounds, r.entry.Time)
+	h.settle(r.object)
+	return r, loop
+}
+
+// begin also returns the object's reconcile before this one, if there is one.
+func (h *History) begin(key kube.Key, turn *queue.Turn, id string) (_ *Reconcile, _ []explanation.Cause, previous explanation.Entry) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	o := h.touch(key)
+	if slices.Contains(turn.Causes, queue.Cause{Type: queue.Created}) {
+		o.loops = loops{} // it is another object of that name
+	} else {
+		previous = o.lastReconcile()
+	}
 	begun := explanation.Entry{Time: time.Now(), Causes: o.takeCauses(turn), ID: id}
-	loop := o.loops.count(kind.Kind, kube.Name(key), begun, o.lastReconcile())
 	r := &Reconcile{history: h, object: o, entry: o.add(begun, maxReconciles)}
 	h.settle(o)
-	return r, loop
+	return r, begun.Causes, previous
 }
 
 // Of returns a copy of an object's entries, and the loop that it was found in, if any.

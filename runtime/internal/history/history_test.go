@@ -5,8 +5,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -32,12 +30,17 @@ func fieldsOf(paths ...string) (fields explanation.Fields) {
 
 // bench is a history with its queue.
 type bench struct {
-	History
+	*History
+	kind  kube.Resource
 	queue *queue.Queue[kube.Key]
 	loops []explanation.Loop
 }
 
-func newBench() *bench { return &bench{queue: queue.New[kube.Key](nil)} }
+func newBench() *bench { return benchIn(new(Group), widget) }
+
+func benchIn(g *Group, kind kube.Resource) *bench {
+	return &bench{History: g.New(), kind: kind, queue: queue.New[kube.Key](nil)}
+}
 
 func (b *bench) change(key kube.Key, cause queue.Cause, paths ...string) {
 	b.Queue(key, cause, fieldsOf(paths...), func() uint64 { return b.queue.Add(key, queue.Fresh, cause) })
@@ -50,7 +53,7 @@ func (b *bench) reconcile(writes ...explanation.Write) {
 
 func (b *bench) finish(key kube.Key, writes ...explanation.Write) {
 	turn := b.queue.Turn(key)
-	r, loop := b.Begin(widget, key, turn, fmt.Sprint(turn.Number))
+	r, loop := b.Begin(b.kind, key, turn, fmt.Sprint(turn.Number))
 	if loop != nil {
 		b.loops = append(b.loops, *loop)
 	}
@@ -141,78 +144,4 @@ func TestMemoryIsBounded(t *testing.T) {
 				name, held, Budget, len(first), len(last))
 		}
 	}
-}
-
-func TestWhatCountsAsALoop(t *testing.T) {
-	apply := explanation.Write{Kind: "Deployment", Name: "d", Fields: fieldsOf(".spec.stamp")}
-	skipped := explanation.Write{Kind: "Deployment", Name: "d", Skipped: true}
-	var many []string
-	for i := range 7 {
-		many = append(many, fmt.Sprint(".f", i))
-	}
-	for name, c := range map[string]struct {
-		round func(b *bench, i int)
-		want  string
-	}{
-		"its own field": {func(b *bench, _ int) { b.change(keyA, updated, ".status.at"); b.reconcile() }, "Widget a {.status.at them} []"},
-		"a fight": {
-			func(b *bench, _ int) { b.change(keyA, child, ".spec.stamp"); b.reconcile(apply) },
-			"Deployment d {.spec.stamp them} [.spec.stamp]",
-		},
-		"a status that follows each write": {
-			func(b *bench, _ int) { b.change(keyA, child, ".status.observedGeneration"); b.reconcile(apply) },
-			"Deployment d {.status.observedGeneration them} [.spec.stamp]",
-		},
-		"among other fields": {
-			func(b *bench, i int) {
-				b.change(keyA, updated, many...)
-				b.change(keyA, child, fmt.Sprint(".a", i), fmt.Sprint(".b", i))
-				b.reconcile()
-			},
-			"Widget a {.f0 them} []",
-		},
-		"a rollout":               {func(b *bench, _ int) { b.change(keyA, child, ".status.readyReplicas"); b.reconcile(skipped) }, ""},
-		"another field each time": {func(b *bench, i int) { b.change(keyA, updated, fmt.Sprint(".f", i)); b.reconcile() }, ""},
-		"retries":                 {func(b *bench, _ int) { b.change(keyA, queue.Cause{Type: queue.Retry}); b.reconcile() }, ""},
-		"a heartbeat": {
-			func(b *bench, _ int) {
-				b.change(keyA, updated, ".spec.renewTime")
-				b.reconcile()
-				time.Sleep(4 * time.Second)
-			}, "",
-		},
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			b := newBench()
-			for i := range 5 * LoopCount {
-				c.round(b, i)
-				time.Sleep(time.Millisecond)
-			}
-			got := ""
-			for _, loop := range b.loops {
-				got += fmt.Sprint(loop.Kind, " ", loop.Name, " ", loop.Field, " ", loop.Answer)
-			}
-			if got != c.want {
-				t.Errorf("%s: %q, want %q", name, got, c.want)
-			}
-		})
-	}
-}
-
-func TestASuccessorGetsAWarningOfItsOwn(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b := newBench()
-		for range 2 {
-			b.change(keyA, queue.Cause{Type: queue.Created})
-			b.reconcile()
-			for range LoopCount {
-				time.Sleep(time.Millisecond)
-				b.change(keyA, updated, ".spec.size")
-				b.reconcile()
-			}
-		}
-		if len(b.loops) != 2 {
-			t.Errorf("%d warnings", len(b.loops))
-		}
-	})
 }

@@ -2,14 +2,12 @@ package history
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ctrlgen/ctrlgen/internal/shared/explanation"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
 )
 
-// An object is in a loop if changes of one field start LoopCount of its reconciles within LoopWindow.
+// An object is in a loop if, LoopCount times within LoopWindow, the same change starts a reconcile that provokes it again.
 const (
 	LoopCount  = 20
 	LoopWindow = time.Minute
@@ -20,52 +18,47 @@ const maxTallies = 16
 // loops looks for the loop of one object.
 type loops struct {
 	tallies []tally
-	found   *explanation.Loop
+	// found is the last loop, and lastRound is when there was last a round of any.
+	found     *explanation.Loop
+	lastRound time.Time
+	// warned is set from a warning until there has been no round for LoopWindow.
+	warned bool
 }
 
-// A tally counts the reconciles that one field has started.
+// A tally counts the rounds of one change.
 type tally struct {
 	kind, name, path string
 	since, last      time.Time
 	count            int
 }
 
-// count takes in a reconcile of the named object, and the one before it. It returns a loop only once.
-func (l *loops) count(kind, name string, begun, previous explanation.Entry) *explanation.Loop {
-	isCreation := func(c explanation.Cause) bool { return c.Kind == "" && c.Type == string(queue.Created) }
-	if slices.ContainsFunc(begun.Causes, isCreation) {
-		*l = loops{} // it is another object of that name
-	}
-	if l.found != nil {
+// count takes in the rounds of one reconcile. It returns a loop only once, however long that lasts.
+func (l *loops) count(rounds []round, now time.Time) *explanation.Loop {
+	if len(rounds) == 0 {
 		return nil
 	}
-	l.tallies = slices.DeleteFunc(l.tallies, func(t tally) bool { return begun.Time.Sub(t.since) > LoopWindow })
-	for _, cause := range begun.Causes {
-		own := cause.Kind == ""
-		if own {
-			cause.Kind, cause.Name = kind, name
-		}
-		answer, answered := changesTo(cause, previous.Writes)
-		for _, field := range cause.Fields.List {
-			// Another object's status changes often in a rollout. It is a loop only if the reconciles keep that going.
-			if !own && !answered && (field.Path == "" || strings.HasPrefix(field.Path, ".status")) {
-				continue
-			}
-			if l.tally(cause, field.Path, begun.Time) == LoopCount {
-				l.tallies = nil
-				l.found = &explanation.Loop{Time: begun.Time, Kind: cause.Kind, Name: cause.Name, Field: field, Answer: answer}
-				return l.found
-			}
+	l.warned = l.warned && now.Sub(l.lastRound) <= LoopWindow
+	l.lastRound = now
+	if l.warned {
+		return nil
+	}
+	l.tallies = slices.DeleteFunc(l.tallies, func(t tally) bool { return now.Sub(t.since) > LoopWindow })
+	for _, r := range rounds {
+		if l.tally(r, now) == LoopCount {
+			found := r.Loop
+			found.Time = now
+			l.tallies, l.found, l.warned = nil, &found, true
+			return l.found
 		}
 	}
 	return nil
 }
 
-// tally counts a field once for the reconcile that began at now, and returns its count.
-func (l *loops) tally(cause explanation.Cause, path string, now time.Time) int {
-	at := slices.IndexFunc(l.tallies, func(t tally) bool { return t.kind == cause.Kind && t.name == cause.Name && t.path == path })
+// tally counts a round once, and returns the count of its change.
+func (l *loops) tally(r round, now time.Time) int {
+	at := slices.IndexFunc(l.tallies, func(t tally) bool { return t.kind == r.Kind && t.name == r.Name && t.path == r.Field.Path })
 	if at < 0 {
-		fresh := tally{kind: cause.Kind, name: cause.Name, path: path, since: now}
+		fresh := tally{kind: r.Kind, name: r.Name, path: r.Field.Path, since: now}
 		if len(l.tallies) < maxTallies {
 			l.tallies = append(l.tallies, fresh)
 		}
@@ -74,24 +67,8 @@ func (l *loops) tally(cause explanation.Cause, path string, now time.Time) int {
 		l.tallies[at] = fresh
 	}
 	t := &l.tallies[at]
-	if !t.last.Equal(now) {
-		t.last, t.count = now, t.count+1
+	if !t.last.Equal(r.provoked) {
+		t.last, t.count = r.provoked, t.count+1
 	}
 	return t.count
-}
-
-// changesTo returns the paths that writes have changed in the object of a cause, and whether any changed it.
-func changesTo(cause explanation.Cause, writes []explanation.Write) (paths []string, changed bool) {
-	for _, w := range writes {
-		if w.Kind != cause.Kind || w.Name != cause.Name || w.Skipped || w.NoChange || w.Failure != "" {
-			continue
-		}
-		changed = true
-		for _, field := range w.Fields.List {
-			if len(paths) < maxFields && !slices.Contains(paths, field.Path) {
-				paths = append(paths, field.Path)
-			}
-		}
-	}
-	return paths, changed
 }
