@@ -119,6 +119,7 @@ func TestExploreLeavesOutWhatItIsTold(t *testing.T) {
 	for name, ignored := range map[string]string{
 		"a child is left behind":                "configmaps a",
 		"the time is written on each reconcile": "widgets .status.token",
+		"a key is drawn anew at each change":    "cloud a .value",
 	} {
 		reports, err := plantNamed(name).findings(t, "create/extra-reconcile", true, ctrltest.WithIgnored(ignored))
 		mustPass(t, reports, err)
@@ -150,6 +151,7 @@ func TestExploreSaysWhatIsWrongWithATest(t *testing.T) {
 		`the step "note two" fails`:      {steps: []ctrltest.Step{noting("two")}},
 		"panic: oops":                    {steps: []ctrltest.Step{{Name: "panic", Do: func(*ctrltest.Env) { panic("oops") }}}},
 		"second run with no disturbance": {steps: []ctrltest.Step{onlyOnce()}},
+		"leaves the controller stopped":  {steps: []ctrltest.Step{{Name: "stop", Do: (*ctrltest.Env).Stop}}},
 	} {
 		options := []ctrltest.Option{project}
 		if c.option != nil {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -47,7 +48,7 @@ type process struct {
 
 	children *controller.Children[*corev1.ConfigMap, *corev1.ConfigMap, *corev1ac.ConfigMapApplyConfiguration]
 	others   corev1listers.ConfigMapLister
-	plain    corev1client.ConfigMapsGetter
+	plain    corev1client.CoreV1Interface
 
 	ctx context.Context
 	w   *widget
@@ -183,6 +184,25 @@ func noting(note string) ctrltest.Step {
 	}}
 }
 
+// readingFirst is a step that begins with a Get of the Widget.
+func readingFirst(step ctrltest.Step) ctrltest.Step {
+	return ctrltest.Step{Name: step.Name, Do: func(env *ctrltest.Env) {
+		env.Get(sample.NewWidget("a", ""))
+		step.Do(env)
+	}}
+}
+
+func monitorOnChange(p *process) error {
+	was := p.w.Status.Token
+	if p.w.Spec.Note == "on" && (was == "off" || !p.buggy) {
+		if err := p.apply("monitor", ""); err != nil {
+			return err
+		}
+	}
+	p.w.Status.Token = p.w.Spec.Note
+	return nil
+}
+
 func (p *plant) allSteps() []ctrltest.Step {
 	if p.steps != nil {
 		return p.steps
@@ -290,19 +310,36 @@ var plants = []*plant{
 		plan: "create/lost-reply-to-patch-configmaps-first", report: "configmaps second is missing",
 	},
 	{
-		name: "it acts on a change and not on the state",
+		name:      "it acts on a change and not on the state",
+		reconcile: monitorOnChange,
+		steps:     []ctrltest.Step{creating("off"), noting("on")},
+		plan:      "note-on/together-with-create", report: "configmaps monitor is missing",
+	},
+	{
+		name:      "it acts on a change in a step that reads first",
+		reconcile: monitorOnChange,
+		steps:     []ctrltest.Step{creating("off"), readingFirst(noting("on"))},
+		plan:      "note-on/together-with-create", report: "configmaps monitor is missing",
+	},
+	{
+		name: "it acts on a change of a child in a step that waits first",
 		reconcile: func(p *process) error {
-			was := p.w.Status.Token
-			if p.w.Spec.Note == "on" && (was == "off" || !p.buggy) {
-				if err := p.apply("monitor", ""); err != nil {
-					return err
-				}
+			child, err := p.children.Ensure(p.ctx, p.w, p.desired("job", ""))
+			switch {
+			case err != nil:
+			case child.Data["done"] == "":
+				p.memory["job"] = "running"
+			case p.memory["job"] == "running" || !p.buggy:
+				p.w.Status.Token = "finished"
 			}
-			p.w.Status.Token = p.w.Spec.Note
-			return nil
+			return err
 		},
-		steps: []ctrltest.Step{creating("off"), noting("on")},
-		plan:  "note-on/together-with-create", report: "configmaps monitor is missing",
+		steps: []ctrltest.Step{creating("one"), {Name: "finish", Do: func(env *ctrltest.Env) {
+			job := configMap("job")
+			env.WaitFor(job, nil)
+			env.Update(job, func() { job.Data["done"] = "yes" })
+		}}},
+		plan: "finish/while-down", report: `.status.token is absent, and should be "finished"`,
 	},
 	{
 		name: "a child keeps the first spec",
@@ -493,6 +530,86 @@ var plants = []*plant{
 		},
 		finalize: (*process).release,
 		plan:     "note-two/error-at-cloud-put", report: `cloud a: .value is "one", and should be "two"`,
+	},
+	{
+		name: "each reconcile fails after a change",
+		reconcile: func(p *process) error {
+			if p.buggy && p.w.Spec.Note == "two" {
+				return p.apply("not a name", "")
+			}
+			return nil
+		},
+		report: `the controller fails after the step "note two"`,
+	},
+	{
+		name: "a key is drawn anew at each change",
+		reconcile: func(p *process) error {
+			return p.cloud.Write("put", func(resources map[string]string) error {
+				key, host, found := strings.Cut(resources[p.w.Name], "@")
+				if !found || p.buggy && host != p.w.Spec.Note {
+					key = rand.Text()
+				}
+				resources[p.w.Name] = key + "@" + p.w.Spec.Note
+				return nil
+			})
+		},
+		finalize: (*process).release,
+		report:   `a random value is made anew in the step "note two"`,
+	},
+	{
+		name: "an error leaves a password empty",
+		reconcile: func(p *process) error {
+			var password string
+			err := p.cloud.Read("draw", func(map[string]string) error {
+				password = rand.Text()
+				return nil
+			})
+			if err == nil || p.buggy {
+				_, err = p.ensure("password", password)
+			}
+			return err
+		},
+		steps: []ctrltest.Step{creating("one")},
+		plan:  "create/error-at-cloud-draw", report: `configmaps password: .data.value is "", and should be`,
+	},
+	{
+		name: "a child has the start time",
+		reconcile: func(p *process) error {
+			if p.memory["start"] == "" && p.buggy {
+				p.memory["start"] = time.Now().Format(time.RFC3339)
+			}
+			return p.apply("a", p.memory["start"])
+		},
+		steps: []ctrltest.Step{creating("one")},
+		plan:  "create/restart", report: "a new process should write nothing",
+	},
+	{
+		name: "a label is not repaired",
+		reconcile: func(p *process) error {
+			if child, err := p.children.Get(p.w, "a"); p.buggy && err == nil && child.Data["value"] == "fixed" {
+				return nil
+			}
+			_, err := p.children.Apply(p.ctx, p.w, p.desired("a", "fixed").WithLabels(map[string]string{"team": "red"}))
+			return err
+		},
+		steps: []ctrltest.Step{creating("one")},
+		plan:  "create/edit-configmaps-a", report: `.metadata.labels.team is "redx", and should be "red"`,
+	},
+	{
+		name: "only the status knows an outside resource",
+		reconcile: func(p *process) error {
+			err := p.cloud.Write("put", func(resources map[string]string) error {
+				maps.DeleteFunc(resources, func(id, _ string) bool { return id == p.w.Status.Token || !p.buggy })
+				resources[p.w.Spec.Note] = string(p.w.UID)
+				return nil
+			})
+			if err == nil {
+				p.w.Status.Token = p.w.Spec.Note
+			}
+			return err
+		},
+		finalize: (*process).release,
+		plan:     "create/crash-after-cloud-put-through-note-two", report: "cloud one exists, and should not",
 	},
 	{
 		name: "it never comes to rest",

@@ -1,0 +1,253 @@
+package ctrltest_test
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
+
+	"github.com/ctrlgen/ctrlgen/internal/sample"
+	"github.com/ctrlgen/ctrlgen/runtime/controller"
+	"github.com/ctrlgen/ctrlgen/runtime/ctrltest"
+	"github.com/ctrlgen/ctrlgen/runtime/webhook"
+)
+
+// reportOf returns that of the plant's plan, which must exist.
+func (p *plant) reportOf(t *testing.T, options ...ctrltest.Option) string {
+	t.Helper()
+	reports, err := p.findings(t, "^"+regexp.QuoteMeta(p.plan)+"$", false, options...)
+	report, ran := reports[p.plan]
+	if !ran || err != nil {
+		t.Fatalf("the plan %s has not run: %v", p.plan, err)
+	}
+	return report
+}
+
+func applyNote(p *process) error { return p.apply("a", p.w.Spec.Note) }
+
+func TestExplorePassesWhatIsRight(t *testing.T) {
+	t.Parallel()
+	var clock atomic.Int64
+	clock.Store(1_800_000_000)
+	elsewhere := ctrltest.StartServer(t, project)
+	elsewhere.Create(configMap("registry"))
+	for _, p := range []*plant{
+		{
+			name: "an apply to an object that was there before",
+			reconcile: func(p *process) error {
+				desired := corev1ac.ConfigMap("registry", elsewhere.Namespace).WithData(map[string]string{"used": "yes"})
+				_, err := p.plain.ConfigMaps(elsewhere.Namespace).Apply(p.ctx, desired, metav1.ApplyOptions{FieldManager: "plain"})
+				return err
+			},
+			plan: "note-two/while-down",
+		},
+		{
+			name: "two times that agree in a clean run",
+			reconcile: func(p *process) error {
+				now := strconv.FormatInt(clock.Add(1), 10)
+				if _, err := p.ensure("first", now); err != nil {
+					return err
+				}
+				_, err := p.ensure("second", now)
+				return err
+			},
+			steps: []ctrltest.Step{creating("one")},
+			plan:  "create/error-at-patch-configmaps-second",
+		},
+		{
+			name:      "a step that restarts the controller",
+			reconcile: applyNote,
+			steps: []ctrltest.Step{creating("one"), {Name: "offline", Do: func(env *ctrltest.Env) {
+				env.Stop()
+				noting("two").Do(env)
+				env.Restart()
+			}}},
+			plan: "offline/stale-widgets",
+		},
+		{
+			name:      "a step that fails a request",
+			reconcile: applyNote,
+			steps: []ctrltest.Step{creating("one"), {Name: "busy", Do: func(env *ctrltest.Env) {
+				env.FailNextRequest("patch configmaps", apierrors.NewServiceUnavailable("busy"))
+				noting("two").Do(env)
+			}}},
+			plan: "delete-all/together-with-busy",
+		},
+		{
+			name: "a new object gets a new key",
+			reconcile: func(p *process) error {
+				if p.w.Status.Token == "" {
+					p.w.Status.Token = rand.Text()
+				}
+				return p.put(p.w.Name, p.w.Status.Token)
+			},
+			finalize: (*process).release,
+			steps: []ctrltest.Step{creating("one"), {Name: "replace", Do: func(env *ctrltest.Env) {
+				env.Delete(sample.NewWidget("a", ""))
+				creating("two").Do(env)
+			}}},
+			plan: "replace/while-down",
+		},
+	} {
+		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
+			if report := p.reportOf(t); report != "" {
+				t.Error(report)
+			}
+		})
+	}
+}
+
+func TestAStepThatMayFailExcusesOnlyWhatFailsInACleanRun(t *testing.T) {
+	t.Parallel()
+	p := &plant{
+		reconcile: func(p *process) error {
+			if p.w.Name == "a" {
+				return errors.New("it is meant to")
+			}
+			if err := p.apply("b", ""); err != nil {
+				p.memory["broken"] = "for good"
+			}
+			if p.memory["broken"] != "" {
+				return errors.New("it is broken")
+			}
+			return nil
+		},
+		steps: []ctrltest.Step{{Name: "create", MayFail: true, Do: func(env *ctrltest.Env) {
+			env.Create(sample.NewWidget("a", ""))
+			env.Create(sample.NewWidget("b", ""))
+		}}},
+		plan: "create/error-at-patch-configmaps-b",
+	}
+	report := p.reportOf(t)
+	if !strings.Contains(report, "widget b keeps failing") || strings.Contains(report, "widget a keeps failing") {
+		t.Errorf("want only the failure of b:\n%s", report)
+	}
+}
+
+func TestAPlanIsVoidIfAStepNeedsWhatTheControllerHasMissed(t *testing.T) {
+	t.Parallel()
+	p := &plant{
+		reconcile: func(p *process) error {
+			p.w.Status.Token = "token"
+			return applyNote(p)
+		},
+		steps: []ctrltest.Step{creating("one"), {Name: "copy", Do: func(env *ctrltest.Env) {
+			w := sample.NewWidget("a", "")
+			env.Get(w)
+			noting("with " + w.Status.Token).Do(env)
+		}}},
+		plan: "copy/together-with-create",
+	}
+	if report := p.reportOf(t); report != ctrltest.Undisturbed {
+		t.Errorf("the report is %q", report)
+	}
+}
+
+func TestExploreLogsWhatItCannotCheck(t *testing.T) {
+	t.Parallel()
+	steps := []ctrltest.Step{creating("one"), {Name: "look", Do: func(env *ctrltest.Env) { env.Get(configMap("password")) }}}
+	notes, _, err := ctrltest.Overview(t, setUpPlant, plantNamed("a password is made anew").newProcess(false), steps, project)
+	for _, want := range []string{`the step "look" begins by waiting`, "configmaps password: .data.value differs between clean runs"} {
+		if !strings.Contains(notes, want) {
+			t.Errorf("%q lacks %q; the error is %v", notes, want, err)
+		}
+	}
+}
+
+func TestWithIgnoredMustMatchInSomeRun(t *testing.T) {
+	t.Parallel()
+	p := &plant{
+		reconcile: func(p *process) error {
+			err := p.cloud.Read("ping", func(map[string]string) error { return nil })
+			if err != nil {
+				p.w.Status.Token = "there was an error"
+			}
+			return err
+		},
+		steps: []ctrltest.Step{creating("one")},
+	}
+	_, err := p.findings(t, "", false, ctrltest.WithIgnored("widgets .status.token", "Widget", "widgets a .status.tokn"),
+		ctrltest.WithoutPlans("^delete-all/|patch|extra|restart|stale|recreate"))
+	if err == nil || !strings.Contains(err.Error(), `no run has had ["Widget" "widgets a .status.tokn"]`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// richerProject is the sample with a webhook, and the right to write Secrets.
+func richerProject(t *testing.T) ctrltest.Option {
+	dir := t.TempDir()
+	write := func(name, content string) error {
+		path := filepath.Join(dir, "config", name)
+		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte("---\n"+content), 0o666))
+	}
+	err := errors.Join(os.CopyFS(dir, os.DirFS(sample.Dir())),
+		write("rbac/secrets.yaml", `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: manager},
+  rules: [{apiGroups: [""], resources: [secrets], verbs: [create, patch]}]}`),
+		write("admission/configurations.yaml", `{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration,
+  metadata: {name: sample}, webhooks: [{name: widget.sample.example.com, admissionReviewVersions: [v1], sideEffects: None,
+    clientConfig: {service: {name: sample, namespace: system, path: /default/widget}},
+    rules: [{apiGroups: [sample.example.com], apiVersions: [v1], operations: [CREATE], resources: [widgets]}]}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ctrltest.WithProject(dir)
+}
+
+func setUpWithWebhook(g *controller.Group, r *sample.Reconciler) error {
+	server, err := webhook.New(g, "sample")
+	if err != nil {
+		return err
+	}
+	spec := webhook.Spec[*widget]{Default: func(_ context.Context, w *widget) error {
+		w.Spec.Note = "defaulted"
+		return nil
+	}}
+	return errors.Join(sample.Setup(g, r), webhook.Admit(server, "widget", sample.WidgetKind(sample.Group), spec))
+}
+
+// Its parts share a server.
+func TestExploreInARicherProject(t *testing.T) {
+	t.Parallel()
+	richer := richerProject(t)
+	t.Run("a webhook", func(t *testing.T) {
+		steps := []ctrltest.Step{{Name: "create", Do: func(env *ctrltest.Env) {
+			env.Create(sample.NewWidget("a", ""))
+			child := configMap("a")
+			env.WaitFor(child, func() bool { return child.Data["note"] == "defaulted" })
+		}}}
+		reports, err := ctrltest.Findings(t, "^delete-all/while-down$", setUpWithWebhook, newSample, steps, richer)
+		mustPass(t, reports, err)
+		_, parallel, err := ctrltest.Overview(t, setUpWithWebhook, newSample, steps, richer)
+		if len(reports) != 1 || !parallel {
+			t.Errorf("the plans are %q, parallel is %v, and the error: %v", reports, parallel, err)
+		}
+	})
+	t.Run("a Secret that is drawn anew at each change", func(t *testing.T) {
+		p := &plant{reconcile: func(p *process) error {
+			if p.w.Status.Token == p.w.Spec.Note {
+				return nil
+			}
+			p.w.Status.Token = p.w.Spec.Note
+			owner := metav1ac.OwnerReference().WithAPIVersion(sample.Group + "/v1").WithKind("Widget").WithName(p.w.Name).WithUID(p.w.UID)
+			desired := corev1ac.Secret("a", p.w.Namespace).WithOwnerReferences(owner).WithData(map[string][]byte{"key": []byte(rand.Text())})
+			_, err := p.plain.Secrets(p.w.Namespace).Apply(p.ctx, desired, metav1.ApplyOptions{FieldManager: "plain"})
+			return err
+		}}
+		_, err := ctrltest.Findings(t, "^$", setUpPlant, p.newProcess(true), p.allSteps(), richer)
+		if err == nil || !strings.Contains(err.Error(), "secrets a: .data.key has changed from") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
