@@ -86,6 +86,27 @@ func TestAJobThatIsDeletedWhileItRunsIsNotRunAgain(t *testing.T) {
 	w.equal("there is a Job", w.Exists(job), false)
 }
 
+func TestABackupWhoseClaimIsDeletedIsStalled(t *testing.T) {
+	w := start(t)
+	db := w.newDatabase(dbv1.DatabaseSpec{})
+	complete, job := w.newBackup("complete")
+	w.CompleteJob(job)
+	w.waitForReason(complete, "Completed")
+	running, job := w.newBackup("running")
+	w.waitForReason(running, "Running")
+	for _, backup := range []*dbv1.Backup{complete, running} {
+		w.Delete(&corev1.PersistentVolumeClaim{ObjectMeta: named(backup.Name + "-dump")})
+		w.waitForReason(backup, "ClaimDeleted")
+		w.equal("the verdict", w.verdict(backup), kstatus.FailedStatus)
+	}
+
+	w.UpdateStatus(db, func() { db.Status.LastBackup = nil })
+	w.CompleteJob(job)
+	w.WaitForIdle()
+	w.Get(db)
+	w.equal("the Database is told of a lost dump", db.Status.LastBackup != nil, false)
+}
+
 func TestABackupOutlastsFailedWrites(t *testing.T) {
 	w := start(t)
 	db := w.newDatabase(dbv1.DatabaseSpec{})

@@ -38,9 +38,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, backup *dbv1.Backup) (ctrl.R
 			return ctrl.Result{}, err
 		}
 	}
+	claim, err := r.Claims.Get(backup, claimName(backup))
 	switch {
 	case backup.Status.Failure != "":
 		return ctrl.Stalled("JobFailed", backup.Status.Failure), nil
+	case apierrors.IsNotFound(err), err == nil && claim.DeletionTimestamp != nil:
+		return ctrl.Stalled("ClaimDeleted", "the dump is lost with the claim "+claimName(backup)+": create another Backup"), nil
+	case err != nil:
+		return ctrl.Result{}, err
 	case backup.Status.CompletionTime == nil:
 		return ctrl.Waiting("Running", "the Job has not ended"), nil
 	}
