@@ -16,7 +16,7 @@ import (
 func TestTwoObjectsThatStampTheirStatusAreInALoop(t *testing.T) {
 	e := explainEnv(t)
 	p := e.process(explains)
-	c := p.widgets(widgetSpec{Reconcile: func(_ context.Context, w *Widget) (ctrl.Result, error) {
+	c := p.widgets(widgetSpec{Ready: "Ready", Reconcile: func(_ context.Context, w *Widget) (ctrl.Result, error) {
 		w.Status.Passes++
 		return ctrl.Done(), nil
 	}})
