@@ -36,6 +36,14 @@ func (p *plant) reportOf(t *testing.T, options ...ctrltest.Option) string {
 
 func applyNote(p *process) error { return p.apply("a", p.w.Spec.Note) }
 
+var configuring = ctrltest.Step{Name: "configure", Do: func(env *ctrltest.Env) { env.Create(configMap("settings")) }}
+
+func markSettings(p *process) error {
+	desired := corev1ac.ConfigMap("settings", p.w.Namespace).WithData(map[string]string{"note": p.w.Spec.Note})
+	_, err := p.plain.ConfigMaps(p.w.Namespace).Apply(p.ctx, desired, metav1.ApplyOptions{FieldManager: "plain"})
+	return err
+}
+
 func TestExplorePassesWhatIsRight(t *testing.T) {
 	t.Parallel()
 	var clock atomic.Int64
@@ -50,7 +58,14 @@ func TestExplorePassesWhatIsRight(t *testing.T) {
 				_, err := p.plain.ConfigMaps(elsewhere.Namespace).Apply(p.ctx, desired, metav1.ApplyOptions{FieldManager: "plain"})
 				return err
 			},
-			plan: "note-two/while-down",
+			steps: []ctrltest.Step{creating("one")},
+			plan:  "delete-all/together-with-create",
+		},
+		{
+			name:      "a mark on another's object, which a quick deletion forestalls",
+			reconcile: markSettings,
+			steps:     []ctrltest.Step{configuring, creating("one"), noting("two")},
+			plan:      "delete-all/together-with-note-two",
 		},
 		{
 			name: "two times that agree in a clean run",

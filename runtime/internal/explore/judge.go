@@ -33,10 +33,14 @@ type finding struct {
 func (b *baseline) judge(run *Run) *finding {
 	var last *checkpoint
 	var before state
+	excused := map[field]bool{}
 	for _, at := range run.checkpoints {
 		want := b.reference.checkpoints[at.step]
 		got, extra := b.pair(want.state, at.state)
-		lines := slices.Concat(b.objects(at.step, got, extra, run.plan.rigor), b.failures(at), b.copies(at.step, got))
+		if missed := at.step - 1; missed >= 0 && (last == nil || last.step < missed) {
+			b.excuseUndone(at.step, excused)
+		}
+		lines := slices.Concat(b.objects(at.step, got, extra, run.plan.rigor, excused), b.failures(at), b.copies(at.step, got))
 		if rigor := run.plan.rigor; rigor != stateOnly {
 			lines = append(lines, b.creations(at, rigor)...)
 			lines = append(lines, b.changes(at.step, got, last, before, rigor)...)
@@ -50,15 +54,38 @@ func (b *baseline) judge(run *Run) *finding {
 	return nil
 }
 
+// excuseUndone is for a run that has missed the state before a step. If that step deletes the last reconciled object, the
+// controller has had no chance to leave its earlier marks on the objects of others. An empty path stands for any write.
+func (b *baseline) excuseUndone(step int, excused map[field]bool) {
+	before, after := b.reference.checkpoints[step-1].state, b.reference.checkpoints[step].state
+	if slices.ContainsFunc(after.existing(), func(i id) bool { return b.reference.reconciled[i.kind] }) {
+		return
+	}
+	for i, o := range after {
+		if !o.byTest {
+			continue
+		}
+		excused[field{i, ""}] = o.found
+		for path, value := range o.values {
+			earlier, existed := before.value(field{i, path})
+			excused[field{i, path}] = existed && earlier == value
+		}
+	}
+}
+
 // objects compares what exists, and the values that do not vary.
-func (b *baseline) objects(step int, got state, extra []id, rigor rigor) (lines []string) {
+func (b *baseline) objects(step int, got state, extra []id, rigor rigor, excused map[field]bool) (lines []string) {
 	want := b.reference.checkpoints[step].state
 	for _, i := range extra {
 		lines = append(lines, i.String()+" exists, and should not")
 	}
 	for _, i := range want.existing() {
 		if got[i] == nil {
-			lines = append(lines, i.String()+" is missing")
+			if !want[i].found {
+				lines = append(lines, i.String()+" is missing")
+			} else if !excused[field{i, ""}] {
+				lines = append(lines, i.String()+" is not written, and should be")
+			}
 			continue
 		}
 		for _, path := range want[i].values.differences(got[i].values) {
@@ -69,7 +96,7 @@ func (b *baseline) objects(step int, got state, extra []id, rigor rigor) (lines 
 			wanted, isWanted := want.value(f)
 			found, isFound := got.value(f)
 			random := b.masked[f] && isWanted && isFound && (found != "" || !b.neverEmpty(step, f))
-			if random || b.unchecked(want, f) || falseOrAbsent(path, want[i].values, got[i].values) {
+			if random || excused[f] || b.unchecked(want, f) || falseOrAbsent(path, want[i].values, got[i].values) {
 				continue
 			}
 			lines = append(lines, fmt.Sprintf("%s is %s, and should be %s", f, show(found, isFound), show(wanted, isWanted)))

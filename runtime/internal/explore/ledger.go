@@ -49,7 +49,8 @@ type record struct {
 	live   *unstructured.Unstructured
 	uids   []types.UID
 
-	byTest bool
+	// found is set if it was there before the run, like its namespace. Then it counts as the test's.
+	byTest, found bool
 	// creations counts those of the controller, and testWrites the changes by the test.
 	creations, testWrites int
 	// seen has the first value of each field, and varied the fields that have had another.
@@ -114,8 +115,7 @@ func (l *ledger) update(rec *record, w request, live *unstructured.Unstructured)
 	}
 	if !slices.Contains(rec.uids, live.GetUID()) {
 		rec.uids = append(slices.Clip(rec.uids), live.GetUID())
-		// Unless a write creates it, it was there before the run, like its namespace, and counts as the test's.
-		rec.played, rec.byTest = false, true
+		rec.played, rec.byTest, rec.found = false, true, true // until a write turns out to have created it
 	}
 	switch w.by {
 	case theController:
@@ -140,7 +140,7 @@ func (l *ledger) change(rec *record, by actor, now fields, created bool) event {
 	before := rec.fields
 	rec.fields = now
 	if created {
-		rec.byTest = by != theController
+		rec.byTest, rec.found = by != theController, false
 		if by == theController {
 			rec.creations++
 		}

@@ -66,9 +66,7 @@ func TestExploreDatabase(t *testing.T) {
 		})},
 	}, withServiceMonitors,
 		// The servers know only the lost password, so the controller asks for it and makes no other.
-		ctrltest.WithoutPlans("/delete-secrets-"),
-		// Volumes outlast their Database, and do not grow for one that is deleted before its new size is seen.
-		ctrltest.WithoutPlans("^delete-all/together-with-grow$"))
+		ctrltest.WithoutPlans("/delete-secrets-"))
 }
 
 func TestExploreBackup(t *testing.T) {
