@@ -322,24 +322,19 @@ var plants = []*plant{
 		plan:      "note-on/together-with-create", report: "configmaps monitor is missing",
 	},
 	{
-		name: "it acts on a change of a child in a step that waits first",
+		name: "it remembers a state, and the next step waits first",
 		reconcile: func(p *process) error {
-			child, err := p.children.Ensure(p.ctx, p.w, p.desired("job", ""))
-			switch {
-			case err != nil:
-			case child.Data["done"] == "":
-				p.memory["job"] = "running"
-			case p.memory["job"] == "running" || !p.buggy:
-				p.w.Status.Token = "finished"
+			if p.w.Spec.Note == "on" && (p.memory["note"] == "off" || !p.buggy) {
+				p.w.Status.Token = "started"
 			}
-			return err
+			p.memory["note"] = p.w.Spec.Note
+			return p.apply("a", "")
 		},
-		steps: []ctrltest.Step{creating("one"), {Name: "finish", Do: func(env *ctrltest.Env) {
-			job := configMap("job")
-			env.WaitFor(job, nil)
-			env.Update(job, func() { job.Data["done"] = "yes" })
+		steps: []ctrltest.Step{creating("off"), {Name: "start", Do: func(env *ctrltest.Env) {
+			env.WaitFor(configMap("a"), nil)
+			noting("on").Do(env)
 		}}},
-		plan: "finish/while-down", report: `.status.token is absent, and should be "finished"`,
+		plan: "start/while-down", report: `.status.token is absent, and should be "started"`,
 	},
 	{
 		name: "a child keeps the first spec",

@@ -256,7 +256,8 @@ func TestExploreInARicherProject(t *testing.T) {
 			}
 			p.w.Status.Token = p.w.Spec.Note
 			owner := metav1ac.OwnerReference().WithAPIVersion(sample.Group + "/v1").WithKind("Widget").WithName(p.w.Name).WithUID(p.w.UID)
-			desired := corev1ac.Secret("a", p.w.Namespace).WithOwnerReferences(owner).WithData(map[string][]byte{"key": []byte(rand.Text())})
+			desired := corev1ac.Secret("a", p.w.Namespace).WithOwnerReferences(owner).
+				WithData(map[string][]byte{"key": []byte(rand.Text())})
 			_, err := p.plain.Secrets(p.w.Namespace).Apply(p.ctx, desired, metav1.ApplyOptions{FieldManager: "plain"})
 			return err
 		}}

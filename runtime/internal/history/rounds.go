@@ -50,7 +50,9 @@ func (h *History) roundsOf(self subject, done explanation.Entry, next []explanat
 			rounds = append(rounds, round{explanation.Loop{Kind: changed.kind, Name: changed.name, Recreated: true}, done.Time})
 		}
 		for _, field := range cause.Fields.List {
-			recurs := slices.ContainsFunc(next, func(c explanation.Cause) bool { return self.of(c) == changed && has(c.Fields, field.Path) })
+			recurs := slices.ContainsFunc(next, func(c explanation.Cause) bool {
+				return self.of(c) == changed && has(c.Fields, field.Path)
+			})
 			loop := explanation.Loop{Kind: changed.kind, Name: changed.name, Field: field}
 			if slices.ContainsFunc(writes, func(w explanation.Write) bool { return provokes(w, field.Path, recurs) }) {
 				loop.Answer = pathsOf(writes)
