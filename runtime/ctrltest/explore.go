@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
-	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,6 +23,9 @@ type Step struct {
 	// Do is called once in each run, and runs are parallel. So it keeps nothing in variables outside itself, and
 	// fails through env, not through the test. The controller is paused, but for the time that Do waits or reads.
 	Do func(env *Env)
+	// MayFail is for a step after which a reconcile is meant to keep returning an error, or to end with a terminal one.
+	// The objects for which that is so in a clean run may then fail in every run. Default: it fails the test.
+	MayFail bool
 
 	_ [0]func() // not comparable, so that a later field can be of any type
 }
@@ -46,14 +49,17 @@ func Explore[R any](t *testing.T, setup func(*controller.Group, R) error, newRec
 	x.each(func(plan explore.Plan) {
 		t.Run(plan.Name, func(t *testing.T) {
 			t.Helper()
-			switch disturbed, err := x.Try(plan); {
+			switch disturbed, err := x.try(plan); {
 			case err != nil:
-				t.Errorf("%v\nTo replay it: go test -run %s", err, runPattern(t.Name()))
+				t.Errorf("%v\nTo replay it: %s", err, replayCommand(t.Name()))
 			case !disturbed:
-				t.Log("ctrltest: this run offered no chance for the disturbance")
+				t.Log("ctrltest: this run offered no chance for the disturbance, or a step needed the controller")
 			}
 		})
 	})
+	if err := x.checkIgnored(); err != nil {
+		t.Errorf("ctrltest: %v", err)
+	}
 }
 
 // exploration is one call of Explore, after its clean runs.
@@ -61,6 +67,21 @@ type exploration struct {
 	*explore.Explorer
 	plans    []explore.Plan
 	parallel bool
+	tried    atomic.Int64
+}
+
+func (x *exploration) try(plan explore.Plan) (disturbed bool, err error) {
+	x.tried.Add(1)
+	return x.Try(plan)
+}
+
+// checkIgnored needs every plan to have run, since a field may be there only after a disturbance.
+func (x *exploration) checkIgnored() error {
+	unmatched := x.Unmatched()
+	if len(unmatched) == 0 || x.tried.Load() < int64(len(x.plans)) {
+		return nil
+	}
+	return fmt.Errorf(`WithIgnored: no run has had %q: remove it, or write it as a report does, with a plural such as "secrets"`, unmatched)
 }
 
 func newExploration[R any](
@@ -77,7 +98,8 @@ func newExploration[R any](
 	}
 	without := make([]*regexp.Regexp, len(o.withoutPlans))
 	for i, pattern := range o.withoutPlans {
-		if without[i], err = regexp.Compile(pattern); err != nil {
+		without[i], err = regexp.Compile(pattern)
+		if err != nil {
 			return nil, fmt.Errorf("WithoutPlans: %w", err)
 		}
 	}
@@ -128,7 +150,7 @@ func exploreConfig(steps []Step, o options) (explore.Config, error) {
 			return config, fmt.Errorf("step %d: the name %q is taken: choose another", i+1, name)
 		}
 		taken[name] = true
-		config.Steps = append(config.Steps, step.Name)
+		config.Steps = append(config.Steps, explore.Step{Name: step.Name, MayFail: step.MayFail})
 	}
 	for _, text := range o.ignored {
 		ignored, err := explore.ParseIgnored(text)
@@ -164,12 +186,6 @@ func (x *exploration) each(try func(explore.Plan)) {
 // maxParallelRuns leaves each run several of the server's 254 addresses for Services.
 const maxParallelRuns = 16
 
-// runPattern returns the argument of -run for just one test, quoted for a shell.
-func runPattern(name string) string {
-	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
-	return "'" + strings.ReplaceAll(pattern, "'", `'\''`) + "'"
-}
-
 // sibling returns the Env of one run, on e's server.
 func (e *Env) sibling(t testing.TB, run *explore.Run) *Env {
 	s := &Env{Namespace: newNamespaceName(), t: t, state: &state{
@@ -181,6 +197,7 @@ func (e *Env) sibling(t testing.TB, run *explore.Run) *Env {
 	admin := e.Config()
 	admin.Wrap(run.WrapTest)
 	s.connect(admin, e.server.user)
+	s.unnoted = e.client
 	s.user.Wrap(run.WrapController)
 	s.makeNamespace()
 	return s
@@ -191,6 +208,23 @@ func (e *Env) await() {
 	e.t.Helper()
 	if e.exploring != nil {
 		e.check(e.exploring.Await(), "waiting for the controller")
+	}
+}
+
+// awaitMore is await for a step that cannot go on with what it has found.
+func (e *Env) awaitMore() {
+	e.t.Helper()
+	e.check(e.exploring.AwaitMore(), "waiting for the controller")
+}
+
+// awaitToRead is await before a read of an object, or with no name of a list.
+func (e *Env) awaitToRead(at ref) {
+	e.t.Helper()
+	isRead := func(own ref) bool { return own == ref{at.resource, at.namespace, cmp.Or(at.name, own.name)} }
+	if e.exploring != nil && slices.ContainsFunc(e.created, isRead) {
+		e.check(e.exploring.AwaitOwn(), "waiting for the controller")
+	} else {
+		e.await()
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -104,7 +105,8 @@ func TestExploreRaisesNoFalseAlarm(t *testing.T) {
 		"create/crash-before-patch-widgets-a", "create/crash-after-patch-configmaps-a", "create/lost-reply-to-patch-widgets-status-a",
 		"create/conflict-at-patch-widgets-a", "create/error-at-patch-configmaps-a", "create/extra-reconcile", "create/restart",
 		"create/stale-widgets", "create/delete-configmaps-a", "create/edit-configmaps-a", "create/recreate-widgets-a",
-		"replace/together-with-create", "replace/while-down", "delete-all/together-with-replace", "delete-all/stale-configmaps",
+		"label-the-child/while-down", "replace/together-with-label-the-child", "replace/while-down",
+		"delete-all/together-with-replace", "delete-all/stale-configmaps",
 	} {
 		if _, ran := reports[plan]; !ran {
 			t.Errorf("there is no plan %s among %q", plan, slices.Sorted(maps.Keys(reports)))
@@ -117,14 +119,17 @@ func TestExploreLeavesOutWhatItIsTold(t *testing.T) {
 	for name, ignored := range map[string]string{
 		"a child is left behind":                "configmaps a",
 		"the time is written on each reconcile": "widgets .status.token",
+		"a key is drawn anew at each change":    "cloud a .value",
 	} {
 		reports, err := plantNamed(name).findings(t, "create/extra-reconcile", true, ctrltest.WithIgnored(ignored))
-		if mustPass(t, reports, err); len(reports) != 1 {
+		mustPass(t, reports, err)
+		if len(reports) != 1 {
 			t.Errorf("%s: the plans are %q", name, reports)
 		}
 	}
 	reports, err := plantNamed("an edit is not repaired").findings(t, "create/.*-configmaps-a$", true, ctrltest.WithoutPlans("/edit-", "patch"))
-	if mustPass(t, reports, err); len(reports) != 1 {
+	mustPass(t, reports, err)
+	if len(reports) != 1 {
 		t.Errorf("the plans are %q, want only the deletion", reports)
 	}
 }
@@ -146,6 +151,7 @@ func TestExploreSaysWhatIsWrongWithATest(t *testing.T) {
 		`the step "note two" fails`:      {steps: []ctrltest.Step{noting("two")}},
 		"panic: oops":                    {steps: []ctrltest.Step{{Name: "panic", Do: func(*ctrltest.Env) { panic("oops") }}}},
 		"second run with no disturbance": {steps: []ctrltest.Step{onlyOnce()}},
+		"leaves the controller stopped":  {steps: []ctrltest.Step{{Name: "stop", Do: (*ctrltest.Env).Stop}}},
 	} {
 		options := []ctrltest.Option{project}
 		if c.option != nil {
@@ -243,16 +249,27 @@ func TestExploreAPlant(t *testing.T) {
 func TestExploreFailsASubtestThatRunReplays(t *testing.T) {
 	t.Parallel()
 	const pattern = "^TestExploreAPlant$/^create$/^crash-after-cloud-put$"
-	output, err := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", pattern, "-explore-bug", shownPlant).CombinedOutput()
+	replay := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run", pattern, "-explore-bug", shownPlant)
+	replay.Env = append(os.Environ(), "EXPLORE=1")
+	output, err := replay.CombinedOutput()
 	if ran := regexp.MustCompile(`=== RUN +TestExploreAPlant/`).FindAll(output, -1); err == nil || len(ran) != 1 {
 		t.Fatalf("want one subtest to run and fail; got %v:\n%s", err, output)
 	}
 	for _, want := range []string{
 		"--- FAIL: TestExploreAPlant/create/crash-after-cloud-put", `With a crash after "cloud put", after the step "create"`,
-		">> the process crashes", ">> a new process starts", "patch widgets/status a", "go test -run '" + pattern + "'",
+		">> the process crashes", ">> a new process starts", "patch widgets/status a",
+		"To replay it: EXPLORE=1 go test ", " -run '" + pattern + "' github.com/ctrlgen/ctrlgen/runtime/ctrltest\n",
 	} {
 		if !strings.Contains(string(output), want) {
 			t.Errorf("the output lacks %q:\n%s", want, output)
 		}
+	}
+}
+
+func TestTheReplayCommandHasTheBuildTags(t *testing.T) {
+	info := &debug.BuildInfo{Path: "example.com/shop/widget.test", Settings: []debug.BuildSetting{{Key: "-tags", Value: "explore,slow"}}}
+	const want = `go test -tags explore,slow -run '^TestExplore$/^create$/^restart$' example.com/shop/widget`
+	if got := ctrltest.CommandFor("TestExplore/create/restart", info, false); got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

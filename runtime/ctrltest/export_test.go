@@ -2,6 +2,7 @@ package ctrltest
 
 import (
 	"regexp"
+	"strings"
 	"sync"
 	"testing"
 
@@ -25,7 +26,7 @@ func Findings[R any](
 			return
 		}
 		report := ""
-		if disturbed, err := x.Try(plan); err != nil {
+		if disturbed, err := x.try(plan); err != nil {
 			report = err.Error()
 		} else if !disturbed {
 			report = Undisturbed
@@ -34,8 +35,22 @@ func Findings[R any](
 		defer mu.Unlock()
 		reports[plan.Name] = report
 	})
-	return reports, nil
+	return reports, x.checkIgnored()
+}
+
+// Overview returns what Explore logs after its clean runs, and whether its runs are parallel.
+func Overview[R any](
+	t testing.TB, setup func(*controller.Group, R) error, newReconciler func(*Env) R, steps []Step, options ...Option,
+) (notes string, parallel bool, err error) {
+	x, err := newExploration(t, setup, newReconciler, steps, options)
+	if err != nil {
+		return "", false, err
+	}
+	return strings.Join(x.Notes(), "\n"), x.parallel, nil
 }
 
 // Undisturbed is the report of a plan that had no effect.
 const Undisturbed = "the disturbance did not happen"
+
+// CommandFor returns the command that replays a subtest of some binary.
+var CommandFor = commandFor

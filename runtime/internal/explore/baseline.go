@@ -2,6 +2,7 @@ package explore
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -127,6 +128,20 @@ func (b *baseline) maskedFields(s state) []field {
 	})
 }
 
+// maskNotes name the fields whose values are not compared.
+func (b *baseline) maskNotes() (notes []string) {
+	for f := range b.masked {
+		notes = append(notes, f.String()+" differs between clean runs, so its value is not compared")
+	}
+	for i, paths := range b.loose {
+		for _, path := range paths {
+			notes = append(notes, field{i, path}.String()+" has other parts in each clean run, so none is compared")
+		}
+	}
+	slices.Sort(notes)
+	return slices.Compact(notes)
+}
+
 // unchecked reports whether a field may be anything or absent. The status that a test plays is not the controller's doing.
 func (b *baseline) unchecked(want state, f field) bool {
 	return want[f.id].played && within(f.path, ".status") ||
@@ -156,6 +171,25 @@ func (b *baseline) always(step int, so func(run int, s state) bool) bool {
 		}
 	}
 	return true
+}
+
+func (b *baseline) neverEmpty(step int, f field) bool {
+	return b.always(step, func(_ int, s state) bool {
+		value, _ := s.value(f)
+		return value != ""
+	})
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// countsUp reports whether a field holds a time, in a form that timeless does not know: from one clean run to the next only
+// its digits change, and they never go back. It takes the later clean runs to tell that from a random number.
+func (b *baseline) countsUp(step int, f field) bool {
+	return len(b.clean) > firstCleanRuns && b.always(step, func(run int, s state) bool {
+		earlier, _ := b.paired[step][max(0, run-1)].value(f)
+		later, _ := s.value(f)
+		return earlier <= later && digits.ReplaceAllString(earlier, "0") == digits.ReplaceAllString(later, "0")
+	})
 }
 
 // tally counts the controller's creations and deletions. Objects with random names count together.

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
 // fields has the value of each leaf of an object, by its path, such as .spec.ports[0].name or .data['a.txt'].
@@ -32,7 +34,7 @@ const (
 var bookkeeping = []string{
 	".apiVersion", ".kind", ".metadata.uid", ".metadata.resourceVersion", ".metadata.generation", ".metadata.namespace",
 	".metadata.creationTimestamp", ".metadata.managedFields", ".metadata.deletionGracePeriodSeconds",
-	".metadata.annotations['ctrlgen.dev/applied']",
+	memberPath(".metadata.annotations", kube.AnnotationApplied),
 }
 
 func fieldsOf(live *unstructured.Unstructured) fields {
@@ -151,6 +153,11 @@ func ParseIgnored(text string) (Ignored, error) {
 		ignored.Name = words[1]
 	}
 	return ignored, nil
+}
+
+// String is the inverse of ParseIgnored.
+func (ignored Ignored) String() string {
+	return strings.Join(strings.Fields(ignored.Resource+" "+ignored.Name+" "+ignored.Path), " ")
 }
 
 // ignores reports whether a field is ignored, or with an empty path the whole object.

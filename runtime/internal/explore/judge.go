@@ -33,10 +33,14 @@ type finding struct {
 func (b *baseline) judge(run *Run) *finding {
 	var last *checkpoint
 	var before state
+	excused := map[field]bool{}
 	for _, at := range run.checkpoints {
 		want := b.reference.checkpoints[at.step]
 		got, extra := b.pair(want.state, at.state)
-		lines := slices.Concat(b.objects(want.state, got, extra, run.plan.rigor), b.failures(at), b.copies(at.step, got))
+		if missed := at.step - 1; missed >= 0 && (last == nil || last.step < missed) {
+			b.excuseUndone(at.step, excused)
+		}
+		lines := slices.Concat(b.objects(at.step, got, extra, run.plan.rigor, excused), b.failures(at), b.copies(at.step, got))
 		if rigor := run.plan.rigor; rigor != stateOnly {
 			lines = append(lines, b.creations(at, rigor)...)
 			lines = append(lines, b.changes(at.step, got, last, before, rigor)...)
@@ -50,14 +54,38 @@ func (b *baseline) judge(run *Run) *finding {
 	return nil
 }
 
+// excuseUndone is for a run that has missed the state before a step. If that step deletes the last reconciled object, the
+// controller has had no chance to leave its earlier marks on the objects of others. An empty path stands for any write.
+func (b *baseline) excuseUndone(step int, excused map[field]bool) {
+	before, after := b.reference.checkpoints[step-1].state, b.reference.checkpoints[step].state
+	if slices.ContainsFunc(after.existing(), func(i id) bool { return b.reference.reconciled[i.kind] }) {
+		return
+	}
+	for i, o := range after {
+		if !o.byTest {
+			continue
+		}
+		excused[field{i, ""}] = o.found
+		for path, value := range o.values {
+			earlier, existed := before.value(field{i, path})
+			excused[field{i, path}] = existed && earlier == value
+		}
+	}
+}
+
 // objects compares what exists, and the values that do not vary.
-func (b *baseline) objects(want, got state, extra []id, rigor rigor) (lines []string) {
+func (b *baseline) objects(step int, got state, extra []id, rigor rigor, excused map[field]bool) (lines []string) {
+	want := b.reference.checkpoints[step].state
 	for _, i := range extra {
 		lines = append(lines, i.String()+" exists, and should not")
 	}
 	for _, i := range want.existing() {
 		if got[i] == nil {
-			lines = append(lines, i.String()+" is missing")
+			if !want[i].found {
+				lines = append(lines, i.String()+" is missing")
+			} else if !excused[field{i, ""}] {
+				lines = append(lines, i.String()+" is not written, and should be")
+			}
 			continue
 		}
 		for _, path := range want[i].values.differences(got[i].values) {
@@ -67,7 +95,8 @@ func (b *baseline) objects(want, got state, extra []id, rigor rigor) (lines []st
 			f := field{i, path}
 			wanted, isWanted := want.value(f)
 			found, isFound := got.value(f)
-			if b.masked[f] && isWanted && isFound || b.unchecked(want, f) || falseOrAbsent(path, want[i].values, got[i].values) {
+			random := b.masked[f] && isWanted && isFound && (found != "" || !b.neverEmpty(step, f))
+			if random || excused[f] || b.unchecked(want, f) || falseOrAbsent(path, want[i].values, got[i].values) {
 				continue
 			}
 			lines = append(lines, fmt.Sprintf("%s is %s, and should be %s", f, show(found, isFound), show(wanted, isWanted)))
@@ -96,15 +125,49 @@ func falseOrAbsent(path string, a, b fields) bool {
 	return strings.HasPrefix(path, conditionsPath) && a[status]+b[status] == "False"
 }
 
-// failures names the reconciles that keep failing, unless some do in a clean run too.
-func (b *baseline) failures(at checkpoint) (lines []string) {
-	if slices.ContainsFunc(b.clean, func(run *Run) bool { return len(run.checkpoints[at.step].failing) > 0 }) {
+// failures names the reconciles that keep failing, and do not in a clean run. Keys with random names are only counted.
+func (b *baseline) failures(at checkpoint) []string {
+	unexpected := maps.Clone(at.failing)
+	random := 0
+	for _, run := range b.clean {
+		for key := range run.checkpoints[at.step].failing {
+			delete(unexpected, key)
+			if run == b.reference && !b.always(at.step, func(n int, _ state) bool { return b.clean[n].checkpoints[at.step].fails(key) }) {
+				random++
+			}
+		}
+	}
+	if len(unexpected) <= random {
 		return nil
 	}
-	for _, key := range sortedKeys(at.failing) {
-		lines = append(lines, fmt.Sprintf("the reconcile of %s keeps failing: %s", key, at.failing[key]))
+	return describeFailures(unexpected)
+}
+
+func (at checkpoint) fails(key string) bool {
+	_, fails := at.failing[key]
+	return fails
+}
+
+func describeFailures(failing map[string]string) (lines []string) {
+	for _, key := range sortedKeys(failing) {
+		lines = append(lines, fmt.Sprintf("the reconcile of %s keeps failing: %s", key, failing[key]))
 	}
 	return lines
+}
+
+// unintendedFailures finds the first step of a clean run after which reconciles fail, and may not. LastStep goes by the one before.
+func (r *Run) unintendedFailures() *finding {
+	for _, at := range r.checkpoints {
+		step := r.config.Steps[min(at.step, len(r.config.Steps)-1)]
+		if len(at.failing) > 0 && !step.MayFail {
+			return &finding{
+				heading: fmt.Sprintf("the controller fails after the step %q", r.stepName(at.step)),
+				lines:   append(describeFailures(at.failing), fmt.Sprintf("If that is intended, set MayFail in the step %q.", step.Name)),
+				events:  at.events,
+			}
+		}
+	}
+	return nil
 }
 
 // copies checks that a random value, such as a password or an ID, is still the same wherever it is kept.
@@ -118,7 +181,7 @@ func (b *baseline) copies(step int, got state) (lines []string) {
 			if !hasOuter || !hasInner || told[outer] || strings.Contains(text, part) {
 				continue
 			}
-			if b.always(step, func(_ int, s state) bool { return s.holds(outer, inner) }) {
+			if !b.countsUp(step, inner) && b.always(step, func(_ int, s state) bool { return s.holds(outer, inner) }) {
 				told[outer], told[inner] = true, true
 				lines = append(lines, fmt.Sprintf("%s is %s, and should match %s, which is %s", outer, show(text, true), inner, show(part, true)))
 			}
@@ -132,7 +195,7 @@ func (b *baseline) copies(step int, got state) (lines []string) {
 func (b *baseline) changes(step int, got state, last *checkpoint, before state, rigor rigor) (lines []string) {
 	for _, f := range b.maskedFields(b.paired[step][0]) {
 		now, exists := got.value(f)
-		if !exists || strings.HasPrefix(f.path, conditionsPath) {
+		if !exists || strings.HasPrefix(f.path, conditionsPath) || b.countsUp(step, f) {
 			continue
 		}
 		neverChanges := func(_ int, s state) bool {
@@ -153,9 +216,13 @@ func (b *baseline) changes(step int, got state, last *checkpoint, before state, 
 		} else if !changed || rigor != sameWay || !b.always(step, neverChanges) {
 			continue
 		}
-		lines = append(lines, fmt.Sprintf("%s has changed from %s to %s, and should keep its value", f, show(values[0], true), show(values[1], true)))
+		lines = append(lines, describeChange(f, values[0], values[1]))
 	}
 	return lines
+}
+
+func describeChange(f field, from, to string) string {
+	return fmt.Sprintf("%s has changed from %s to %s, and should keep its value", f, show(from, true), show(to, true))
 }
 
 // creations compares how often each object was created and deleted.

@@ -49,9 +49,10 @@ type record struct {
 	live   *unstructured.Unstructured
 	uids   []types.UID
 
-	byTest bool
-	// creations counts those of the controller.
-	creations int
+	// found is set if it was there before the run, like its namespace. Then it counts as the test's.
+	byTest, found bool
+	// creations counts those of the controller, and testWrites the changes by the test.
+	creations, testWrites int
 	// seen has the first value of each field, and varied the fields that have had another.
 	seen, varied fields
 	// desired is what the controller has asked for, and kept is set if it does more than create the object.
@@ -112,10 +113,9 @@ func (l *ledger) update(rec *record, w request, live *unstructured.Unstructured)
 	if live == nil {
 		return l.change(rec, w.by, nil, false)
 	}
-	created := !slices.Contains(rec.uids, live.GetUID())
-	if created {
+	if !slices.Contains(rec.uids, live.GetUID()) {
 		rec.uids = append(slices.Clip(rec.uids), live.GetUID())
-		rec.played = false
+		rec.played, rec.byTest, rec.found = false, true, true // until a write turns out to have created it
 	}
 	switch w.by {
 	case theController:
@@ -127,16 +127,12 @@ func (l *ledger) update(rec *record, w request, live *unstructured.Unstructured)
 				rec.foreignFinalizers = append(slices.Clip(rec.foreignFinalizers), finalizer)
 			}
 		}
-		if created && w.desired != nil {
+		if w.created && w.desired != nil {
 			rec.original = w.desired
 		}
 		rec.played = rec.played || w.Subresource == "status" && !rec.byTest
 	}
-	// An object that was there before the run, such as its namespace, is nobody's creation.
-	if created && w.desired == nil && len(rec.uids) == 1 && w.verb != "create" {
-		rec.byTest, created = true, false
-	}
-	return l.change(rec, w.by, fieldsOf(live), created)
+	return l.change(rec, w.by, fieldsOf(live), w.created)
 }
 
 // change replaces a record's fields. The text of its event says how they have changed.
@@ -144,10 +140,13 @@ func (l *ledger) change(rec *record, by actor, now fields, created bool) event {
 	before := rec.fields
 	rec.fields = now
 	if created {
-		rec.byTest = by != theController
+		rec.byTest, rec.found = by != theController, false
 		if by == theController {
 			rec.creations++
 		}
+	}
+	if by == theTest {
+		rec.testWrites++
 	}
 	rec.remember(now)
 	ignores := func(path string) bool { return ignores(l.ignored, rec.id, path) }
@@ -181,6 +180,18 @@ func (rec *record) remember(now fields) {
 		}
 	}
 	rec.seen, rec.varied = seen, varied
+}
+
+// hasHad reports whether there has ever been an object or a field that is ignored so.
+func (l *ledger) hasHad(ignored Ignored) bool {
+	for _, rec := range l.records {
+		for path := range rec.seen {
+			if ignores([]Ignored{ignored}, rec.id, path) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // names returns what replaces the run's namespace and UIDs with words that are the same in every run.

@@ -47,7 +47,7 @@ func (s *System) Call(name string, writes bool, do func(map[string]string) error
 		if writes {
 			faults = createFaults
 		}
-		f = s.run.meet(what, "", faults)
+		f = s.run.meet(what, "", call{faults: faults, changesOutside: writes})
 	}
 	switch f {
 	case crashBefore:
@@ -116,6 +116,9 @@ func (r *Run) noteOutside(kind schema.GroupResource, what string, by actor, reso
 			e := r.change(rec, by, now, rec.fields == nil)
 			e.text = what + " " + rec.id.name + e.text
 			r.history = append(r.history, e)
+			if by == theTest {
+				r.traces[r.step].wroteOutside = true
+			}
 		}
 	}
 }

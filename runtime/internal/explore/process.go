@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -13,8 +14,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/probe"
 )
 
-// maxPasses is how often one key may be reconciled before all has come to rest.
-const maxPasses = 200
+// maxReconciles is how often one key may be reconciled before all has come to rest.
+const maxReconciles = 200
 
 // Attach takes over a process that is about to run. Its group must have the run's Observer.
 func (r *Run) Attach(process *probe.Group) {
@@ -34,27 +35,50 @@ func (r *Run) Attach(process *probe.Group) {
 	}
 }
 
-// Detach notes that the process has stopped.
-func (r *Run) Detach() { r.locked(func() { r.process = nil }) }
+// Detach notes that the process has stopped. A cache that was held back ends with it.
+func (r *Run) Detach() {
+	r.release()
+	r.locked(func() { r.process = nil })
+}
 
-type passKey struct{}
+// inReconcile marks the context of a reconcile.
+type inReconcile struct{}
+
+// A reconciledKey is a key in one controller's queue.
+type reconciledKey struct {
+	controller string
+	key        ctrl.Key
+}
+
+func (r *Run) describe(k reconciledKey) string {
+	return k.controller + " " + r.nameOf(k.key.Namespace, k.key.Name)
+}
+
+// stillFails is false once a key that has failed needs no reconcile any more, as when its object is gone. The run is locked.
+func (r *Run) stillFails(k reconciledKey) bool {
+	return slices.ContainsFunc(r.controllers(), func(c probe.Controller) bool {
+		state := c.Queue.State(k.key)
+		return c.Name == k.controller && (state.Errors > 0 || state.Parked)
+	})
+}
 
 // Observer follows the reconciles of a process.
 func (r *Run) Observer() controller.Observer {
-	return controller.Observer{Pass: func(ctx context.Context, pass controller.Pass) (context.Context, func(controller.Outcome)) {
-		key := pass.Controller + " " + r.nameOf(pass.Key.Namespace, pass.Key.Name)
+	return controller.Observer{Pass: func(ctx context.Context, begun controller.Pass) (context.Context, func(controller.Outcome)) {
+		key := reconciledKey{begun.Controller, begun.Key}
 		r.locked(func() {
 			r.busy++
-			r.passes[key]++
-			if r.passes[key] > maxPasses {
-				r.fail(fmt.Errorf("the controller does not come to rest: it has reconciled %s %d times, last for: %s", key, maxPasses, pass.Why))
+			r.reconciles[key]++
+			if r.reconciles[key] > maxReconciles {
+				const complaint = "the controller does not come to rest: it has reconciled %s %d times, last for: %s"
+				r.fail(fmt.Errorf(complaint, r.describe(key), maxReconciles, begun.Why))
 			}
 		})
-		return context.WithValue(ctx, passKey{}, true), func(outcome controller.Outcome) { r.endPass(key, outcome) }
+		return context.WithValue(ctx, inReconcile{}, true), func(outcome controller.Outcome) { r.endReconcile(key, outcome) }
 	}}
 }
 
-func (r *Run) endPass(key string, outcome controller.Outcome) {
+func (r *Run) endReconcile(key reconciledKey, outcome controller.Outcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.busy--
@@ -64,7 +88,7 @@ func (r *Run) endPass(key string, outcome controller.Outcome) {
 	}
 	r.failing[key] = outcome.Err.Error()
 	if panicked, ok := compat.AsType[*ctrl.PanicError](outcome.Err); ok {
-		r.fail(fmt.Errorf("the reconcile of %s has panicked: %w\n%s", key, panicked, panicked.Stack))
+		r.fail(fmt.Errorf("the reconcile of %s has panicked: %w\n%s", r.describe(key), panicked, panicked.Stack))
 	}
 }
 

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"sync"
@@ -13,7 +14,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/probe"
 )
 
-// Run is one pass through the steps, with at most one disturbance.
+// Run does the steps once, with at most one disturbance.
 type Run struct {
 	config Config
 	plan   Plan
@@ -36,9 +37,9 @@ type Run struct {
 	// behind holds the resources whose caches may not have seen the last write.
 	behind map[schema.GroupResource]bool
 	held   *hold
-	// passes counts each key's reconciles since the controller was last let work, and failing has its last error.
-	passes  map[string]int
-	failing map[string]string
+	// reconciles counts each key's reconciles since the controller was last let work, and failing has its last error.
+	reconciles map[reconciledKey]int
+	failing    map[reconciledKey]string
 	// fatal is the first fault that showed on one of the controller's goroutines.
 	fatal   error
 	ensured map[types.UID]bool
@@ -46,6 +47,8 @@ type Run struct {
 
 	// lift ends the disturbance, because a step needs the controller. It is nil if there is none to end.
 	lift func()
+	// staysDown is set while a process that crashes is not to be replaced.
+	staysDown bool
 
 	// The rest is what the run has shown.
 	cached, reconciled map[schema.GroupResource]bool
@@ -66,15 +69,21 @@ type trace struct {
 	// written holds the resources that anybody wrote, and byTest the test's writes.
 	written map[schema.GroupResource]bool
 	byTest  []testWrite
-	// waitsFirst is set if the step needed the controller before it wrote anything.
-	waitsFirst bool
+	// wroteOutside is set if the test has changed an outside system.
+	wroteOutside bool
+	// waitsFirst is set if the step needed the controller before it wrote anything, and peeked if it went on without.
+	waitsFirst, peeked bool
 }
 
 // testWrite is one write of the test.
 type testWrite struct {
 	record *record
+	// what is the verb and the resource. sets has the name, and the new value of each field that it changed.
+	what string
+	sets fields
 	// played is set for the status of one of the controller's objects: a cluster's part.
-	played bool
+	played  bool
+	deletes bool
 }
 
 // checkpoint is the state after a step, once all is at rest.
@@ -91,7 +100,8 @@ func newRun(config Config, plan Plan) *Run {
 		config: config, plan: plan, undisturbed: plan.fault != none,
 		ledger: newLedger(config.Ignored),
 		behind: map[schema.GroupResource]bool{}, cached: map[schema.GroupResource]bool{}, reconciled: map[schema.GroupResource]bool{},
-		passes: map[string]int{}, failing: map[string]string{}, ensured: map[types.UID]bool{}, systems: map[string]*System{},
+		reconciles: map[reconciledKey]int{}, failing: map[reconciledKey]string{},
+		ensured: map[types.UID]bool{}, systems: map[string]*System{},
 		traces: make([]trace, len(config.Steps)+1),
 	}
 	for i := range r.traces {
@@ -105,6 +115,12 @@ func (r *Run) Connect(namespace string, reader dynamic.Interface) {
 	r.namespace, r.reader = namespace, reader
 }
 
+// Clean reports whether the run has no disturbance.
+func (r *Run) Clean() bool { return r.plan.Name == "" }
+
+// Share notes that the run would disturb others, so that they take turns.
+func (r *Run) Share() { r.locked(func() { r.shared = true }) }
+
 func (r *Run) locked(do func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -115,7 +131,7 @@ func (r *Run) stepName(step int) string {
 	if step == len(r.config.Steps) {
 		return LastStep
 	}
-	return r.config.Steps[step]
+	return r.config.Steps[step].Name
 }
 
 func (r *Run) play(host Host) {
@@ -126,7 +142,8 @@ func (r *Run) play(host Host) {
 		r.locked(func() { r.ended = true })
 	}()
 	host.Start()
-	if r.err = r.Settle(); r.err != nil {
+	r.err = r.Settle()
+	if r.err != nil {
 		return
 	}
 	for step := 0; step < len(r.traces); step = r.step + 1 {
@@ -162,6 +179,9 @@ func (r *Run) do() error {
 	if r.step < len(r.config.Steps) {
 		r.host.Do(r.step)
 		r.observe(theTest)
+		if r.Clean() && r.process == nil {
+			return errors.New("it leaves the controller stopped: call Restart in the step that calls Stop")
+		}
 		return nil
 	}
 	// One at a time and the newest first, since a finalizer may need what was there before its object.
@@ -183,18 +203,6 @@ func (r *Run) do() error {
 	return nil
 }
 
-// Await is for a step that depends on what the controller has done. It ends a disturbance
-// that keeps the controller from doing it, and lets all come to rest.
-func (r *Run) Await() error {
-	r.locked(func() {
-		t := &r.traces[r.step]
-		t.waitsFirst = t.waitsFirst || len(t.byTest) == 0
-	})
-	r.observe(theTest)
-	r.endDisturbance()
-	return r.Settle()
-}
-
 func (r *Run) endDisturbance() {
 	if lift := r.lift; lift != nil {
 		r.lift = nil
@@ -206,7 +214,9 @@ func (r *Run) checkpoint() {
 	r.locked(func() {
 		failing, names := map[string]string{}, r.names()
 		for key, text := range r.failing {
-			failing[names.Replace(key)] = text
+			if r.stillFails(key) {
+				failing[names.Replace(r.describe(key))] = text
+			}
 		}
 		r.checkpoints = append(r.checkpoints, checkpoint{step: r.step, state: r.snapshot(), failing: failing, events: len(r.history)})
 	})

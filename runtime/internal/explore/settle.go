@@ -19,7 +19,7 @@ const idleRetries = 5
 func (r *Run) Settle() error {
 	r.locked(func() {
 		r.working = true
-		clear(r.passes)
+		clear(r.reconciles)
 	})
 	defer r.locked(func() {
 		r.working = false
@@ -61,6 +61,9 @@ func (r *Run) rest() error {
 		switch {
 		case fatal != nil:
 			return false, fatal
+		case crashed && r.staysDown:
+			r.lift = r.start
+			return false, r.kill()
 		case crashed:
 			return false, r.restart()
 		case process == nil:

@@ -32,6 +32,8 @@ type request struct {
 	verb string
 	// desired is the object that a create or an apply has sent.
 	desired *unstructured.Unstructured
+	// created is set once the server has answered that it has made the object.
+	created bool
 }
 
 func (w request) what() string { return w.verb + " " + path.Join(w.Resource.Resource, w.Subresource) }
@@ -70,12 +72,12 @@ func (r *Run) WrapController(next http.RoundTripper) http.RoundTripper {
 			return r.watch(next, req, target.Resource.GroupResource())
 		case ok && writes(req, target):
 			return r.disturbWrite(next, req, target)
-		case ok && req.Method == http.MethodGet && req.Context().Value(passKey{}) != nil:
+		case ok && req.Method == http.MethodGet && req.Context().Value(inReconcile{}) != nil:
 			verb := "get "
 			if target.Name == "" {
 				verb = "list "
 			}
-			if f := r.meet(verb+path.Join(target.Resource.Resource, target.Subresource), target.Name, readFaults); f != none {
+			if f := r.meet(verb+path.Join(target.Resource.Resource, target.Subresource), target.Name, call{faults: readFaults}); f != none {
 				return refuse(req, target, f)
 			}
 		}
@@ -94,7 +96,7 @@ func (r *Run) disturbWrite(next http.RoundTripper, req *http.Request, target kub
 	if req.Method == http.MethodPost {
 		faults = createFaults
 	}
-	f := r.meet(w.what(), w.Name, faults)
+	f := r.meet(w.what(), w.Name, call{faults: faults})
 	if f == crashBefore || f == conflict || f == failure {
 		return refuse(req, w.Target, f)
 	}
@@ -170,6 +172,7 @@ func (r *Run) write(next http.RoundTripper, req *http.Request, w request) (*http
 		}
 		return reply, nil
 	}
+	w.created = reply.StatusCode == http.StatusCreated && w.Subresource == ""
 	if w.Name == "" && req.Method == http.MethodPost {
 		if created, err := memserver.Decode(reply.Header.Get("Content-Type"), body); err == nil {
 			w.Name = created.GetName()
@@ -204,6 +207,7 @@ func (r *Run) readBack(w request) error {
 
 // noteWrite needs the run locked.
 func (r *Run) noteWrite(w request, rec *record, live *unstructured.Unstructured) {
+	before := rec.fields
 	e := r.update(rec, w, live)
 	e.text = w.what() + " " + rec.id.name + e.text
 	r.history = append(r.history, e)
@@ -211,6 +215,6 @@ func (r *Run) noteWrite(w request, rec *record, live *unstructured.Unstructured)
 	r.behind[rec.groupResource()], t.written[rec.groupResource()] = true, true
 	r.shared = r.shared || rec.namespace != r.namespace
 	if w.by == theTest {
-		t.byTest = append(t.byTest, testWrite{record: rec, played: w.Subresource == "status" && !rec.byTest})
+		t.byTest = append(t.byTest, r.testWriteOf(w, rec, before))
 	}
 }
