@@ -84,7 +84,7 @@ func render(ctx context.Context, request output.Request) (emit.Result, error) {
 	result.Files = files
 	checkClashes(request.API, files, request.Diags)
 	if request.Selected(ApplyConfiguration) {
-		warnOfRequiredNulls(request.API, request.Diags)
+		request.API.WarnOfRequiredNulls(request.Diags)
 	}
 	return result, request.Diags.Err()
 }

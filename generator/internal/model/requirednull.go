@@ -1,24 +1,23 @@
-package clients
+package model
 
 import (
 	"go/types"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
-	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
-// warnOfRequiredNulls reports the fields whose nil a server takes from Create and Update, but not from Apply. An apply
+// WarnOfRequiredNulls reports the fields whose nil a server takes from Create and Update, but not from Apply. An apply
 // configuration leaves nil out, for otherwise it would claim every such field that it does not set.
-func warnOfRequiredNulls(api *model.API, diags *diag.List) {
+func (api *API) WarnOfRequiredNulls(diags *diag.List) {
 	var objects []*load.TypeDecl
 	for _, pkg := range api.Served() {
 		if api.HasClients(pkg) {
 			objects = append(objects, pkg.Objects...)
 		}
 	}
-	for _, decl := range model.Reachable(api.Program, objects) {
+	for _, decl := range Reachable(api.Program, objects) {
 		if !decl.Package.Local || decl.Obj == nil || api.Program.FromCRD(decl) {
 			continue
 		}
