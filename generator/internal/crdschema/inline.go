@@ -69,8 +69,8 @@ func (b *describer) inherit(s props, h hiding) props {
 // needsDefault reports whether an object that leaves the field out may be refused without the hidden one's default.
 func (b *describer) needsDefault(h hiding) bool { return b.api.Required(h.outer) || b.isInRule(h) }
 
-// isInRule reports whether a CEL rule may read the field: one on either struct, or one anywhere that names its key.
-// A type is described once for all its uses, so what lies above it is not known.
+// isInRule reports whether a CEL rule may read the field: one on either struct, or one that names its key on any
+// type that holds it. A type is described once for all its uses.
 func (b *describer) isInRule(h hiding) bool {
 	const ruleMarker = "kubebuilder:validation:XValidation"
 	for _, f := range []jsonform.Field{h.outer, h.hidden} {
@@ -94,7 +94,8 @@ func (b *describer) isInRule(h hiding) bool {
 				markers = append(markers, b.program.FieldMarkers(field)...)
 			}
 		}
-		return slices.ContainsFunc(markers, reads)
+		return slices.ContainsFunc(markers, reads) &&
+			slices.Contains(model.Reachable(b.program, []*load.TypeDecl{decl}), b.program.Owner(h.outer.Var))
 	})
 }
 
