@@ -1,3 +1,4 @@
 inputs: [./api/...]
 rbac:
   leastPrivilege: true
+  accessRoles: true

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -271,6 +273,24 @@ func TestARefusedRequestFailsTheTestWithTheRemedy(t *testing.T) {
 		env.Create(w)
 		env.WaitForCondition(w, "Ready", metav1.ConditionTrue)
 	}, `cannot get resource "secrets"`, "+kubebuilder:rbac")
+}
+
+func TestAProjectForChosenNamespacesCanBeTestedInAll(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	roles := filepath.Join(dir, "config/rbac/role.yaml")
+	copyErr := os.CopyFS(dir, os.DirFS(sample.Dir()))
+	content, readErr := os.ReadFile(roles)
+	narrowed := strings.NewReplacer("ClusterRole", "Role", "metadata: {name: manager}", "metadata: {name: manager, namespace: chosen}").
+		Replace(string(content))
+	if err := errors.Join(copyErr, readErr, os.WriteFile(roles, []byte(narrowed), 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	env := ctrltest.Start(t, sample.Setup, &sample.Reconciler{}, ctrltest.WithProject(dir), ctrltest.WithOwnServer(), ctrltest.WithAllNamespaces())
+	w := sample.NewWidget("a", "one")
+	w.Namespace = metav1.NamespaceDefault
+	env.Create(w)
+	env.WaitForCondition(w, "Ready", metav1.ConditionTrue)
 }
 
 func TestMistakesAreExplained(t *testing.T) {

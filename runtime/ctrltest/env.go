@@ -92,7 +92,7 @@ func StartServer(t testing.TB, options ...Option) *Env {
 		e.server = sharedServer(serverKey{e.project.root, e.options.garbageCollection})
 	}
 	e.prepareServer()
-	e.connect(e.server.plane.Config(), e.server.user)
+	e.connect(e.server.plane.Config(), e.server.user(e.options))
 	e.kinds.source = serverKinds{e.admin}
 	e.makeNamespace()
 	return e
@@ -103,7 +103,7 @@ func (e *Env) makeNamespace() {
 	ctx, cancel := e.context()
 	defer cancel()
 	e.check(e.server.createNamespace(ctx, e.Namespace), "creating the test's namespace")
-	e.check(e.server.grantLocalRoles(ctx, e.Namespace), "granting the controller's roles")
+	e.check(e.server.grantLocalRoles(ctx, e.options, e.Namespace), "granting the controller's roles")
 }
 
 func (e *Env) prepareServer() {

@@ -196,7 +196,7 @@ func (e *Env) sibling(t testing.TB, run *explore.Run) *Env {
 	run.Connect(s.Namespace, e.client)
 	admin := e.Config()
 	admin.Wrap(run.WrapTest)
-	s.connect(admin, e.server.user)
+	s.connect(admin, e.server.user(e.options))
 	s.unnoted = e.client
 	s.user.Wrap(run.WrapController)
 	s.makeNamespace()

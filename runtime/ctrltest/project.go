@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -118,6 +119,14 @@ type grant struct {
 	rules      []rbacv1.PolicyRule
 	everywhere bool
 	namespace  string // where the manifests put them, besides the test's namespace
+}
+
+// isForChosenNamespace tells the Role of a namespace in --namespace from that of a declaration, or of the lease. Only the
+// first lets it record events.
+func (g grant) isForChosenNamespace() bool {
+	return !g.everywhere && slices.ContainsFunc(g.rules, func(rule rbacv1.PolicyRule) bool {
+		return slices.Contains(rule.APIGroups, "events.k8s.io")
+	})
 }
 
 // grants returns the roles that the project binds. Unbound ones, such as the

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,8 +17,12 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/controlplane"
 )
 
-// controllerUser is the name under which the controller runs.
-const controllerUser = "controller"
+// controllerUser is the name under which the controller runs. One that is deployed for chosen namespaces runs as
+// wideUser in a test for all.
+const (
+	controllerUser = "controller"
+	wideUser       = "controller-of-all-namespaces"
+)
 
 // servers holds a *server for each serverKey. Sharing between the tests of a
 // package without a TestMain takes this one global.
@@ -33,7 +38,7 @@ type server struct {
 	mu        sync.Mutex
 	err       error // of the start, which is not tried again for each test
 	plane     *controlplane.Server
-	user      *rest.Config
+	users     map[string]*rest.Config
 	grants    []grant
 	installed map[string]bool
 
@@ -54,6 +59,11 @@ func (s *server) prepare(ctx context.Context, p project, o options, crds []*defi
 	}
 	if s.err != nil {
 		return s.err
+	}
+	if name := s.userName(o); s.users[name] == nil {
+		if err := s.addUser(ctx, name); err != nil {
+			return fmt.Errorf("%s: %w", p.rbac, err)
+		}
 	}
 	for _, path := range o.crds {
 		if !s.installed[path] {
@@ -88,22 +98,40 @@ func (s *server) start(ctx context.Context, p project) (err error) {
 	if err != nil {
 		return err
 	}
-	s.installed = map[string]bool{}
+	s.installed, s.users = map[string]bool{}, map[string]*rest.Config{}
+	return nil
+}
+
+func (s *server) userName(o options) string {
+	if o.allNamespaces && slices.ContainsFunc(s.grants, grant.isForChosenNamespace) {
+		return wideUser
+	}
+	return controllerUser
+}
+
+// user returns the controller's, once the server is prepared for o.
+func (s *server) user(o options) *rest.Config {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.users[s.userName(o)]
+}
+
+func (s *server) addUser(ctx context.Context, name string) (err error) {
 	for _, g := range s.grants {
 		switch {
-		case g.everywhere:
-			err = s.plane.Grant(ctx, controllerUser, metav1.NamespaceAll, g.rules...)
+		case g.everywhere, name == wideUser && g.isForChosenNamespace():
+			err = s.plane.Grant(ctx, name, metav1.NamespaceAll, g.rules...)
 		case g.namespace != "":
 			err = s.createNamespace(ctx, g.namespace)
 			if err == nil || apierrors.IsAlreadyExists(err) {
-				err = s.plane.Grant(ctx, controllerUser, g.namespace, g.rules...)
+				err = s.plane.Grant(ctx, name, g.namespace, g.rules...)
 			}
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", p.rbac, err)
+			return err
 		}
 	}
-	s.user, err = s.plane.User(ctx, controllerUser)
+	s.users[name], err = s.plane.User(ctx, name)
 	return err
 }
 
@@ -118,10 +146,10 @@ func (s *server) createNamespace(ctx context.Context, name string) error {
 
 // grantLocalRoles grants the project's namespaced roles in a test's namespace, as if the
 // manager were deployed there.
-func (s *server) grantLocalRoles(ctx context.Context, namespace string) error {
+func (s *server) grantLocalRoles(ctx context.Context, o options, namespace string) error {
 	for _, g := range s.grants {
 		if !g.everywhere {
-			if err := s.plane.Grant(ctx, controllerUser, namespace, g.rules...); err != nil {
+			if err := s.plane.Grant(ctx, s.userName(o), namespace, g.rules...); err != nil {
 				return err
 			}
 		}

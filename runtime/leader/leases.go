@@ -2,6 +2,7 @@ package leader
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"time"
 
@@ -46,6 +47,22 @@ func (l leases) get(ctx context.Context) (*coordinationv1.Lease, error) {
 		return l.absent(), nil
 	}
 	return lease, err
+}
+
+// list returns every Lease of its namespace.
+func (l leases) list(ctx context.Context) ([]*coordinationv1.Lease, error) {
+	ctx, cancel := context.WithTimeout(ctx, l.timeout)
+	defer cancel()
+	var all []*coordinationv1.Lease
+	var decodeErr error
+	_, err := l.client.List(ctx, leaseResource, kube.Scope{Namespace: l.key.Namespace}, 0, func(raw kube.Raw) {
+		lease, err := asLease(raw.Decode(leaseResource), nil)
+		all, decodeErr = append(all, lease), errors.Join(decodeErr, err)
+	})
+	if err := errors.Join(err, decodeErr); err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 // put creates or updates, and fails if the Lease has changed since it was read.

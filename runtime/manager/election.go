@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"k8s.io/client-go/rest"
-
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
@@ -26,14 +24,18 @@ type lease struct {
 }
 
 // addLease returns a lease of the manager's, whose refusal fails /readyz.
-func (m *Manager) addLease(cfg *rest.Config, name, note string) (*lease, error) {
-	o := m.options
-	elector, err := leader.New(cfg, leader.Options{Namespace: o.leaseNamespace(), Name: name, Duration: o.LeaseDuration, Note: note})
+func (m *Manager) addLease(name, note string) (*lease, error) {
+	elector, err := m.newElector(name, note)
 	if err != nil {
 		return nil, err
 	}
 	m.AddReadyCheck("lease", func(context.Context) error { return elector.Err() })
 	return &lease{Elector: elector, name: name}, nil
+}
+
+func (m *Manager) newElector(name, note string) (*leader.Elector, error) {
+	o := m.options
+	return leader.New(m.leaseConfig, leader.Options{Namespace: o.leaseNamespace(), Name: name, Duration: o.LeaseDuration, Note: note})
 }
 
 // An election is this replica's bid for its leases.
@@ -57,6 +59,9 @@ func (m *Manager) startElection(ctx context.Context, synced <-chan struct{}) *el
 			return
 		}
 		e.mainTerm = m.win(ctx, m.mainLease)
+		if m.setLease == nil {
+			m.outlastRivals(ctx)
+		}
 		if ctx.Err() == nil {
 			close(m.electedForCluster)
 		}

@@ -31,6 +31,7 @@ type Manager struct {
 	metrics *metrics.Metrics
 	// mainLease is nil without leader election of its own, and setLease also without chosen namespaces.
 	mainLease, setLease *lease
+	leaseConfig         *rest.Config
 	joined              bool // It runs inside controller-runtime's manager, which elects it.
 
 	reviewer *kube.Client // sends the access reviews

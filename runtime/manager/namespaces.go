@@ -2,96 +2,179 @@ package manager
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/leader"
 )
 
-// Sets of replicas can split the namespaces among them. All compete for the main lease, whose holder names its
-// namespaces in its identity, and reconciles those and the cluster-scoped kinds. Every other set takes a lease of its
-// own. So a set that is alone has just the main lease, as has a manager for all namespaces, and a rolling update from one
-// list of namespaces to another never has two leaders.
+// Sets of replicas can split the namespaces among them. All compete for the main lease, whose holder reconciles its own
+// namespaces and the cluster-scoped kinds. Every other set takes a lease of its own. So a set that is alone has just
+// the main lease, as has a manager for all namespaces.
+//
+// A holder names its namespaces in its identity. It first takes its lease, then reads the others, and works only if none
+// has a rival. Of two that share a namespace, at least the later one sees the other.
 
 // notePrefix starts the namespaces in a holder's identity. Leases hold it, so it never changes.
 const notePrefix = "namespaces="
 
-// holderPeriod is how often a set that has no lease yet asks who holds the main one.
+// holderPeriod is how often a replica that waits asks who holds the leases.
 const holderPeriod = 2 * time.Second
 
 // addLeases gives the manager the main lease, and that of its set if it has chosen namespaces.
 func (m *Manager) addLeases(cfg *rest.Config) (err error) {
+	m.leaseConfig = cfg
 	name, namespaces := m.options.leaseName(), m.options.namespaces()
 	if len(namespaces) == 0 {
-		m.mainLease, err = m.addLease(cfg, name, "")
+		m.mainLease, err = m.addLease(name, "")
 		return err
 	}
 	m.electedForCluster = make(chan struct{})
-	m.mainLease, err = m.addLease(cfg, name, notePrefix+strings.Join(namespaces, ","))
+	note := notePrefix + strings.Join(namespaces, ",")
+	m.mainLease, err = m.addLease(name, note)
 	if err != nil {
 		return err
 	}
-	// Sets that do not overlap differ in their first namespace, and most changes of a list leave that as it is.
-	m.setLease, err = m.addLease(cfg, name+"."+namespaces[0], "")
+	m.setLease, err = m.addLease(m.setLeaseName(namespaces), note)
 	return err
+}
+
+// setLeaseName goes by the first namespace, in which sets that do not overlap differ.
+func (m *Manager) setLeaseName(namespaces []string) string {
+	return m.options.leaseName() + "." + namespaces[0]
 }
 
 // winNamespaces returns when this replica may reconcile its namespaces, or ctx has ended. The term is that of the set's
 // lease, and is nil if the main lease is enough.
 func (m *Manager) winNamespaces(ctx context.Context) *leader.Term {
+	var reported string
 	for ctx.Err() == nil {
-		holdsMain := m.electedForCluster
-		select {
-		case <-holdsMain:
-			holdsMain = nil
-			switch _, err := m.setLease.Holder(ctx); {
-			case err == nil:
-				return m.win(ctx, m.setLease)
-			case apierrors.IsNotFound(err), kube.Denied(err): // No replica of this set has ever held it.
-				return nil
-			case ctx.Err() == nil:
-				m.log.Error(err, "Cannot read the lease of these namespaces; retrying", "lease", m.setLease.name)
-			}
-		default:
-			if term := m.winBesideOtherSet(ctx); term != nil {
-				return term
-			}
+		term, reason := m.winBesideOtherSet(ctx)
+		if term != nil {
+			return term
+		}
+		if reason != nil && reason.Error() != reported && ctx.Err() == nil {
+			reported = reason.Error()
+			m.log.Info("Waiting to reconcile these namespaces", "reason", reported)
 		}
 		select {
 		case <-ctx.Done():
-		case <-holdsMain:
-		case <-time.After(holderPeriod):
+		case <-time.After(wait.Jitter(holderPeriod, 0.5)): // so that two who gave way to each other do not meet again
+		case <-m.electedForCluster:
+			m.outlastRivals(ctx)
+			return nil
 		}
 	}
 	return nil
 }
 
-// winBesideOtherSet waits for the set's lease if the main lease is another set's. Otherwise it returns nil.
-func (m *Manager) winBesideOtherSet(ctx context.Context) *leader.Term {
-	if holder, err := m.mainLease.Holder(ctx); err != nil || holder == "" || m.overlaps(holder) {
-		return nil // The main lease's elector reports a failure.
+// winBesideOtherSet waits for the set's lease if the main lease is another set's. Otherwise it returns no term, and
+// the reason unless that is just another replica of this set.
+func (m *Manager) winBesideOtherSet(ctx context.Context) (*leader.Term, error) {
+	holders, err := m.mainLease.Holders(ctx)
+	holder := holders[m.mainLease.name]
+	switch {
+	case err != nil:
+		return nil, err
+	case holder == "" || slices.Equal(namespacesOf(holder), m.options.namespaces()):
+		return nil, nil
+	case m.overlaps(holder):
+		return nil, fmt.Errorf("%q holds the lease %s, and reconciles some of them", holder, m.mainLease.name)
+	}
+	for _, r := range m.rivals(holders) {
+		if r.lease != m.setLease.name {
+			m.outlast(ctx, r)
+		}
 	}
 	term := m.win(ctx, m.setLease)
 	if term == nil {
-		return nil
+		return nil, nil
 	}
-	// A replica with our namespaces may have won the main lease meanwhile, and found no lease of the set.
-	holder, err := m.mainLease.Holder(ctx)
-	if err != nil || holder != "" && holder != m.mainLease.Identity() && m.overlaps(holder) {
+	holders, err = m.mainLease.Holders(ctx)
+	if err != nil || len(m.rivals(holders)) > 0 {
 		m.release(ctx, term)
-		return nil
+		return nil, err
 	}
-	return term
+	return term, nil
 }
 
-// overlaps reports whether the holder of the main lease may reconcile one of our namespaces.
+// outlastRivals returns when the holder of the main lease has none, or ctx has ended.
+func (m *Manager) outlastRivals(ctx context.Context) {
+	for ctx.Err() == nil {
+		holders, err := m.mainLease.Holders(ctx)
+		rivals := m.rivals(holders)
+		switch {
+		case kube.Denied(err): // With such a role, no set takes a lease of its own.
+			return
+		case err != nil && ctx.Err() == nil:
+			m.log.Error(err, "Cannot list the leases; retrying")
+			await.Receive(ctx, time.After(holderPeriod))
+		case len(rivals) == 0:
+			return
+		default:
+			m.outlast(ctx, rivals[0])
+		}
+	}
+}
+
+// outlast waits until a rival no longer has its lease. It takes that for a moment, which clears the name of one that has died.
+func (m *Manager) outlast(ctx context.Context, r rival) {
+	m.log.Info("Waiting for a replica that reconciles some of these namespaces", "lease", r.lease, "holder", r.holder)
+	waiting, stop := context.WithCancel(ctx)
+	var polling compat.WaitGroup
+	defer polling.Wait()
+	defer stop()
+	polling.Go(func() {
+		for await.Receive(waiting, time.After(holderPeriod)) {
+			if holders, err := m.mainLease.Holders(waiting); err == nil && holders[r.lease] != r.holder {
+				stop()
+			}
+		}
+	})
+	elector, err := m.newElector(r.lease, "")
+	if err != nil {
+		<-waiting.Done()
+		return
+	}
+	if term, err := elector.Acquire(waiting); err == nil {
+		m.release(ctx, term)
+	}
+}
+
+// A rival is another replica that holds a lease, and may reconcile one of our namespaces.
+type rival struct{ lease, holder string }
+
+func (m *Manager) rivals(holders map[string]string) []rival {
+	var rivals []rival
+	for name, holder := range holders {
+		theirs := namespacesOf(holder)
+		isOfProject := name == m.mainLease.name || len(theirs) > 0 && name == m.setLeaseName(theirs)
+		isUs := holder == m.mainLease.Identity() || m.setLease != nil && holder == m.setLease.Identity()
+		if isOfProject && !isUs && m.overlaps(holder) {
+			rivals = append(rivals, rival{name, holder})
+		}
+	}
+	return rivals
+}
+
 func (m *Manager) overlaps(holder string) bool {
+	ours, theirs := m.options.namespaces(), namespacesOf(holder)
+	return len(ours) == 0 || len(theirs) == 0 || slices.ContainsFunc(ours, func(name string) bool { return slices.Contains(theirs, name) })
+}
+
+// namespacesOf returns none for a holder that reconciles all.
+func namespacesOf(holder string) []string {
 	_, list, hasList := strings.Cut(holder, " "+notePrefix)
-	theirs := strings.Split(list, ",")
-	return !hasList || slices.ContainsFunc(m.options.namespaces(), func(name string) bool { return slices.Contains(theirs, name) })
+	if !hasList {
+		return nil
+	}
+	return strings.Split(list, ",")
 }

@@ -10,17 +10,18 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/ctrlgen/ctrlgen/internal/faultproxy"
 	"github.com/ctrlgen/ctrlgen/internal/sample"
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
+	"github.com/ctrlgen/ctrlgen/runtime/leader"
 	"github.com/ctrlgen/ctrlgen/runtime/manager"
 )
 
@@ -117,7 +118,7 @@ func TestG12AChangeOfTheNamespacesHasNoTwoLeaders(t *testing.T) {
 	for i, namespaces := range [][]string{{higher}, {lower, higher}} {
 		name := string(rune('a' + i))
 		next := a.start(name, only(namespaces...)...)
-		next.waitForRequests(faultproxy.Match{Verb: "get", Resource: "leases"}, 3)
+		next.waitForLog("reconciles some of them")
 		if strings.Contains(next.log(), "Controller started") {
 			t.Fatalf("the replica for %q works beside the one before", namespaces)
 		}
@@ -129,6 +130,52 @@ func TestG12AChangeOfTheNamespacesHasNoTwoLeaders(t *testing.T) {
 	must(t, err)
 	if len(all.Items) != 1 {
 		t.Errorf("a set that is alone has %d leases", len(all.Items))
+	}
+}
+
+func TestG12ASetWaitsForAnyOtherThatHasOneOfItsNamespaces(t *testing.T) {
+	for _, c := range []struct {
+		name, main, rival, ours string
+		rivalDies               bool
+	}{
+		{name: "with the main lease", rival: "a,b", ours: "b,c"},
+		{name: "for all namespaces", rival: "b", ours: ""},
+		{name: "beside a third set", main: "z", rival: "a,b", ours: "b,c"},
+		{name: "that has died", rival: "b", ours: "a,b", rivalDies: true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w := newWorld(t)
+			hold := func(name, namespaces string, duration time.Duration) *leader.Term {
+				o := leader.Options{Namespace: w.namespace, Name: name, Note: "namespaces=" + namespaces, Duration: duration}
+				elector, err := leader.New(w.cluster.Config(), o)
+				must(t, err)
+				term, err := elector.Acquire(t.Context())
+				must(t, err)
+				t.Cleanup(term.Abandon)
+				return term
+			}
+			if c.main != "" {
+				hold(lease, c.main, time.Hour)
+			}
+			hold(lease+".other-project", "b", time.Hour)
+			duration := time.Hour
+			if c.rivalDies {
+				duration = 5 * time.Second
+			}
+			rival := hold(lease+"."+c.rival[:1], c.rival, duration)
+
+			r := w.start("a", only(c.ours)...)
+			r.waitForLog("Waiting for a replica that reconciles some of these namespaces", "namespaces="+c.rival)
+			if strings.Contains(r.log(), "Controller started") {
+				t.Fatal("it works beside its rival")
+			}
+			if c.rivalDies {
+				rival.Abandon()
+			} else {
+				must(t, rival.Release(t.Context()))
+			}
+			r.waitForLog("Controller started")
+		})
 	}
 }
 

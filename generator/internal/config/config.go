@@ -48,7 +48,9 @@ type Config struct {
 type RBAC struct {
 	// LeastPrivilege gives Roles for the namespaces that markers and the manager's Deployment name. Default: one ClusterRole.
 	LeastPrivilege bool `yaml:"leastPrivilege"`
-	// Aggregate adds the viewer and editor roles to Kubernetes' view, edit and admin.
+	// AccessRoles writes a viewer and an editor role for each kind.
+	AccessRoles bool `yaml:"accessRoles"`
+	// Aggregate writes those too, and adds them to Kubernetes' view, edit and admin.
 	Aggregate bool `yaml:"aggregate"`
 }
 

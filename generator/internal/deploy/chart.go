@@ -20,6 +20,9 @@ func (s survey) chart(dir string, request Request, crds []*apiextensionsv1.Custo
 	own := s.account().Namespace
 	for i, p := range permissions {
 		permissions[i].Role = ""
+		if p.Reach == model.ReachAdmitted {
+			permissions[i].Reach = model.ReachWatched
+		}
 		if p.Namespace == own || p.Namespace == kubebuilderNamespace {
 			permissions[i].Namespace = model.ReleaseNamespace
 		}
@@ -30,6 +33,11 @@ func (s survey) chart(dir string, request Request, crds []*apiextensionsv1.Custo
 		CRDs: crds, AccessRoles: model.AccessRoles(crds),
 		ForAll:    model.Roles(permissions, ""),
 		ForChosen: model.Roles(model.Narrow(permissions, []string{model.WatchedNamespace}), ""),
+	}
+	for _, crd := range request.Inputs.CRDs {
+		if !slices.Contains(crds, crd.CustomResourceDefinition) {
+			chart.LeftOut = append(chart.LeftOut, crd.Name)
+		}
 	}
 	chart.Defaults.MetricsSecure = !chart.OwnManager || len(s.managers()) == 0 || s.securesMetrics()
 	chart.Defaults.Aggregate = s.Config.RBAC.Aggregate

@@ -53,6 +53,9 @@ func Describe(proj *project.Project, request Request, diags *diag.List) model.De
 		d.ListsGoneAdmission = s.overlayOf(project.AdmissionDir).Path
 	}
 	d = s.describeRoles(d, request, diags)
+	if s.Config.RBAC.LeastPrivilege {
+		s.checkNamespaces(diags)
+	}
 	if d.Admission != nil {
 		d.Admission.Role = s.secretRole(d)
 	}
@@ -85,7 +88,10 @@ func (s survey) accessRoles(crds []*apiextensionsv1.CustomResourceDefinition, wi
 	if s.Manifests.WrittenBy(project.User, s.inRBAC(project.AccessFile)) {
 		return nil
 	}
-	roles := model.AccessRoles(crds)
+	var roles []model.AccessRole
+	if s.Config.RBAC.AccessRoles || s.Config.RBAC.Aggregate {
+		roles = model.AccessRoles(crds)
+	}
 	if withMetrics {
 		roles = append(roles, model.MetricsReader())
 	}

@@ -10,12 +10,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
-// managers returns the container of each Deployment that runs under the manager's account.
-func (s survey) managers() []corev1.Container {
-	var containers []corev1.Container
+// A managerContainer is the one that runs the manager, and the file that has it.
+type managerContainer struct {
+	corev1.Container
+	file string
+}
+
+// managers returns the container of each Deployment that runs under the manager's account. A patch is no Deployment.
+func (s survey) managers() []managerContainer {
+	var containers []managerContainer
 	account := s.account()
 	for _, file := range s.Manifests {
 		isDeployment := func(o project.Object) bool { return o.Kind == "Deployment" }
@@ -30,7 +37,9 @@ func (s survey) managers() []corev1.Container {
 				continue
 			}
 			i := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == "manager" })
-			containers = append(containers, pod.Containers[max(i, 0)])
+			if container := pod.Containers[max(i, 0)]; container.Image != "" && deployment.Spec.Selector != nil {
+				containers = append(containers, managerContainer{container, file.Path})
+			}
 		}
 	}
 	return containers
@@ -61,32 +70,51 @@ func namesCertDir(container corev1.Container) bool {
 
 // securesMetrics reports whether a manager has --metrics-secure.
 func (s survey) securesMetrics() bool {
-	return slices.ContainsFunc(s.managers(), func(container corev1.Container) bool {
+	return slices.ContainsFunc(s.managers(), func(manager managerContainer) bool {
 		isOn := false
-		for _, value := range flagValues(container, "metrics-secure", true) {
+		for _, value := range flagValues(manager.Container, "metrics-secure", true) {
 			isOn, _ = strconv.ParseBool(value) // the manager reports a wrong one
 		}
 		return isOn
 	})
 }
 
+// namespaces returns those of its --namespace, as they are written.
+func (c managerContainer) namespaces() []string {
+	var names []string
+	for _, list := range flagValues(c.Container, "namespace", false) {
+		names = append(names, strings.Split(strings.ReplaceAll(list, " ", ""), ",")...)
+		if list == "" {
+			names = nil
+		}
+	}
+	return names
+}
+
+func isNoNamespace(name string) bool { return validation.IsDNS1123Label(name) != nil }
+
 // watchedNamespaces returns those of all managers together. There are none if one watches all, or gets its own from a variable.
 func (s survey) watchedNamespaces() []string {
 	var all []string
-	for _, container := range s.managers() {
-		var own []string
-		for _, list := range flagValues(container, "namespace", false) {
-			own = append(own, strings.Split(strings.ReplaceAll(list, " ", ""), ",")...)
-			if list == "" {
-				own = nil
-			}
-		}
-		isUnknown := func(name string) bool { return validation.IsDNS1123Label(name) != nil }
-		if len(own) == 0 || slices.ContainsFunc(own, isUnknown) {
+	for _, manager := range s.managers() {
+		own := manager.namespaces()
+		if len(own) == 0 || slices.ContainsFunc(own, isNoNamespace) {
 			return nil
 		}
 		all = append(all, own...)
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// checkNamespaces warns of a mistyped name, which would widen the roles to the whole cluster.
+func (s survey) checkNamespaces(diags *diag.List) {
+	for _, manager := range s.managers() {
+		for _, name := range manager.namespaces() {
+			if isNoNamespace(name) && !strings.Contains(name, "$") {
+				diags.Warnf(diag.Position{Filename: s.Abs(manager.file)}, "--namespace has %q, which is no namespace's name, so the rules hold in all", name).
+					Fix("use lower-case letters, digits and dashes, with commas between the names")
+			}
+		}
+	}
 }

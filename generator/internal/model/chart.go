@@ -10,6 +10,8 @@ type Chart struct {
 	// OwnManager is true if the program takes the flags of ctrlgen's manager. Any other is taken to have kubebuilder's.
 	OwnManager bool
 	CRDs       []*apiextensionsv1.CustomResourceDefinition
+	// LeftOut names the CRDs among the inputs that the project does not install.
+	LeftOut []string
 	// ForAll are the manager's roles if it watches all namespaces, and ForChosen if it watches some.
 	ForAll, ForChosen []Role
 	AccessRoles       []AccessRole

@@ -38,6 +38,8 @@ const (
 	ReachDeclared
 	// ReachAllOrNone is the whole cluster, for work that a manager with chosen namespaces leaves to another.
 	ReachAllOrNone
+	// ReachAdmitted is the namespaces that a webhook gets calls from: all, unless a chart selects the manager's.
+	ReachAdmitted
 )
 
 // within returns p with the reach of a kind's objects in a declared namespace, which may be "" or "*".
@@ -60,7 +62,7 @@ func Narrow(permissions []Permission, watched []string) []Permission {
 		case p.Reach == ReachDeclared:
 			p.Namespace = p.Declared
 			declared = append(declared, p)
-		case len(watched) == 0 || p.Reach == ReachAsWritten:
+		case len(watched) == 0 || p.Reach == ReachAsWritten || p.Reach == ReachAdmitted:
 			narrowed = append(narrowed, p)
 		case p.Reach == ReachWatched:
 			for _, namespace := range watched {
@@ -98,7 +100,7 @@ func allow(group, resource string, verbs ...string) Permission {
 
 // LeasePermission is what leader election needs, in one namespace or in all.
 func LeasePermission(namespace string) Permission {
-	p := allow("coordination.k8s.io", "leases", "get", "watch", "create", "update")
+	p := allow("coordination.k8s.io", "leases", "get", "list", "watch", "create", "update")
 	p.Namespace = namespace
 	return p
 }

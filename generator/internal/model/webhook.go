@@ -42,7 +42,10 @@ func (w *Webhook) AdmitsBuiltIn() bool { return strings.HasPrefix(w.Of.Package.P
 func (w *Webhook) Permissions() []Permission {
 	var permissions []Permission
 	for _, lookup := range w.Lookups {
-		p := allow(lookup.Of.Package.Group, lookup.Of.Plural, "get", "list").within(lookup.Of, "")
+		p := allow(lookup.Of.Package.Group, lookup.Of.Plural, "get", "list")
+		if lookup.Of.Namespaced && w.Of.Namespaced {
+			p.Reach = ReachAdmitted
+		}
 		p.Dir = w.Package.Dir
 		permissions = append(permissions, p)
 	}

@@ -13,5 +13,6 @@ rules:
   verbs:
   - create
   - get
+  - list
   - update
   - watch

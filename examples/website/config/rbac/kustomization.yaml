@@ -2,7 +2,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-- access_roles.yaml
 - leader_election_role.yaml
 - leader_election_role_binding.yaml
 - role.yaml

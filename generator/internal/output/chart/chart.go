@@ -5,6 +5,7 @@ package chart
 import (
 	"context"
 	"path"
+	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
@@ -92,6 +93,10 @@ func renderFile(chart model.Chart, name, template string, data any) (emit.File, 
 
 func nextSteps(chart model.Chart) []string {
 	steps := []string{"put your image in " + path.Join(chart.Dir, "values.yaml") + ", and any arguments, volumes and rules that you deploy by hand"}
+	if len(chart.LeftOut) > 0 {
+		steps = append(steps, "install these CRDs before the chart, or move their YAML into the project's CRD folder for it to hold them: "+
+			strings.Join(chart.LeftOut, ", "))
+	}
 	if !chart.OwnManager {
 		steps = append(steps, "check that your manager takes the flags in "+path.Join(chart.Dir, project.ChartTemplates, "_manager.tpl")+
 			", and add templates for any webhooks that controller-runtime serves")

@@ -277,6 +277,7 @@
   - leases
   verbs:
   - get
+  - list
   - watch
   - create
   - update
