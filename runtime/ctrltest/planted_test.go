@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -192,6 +194,23 @@ func readingFirst(step ctrltest.Step) ctrltest.Step {
 	}}
 }
 
+var keys atomic.Int64
+
+func sharePassword(draw func() string) func(*process) error {
+	return func(p *process) error {
+		password := draw()
+		stored, err := p.ensure("server", password)
+		if err != nil {
+			return err
+		}
+		if !p.buggy {
+			return p.apply("client", "postgres://admin:"+stored+"@server")
+		}
+		_, err = p.ensure("client", "postgres://admin:"+password+"@server")
+		return err
+	}
+}
+
 func monitorOnChange(p *process) error {
 	was := p.w.Status.Token
 	if p.w.Spec.Note == "on" && (was == "off" || !p.buggy) {
@@ -227,20 +246,14 @@ var plants = []*plant{
 		plan: "create/crash-before-patch-widgets-status-a", report: "configmaps password: .data.value has changed from",
 	},
 	{
-		name: "the copies of a password differ",
-		reconcile: func(p *process) error {
-			password := rand.Text()
-			stored, err := p.ensure("server", password)
-			if err != nil {
-				return err
-			}
-			if !p.buggy {
-				return p.apply("client", "postgres://admin:"+stored+"@server")
-			}
-			_, err = p.ensure("client", "postgres://admin:"+password+"@server")
-			return err
-		},
-		plan: "create/error-at-patch-configmaps-client", report: "should match configmaps server: .data.value",
+		name:      "the copies of a password differ",
+		reconcile: sharePassword(rand.Text),
+		plan:      "create/error-at-patch-configmaps-client", report: "should match configmaps server: .data.value",
+	},
+	{
+		name:      "the copies of a key from a counter differ",
+		reconcile: sharePassword(func() string { return fmt.Sprintf("key-%06d", keys.Add(1)) }),
+		plan:      "create/error-at-patch-configmaps-client", report: "should match configmaps server: .data.value",
 	},
 	{
 		name: "an outside resource is made twice",
@@ -320,6 +333,16 @@ var plants = []*plant{
 		reconcile: monitorOnChange,
 		steps:     []ctrltest.Step{creating("off"), readingFirst(noting("on"))},
 		plan:      "note-on/together-with-create", report: "configmaps monitor is missing",
+	},
+	{
+		name:      "it acts on a change, which cuts short a step that reads first",
+		reconcile: monitorOnChange,
+		steps: []ctrltest.Step{creating("off"), readingFirst(ctrltest.Step{Name: "on", Do: func(env *ctrltest.Env) {
+			noting("on").Do(env)
+			env.Get(configMap("monitor"))
+			env.Create(configMap("later"))
+		}})},
+		plan: "on/together-with-create", report: "monitor does not exist",
 	},
 	{
 		name: "it remembers a state, and the next step waits first",

@@ -121,10 +121,9 @@ type grant struct {
 	namespace  string // where the manifests put them, besides the test's namespace
 }
 
-// isForChosenNamespace tells the Role of a namespace in --namespace from that of a declaration, or of the lease. Only the
-// first lets it record events.
-func (g grant) isForChosenNamespace() bool {
-	return !g.everywhere && slices.ContainsFunc(g.rules, func(rule rbacv1.PolicyRule) bool {
+// recordsEvents is true of the roles for the namespaces whose objects are reconciled.
+func (g grant) recordsEvents() bool {
+	return slices.ContainsFunc(g.rules, func(rule rbacv1.PolicyRule) bool {
 		return slices.Contains(rule.APIGroups, "events.k8s.io")
 	})
 }

@@ -103,7 +103,8 @@ func (s *server) start(ctx context.Context, p project) (err error) {
 }
 
 func (s *server) userName(o options) string {
-	if o.allNamespaces && slices.ContainsFunc(s.grants, grant.isForChosenNamespace) {
+	reconcilesEverywhere := func(g grant) bool { return g.everywhere && g.recordsEvents() }
+	if o.allNamespaces && slices.ContainsFunc(s.grants, grant.recordsEvents) && !slices.ContainsFunc(s.grants, reconcilesEverywhere) {
 		return wideUser
 	}
 	return controllerUser
@@ -119,7 +120,7 @@ func (s *server) user(o options) *rest.Config {
 func (s *server) addUser(ctx context.Context, name string) (err error) {
 	for _, g := range s.grants {
 		switch {
-		case g.everywhere, name == wideUser && g.isForChosenNamespace():
+		case g.everywhere, name == wideUser && g.recordsEvents():
 			err = s.plane.Grant(ctx, name, metav1.NamespaceAll, g.rules...)
 		case g.namespace != "":
 			err = s.createNamespace(ctx, g.namespace)

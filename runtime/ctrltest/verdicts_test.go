@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,7 +48,7 @@ func markSettings(p *process) error {
 func TestExplorePassesWhatIsRight(t *testing.T) {
 	t.Parallel()
 	var clock atomic.Int64
-	clock.Store(1_800_000_000)
+	clock.Store(time.Now().Unix())
 	elsewhere := ctrltest.StartServer(t, project)
 	elsewhere.Create(configMap("registry"))
 	for _, p := range []*plant{
@@ -121,6 +122,48 @@ func TestExplorePassesWhatIsRight(t *testing.T) {
 				t.Error(report)
 			}
 		})
+	}
+}
+
+func TestAStepThatNeedsWhatItHasMissedVoidsItsPlan(t *testing.T) {
+	t.Parallel()
+	for _, p := range []*plant{
+		{
+			name:      "a step that hands a status to an outside system",
+			reconcile: func(p *process) error { p.w.Status.Token = "bill"; return nil },
+			steps: []ctrltest.Step{creating("one"), {Name: "pay", Do: func(env *ctrltest.Env) {
+				w := sample.NewWidget("a", "")
+				env.Get(w)
+				_ = env.Outside("bank").Write("pay", func(paid map[string]string) error { paid["a"] = w.Status.Token; return nil })
+			}}},
+			plan: "pay/together-with-create",
+		},
+		{
+			name:      "a step that cannot do without a status",
+			reconcile: applyNote,
+			steps: []ctrltest.Step{creating("one"), {Name: "copy", Do: func(env *ctrltest.Env) {
+				w := sample.NewWidget("a", "")
+				env.Get(w)
+				noting(w.Status.Conditions[0].Type).Do(env)
+			}}},
+			plan: "copy/together-with-create",
+		},
+	} {
+		if report := p.reportOf(t); report != "the disturbance did not happen" {
+			t.Errorf("%s: %q", p.name, report)
+		}
+	}
+}
+
+func TestAStepThatOnlyReadsWaitsForTheOneBefore(t *testing.T) {
+	t.Parallel()
+	p := &plant{reconcile: applyNote, steps: []ctrltest.Step{creating("one"), {Name: "look", Do: func(env *ctrltest.Env) {
+		env.Get(sample.NewWidget("a", ""))
+	}}}}
+	reports, err := p.findings(t, "^look/(together|while)", false)
+	mustPass(t, reports, err)
+	if _, ran := reports["look/while-down"]; !ran || len(reports) != 1 {
+		t.Errorf("want only the plan while-down, got %q", reports)
 	}
 }
 

@@ -88,8 +88,18 @@ func New(cfg *rest.Config, o Options) (*Elector, error) {
 // Identity is the unique name under which the elector holds the Lease.
 func (e *Elector) Identity() string { return e.identity }
 
+// Holder asks the server whose identity the Lease has. That is empty if it was released, or does not exist.
+// A holder that has died stays in it until another takes over.
+func (e *Elector) Holder(ctx context.Context) (string, error) {
+	lease, err := e.leases.get(ctx)
+	if err != nil {
+		return "", err
+	}
+	return holderOf(lease), nil
+}
+
 // Holders asks the server for the holder's identity of each Lease in the namespace that has one, by name. It needs
-// the verb list. A holder that has died stays in its Lease until another takes over.
+// the verb list.
 func (e *Elector) Holders(ctx context.Context) (map[string]string, error) {
 	all, err := e.leases.list(ctx)
 	holders := map[string]string{}

@@ -97,10 +97,10 @@ func dispensable(p controller.Permission) bool {
 func (m *Manager) permissions() []controller.Permission {
 	needed := m.group.Permissions()
 	if m.mainLease != nil {
-		for _, verb := range []string{"get", "watch", "create", "update"} {
+		for _, verb := range []string{"get", "list", "watch", "create", "update"} {
 			needed = append(needed, controller.Permission{
 				Group: "coordination.k8s.io", Resource: "leases", Verb: verb, Namespace: m.options.leaseNamespace(),
-				Optional: verb == "watch", // A standby can poll.
+				Optional: verb == "watch" || verb == "list", // A standby can poll, and one set needs no list.
 			})
 		}
 	}
@@ -189,7 +189,7 @@ func (m *Manager) denied(ctx context.Context, permissions []controller.Permissio
 func (m *Manager) accessFor(p controller.Permission) kube.Access {
 	resource, subresource, _ := strings.Cut(p.Resource, "/")
 	access := kube.Access{Verb: p.Verb, Group: p.Group, Resource: resource, Subresource: subresource, Namespace: p.Namespace}
-	if p.Resource == "leases" && p.Verb != "create" {
+	if p.Resource == "leases" && p.Verb != "create" && p.Verb != "list" {
 		access.Name = m.options.leaseName() // A role may be narrowed to it.
 	}
 	return access

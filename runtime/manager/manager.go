@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
@@ -31,8 +32,10 @@ type Manager struct {
 	metrics *metrics.Metrics
 	// mainLease is nil without leader election of its own, and setLease also without chosen namespaces.
 	mainLease, setLease *lease
-	leaseConfig         *rest.Config
-	joined              bool // It runs inside controller-runtime's manager, which elects it.
+	// leaseRefusal is why this replica does not have the lease of its set.
+	leaseRefusal atomic.Pointer[error]
+	leaseConfig  *rest.Config
+	joined       bool // It runs inside controller-runtime's manager, which elects it.
 
 	reviewer *kube.Client // sends the access reviews
 	access   accessReview

@@ -38,6 +38,12 @@ func (m *Manager) addLeases(cfg *rest.Config) (err error) {
 		return err
 	}
 	m.electedForCluster = make(chan struct{})
+	m.AddReadyCheck("lease", func(context.Context) error {
+		if reason := m.leaseRefusal.Load(); reason != nil && kube.Denied(*reason) {
+			return *reason
+		}
+		return nil
+	})
 	note := notePrefix + strings.Join(namespaces, ",")
 	m.mainLease, err = m.addLease(name, note)
 	if err != nil {
@@ -58,17 +64,23 @@ func (m *Manager) winNamespaces(ctx context.Context) *leader.Term {
 	var reported string
 	for ctx.Err() == nil {
 		term, reason := m.winBesideOtherSet(ctx)
+		m.leaseRefusal.Store(&reason)
 		if term != nil {
 			return term
 		}
 		if reason != nil && reason.Error() != reported && ctx.Err() == nil {
 			reported = reason.Error()
-			m.log.Info("Waiting to reconcile these namespaces", "reason", reported)
+			if kube.Denied(reason) {
+				m.log.Error(reason, "Cannot reconcile these namespaces beside another set")
+			} else {
+				m.log.Info("Waiting to reconcile these namespaces", "reason", reported)
+			}
 		}
 		select {
 		case <-ctx.Done():
 		case <-time.After(wait.Jitter(holderPeriod, 0.5)): // so that two who gave way to each other do not meet again
 		case <-m.electedForCluster:
+			m.leaseRefusal.Store(nil)
 			m.outlastRivals(ctx)
 			return nil
 		}
@@ -79,15 +91,17 @@ func (m *Manager) winNamespaces(ctx context.Context) *leader.Term {
 // winBesideOtherSet waits for the set's lease if the main lease is another set's. Otherwise it returns no term, and
 // the reason unless that is just another replica of this set.
 func (m *Manager) winBesideOtherSet(ctx context.Context) (*leader.Term, error) {
-	holders, err := m.mainLease.Holders(ctx)
-	holder := holders[m.mainLease.name]
-	switch {
-	case err != nil:
-		return nil, err
+	switch holder, err := m.mainLease.Holder(ctx); {
+	case err != nil: // The main lease's elector reports that.
+		return nil, nil
 	case holder == "" || slices.Equal(namespacesOf(holder), m.options.namespaces()):
 		return nil, nil
 	case m.overlaps(holder):
 		return nil, fmt.Errorf("%q holds the lease %s, and reconciles some of them", holder, m.mainLease.name)
+	}
+	holders, err := m.mainLease.Holders(ctx)
+	if err != nil {
+		return nil, err
 	}
 	for _, r := range m.rivals(holders) {
 		if r.lease != m.setLease.name {
@@ -112,7 +126,7 @@ func (m *Manager) outlastRivals(ctx context.Context) {
 		holders, err := m.mainLease.Holders(ctx)
 		rivals := m.rivals(holders)
 		switch {
-		case kube.Denied(err): // With such a role, no set takes a lease of its own.
+		case kube.Denied(err): // A role from before there were sets. No set with such a role takes a lease of its own.
 			return
 		case err != nil && ctx.Err() == nil:
 			m.log.Error(err, "Cannot list the leases; retrying")

@@ -179,6 +179,26 @@ func TestG12ASetWaitsForAnyOtherThatHasOneOfItsNamespaces(t *testing.T) {
 	}
 }
 
+func TestASecondSetThatCannotListLeasesIsNotReady(t *testing.T) {
+	a := newWorld(t)
+	b := a.elsewhere()
+	user, err := a.cluster.User(t.Context(), a.namespace)
+	must(t, err)
+	must(t, a.cluster.Grant(t.Context(), a.namespace, "", testcluster.Rule(sample.Group, "*", "*"), testcluster.Rule("", "configmaps", "*"),
+		testcluster.Rule("coordination.k8s.io", "leases", "get", "watch", "create", "update")))
+	first := a.startAs(user, "first", only(a.namespace)...)
+	first.waitForLog("Controller started")
+	if strings.Contains(first.log(), "forbidden") {
+		t.Errorf("a set that is alone complains:\n%s", first.log())
+	}
+	second := a.startAs(user, "second", only(b.namespace)...)
+	second.waitForReply("probes", "/readyz/lease", http.StatusInternalServerError, "cannot list")
+
+	must(t, a.cluster.Grant(t.Context(), a.namespace, "", testcluster.Rule("coordination.k8s.io", "leases", "list")))
+	second.waitForLog("Controller started")
+	second.waitUntilReady()
+}
+
 // embedBare runs a manager that has only the controllers that setup declares.
 func (w *world) embedBare(o manager.Options, setup func(*manager.Manager)) *embedded {
 	m, err := manager.New(w.cluster.Config(), o)

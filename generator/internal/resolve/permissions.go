@@ -43,16 +43,31 @@ func Permissions(
 				Verbs: rule.Verbs, NonResourceURLs: rule.URLs,
 			},
 		}
-		permissions = append(permissions, splitByScope(api, p)...)
+		permissions = append(permissions, splitByScope(api, p, reachFrom(rule.Dir, webhooks))...)
 	}
 	return permissions
 }
 
-// splitByScope gives the resources that are known to be namespaced a permission of their own, which follows the manager's
-// namespaces. Any other may be cluster-scoped.
-func splitByScope(api *model.API, p model.Permission) []model.Permission {
+// reachFrom returns where the code in a folder needs namespaced kinds.
+func reachFrom(dir string, webhooks []*model.Webhook) model.Reach {
+	reach := model.ReachWatched
+	for _, w := range webhooks {
+		switch {
+		case w.Package.Dir != dir:
+		case w.Of != nil && w.Of.Namespaced:
+			reach = model.ReachAdmitted
+		default:
+			return model.ReachAsWritten
+		}
+	}
+	return reach
+}
+
+// splitByScope gives the resources that are known to be namespaced a permission of their own, with that reach.
+// Any other may be cluster-scoped.
+func splitByScope(api *model.API, p model.Permission, reach model.Reach) []model.Permission {
 	watched, rest := p, p
-	watched.Reach, watched.Resources, rest.Resources = model.ReachWatched, nil, nil
+	watched.Reach, watched.Resources, rest.Resources = reach, nil, nil
 	for _, resource := range p.Resources {
 		plural, _, _ := strings.Cut(resource, "/")
 		if slices.ContainsFunc(p.APIGroups, func(group string) bool { return !isNamespaced(api, group, plural) }) {

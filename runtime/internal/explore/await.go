@@ -22,10 +22,11 @@ func (r *Run) await(needsController, mayPeek bool) error {
 	peeks := false
 	r.locked(func() {
 		t := &r.traces[r.step]
-		first := len(t.byTest) == 0 && !t.wroteOutside
+		first := !t.wrote()
 		peeks = first && mayPeek && r.lift != nil
 		t.waitsFirst = t.waitsFirst || first && needsController
-		t.peeked = t.peeked || peeks
+		t.read = true
+		t.peeked, t.peeking = t.peeked || peeks, peeks
 	})
 	if peeks {
 		return nil
@@ -34,23 +35,38 @@ func (r *Run) await(needsController, mayPeek bool) error {
 	return r.Settle()
 }
 
-// strayed reports whether a step has read without waiting, and then written something else than in a clean run.
+// strayed reports whether a step has read without waiting, and then done something else than in a clean run.
 // It needs the controller after all, so the run says nothing about that.
 func (b *baseline) strayed(run *Run) bool {
 	for step, t := range run.traces {
-		want, other := b.clean[0].traces[step].byTest, b.clean[1].traces[step].byTest
-		if !t.peeked || len(want) != len(other) {
+		if !t.peeked {
 			continue
 		}
-		if len(t.byTest) != len(want) {
-			return run.fatal == nil // or else the controller has cut the step short
+		want, other := b.clean[0].traces[step], b.clean[1].traces[step]
+		if differ(t.byTest, want.byTest, other.byTest, t.done) || differ(t.outside, want.outside, other.outside, t.done) {
+			return true
 		}
-		for n, w := range t.byTest {
-			random := want[n].sets.differences(other[n].sets)
-			counts := func(path string) bool { return w.sets[path] == "" || !slices.Contains(random, path) }
-			if w.what != want[n].what || slices.ContainsFunc(want[n].sets.differences(w.sets), counts) {
-				return true
-			}
+		// Once it has waited, it is the controller that cuts a step short.
+		if !t.done && t.peeking && run.fatal == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// differ compares a step's writes with those of two clean runs. A step that is not done may lack the last ones.
+func differ(got, want, other []testWrite, done bool) bool {
+	if len(want) != len(other) {
+		return false
+	}
+	if len(got) > len(want) || done && len(got) < len(want) {
+		return true
+	}
+	for n, w := range got {
+		random := want[n].sets.differences(other[n].sets)
+		counts := func(path string) bool { return w.sets[path] == "" || !slices.Contains(random, path) }
+		if w.what != want[n].what || slices.ContainsFunc(want[n].sets.differences(w.sets), counts) {
+			return true
 		}
 	}
 	return false

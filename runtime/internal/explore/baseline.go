@@ -4,7 +4,9 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -188,8 +190,18 @@ func (b *baseline) countsUp(step int, f field) bool {
 	return len(b.clean) > firstCleanRuns && b.always(step, func(run int, s state) bool {
 		earlier, _ := b.paired[step][max(0, run-1)].value(f)
 		later, _ := s.value(f)
-		return earlier <= later && digits.ReplaceAllString(earlier, "0") == digits.ReplaceAllString(later, "0")
+		return readsAsNow(later) && earlier <= later && digits.ReplaceAllString(earlier, "0") == digits.ReplaceAllString(later, "0")
 	})
+}
+
+var timeOfDay = regexp.MustCompile(`\d:\d\d`)
+
+// readsAsNow tells a time from a counter's ID. It has a time of day, today's year and month, or the first digits of the Unix time.
+func readsAsNow(value string) bool {
+	now := time.Now()
+	onlyDigits := strings.Join(digits.FindAllString(value, -1), "")
+	return timeOfDay.MatchString(value) || strings.Contains(onlyDigits, now.Format("200601")) ||
+		strings.Contains(value, strconv.FormatInt(now.Unix(), 10)[:4])
 }
 
 // tally counts the controller's creations and deletions. Objects with random names count together.

@@ -117,7 +117,9 @@ func (r *Run) noteOutside(kind schema.GroupResource, what string, by actor, reso
 			e.text = what + " " + rec.id.name + e.text
 			r.history = append(r.history, e)
 			if by == theTest {
-				r.traces[r.step].wroteOutside = true
+				t, names := &r.traces[r.step], r.names()
+				sets := fields{namePath: names.Replace(rec.id.name), valuePath: timeless(names.Replace(now[valuePath]))}
+				t.outside = append(t.outside, testWrite{record: rec, what: kind.Resource, sets: sets})
 			}
 		}
 	}

@@ -132,7 +132,7 @@ func (p *planner) planSkips(step int) {
 	var earlier []int
 	for before := range step {
 		t := ref.traces[before]
-		if !p.waits(before) || t.wroteOutside || slices.ContainsFunc(t.byTest, func(w testWrite) bool { return !w.played }) {
+		if !p.waits(before) || len(t.outside) > 0 || slices.ContainsFunc(t.byTest, func(w testWrite) bool { return !w.played }) {
 			earlier = append(earlier, before)
 		}
 	}
@@ -151,8 +151,11 @@ func (p *planner) planSkips(step int) {
 	}
 }
 
-// waits reports whether a step cannot begin until the controller has dealt with the last.
-func (p *planner) waits(step int) bool { return p.reference.traces[step].waitsFirst && step > 0 }
+// waits reports whether a step cannot begin until the controller has dealt with the last. So it is with one that only reads.
+func (p *planner) waits(step int) bool {
+	t := p.reference.traces[step]
+	return step > 0 && (t.waitsFirst || t.read && !t.wrote())
+}
 
 func (p *planner) planHolds(step int) {
 	ref := p.reference

@@ -69,11 +69,15 @@ type trace struct {
 	// written holds the resources that anybody wrote, and byTest the test's writes.
 	written map[schema.GroupResource]bool
 	byTest  []testWrite
-	// wroteOutside is set if the test has changed an outside system.
-	wroteOutside bool
+	// outside holds the test's changes to outside systems.
+	outside []testWrite
 	// waitsFirst is set if the step needed the controller before it wrote anything, and peeked if it went on without.
 	waitsFirst, peeked bool
+	// read is set if it has read or waited at all, peeking if it has not waited since it peeked, and done if it came to its end.
+	read, peeking, done bool
 }
+
+func (t trace) wrote() bool { return len(t.byTest)+len(t.outside) > 0 }
 
 // testWrite is one write of the test.
 type testWrite struct {
@@ -179,6 +183,7 @@ func (r *Run) do() error {
 	if r.step < len(r.config.Steps) {
 		r.host.Do(r.step)
 		r.observe(theTest)
+		r.locked(func() { r.traces[r.step].done = true })
 		if r.Clean() && r.process == nil {
 			return errors.New("it leaves the controller stopped: call Restart in the step that calls Stop")
 		}
@@ -200,6 +205,7 @@ func (r *Run) do() error {
 		}
 		deleted = true
 	}
+	r.locked(func() { r.traces[r.step].done = true })
 	return nil
 }
 
