@@ -15,13 +15,17 @@ import (
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/certs"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/webhook"
 )
 
@@ -218,6 +222,43 @@ func TestTheProbeNamesWhatKeepsACertificateAway(t *testing.T) {
 		return nil
 	})
 	w.awaitEndpoint(r)
+}
+
+func TestAnotherInstallationKeepsTheBundleOfItsCRD(t *testing.T) {
+	w := newWorld(t, admissionregistrationv1.Fail)
+	client, err := kube.NewUnthrottledClient(w.Config())
+	must(t, err)
+	keeper := &certs.Keeper{Client: client, Name: w.name, Service: "webhook." + w.name, Timing: certs.DefaultTiming()}
+	for _, service := range []string{"other", "webhook"} {
+		var crd apiextensionsv1.CustomResourceDefinition
+		must(t, yaml.Unmarshal(fmt.Appendf(nil, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: things.%[1]s.%[2]s.example.com},
+  spec: {group: %[1]s.%[2]s.example.com, scope: Namespaced, names: {kind: Thing, plural: things},
+    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}],
+    conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: %[1]s, namespace: %[2]s}}}}}}`,
+			service, w.name), &crd))
+		_, err = apiextensionsclient.NewForConfigOrDie(w.Config()).CustomResourceDefinitions().Create(t.Context(), &crd, metav1.CreateOptions{})
+		must(t, err)
+		keeper.Callers = append(keeper.Callers, certs.Caller{Resource: kube.CRDs(), Name: crd.Name})
+	}
+	var running compat.WaitGroup
+	running.Go(func() { keeper.Run(t.Context()) })
+	t.Cleanup(running.Wait)
+
+	hasBundle := func(caller certs.Caller) bool {
+		text, err := client.GetRaw(t.Context(), caller.Resource, kube.Key{Name: caller.Name})
+		must(t, err)
+		return strings.Contains(string(text), `"caBundle":`)
+	}
+	testcluster.Eventually(t, func() error {
+		if !hasBundle(keeper.Callers[1]) {
+			return errors.New("our CRD has no bundle")
+		}
+		return nil
+	})
+	if hosts := w.sharedCertificate().DNSNames; hasBundle(keeper.Callers[0]) || len(hosts) != 1 {
+		t.Errorf("the other's CRD has a bundle, or the certificate is for its Service too: %q", hosts)
+	}
 }
 
 func TestMountedFilesAreReloadedAndNeedNoPermission(t *testing.T) {
