@@ -45,6 +45,9 @@ func draw(panels []panel) ([]byte, error) {
 				}
 				y += rowHeight
 				share := f.Ours / *f.Peer
+				if f.Ratio != nil {
+					share = f.Ratio.Mean
+				}
 				rows = append(rows, row{
 					Y:      y,
 					Text:   f.Work,

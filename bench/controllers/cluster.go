@@ -77,11 +77,15 @@ func (c *cluster) installCRD(ctx context.Context) error {
 func widgetName(i int) string { return fmt.Sprintf("widget-%06d", i) }
 
 func (c *cluster) createWidget(ctx context.Context, name string) error {
-	_, err := c.widgets.Create(ctx, &shopv1.Widget{
+	_, err := c.widgets.Create(ctx, newWidget(name), metav1.CreateOptions{})
+	return err
+}
+
+func newWidget(name string) *shopv1.Widget {
+	return &shopv1.Widget{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       shopv1.WidgetSpec{Data: map[string]string{"name": name, "colour": "green", "size": "large"}},
-	}, metav1.CreateOptions{})
-	return err
+	}
 }
 
 func inParallel(ctx context.Context, n int, fn func(context.Context, int) error) error {
@@ -133,7 +137,7 @@ func (c *cluster) requests(ctx context.Context) (requests, error) {
 	}
 	m, err := replica.ParseMetrics(text)
 	write := func(labels map[string]string) bool {
-		return slices.Contains([]string{"widgets", "configmaps", "events"}, labels["resource"]) &&
+		return slices.Contains([]string{"widgets", "configmaps", "deployments", "services", "secrets", "events"}, labels["resource"]) &&
 			!slices.Contains([]string{"GET", "LIST", "WATCH"}, labels["verb"])
 	}
 	conflict := func(labels map[string]string) bool { return write(labels) && labels["code"] == "409" }

@@ -18,18 +18,24 @@ import (
 // outcome is what it took to converge. The counts are for each object.
 type outcome struct{ reconciles, writes, conflicts, seconds, cpu, serverCPU float64 }
 
-func median(runs []outcome, field func(outcome) float64) float64 {
+func valuesOf[T any](runs []T, field func(T) float64) []float64 {
 	var values []float64
-	for _, o := range runs {
-		values = append(values, field(o))
+	for _, run := range runs {
+		values = append(values, field(run))
 	}
-	return report.Median(values)
+	return values
+}
+
+func median(runs []outcome, field func(outcome) float64) float64 {
+	return report.Median(valuesOf(runs, field))
 }
 
 func reconcilesOf(o outcome) float64 { return o.reconciles }
 func writesOf(o outcome) float64     { return o.writes }
+func conflictsOf(o outcome) float64  { return o.conflicts }
 func secondsOf(o outcome) float64    { return o.seconds }
 func cpuOf(o outcome) float64        { return o.cpu }
+func serverCPUOf(o outcome) float64  { return o.serverCPU }
 
 // convergeOnce times a manager from its start until n waiting Widgets are ready. Its CPU time is that of its whole life.
 func (b *bench) convergeOnce(ctx context.Context, s side, n int) (o outcome, err error) {
@@ -100,51 +106,78 @@ func (c *cluster) checkChildren(ctx context.Context, n int) error {
 	return nil
 }
 
-func (b *bench) converge(ctx context.Context, into *report.Report) error {
-	// The sides take turns, so that a change in the machine's load hits them alike.
-	var runs [3][]outcome
-	for range b.runs {
-		for i, s := range []side{ours(), tuned(), defaults()} {
+// rounds lets every side converge once in each round, and returns the outcomes by side. It does so once for all parts.
+func (b *bench) rounds(ctx context.Context) (map[string][]outcome, error) {
+	if b.converged != nil {
+		return b.converged, nil
+	}
+	runs := map[string][]outcome{}
+	for round := range b.runs {
+		for _, i := range report.Turns(round, len(b.converging)) {
+			s := b.converging[i]
 			o, err := b.convergeOnce(ctx, s, b.objects)
 			if err != nil {
-				return fmt.Errorf("%s: %w", s.name, err)
+				return nil, fmt.Errorf("%s: %w", s.name, err)
 			}
-			runs[i] = append(runs[i], o)
+			runs[s.name] = append(runs[s.name], o)
 		}
 	}
-	b.converged = runs[0]
-	add := func(work, unit string, field func(outcome) float64, target string, met func(ours, peer float64) bool) {
-		f := report.Figure{
-			Work:    work,
-			Unit:    unit,
-			Ours:    median(runs[0], field),
-			Peer:    new(median(runs[1], field)),
-			Default: new(median(runs[2], field)),
-			Target:  target,
-		}
-		f.Met = met(f.Ours, *f.Peer)
+	b.converged = runs
+	return runs, nil
+}
+
+func (b *bench) converge(ctx context.Context, into *report.Report) error {
+	runs, err := b.rounds(ctx)
+	if err != nil {
+		return err
+	}
+	untuned, err := b.convergeOnce(ctx, defaults(), b.objects)
+	if err != nil {
+		return err
+	}
+	figure := func(work, unit string, field func(outcome) float64) report.Figure {
+		f := report.Paired(work, unit, valuesOf(runs[ours().name], field), valuesOf(runs[tuned().name], field))
+		f.Default = new(field(untuned))
+		return f
+	}
+	count := func(work string, field func(outcome) float64, want float64) {
+		f := figure(work, "", field)
+		f.Target, f.Met = fmt.Sprint(want), slices.Max(valuesOf(runs[ours().name], field)) < want+0.005
 		into.Add(f)
 	}
-	add("reconciles for each object", "", reconcilesOf, "1.0", func(ours, _ float64) bool { return ours < 1.005 })
-	add("writes for each object", "", writesOf, "3", func(ours, _ float64) bool { return ours < 3.005 })
-	add("conflicts for each object", "", func(o outcome) float64 { return o.conflicts }, "0",
-		func(ours, _ float64) bool { return ours == 0 })
-	add(fmt.Sprintf("time to converge %d objects", b.objects), "s", secondsOf, "no longer",
-		func(ours, peer float64) bool { return ours <= peer })
-	add("the controller's CPU time", "s", cpuOf, "0.7", func(ours, peer float64) bool { return ours <= 0.7*peer })
-	add("the API server's CPU time", "s", func(o outcome) float64 { return o.serverCPU }, "",
-		func(_, _ float64) bool { return true })
+	count("reconciles for each object", reconcilesOf, 1)
+	count("writes for each object", writesOf, 3)
+	count("conflicts for each object", conflictsOf, 0)
+	into.Add(figure(fmt.Sprintf("time to converge %d objects", b.objects), "s", secondsOf).AtMost(1.05))
+	into.Add(figure("the controller's CPU time", "s", cpuOf).AtMost(0.6))
+	into.Add(figure("the API server's CPU time", "s", serverCPUOf).AtMost(1.05))
 	return nil
 }
 
-func (b *bench) scale(ctx context.Context, into *report.Report) error {
-	if b.converged == nil {
-		o, err := b.convergeOnce(ctx, ours(), b.objects)
+// beside compares two of ctrlgen's own sides, which may differ by a twentieth.
+func (b *bench) beside(one, other side) func(context.Context, *report.Report) error {
+	return func(ctx context.Context, into *report.Report) error {
+		runs, err := b.rounds(ctx)
 		if err != nil {
 			return err
 		}
-		b.converged = []outcome{o}
+		add := func(work, unit string, field func(outcome) float64) {
+			into.Add(report.Paired(work, unit, valuesOf(runs[one.name], field), valuesOf(runs[other.name], field)).AtMost(1.05))
+		}
+		add(fmt.Sprintf("time to converge %d objects", b.objects), "s", secondsOf)
+		add("the controller's CPU time", "s", cpuOf)
+		// The server does the same work for both, so its time shows how fast the machine was.
+		add("that for each second of the server's", "s", func(o outcome) float64 { return o.cpu / o.serverCPU })
+		return nil
 	}
+}
+
+func (b *bench) scale(ctx context.Context, into *report.Report) error {
+	runs, err := b.rounds(ctx)
+	if err != nil {
+		return err
+	}
+	base := runs[ours().name]
 	n := 10 * b.objects
 	large, err := b.convergeOnce(ctx, ours(), n)
 	if err != nil {
@@ -156,10 +189,10 @@ func (b *bench) scale(ctx context.Context, into *report.Report) error {
 			Target: "the same, to a tenth", Met: ours <= 1.1*tenth,
 		})
 	}
-	add("reconciles", "", large.reconciles, median(b.converged, reconcilesOf))
-	add("writes", "", large.writes, median(b.converged, writesOf))
-	add("time", "ms", 1e3*large.seconds/float64(n), 1e3*median(b.converged, secondsOf)/float64(b.objects))
-	add("CPU time", "ms", 1e3*large.cpu/float64(n), 1e3*median(b.converged, cpuOf)/float64(b.objects))
+	add("reconciles", "", large.reconciles, median(base, reconcilesOf))
+	add("writes", "", large.writes, median(base, writesOf))
+	add("time", "ms", 1e3*large.seconds/float64(n), 1e3*median(base, secondsOf)/float64(b.objects))
+	add("CPU time", "ms", 1e3*large.cpu/float64(n), 1e3*median(base, cpuOf)/float64(b.objects))
 	return nil
 }
 

@@ -50,8 +50,8 @@ func (b *bench) memory(ctx context.Context, into *report.Report) (err error) {
 		Ours:    each[0],
 		Peer:    &each[1],
 		Default: &each[2],
-		Target:  "700 bytes",
-		Met:     each[0] <= 700,
+		Target:  "450 bytes",
+		Met:     each[0] <= 450,
 	})
 	into.Add(report.Figure{
 		Work: "peak live heap while listing them", Unit: "MB", Ours: peak[0], Peer: &peak[1], Default: &peak[2],

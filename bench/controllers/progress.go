@@ -21,6 +21,8 @@ type progress struct {
 	// begun counts the Widgets that have their finalizer, which is a reconcile's first write, and ready those that are done.
 	begun, ready int
 	lastReady    time.Time
+	// observed counts the Widgets whose status has been seen at each generation.
+	observed map[int64]int
 }
 
 // steps are those of one Widget. The counts are progress.begun at that step.
@@ -28,6 +30,7 @@ type steps struct {
 	edited, begun           bool
 	countEdited, countBegun int
 	readyAt                 time.Time
+	observed                int64
 }
 
 func (c *cluster) follow(ctx context.Context) (*progress, error) {
@@ -40,7 +43,7 @@ func (c *cluster) follow(ctx context.Context) (*progress, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &progress{widgets: map[string]steps{}}
+	p := &progress{widgets: map[string]steps{}, observed: map[int64]int{}}
 	go func() {
 		for event := range watcher.ResultChan() {
 			if w, ok := event.Object.(*shopv1.Widget); ok {
@@ -67,6 +70,11 @@ func (p *progress) note(w *shopv1.Widget) {
 		s.readyAt = time.Now()
 		p.ready, p.lastReady = p.ready+1, s.readyAt
 	}
+	if ready && w.Status.ObservedGeneration > s.observed {
+		s.observed = w.Status.ObservedGeneration
+		p.observed[s.observed]++
+		p.lastReady = time.Now()
+	}
 	p.widgets[w.Name] = s
 }
 
@@ -90,4 +98,15 @@ func (p *progress) waitForCount(ctx context.Context, r *replica.Replica, n int) 
 func (p *progress) waitForWidget(ctx context.Context, r *replica.Replica, name string) (steps, error) {
 	err := r.Until(ctx, name+" to be ready", 20*time.Millisecond, func() bool { return !p.of(name).readyAt.IsZero() })
 	return p.of(name), err
+}
+
+// waitForGeneration returns when the last of n Widgets became ready at a generation.
+func (p *progress) waitForGeneration(ctx context.Context, r *replica.Replica, generation int64, n int) (at time.Time, err error) {
+	err = r.Until(ctx, "the Widgets to be ready again", 50*time.Millisecond, func() bool {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		at = p.lastReady
+		return p.observed[generation] >= n
+	})
+	return at, err
 }

@@ -34,6 +34,7 @@ func main() {
 	flag.IntVar(&o.Controller.MaxConcurrentReconciles, "workers", 1, "reconciles at once")
 	tuned := flag.Bool("tuned", false, "use every option that helps, in place of the defaults")
 	pods := flag.Bool("pods", false, "follow Pods, in place of Widgets")
+	stack := flag.Bool("stack", false, "give each Widget a Secret, a Deployment and a Service, in place of a ConfigMap")
 	var logging zap.Options
 	logging.BindFlags(flag.CommandLine)
 	flag.Parse()
@@ -51,6 +52,9 @@ func main() {
 		o.Controller.EnableWarmup = new(true)
 	}
 	setup := setupWidgets
+	if *stack {
+		setup = setupStack
+	}
 	if *pods {
 		setup = setupPods
 		if *tuned {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	shopv1 "github.com/ctrlgen/ctrlgen/bench/shop/api/shop/v1"
@@ -24,14 +25,21 @@ type widgets struct {
 }
 
 func setupWidgets(m ctrl.Manager, tuned bool) error {
-	var options []builder.ForOption
+	return controllerOf(m, tuned, &corev1.ConfigMap{}).Complete(&widgets{m.GetClient(), tuned})
+}
+
+// controllerOf, if it is tuned, passes over a Widget's own status and the creation of its children.
+func controllerOf(m ctrl.Manager, tuned bool, children ...client.Object) *builder.Builder {
+	var forWidgets, forChildren []predicate.Predicate
 	if tuned {
-		options = append(options, builder.WithPredicates(predicate.GenerationChangedPredicate{}))
+		forWidgets = append(forWidgets, predicate.GenerationChangedPredicate{})
+		forChildren = append(forChildren, predicate.Funcs{CreateFunc: func(event.CreateEvent) bool { return false }})
 	}
-	return ctrl.NewControllerManagedBy(m).
-		For(&shopv1.Widget{}, options...).
-		Owns(&corev1.ConfigMap{}).
-		Complete(&widgets{m.GetClient(), tuned})
+	b := ctrl.NewControllerManagedBy(m).For(&shopv1.Widget{}, builder.WithPredicates(forWidgets...))
+	for _, child := range children {
+		b.Owns(child, builder.WithPredicates(forChildren...))
+	}
+	return b
 }
 
 // Reconcile does all three writes in one call.
@@ -60,6 +68,10 @@ func (r *widgets) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 		return ctrl.Result{}, err
 	}
 
+	return ctrl.Result{}, r.saveStatus(ctx, &w)
+}
+
+func (r *widgets) saveStatus(ctx context.Context, w *shopv1.Widget) error {
 	before := w.Status.DeepCopy()
 	w.Status.Keys, w.Status.ObservedGeneration = int32(len(w.Spec.Data)), w.Generation
 	meta.SetStatusCondition(&w.Status.Conditions, metav1.Condition{
@@ -69,7 +81,7 @@ func (r *widgets) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 		ObservedGeneration: w.Generation,
 	})
 	if r.tuned && equality.Semantic.DeepEqual(before, &w.Status) {
-		return ctrl.Result{}, nil
+		return nil
 	}
-	return ctrl.Result{}, r.Status().Update(ctx, &w)
+	return r.Status().Update(ctx, w)
 }

@@ -8,10 +8,8 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"math"
 	"os"
 	"os/signal"
-	"slices"
 
 	"github.com/ctrlgen/ctrlgen/bench/internal/report"
 )
@@ -67,19 +65,10 @@ func run(ctx context.Context, pairs, calls int, out string) error {
 	return errors.Join(r.Print(os.Stdout), r.Save(out))
 }
 
-// compare meets the target only if the whole 95% interval of the median ratio does. That comes from the sign test.
 func compare(work string, turns [2][]turn, figure func(turn) float64) report.Figure {
-	var ours, peer, ratios []float64
+	var ours, peer []float64
 	for i := range turns[0] {
 		ours, peer = append(ours, figure(turns[0][i])), append(peer, figure(turns[1][i]))
-		ratios = append(ratios, ours[i]/peer[i])
 	}
-	slices.Sort(ratios)
-	n := float64(len(ratios))
-	outside := max(int(n/2-0.98*math.Sqrt(n))-1, 0)
-	lowest, highest := ratios[outside], ratios[len(ratios)-1-outside]
-	return report.Figure{
-		Work: work, Unit: "µs", Ours: report.Median(ours), Peer: new(report.Median(peer)),
-		Target: fmt.Sprintf("no higher (%.2f to %.2f)", lowest, highest), Met: highest <= 1,
-	}
+	return report.Paired(work, "µs", ours, peer).AtMost(1)
 }

@@ -22,7 +22,9 @@ type Figure struct {
 	Ours float64
 	// Peer is at its best, and Default is the peer as it comes. Either is nil if it was not measured.
 	Peer, Default *float64 `json:",omitempty"`
-	Target        string   `json:",omitempty"`
+	// Ratio is nil unless the sides took turns.
+	Ratio  *Ratio `json:",omitempty"`
+	Target string `json:",omitempty"`
 	// Met is false if there is a target and Ours misses it.
 	Met bool
 }
@@ -45,7 +47,9 @@ func (r *Report) Table() [][]string {
 	rows := [][]string{{"", "ctrlgen", r.Peer, "its defaults", "ratio", "target"}}
 	for _, f := range r.Figures {
 		ratio, target := "", f.Target
-		if f.Peer != nil && *f.Peer != 0 {
+		if r := f.Ratio; r != nil && r.Low != r.High {
+			ratio = fmt.Sprintf("%s (%s to %s)", Format(r.Mean, ""), Format(r.Low, ""), Format(r.High, ""))
+		} else if f.Peer != nil && *f.Peer != 0 {
 			ratio = Format(f.Ours / *f.Peer, "")
 		}
 		if target != "" {

@@ -1,23 +1,16 @@
-// The manager runs the controllers of shop. A new controller needs no edit here.
+// This manager runs the controller widget alone.
 package main
 
 import (
 	"flag"
 	"os"
 
+	"github.com/ctrlgen/ctrlgen/bench/shop/internal/controller/widget"
 	"github.com/ctrlgen/ctrlgen/runtime/manager"
-
-	"github.com/ctrlgen/ctrlgen/bench/shop/internal/controller"
 )
 
 func main() {
-	// Hand values to a reconciler through fields of its own, for example:
-	//
-	//	flag.StringVar(&reconcilers.Widget.Region, "region", "", "the region to work in")
-	var reconcilers controller.Reconcilers
-
 	os.Exit(manager.Main(flag.CommandLine, manager.Options{Name: "shop"}, func(m *manager.Manager) error {
-		// The flags are parsed by now. Add checks, collectors and tasks to m here.
-		return controller.Setup(m.Group(), &reconcilers)
+		return widget.Setup(m.Group(), &widget.Reconciler{})
 	}))
 }

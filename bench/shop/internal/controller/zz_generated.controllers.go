@@ -6,18 +6,21 @@ package controller
 import (
 	"errors"
 
+	stack "github.com/ctrlgen/ctrlgen/bench/shop/internal/controller/stack"
 	widget "github.com/ctrlgen/ctrlgen/bench/shop/internal/controller/widget"
 	runtimecontroller "github.com/ctrlgen/ctrlgen/runtime/controller"
 )
 
 // Reconcilers holds one reconciler for each controller. Set their own fields before calling Setup.
 type Reconcilers struct {
+	Stack  stack.Reconciler
 	Widget widget.Reconciler
 }
 
 // Setup adds every controller to g.
 func Setup(g *runtimecontroller.Group, r *Reconcilers) error {
 	return errors.Join(
+		stack.Setup(g, &r.Stack),
 		widget.Setup(g, &r.Widget),
 	)
 }

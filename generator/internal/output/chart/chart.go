@@ -71,7 +71,7 @@ func renderGenerated(v view) ([]emit.File, error) {
 		}
 		files = append(files, file)
 	}
-	for _, crd := range v.Chart.CRDs {
+	for _, crd := range v.CRDs {
 		definition, err := newCRDView(v, crd)
 		if err != nil {
 			return nil, err

@@ -12,6 +12,7 @@ import (
 
 // Reconciler gives each Widget a finalizer, a ConfigMap and a status.
 //
+// +ctrlgen:ignore
 // +ctrlgen:reconciles:kind=Widget,status=true,ready=Ready,finalizer=shop.example.com/cleanup
 // +ctrlgen:owns:kind=core/v1.ConfigMap
 type Reconciler struct {
