@@ -66,7 +66,10 @@ func Describe(proj *project.Project, request Request, diags *diag.List) model.De
 		return d
 	}
 
-	crds := s.installedCRDs(request, diags)
+	var crds []*apiextensionsv1.CustomResourceDefinition
+	if len(request.Charts) > 0 || s.wantsAccessRoles() { // it may have to read large files
+		crds = s.installedCRDs(request, diags)
+	}
 	if d.Installation != nil {
 		d.Installation.AccessRoles = s.accessRoles(crds, s.checksScrapes(d, request))
 	}
@@ -83,13 +86,15 @@ func (s survey) checksScrapes(d model.Deployment, request Request) bool {
 	return request.Managed && !request.Hosted && (isScaffolded || s.securesMetrics())
 }
 
+func (s survey) wantsAccessRoles() bool { return s.Config.RBAC.AccessRoles || s.Config.RBAC.Aggregate }
+
 // accessRoles leaves out those that the user has written.
 func (s survey) accessRoles(crds []*apiextensionsv1.CustomResourceDefinition, withMetrics bool) []model.AccessRole {
 	if s.Manifests.WrittenBy(project.User, s.inRBAC(project.AccessFile)) {
 		return nil
 	}
 	var roles []model.AccessRole
-	if s.Config.RBAC.AccessRoles || s.Config.RBAC.Aggregate {
+	if s.wantsAccessRoles() {
 		roles = model.AccessRoles(crds)
 	}
 	if withMetrics {

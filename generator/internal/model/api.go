@@ -28,8 +28,9 @@ type API struct {
 	// NearMiss is a type that only lacks a marker, if there is no kind at all.
 	NearMiss *load.TypeDecl
 
+	// blindSpots are what the model may lack of each input.
+	blindSpots []Outside
 	// optionalByDefault holds the packages whose fields are optional unless they are marked as required.
-	blindSpots        []Outside
 	optionalByDefault map[*load.Package]bool
 }
 
