@@ -56,6 +56,8 @@ type Keeper struct {
 	// next is the shared certificate, and trustedSince when it was first seen in every bundle.
 	next         *x509.Certificate
 	trustedSince time.Time
+	// rival says who else writes a bundle. It is reported until the bundles have settled, since ours holds only between its writes.
+	rival error
 
 	behindService atomic.Bool
 }
@@ -124,13 +126,13 @@ func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, err
 	for _, c := range all {
 		lacked, err := k.trust(ctx, c, shared.Leaf)
 		if lacked && c.Metadata.Annotations[injectAnnotation] != "" {
-			err = fmt.Errorf("cert-manager writes the bundles of the %s too: remove the annotation %s", c.caller, injectAnnotation)
+			k.rival = fmt.Errorf("cert-manager writes the bundles of the %s too: remove the annotation %s", c.caller, injectAnnotation)
 		}
 		if lacked {
 			k.next = nil
 		}
 		if err != nil {
-			return 0, err
+			return 0, cmp.Or(k.rival, err)
 		}
 	}
 
@@ -141,8 +143,9 @@ func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, err
 		if k.current() == nil { // a call that comes before this replica is ready has a chance with it
 			k.serve(ctx, shared, false)
 		}
-		return unsettled, nil
+		return unsettled, k.rival
 	}
+	k.rival = nil
 	k.serve(ctx, shared, true)
 	return k.Timing.Resync, nil
 }
