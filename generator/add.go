@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/input"
@@ -13,6 +12,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/crd"
 	"github.com/ctrlgen/ctrlgen/generator/internal/scaffold"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // NewKind describes a kind whose Go types are to be written.

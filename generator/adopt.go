@@ -11,13 +11,12 @@ import (
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/adopt"
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/plan"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
-	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // AdoptOptions configure [Adopt].
@@ -65,7 +64,7 @@ func Adopt(ctx context.Context, options AdoptOptions) (*Adoption, error) {
 	if err != nil {
 		return nil, err
 	}
-	if root, ok := manifest.ProjectRoot(opts.Dir); ok {
+	if root, ok := config.ProjectRoot(opts.Dir); ok {
 		opts.Dir = root // all paths of the report start there
 	}
 	adoption := new(Adoption)

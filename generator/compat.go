@@ -13,14 +13,14 @@ import (
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/compat"
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/configcheck"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/gitfiles"
 	"github.com/ctrlgen/ctrlgen/generator/internal/markercheck"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/crd"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
-	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // CompatOptions configure [Compat]. Relative paths start at Dir.
@@ -131,13 +131,13 @@ func currentCRDs(ctx context.Context, opts Options, path string, diags *diag.Lis
 	}
 	now.crds = compat.FromYAML(crdread.Read(sources, own))
 
-	if root, ok := manifest.ProjectRoot(opts.Dir); ok {
+	if root, ok := config.ProjectRoot(opts.Dir); ok {
 		file := filepath.Join(root, config.FileName)
 		settings, err := os.ReadFile(file)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return now, err
 		}
-		now.accepted = config.Parse(file, settings, own).Compat.Accept
+		now.accepted = configcheck.Parse(file, settings, own).Compat.Accept
 	}
 	return now, own.Err()
 }

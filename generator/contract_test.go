@@ -5,9 +5,9 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/internal/contract"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 func TestMarkersKeepTheirPromise(t *testing.T) {

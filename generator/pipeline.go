@@ -26,7 +26,7 @@ func runStages(ctx context.Context, opts Options, diags *diag.List) (*Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	defer silence(ws.project, diags)
+	defer silence(ws, diags)
 
 	// These two go on beside the loader.
 	markers := markercheck.Start(ws.source, ws.project.Config, diags.Stage())

@@ -196,6 +196,9 @@ func (r *randomAPI) declaration() {
 		}
 		r.printf("\n")
 		declared = r.marked(t).calledAs(name)
+		if strings.HasPrefix(declared.underlying(), "*") {
+			declared.quotable = false // encoding/json looks only through a pointer that has no name
+		}
 		r.printf("type %s %s\n", name, t.goType)
 	default:
 		r.printf("\n// %s is a part.\n", name)

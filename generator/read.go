@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdinput"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdschema"
 	"github.com/ctrlgen/ctrlgen/generator/internal/declare"
@@ -24,6 +23,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // reading is what a run has read of its input.

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdschema"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
@@ -19,7 +18,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/output/crd"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/resolve"
-	"github.com/ctrlgen/ctrlgen/generator/internal/source"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // render completes the model and renders the outputs. It goes on after a fault wherever more of them can be found.
@@ -127,7 +126,7 @@ func lacksKinds(ws workspace, in reading, markers markercheck.Result) bool {
 	}
 	// To go on would also remove what was generated for kinds that a slip has hidden.
 	return !hasOtherWork || markers.NearMiss.IsValid() || in.api.NearMiss != nil || len(in.api.Outside) > 0 ||
-		hasOutputsOfKinds(ws.project) || len(apiModules(ws.project)) > 0
+		hasOutputsOfKinds(ws.project) || len(apiModules(ws)) > 0
 }
 
 // hasOutputsOfKinds reports whether ctrlgen has written CRDs or clients for the project.
@@ -137,10 +136,10 @@ func hasOutputsOfKinds(proj *project.Project) bool {
 }
 
 // apiModules returns the nested modules with API markers that the project builds with, and that are not part of it.
-func apiModules(proj *project.Project) []string {
+func apiModules(ws workspace) []string {
 	var dirs []string
-	for _, module := range proj.OtherModules {
-		if proj.BuildsWith(module) && source.HoldsAPI(proj, module.Dir) {
+	for _, module := range ws.project.OtherModules {
+		if ws.project.BuildsWith(module) && ws.source.HoldsAPI(module) {
 			dirs = append(dirs, module.Dir)
 		}
 	}
@@ -148,7 +147,7 @@ func apiModules(proj *project.Project) []string {
 }
 
 func reportNoKind(ws workspace, in reading, markers markercheck.Result, faultyAPI bool, diags *diag.List) {
-	switch nested := apiModules(ws.project); {
+	switch nested := apiModules(ws); {
 	case len(nested) > 0:
 		diags.Errorf(diag.Position{Filename: ws.project.Abs(nested[0] + "/go.mod")}, "no kind found, but this module has API markers").
 			Fix("put `modules: [%s]` in %s to make it part of the project, or run `ctrlgen adopt`", strings.Join(nested, ", "), config.FileName)

@@ -10,18 +10,20 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
 // silencer knows the warnings that a project has asked not to see.
 type silencer struct {
-	proj *project.Project
-	// lines holds the files that have warnings, by absolute name.
+	proj   *project.Project
+	source *source.Reader
+	// lines holds the YAML files that have warnings, by absolute name.
 	lines map[string][]string
 }
 
 // silence drops the warnings that ctrlgen.yaml names, and those that have +ctrlgen:ignore beside them.
-func silence(proj *project.Project, diags *diag.List) {
-	s := silencer{proj: proj, lines: map[string][]string{}}
+func silence(ws workspace, diags *diag.List) {
+	s := silencer{proj: ws.project, source: ws.source.Reader, lines: map[string][]string{}}
 	diags.Drop(func(d *diag.Diagnostic) bool { return d.Warning && (s.configured(d) || s.marked(d)) })
 }
 
@@ -35,50 +37,47 @@ func (s silencer) configured(d *diag.Diagnostic) bool {
 	return false
 }
 
-var ignoreComment = regexp.MustCompile(`(?://|#)\s*(\+` + marker.Ignore + `(?:=.*)?)$`)
-
 func (s silencer) marked(d *diag.Diagnostic) bool {
-	name := d.Pos.Filename
-	if !filepath.IsAbs(name) {
-		return false
-	}
-	if s.lines[name] == nil {
-		content, _ := os.ReadFile(name) // a file that is not on disk has no marker
-		s.lines[name] = strings.Split(string(content), "\n")
-	}
-	return slices.ContainsFunc(linesBeside(s.lines[name], d.Pos.Line-1), func(line string) bool {
-		found := ignoreComment.FindStringSubmatch(strings.TrimSpace(line))
-		return found != nil && strings.Contains(d.Message, marker.Value(found[1]))
+	return slices.ContainsFunc(s.markersAt(d.Pos).Named(marker.Ignore), func(m marker.Marker) bool {
+		return strings.Contains(d.Message, m.Value())
 	})
 }
 
-// linesBeside returns a line, and the comment that it is part of or that stands above it. A declaration also has the
-// one block above its doc comment, as for all markers.
-func linesBeside(lines []string, at int) []string {
+// markersAt returns the markers that speak of a position. A file that is not on disk has none.
+func (s silencer) markersAt(pos diag.Position) marker.List {
+	if !filepath.IsAbs(pos.Filename) {
+		return nil
+	}
+	if filepath.Ext(pos.Filename) == ".go" {
+		file, err := s.source.Open(pos.Filename)
+		if err != nil {
+			return nil
+		}
+		return s.source.MarkersAt(file, pos.Line)
+	}
+	if s.lines[pos.Filename] == nil {
+		content, _ := os.ReadFile(pos.Filename)
+		s.lines[pos.Filename] = strings.Split(string(content), "\n")
+	}
+	return yamlMarkers(s.lines[pos.Filename], pos.Line-1)
+}
+
+var yamlMarker = regexp.MustCompile(`#\s*(\+` + marker.Ignore + `(?:=.*)?)$`)
+
+// yamlMarkers returns the +ctrlgen:ignore markers at the end of a line, and in the comment directly above it.
+func yamlMarkers(lines []string, at int) marker.List {
 	if at < 0 || at >= len(lines) {
 		return nil
 	}
-	isBlank := func(i int) bool { return i >= 0 && strings.TrimSpace(lines[i]) == "" }
-	isComment := func(i int) bool {
-		if i < 0 || i >= len(lines) {
-			return false
-		}
-		text := strings.TrimSpace(lines[i])
-		return strings.HasPrefix(text, "//") || strings.HasPrefix(text, "#")
-	}
-	first, last := at, at
-	for isComment(first - 1) {
+	first := at
+	for first > 0 && strings.HasPrefix(strings.TrimSpace(lines[first-1]), "#") {
 		first--
 	}
-	if isComment(at) {
-		for isComment(last + 1) {
-			last++
-		}
-	} else if isBlank(first - 1) {
-		first--
-		for isComment(first - 1) {
-			first--
+	var markers marker.List
+	for _, line := range lines[first : at+1] {
+		if found := yamlMarker.FindStringSubmatch(strings.TrimSpace(line)); found != nil {
+			markers = append(markers, marker.Marker{Text: found[1]})
 		}
 	}
-	return lines[first : last+1]
+	return markers
 }

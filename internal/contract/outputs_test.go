@@ -12,7 +12,7 @@ import (
 const generatorInternal = module + "/generator/internal/"
 
 func TestOutputsImportOnlyTheModel(t *testing.T) {
-	allowed := []string{"config", "diag", "emit", "jsonform", "load", "model", "output", "project", "scratch"}
+	allowed := []string{"diag", "emit", "jsonform", "load", "model", "output", "project", "scratch"}
 	for _, pkg := range load(t, packages.NeedImports, "./generator/internal/output/...") {
 		for importPath := range pkg.Imports {
 			isStage := within(importPath, module+"/generator") && !within(importPath, generatorInternal+"output/internal")

@@ -11,7 +11,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator"
 	"github.com/ctrlgen/ctrlgen/internal/moddiff"
-	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // Options configure Run.
@@ -192,7 +192,7 @@ func findRoot() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	root, ok := manifest.ProjectRoot(start)
+	root, ok := config.ProjectRoot(start)
 	if !ok {
 		const remedy = "run this inside a project, or start one with `ctrlgen init`"
 		return "", fmt.Errorf("no go.mod in %s or above it\n\t%s", start, remedy)

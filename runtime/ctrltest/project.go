@@ -10,12 +10,10 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
 
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
-
-const configFile = "ctrlgen.yaml"
 
 // project says where a project keeps what the harness installs.
 type project struct {
@@ -24,21 +22,13 @@ type project struct {
 	rbac string
 }
 
-// config is the part of ctrlgen.yaml that says where manifests are. The generator checks the whole file.
-type config struct {
-	Inputs []string
-	Paths  struct{ CRD, RBAC string }
-	CRD    struct{ Places []struct{ Path string } }
-	Roles  []struct{ File string }
-}
-
 // loadProject reads the project in dir, or if that is empty the one that holds the working directory.
 func loadProject(dir string) (project, error) {
 	root, err := projectRoot(dir)
 	if err != nil {
 		return project{}, err
 	}
-	c, err := readConfig(filepath.Join(root, configFile))
+	c, err := config.Read(root)
 	if err != nil {
 		return project{}, err
 	}
@@ -48,14 +38,10 @@ func loadProject(dir string) (project, error) {
 		}
 		return filepath.Join(root, path)
 	}
-	rbac := "config/rbac"
-	if len(c.Roles) > 0 {
-		rbac = filepath.Dir(c.Roles[0].File)
-	}
-	p := project{root: root, rbac: resolve(cmp.Or(c.Paths.RBAC, rbac))}
-	places := append(c.Inputs, cmp.Or(c.Paths.CRD, "config/crd"))
+	p := project{root: root, rbac: resolve(c.RBACDir().Value)}
+	places := append(config.Values(c.Inputs), cmp.Or(c.Paths.CRD.Value, config.DefaultCRDDir))
 	for _, place := range c.CRD.Places {
-		places = append(places, place.Path)
+		places = append(places, place.Path.Value)
 	}
 	for _, input := range places {
 		if path := resolve(input); holdsManifests(path) {
@@ -76,27 +62,12 @@ func projectRoot(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	root, ok := manifest.ProjectRoot(workingDir)
+	root, ok := config.ProjectRoot(workingDir)
 	if !ok {
 		return "", errors.New("no ctrlgen.yaml or go.mod above the test: " +
 			"name the project's folder with ctrltest.WithProject")
 	}
 	return root, nil
-}
-
-// readConfig takes an absent file for an empty one.
-func readConfig(name string) (c config, err error) {
-	data, err := os.ReadFile(name)
-	if errors.Is(err, os.ErrNotExist) {
-		return c, nil
-	}
-	if err == nil {
-		err = yaml.Unmarshal(data, &c)
-	}
-	if err != nil {
-		return c, fmt.Errorf("%s: %w", name, err)
-	}
-	return c, nil
 }
 
 // holdsManifests tells an input that is CRD YAML from one that is Go.

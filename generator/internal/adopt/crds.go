@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdschema"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // crdFindings are about the CRDs of the project's kinds.

@@ -5,9 +5,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // placeOf returns the folder of a CRD whose file can be replaced whole, and otherwise the file.

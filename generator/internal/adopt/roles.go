@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/deploy"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // roleFindings are about the roles that RBAC markers feed.

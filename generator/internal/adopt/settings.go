@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // settings are the keys of ctrlgen.yaml that adopting can set, in the order that they are written.

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdtypes"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
@@ -18,6 +17,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/input"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // Types is what a run makes of its CRD YAML. It is empty if no YAML is an input.

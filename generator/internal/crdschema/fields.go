@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // subject is a declared type, or one of its fields.

@@ -5,11 +5,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
-	"github.com/ctrlgen/ctrlgen/generator/internal/source"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // Keeps returns the rule for a version that lies outside a run's inputs. A CRD keeps each version that it has, and a
@@ -51,7 +50,7 @@ func (b *builder) unread(group, version, kind string) (where, remedy string) {
 	case found:
 		return pkg.ImportPath, "give the type its marker, in a file that this build has"
 	}
-	if module, found := source.OtherModuleWith(b.proj, kind, version); found {
+	if module, found := b.program.Source().OtherModuleWith(kind, version); found {
 		return "the module " + module.Path, fmt.Sprintf("put `modules: [%s]` in %s to make it part of the project", module.Dir, config.FileName)
 	}
 	return "", ""

@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // beyondInt64 is the least float64 that is no int64. The server also fails on its negative, which it rounds in print.

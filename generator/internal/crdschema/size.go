@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // buildToSize builds a CRD with the descriptions that ctrlgen.yaml asks for, and says so if it is too large.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/configcheck"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
@@ -42,7 +42,7 @@ type result struct {
 func generate(t *testing.T, yaml, settings string) result {
 	t.Helper()
 	var diags diag.List
-	cfg := config.Parse("ctrlgen.yaml", []byte("crds: {"+settings+"}"), &diags)
+	cfg := configcheck.Parse("ctrlgen.yaml", []byte("crds: {"+settings+"}"), &diags)
 	crds := crdread.Read([]crdread.Source{{Name: "crd.yaml", Data: []byte(yaml)}}, &diags)
 	if diags.Failed() {
 		t.Fatal(diags.Sorted())

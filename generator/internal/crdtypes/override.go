@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/mod/module"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // override is an entry of ctrlgen.yaml, with a record of which of its settings found a use.

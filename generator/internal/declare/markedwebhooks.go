@@ -10,11 +10,11 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"sigs.k8s.io/controller-tools/pkg/webhook"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // MarkedWebhooks are the configurations that +kubebuilder:webhook markers give. One with no webhook is not written.

@@ -196,6 +196,9 @@ func attempt(ctx context.Context, request Request) (*Program, error) {
 	return p, nil
 }
 
+// Source returns the files from which the program was loaded.
+func (p *Program) Source() *source.Tree { return p.request.Source }
+
 // Position locates a node.
 func (p *Program) Position(pos token.Pos) diag.Position { return p.Fset.Position(pos) }
 

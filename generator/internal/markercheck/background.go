@@ -6,9 +6,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // Running is a check that goes on beside the loader.

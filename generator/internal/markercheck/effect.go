@@ -4,11 +4,11 @@ import (
 	"go/ast"
 	"slices"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // Use is what a run makes of the project's source. Whether a sound marker has the effect that it asks for depends on it.

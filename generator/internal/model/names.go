@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/gengo/v2/namer"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // Folders that the go command treats specially, or whose names the client outputs use for themselves.

@@ -4,10 +4,10 @@ import (
 	"go/types"
 	"slices"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // KindRemedy says how a type becomes a kind.

@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // Document is one document of a YAML file.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // GeneratedLine marks a file that ctrlgen rewrites on every run. It stands in a comment at the top.

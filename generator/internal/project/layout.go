@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/mod/module"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // The folders of the manifests that ctrlgen.yaml does not move.
@@ -123,7 +123,7 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 		Listers:            goDir(paths.Listers, path.Join(output, "listers")),
 		Informers:          packageDir(paths.Informers, path.Join(output, "informers/externalversions")),
 		CRD:                yamlDir(paths.CRD, ""),
-		RBAC:               yamlDir(paths.RBAC, "config/rbac"),
+		RBAC:               yamlDir(p.Config.RBACDir(), ""),
 		Role:               yamlDir(paths.Role, ""),
 		Controllers:        goDir(paths.Controllers, "internal/controller"),
 		Manager:            goDir(paths.Manager, "cmd/manager"),
@@ -140,9 +140,6 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 		p.checkPatterns(manifest.From, diags)
 	}
 	p.checkPatterns(p.Config.Clients.From, diags)
-	if len(l.Roles) > 0 && paths.RBAC.Value == "" {
-		l.RBAC = path.Dir(l.Roles[0])
-	}
 	if l.Role != "" {
 		if ext := path.Ext(l.Role); path.Dir(l.Role) != l.RBAC || ext != ".yaml" && ext != ".yml" {
 			diags.Errorf(paths.Role.Pos, "%s is not a YAML file in the RBAC folder", paths.Role.Value).
@@ -150,9 +147,9 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 		}
 	}
 	if l.CRD == "" {
-		l.CRD = "config/crd"
-		if holds(p.Root, "PROJECT") || isDir(p.Abs("config/crd/bases")) {
-			l.CRD = "config/crd/bases" // kubebuilder's place
+		l.CRD = config.DefaultCRDDir
+		if bases := path.Join(l.CRD, "bases"); holds(p.Root, "PROJECT") || isDir(p.Abs(bases)) {
+			l.CRD = bases // kubebuilder's place
 		}
 	}
 

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/mod/modfile"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // Module is a Go module below a project's root.

@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/mod/modfile"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/configcheck"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
-	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // Overrides are the command line's settings, which win over ctrlgen.yaml. Paths are absolute.
@@ -52,7 +52,7 @@ type Project struct {
 
 // Open reads the project that holds dir. It returns nil if there is none.
 func Open(dir string, overrides Overrides, diags *diag.List) *Project {
-	root, _ := manifest.ProjectRoot(dir)
+	root, _ := config.ProjectRoot(dir)
 	moduleDir, modulePath, err := findModule(cmp.Or(root, dir))
 	if err != nil {
 		diags.Errorf(diag.Position{}, "%v", err).
@@ -65,9 +65,9 @@ func Open(dir string, overrides Overrides, diags *diag.List) *Project {
 
 	file := filepath.Join(root, config.FileName)
 	if overrides.Config != nil {
-		p.Config = config.Parse(file, overrides.Config, diags)
+		p.Config = configcheck.Parse(file, overrides.Config, diags)
 	} else if data, err := os.ReadFile(file); err == nil {
-		p.Config = config.Parse(file, data, diags)
+		p.Config = configcheck.Parse(file, data, diags)
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		diags.Errorf(diag.Position{Filename: file}, "%v", err)
 	}
@@ -91,7 +91,7 @@ func (p *Project) Exists(rel string) bool {
 
 // Owns reports whether dir belongs to the project, rather than to a dependency or a nested project.
 func (p *Project) Owns(dir string) bool {
-	if root, _ := manifest.NearestRoot(dir); root != p.Root && !p.hasModule(p.Rel(root)) {
+	if root, _ := config.NearestRoot(dir); root != p.Root && !p.hasModule(p.Rel(root)) {
 		return false
 	}
 	return !strings.HasPrefix(p.Rel(dir)+"/", "vendor/")

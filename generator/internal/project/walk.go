@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // scan lists the project's files, and reads its manifests.

@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
+	"github.com/ctrlgen/ctrlgen/generator/internal/configcheck"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // AddInput returns the text of ctrlgen.yaml with one more input, and all else as it was. It returns nil if the list of
 // inputs is written in a way that it cannot add to.
 func AddInput(text []byte, input string) []byte {
-	inputs := func(text []byte) []config.Text { return config.Parse(config.FileName, text, new(diag.List)).Inputs }
+	inputs := func(text []byte) []config.Text {
+		return configcheck.Parse(config.FileName, text, new(diag.List)).Inputs
+	}
 	before, lines := inputs(text), slices.Collect(bytes.Lines(text))
 	if len(before) == 0 {
 		return nil

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/config"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/gomod"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/internal/release"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 const controllersDir = "internal/controller"

@@ -71,3 +71,21 @@ func markersIn(fset *token.FileSet, group *ast.CommentGroup) marker.List {
 	}
 	return found
 }
+
+// MarkersAt returns the markers that speak of a line of a file: those of the type or field that is declared there, and
+// those of a comment on the line or directly above it.
+func (r *Reader) MarkersAt(file *File, line int) marker.List {
+	lineOf := func(pos token.Pos) int { return r.Fset.Position(pos).Line }
+	var found marker.List
+	for _, c := range file.Syntax().Comments {
+		first, last := lineOf(c.Group.Pos()), lineOf(c.Group.End())
+		switch site := c.Site; {
+		case first <= line && line <= last,
+			line == last+1 && site.Trails == "",
+			site.Type != nil && lineOf(site.Type.Pos()) == line,
+			site.Field != nil && lineOf(site.Field.Pos()) == line:
+			found = append(found, c.Markers...)
+		}
+	}
+	return found
+}

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -208,41 +207,4 @@ func (t *Tree) APIDirs() []string {
 	}
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
-}
-
-// HoldsAPI reports whether there are API markers below a folder, which need not be part of the project.
-func HoldsAPI(proj *project.Project, dir string) bool {
-	found := false
-	_ = proj.Walk(dir, func(name string) error { // what cannot be read holds none
-		if path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") && !found {
-			content, _ := os.ReadFile(proj.Abs(name))
-			found = (&File{Content: content}).hasLine(apiMarker)
-		}
-		return nil
-	})
-	return found
-}
-
-// OtherModuleWith returns a nested module that is not part of the project, and that seems to declare a version of a kind.
-func OtherModuleWith(proj *project.Project, kind, version string) (project.Module, bool) {
-	declares := regexp.MustCompile(`(?m)^\s*(type\s+)?` + regexp.QuoteMeta(kind) + `\s+struct\b`)
-	isVersion := regexp.MustCompile(`(?m)^(package\s+|//\s*\+versionName=)` + regexp.QuoteMeta(version) + `\b`)
-	for _, module := range proj.OtherModules {
-		hasKind, hasVersion := map[string]bool{}, map[string]bool{}
-		_ = proj.Walk(module.Dir, func(name string) error { // what cannot be read holds none
-			if path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") {
-				content, _ := os.ReadFile(proj.Abs(name))
-				dir := path.Dir(name)
-				hasKind[dir] = hasKind[dir] || declares.Match(content)
-				hasVersion[dir] = hasVersion[dir] || path.Base(dir) == version || isVersion.Match(content)
-			}
-			return nil
-		})
-		for dir := range hasKind {
-			if hasKind[dir] && hasVersion[dir] {
-				return module, true
-			}
-		}
-	}
-	return project.Module{}, false
 }

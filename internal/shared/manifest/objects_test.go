@@ -2,7 +2,6 @@ package manifest_test
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -54,29 +53,6 @@ func TestAnErrorNamesItsFile(t *testing.T) {
 		_, err := manifest.ReadCRDs(folderOf(t, map[string]string{"bad.yaml": content}))
 		if err == nil || !strings.Contains(err.Error(), "bad.yaml") {
 			t.Errorf("%q gave %v", content, err)
-		}
-	}
-}
-
-func TestProjectRootIsTheNearest(t *testing.T) {
-	dir := folderOf(t, map[string]string{"go.mod": "", "a/ctrlgen.yaml": "", "a/b/go.mod/is-a-folder": "", "c/d": ""})
-	for start, want := range map[string]string{"a/b": "a", "a": "a", "c": "."} {
-		got, ok := manifest.ProjectRoot(filepath.Join(dir, start))
-		if !ok || got != filepath.Join(dir, want) {
-			t.Errorf("from %s: got %q, want %s", start, got, want)
-		}
-	}
-}
-
-func TestAListedModuleBelongsToTheProjectAbove(t *testing.T) {
-	dir := folderOf(t, map[string]string{
-		"go.mod": "", "ctrlgen.yaml": "modules: [./pkg/api/, own]\nskip: [crd]\n",
-		"pkg/api/go.mod": "", "tools/go.mod": "", "own/go.mod": "", "own/ctrlgen.yaml": "",
-	})
-	for start, want := range map[string]string{"pkg/api": ".", "pkg/api/v1": ".", "tools": "tools", "own": "own"} {
-		got, ok := manifest.ProjectRoot(filepath.Join(dir, start))
-		if !ok || got != filepath.Join(dir, want) {
-			t.Errorf("from %s: got %q, want %s", start, got, want)
 		}
 	}
 }

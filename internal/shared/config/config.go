@@ -1,7 +1,8 @@
-// Package config reads ctrlgen.yaml.
+// Package config declares the keys of ctrlgen.yaml, and finds a project's root and its manifests by them.
+// The generator, ctrlgen dev and the test harness share it.
 package config
 
-import "github.com/ctrlgen/ctrlgen/generator/internal/diag"
+import "go/token"
 
 // FileName is the name of the configuration file, which also marks a project's root.
 const FileName = "ctrlgen.yaml"
@@ -62,7 +63,7 @@ type Compat struct {
 
 // Accepted is a change of the API that is made on purpose.
 type Accepted struct {
-	Pos diag.Position
+	Pos token.Position
 	// Finding is its ID.
 	Finding Text `yaml:"finding"`
 	Reason  Text `yaml:"reason"`
@@ -76,7 +77,7 @@ const (
 
 // IgnoredWarning names a warning that cannot be silenced by a comment beside it.
 type IgnoredWarning struct {
-	Pos diag.Position
+	Pos token.Position
 	// Text is a part of the message.
 	Text Text `yaml:"text"`
 	// File is the file or the folder that it is about. Default: any.
@@ -100,7 +101,13 @@ type Paths struct {
 // Text is a string with the place where it was written.
 type Text struct {
 	Value string
-	Pos   diag.Position
+	Pos   token.Position
+}
+
+// UnmarshalText is for [Read], which keeps no positions.
+func (t *Text) UnmarshalText(text []byte) error {
+	t.Value = string(text)
+	return nil
 }
 
 // Values returns the strings of some texts.

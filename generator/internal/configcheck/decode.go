@@ -1,4 +1,5 @@
-package config
+// Package configcheck reads ctrlgen.yaml for the generator: with positions, and with an error for each fault.
+package configcheck
 
 import (
 	"reflect"
@@ -8,11 +9,12 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/yamlnode"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // Parse decodes a configuration file strictly, and reports every unknown key and wrong value.
-func Parse(filename string, data []byte, diags *diag.List) Config {
-	var cfg Config
+func Parse(filename string, data []byte, diags *diag.List) config.Config {
+	var cfg config.Config
 	f := format{filename: filename, diags: diags}
 	roots, syntax := yamlnode.Parse(data)
 	seen := false
@@ -23,14 +25,14 @@ func Parse(filename string, data []byte, diags *diag.List) Config {
 			diags.Errorf(f.pos(root), "a second YAML document").Fix("remove the --- line above it")
 		default:
 			seen = true
-			f.decode(root, reflect.ValueOf(&cfg).Elem(), FileName)
+			f.decode(root, reflect.ValueOf(&cfg).Elem(), config.FileName)
 		}
 	}
 	if syntax != nil {
 		diags.Errorf(diag.Position{Filename: filename, Line: syntax.Line}, "%s", syntax.Message).Fix("fix the YAML syntax")
 		return cfg
 	}
-	cfg.validate(diags)
+	validate(cfg, diags)
 	return cfg
 }
 
@@ -52,9 +54,9 @@ func (f format) pos(n *yaml.Node) diag.Position {
 // the empty items of a list.
 func (f format) Custom(n *yaml.Node, into reflect.Value, name string) bool {
 	switch {
-	case into.Type() == reflect.TypeFor[Text]():
+	case into.Type() == reflect.TypeFor[config.Text]():
 		if n.Kind == yaml.ScalarNode {
-			into.Set(reflect.ValueOf(Text{Value: n.Value, Pos: f.pos(n)}))
+			into.Set(reflect.ValueOf(config.Text{Value: n.Value, Pos: f.pos(n)}))
 		} else {
 			f.Mismatch(n, name, yamlnode.String)
 		}
@@ -115,7 +117,7 @@ func (f format) Mismatch(n *yaml.Node, name string, want yamlnode.Shape) {
 // keyRemedy also finds a key that is spelt well but stands at the wrong level.
 func keyRemedy(key string, siblings []string) string {
 	if near := diag.Closest(key, siblings); near == "" || diag.Distance(key, near) > 1 {
-		if path := findKey(reflect.TypeFor[Config](), key); path == key {
+		if path := findKey(reflect.TypeFor[config.Config](), key); path == key {
 			return "it belongs at the top level: remove its indentation"
 		} else if path != "" {
 			return "did you mean " + path + "?"

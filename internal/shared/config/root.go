@@ -1,30 +1,24 @@
-package manifest
+package config
 
 import (
 	"os"
 	"path/filepath"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/util/yaml"
 )
-
-const configFile = "ctrlgen.yaml"
 
 // ProjectRoot returns the root of the project that holds the absolute path dir. That is the [NearestRoot], unless the
 // ctrlgen.yaml above it names it among its modules. It reports false if there is none.
 func ProjectRoot(dir string) (root string, ok bool) {
 	root, ok = NearestRoot(dir)
-	if !ok || isFile(filepath.Join(root, configFile)) {
+	if !ok || isFile(filepath.Join(root, FileName)) {
 		return root, ok
 	}
 	for below, above := root, filepath.Dir(root); above != below; below, above = above, filepath.Dir(above) {
-		data, err := os.ReadFile(filepath.Join(above, configFile))
-		if err != nil {
+		if !isFile(filepath.Join(above, FileName)) {
 			continue
 		}
-		var config struct{ Modules []string }
-		_ = yaml.Unmarshal(data, &config) // its faults are for that project's runs to report
-		if slices.ContainsFunc(config.Modules, func(module string) bool { return filepath.Join(above, module) == root }) {
+		c, _ := Read(above) // its faults are for that project's runs to report
+		if slices.ContainsFunc(c.Modules, func(module Text) bool { return filepath.Join(above, module.Value) == root }) {
 			return above, true
 		}
 		break
@@ -36,7 +30,7 @@ func ProjectRoot(dir string) (root string, ok bool) {
 // It reports false if there is none.
 func NearestRoot(dir string) (root string, ok bool) {
 	for {
-		if isFile(filepath.Join(dir, configFile)) || isFile(filepath.Join(dir, "go.mod")) {
+		if isFile(filepath.Join(dir, FileName)) || isFile(filepath.Join(dir, "go.mod")) {
 			return dir, true
 		}
 		parent := filepath.Dir(dir)

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"go/token"
 )
 
 // CRD tunes the CRDs made from Go types. A kind is written as Kind or Kind.group, and a group stands for all its kinds.
@@ -57,7 +57,7 @@ func (c CRD) IsCompatible(point string) bool { return slices.Contains(Values(c.C
 
 // Place is a folder with a file for each of some CRDs, or one file that holds them all.
 type Place struct {
-	Pos   diag.Position
+	Pos   token.Position
 	Path  Text   `yaml:"path"`
 	Kinds []Text `yaml:"kinds"`
 }
@@ -74,7 +74,7 @@ func NamesKind(names []Text, group, kind string) bool {
 
 // Role is a file of generated roles.
 type Role struct {
-	Pos  diag.Position
+	Pos  token.Position
 	File Text `yaml:"file"`
 	// Name is that of the role for the markers that name none. Default: the one that the file has.
 	Name Text `yaml:"name"`
@@ -86,7 +86,7 @@ type Role struct {
 
 // WebhookManifest is a file of generated webhook configurations.
 type WebhookManifest struct {
-	Pos  diag.Position
+	Pos  token.Position
 	File Text `yaml:"file"`
 	// From are the patterns of the packages whose markers feed it. Default: all.
 	From []Text `yaml:"from"`

@@ -1,6 +1,6 @@
 package config
 
-import "github.com/ctrlgen/ctrlgen/generator/internal/diag"
+import "go/token"
 
 // CRDs tunes the types made from CRD YAML. A kind is written as Kind or Kind.group, and may end in /version.
 type CRDs struct {
@@ -16,7 +16,7 @@ type CRDs struct {
 
 // Override changes the Go for one path in the schema of a kind.
 type Override struct {
-	Pos  diag.Position
+	Pos  token.Position
 	Kind Text `yaml:"kind"`
 	// Path is like .spec.ports[].name or .spec["a.b"]. The default is the kind itself.
 	Path Text `yaml:"path"`

@@ -1,4 +1,4 @@
-package config
+package configcheck
 
 import (
 	"go/token"
@@ -9,24 +9,25 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // validate reports the faults that show without a look at the project.
-func (c Config) validate(diags *diag.List) {
-	oneOf := func(key string, set Text, allowed ...string) {
+func validate(c config.Config, diags *diag.List) {
+	oneOf := func(key string, set config.Text, allowed ...string) {
 		if set.Pos.IsValid() && !slices.Contains(allowed, set.Value) {
 			diags.Errorf(set.Pos, "unknown value %q for %s", set.Value, key).Fix("%s", diag.Choose(set.Value, allowed))
 		}
 	}
-	oneOf("descriptions", c.CRD.Descriptions, DescribeAll, DescribeToFit, DescribeOwn, DescribeNone)
-	oneOf("kinds", c.Clients.Kinds, ClientsForAll, ClientsForMarked)
-	oneOf("codeGenerator", c.Clients.CodeGenerator, CodeGenerators()...)
-	oneOf("unknownMarkers", c.UnknownMarkers, RefuseUnknown, WarnOfUnknown)
+	oneOf("descriptions", c.CRD.Descriptions, config.DescribeAll, config.DescribeToFit, config.DescribeOwn, config.DescribeNone)
+	oneOf("kinds", c.Clients.Kinds, config.ClientsForAll, config.ClientsForMarked)
+	oneOf("codeGenerator", c.Clients.CodeGenerator, config.CodeGenerators()...)
+	oneOf("unknownMarkers", c.UnknownMarkers, config.RefuseUnknown, config.WarnOfUnknown)
 	for _, point := range c.CRD.Compatible {
-		oneOf("compatible", point, CompatiblePoints()...)
+		oneOf("compatible", point, config.CompatiblePoints()...)
 	}
 	for _, part := range c.Clients.Omit {
-		oneOf("omit", part, OmitExtract, OmitFake, OmitStatusSwitch)
+		oneOf("omit", part, config.OmitExtract, config.OmitFake, config.OmitStatusSwitch)
 	}
 	for _, place := range c.CRD.Places {
 		if place.Path.Value == "" || len(place.Kinds) == 0 {
@@ -47,17 +48,17 @@ func (c Config) validate(diags *diag.List) {
 		}
 	}
 	for i, manifest := range c.WebhookManifests {
-		sameFile := func(other WebhookManifest) bool {
+		sameFile := func(other config.WebhookManifest) bool {
 			return path.Clean(other.File.Value) == path.Clean(manifest.File.Value)
 		}
 		if slices.ContainsFunc(c.WebhookManifests[:i], sameFile) {
 			diags.Errorf(manifest.Pos, "%s is listed twice", manifest.File.Value).Fix("join the two entries' `from`")
 		}
-		if !IsYAML(manifest.File.Value) {
+		if !config.IsYAML(manifest.File.Value) {
 			diags.Errorf(manifest.Pos, "webhook manifests need a YAML file").Fix("give one, as in `file: config/webhook/manifests.yaml`")
 		}
 	}
-	c.validateRoles(diags)
+	validateRoles(c, diags)
 	for name, pkg := range c.Clients.ExternalApplyConfigurations {
 		dot := strings.LastIndexByte(name.Value, '.')
 		if dot < 0 || !token.IsExported(name.Value[dot+1:]) || module.CheckImportPath(pkg.Value) != nil {
@@ -67,12 +68,12 @@ func (c Config) validate(diags *diag.List) {
 	}
 }
 
-func (c Config) validateRoles(diags *diag.List) {
+func validateRoles(c config.Config, diags *diag.List) {
 	if len(c.Roles) > 0 && c.Paths.Role.Value != "" {
 		diags.Errorf(c.Paths.Role.Pos, "paths.role and roles both name the manager's role").Fix("remove this key")
 	}
 	for _, role := range c.Roles {
-		if !IsYAML(role.File.Value) {
+		if !config.IsYAML(role.File.Value) {
 			diags.Errorf(role.Pos, "a role needs a YAML file").Fix("give it one, as in `file: config/rbac/role.yaml`")
 		}
 	}
