@@ -37,8 +37,7 @@ func render(
 		m.Faulty = true
 	}
 
-	r := renderer{selection: ws.outputs, progress: opts.Progress}
-	checked, checkErr := r.render(ctx, &m, checksAPI, diags.Stage())
+	r, checkErr := newRenderer(ws.outputs, &m, opts.Progress, diags.Stage())
 	if isFailure(checkErr) {
 		return emit.Result{}, checkErr
 	}
@@ -69,7 +68,7 @@ func render(
 
 	result := emit.Result{Files: slices.Clone(in.types.Files)}
 	result.Own(prunedTypes(ws, in)...)
-	for _, part := range []emit.Result{in.drafts, checked, fromAPI, fromRest} {
+	for _, part := range []emit.Result{in.drafts, fromAPI, fromRest} {
 		result.Add(part)
 	}
 	return result, err
@@ -158,16 +157,36 @@ func reportNoKind(ws workspace, in reading, markers markercheck.Result, faultyAP
 	}
 }
 
-// The outputs are rendered in three groups.
-func checksAPI(o output.Output) bool { return o.Checks }
-func needsMore(o output.Output) bool {
-	return !o.Checks && o.Needs&(output.CRDs|output.Controllers) != 0
-}
-func needsOnlyAPI(o output.Output) bool { return !o.Checks && !needsMore(o) }
+// The outputs are rendered in two groups.
+func needsMore(o output.Output) bool    { return o.Needs&(output.CRDs|output.Controllers) != 0 }
+func needsOnlyAPI(o output.Output) bool { return !needsMore(o) }
 
 type renderer struct {
 	selection output.Selection
-	progress  func(activity string)
+	// outputs are those of the selection, each with its Render.
+	outputs  []output.Output
+	progress func(activity string)
+}
+
+// newRenderer has the outputs check the API.
+func newRenderer(selection output.Selection, m *model.Model, progress func(string), diags *diag.List) (renderer, error) {
+	r := renderer{selection: selection, outputs: selection.Outputs(), progress: progress}
+	var checks []func() error
+	for i, o := range r.outputs {
+		if o.Check == nil {
+			continue
+		}
+		request := r.request(m, diags)
+		checks = append(checks, func() (err error) {
+			r.outputs[i].Render, err = o.Check(request)
+			return err
+		})
+	}
+	return r, together(checks...)
+}
+
+func (r renderer) request(m *model.Model, diags *diag.List) output.Request {
+	return output.Request{Model: m, Selected: r.selection.Has, Progress: r.progress, Diags: diags.Stage()}
 }
 
 // render renders a group of the selected outputs, side by side.
@@ -177,11 +196,11 @@ func (r renderer) render(
 	inGroup func(output.Output) bool,
 	diags *diag.List,
 ) (emit.Result, error) {
-	group := slices.DeleteFunc(r.selection.Outputs(), func(o output.Output) bool { return !inGroup(o) })
+	group := slices.DeleteFunc(slices.Clone(r.outputs), func(o output.Output) bool { return !inGroup(o) })
 	results := make([]emit.Result, len(group))
 	var jobs []func() error
 	for i, o := range group {
-		request := output.Request{Model: m, Selected: r.selection.Has, Progress: r.progress, Diags: diags.Stage()}
+		request := r.request(m, diags)
 		jobs = append(jobs, func() (err error) {
 			results[i], err = o.Render(ctx, request)
 			return err

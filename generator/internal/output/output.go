@@ -26,10 +26,14 @@ type Output struct {
 	Imports []string
 	// Rewrites is true of its files in API packages. They may be stale or broken, so the loader does not see them.
 	Rewrites func(project.File) bool
-	// Checks is true if it finds faults of its own in the API. It then runs first, and also on a faulty model.
-	Checks bool
-	Render func(context.Context, Request) (emit.Result, error)
+	// Check is set, in the place of Render, by an output that finds faults of its own in the API. It runs before any output
+	// is rendered, and also on a faulty model. It returns the output's Render.
+	Check  func(Request) (Render, error)
+	Render Render
 }
+
+// Render returns an output's files, and the paths that it owns.
+type Render func(context.Context, Request) (emit.Result, error)
 
 // Need is a set of things that a run prepares only for the outputs that ask.
 type Need uint8

@@ -109,8 +109,9 @@ type run struct {
 	external map[string]string
 	// progress is called after each file, from any goroutine.
 	progress func(done, total int)
-	// metaSetters is shared by the jobs that make apply configurations.
-	metaSetters metaSetters
+	// These two are shared by the jobs that make apply configurations.
+	metaSetters  metaSetters
+	plainSetters plainSetters
 	// served is keyed by the path that upstream knows a package by.
 	served map[string]*model.Package
 	// shownAs maps the import path of a served package to that path.
@@ -129,7 +130,7 @@ func newRun(request output.Request) *run {
 		release: request.Clients.Release, external: request.Clients.External,
 		progress: func(done, total int) { request.Progress(fmt.Sprintf("rendering clients: %d of %d files", done, total)) },
 		served:   map[string]*model.Package{}, shownAs: map[string]string{}, lossless: map[*gengotypes.Type]lossless{},
-		extractsByJSON: map[*gengotypes.Type]bool{},
+		extractsByJSON: map[*gengotypes.Type]bool{}, plainSetters: plainSetters{byForm: map[setterForm]string{}},
 	}
 	for _, pkg := range api.Packages {
 		if !api.HasClients(pkg) {

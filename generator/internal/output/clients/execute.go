@@ -135,16 +135,14 @@ func (r *run) render(j job, shared *generator.Context) (content []byte, err erro
 	var imports []string
 	var backported bool
 	for _, g := range j.generators {
-		c := *shared
-		c.Namers = maps.Clone(shared.Namers)
-		maps.Copy(c.Namers, g.Namers(&c))
+		c := withNamers(shared, g.Namers(shared))
 		c.Namers["singularKind"] = namerFunc(r.wireKind)
 
 		// Every one of these generators writes once, for the first type that it accepts.
 		var t *gengotypes.Type
 		likely := j.tool.byFile[strings.TrimPrefix(g.Filename(), "fake_")]
 		for _, candidates := range [][]*gengotypes.Type{likely, j.tool.types} {
-			if i := slices.IndexFunc(candidates, func(t *gengotypes.Type) bool { return g.Filter(&c, t) }); i >= 0 {
+			if i := slices.IndexFunc(candidates, func(t *gengotypes.Type) bool { return g.Filter(c, t) }); i >= 0 {
 				t = candidates[i]
 				break
 			}
@@ -152,12 +150,15 @@ func (r *run) render(j job, shared *generator.Context) (content []byte, err erro
 		if t == nil {
 			continue
 		}
-		upstream := func(t *gengotypes.Type) ([]byte, error) { return r.generateType(j, g, &c, t) }
+		upstream := func(t *gengotypes.Type) ([]byte, error) { return r.generateType(j, g, c, t) }
 		var code []byte
-		if r.isApplyConfiguration(j) {
-			code, err = r.metaSetters.generate(t, upstream, func() []string { return g.Imports(&c) })
-		} else {
+		switch {
+		case !r.isApplyConfiguration(j):
 			code, err = upstream(t)
+		case isPlain(t):
+			code, err = r.plainSetters.generate(g, c, t)
+		default:
+			code, err = r.metaSetters.generate(t, upstream, func() []string { return g.Imports(c) })
 		}
 		if err != nil {
 			return nil, err
@@ -174,7 +175,7 @@ func (r *run) render(j job, shared *generator.Context) (content []byte, err erro
 			code, backported = older, true
 		}
 		body.Write(code)
-		imports = append(imports, g.Imports(&c)...)
+		imports = append(imports, g.Imports(c)...)
 		if r.extractsByJSON[t] && r.isApplyConfiguration(j) {
 			imports = slices.DeleteFunc(imports, importsManagedFields)
 		}

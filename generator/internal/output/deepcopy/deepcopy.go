@@ -21,20 +21,21 @@ import (
 
 // Output describes this output.
 func Output() output.Output {
-	return output.Output{Names: []string{"deepcopy"}, Rewrites: project.File.IsDeepCopy, Checks: true, Render: render}
+	return output.Output{Names: []string{"deepcopy"}, Rewrites: project.File.IsDeepCopy, Check: check}
 }
 
-// render returns a file for each package of the project that has types to copy. It reports the fields that cannot be copied.
-func render(_ context.Context, r output.Request) (emit.Result, error) {
+// check chooses the types to copy, and reports the fields that cannot be copied.
+func check(r output.Request) (output.Render, error) {
+	chosen := choose(r.API, r.Faulty, r.Diags)
+	return func(_ context.Context, r output.Request) (emit.Result, error) { return render(r, chosen) }, r.Diags.Err()
+}
+
+// render returns a file for each package of the project that has types to copy.
+func render(r output.Request, chosen map[*types.TypeName]bool) (emit.Result, error) {
 	var result emit.Result
-	api := r.API
-	chosen := choose(api, r.Faulty, r.Diags)
-	if err := r.Diags.Err(); err != nil || r.Faulty {
-		return result, err
-	}
 	result.Own(r.Earlier.InAPI(project.File.IsDeepCopy)...)
 	template := emit.Parse("api/zz_generated.deepcopy.go.tmpl")
-	for _, pkg := range api.Packages {
+	for _, pkg := range r.API.Packages {
 		view := fileView{Package: pkg.Name, Imports: emit.NewImports(pkg.PkgPath, func(name string) bool {
 			_, declared := pkg.Symbol(name)
 			return declared || slices.Contains([]string{"in", "out", "key", "val", "outVal", "i", "c"}, name)
