@@ -13,6 +13,8 @@ SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ctrlgen/matrix
 # The versions of client-go that `make matrix` tests with, each on the Go that it asks for, and the tests that it runs.
 CLIENT_GO ?= 0.34.0 0.35.0 0.36.0 0.37.2
 CLIENT_GO_TESTS ?= TestMatrix
+# The commit that `make bench` measures beside this checkout.
+FIRST_RELEASE ?= 9893f58
 # How often `make explore` runs each test.
 COUNT ?= 1
 
@@ -73,8 +75,16 @@ generate:
 	go generate ./...
 	go -C bench generate ./...
 
-bench:
+bin/first-release:
+	mkdir -p $@.new
+	git archive --output $@.tar $(FIRST_RELEASE)
+	tar -xf $@.tar -C $@.new
+	rm $@.tar
+	mv $@.new $@
+
+bench: bin/first-release
 	go -C bench run ./generate
+	go -C bench run ./project
 	go -C bench run ./controllers
 	go -C bench run ./webhook
 	go -C bench run ./chart

@@ -31,7 +31,10 @@ func run(results, docs string) error {
 	}
 	reports := map[string]report.Report{}
 	var machine string
-	parts := []string{"generator", "growth", "converge", "explaining", "scale", "backlog", "settled", "split", "memory", "operating", "webhook"}
+	parts := []string{
+		"generator", "release", "growth", "build", "test", "dev",
+		"converge", "explaining", "scale", "backlog", "settled", "split", "memory", "operating", "webhook",
+	}
 	for _, name := range parts {
 		r, err := report.Load(results, name)
 		if err != nil {
@@ -54,7 +57,7 @@ func run(results, docs string) error {
 		{"The generator, against upstream's tools", []report.Report{reports["generator"]}},
 		{
 			"The runtime, against controller-runtime, tuned",
-			[]report.Report{reports["converge"], reports["backlog"], reports["settled"], reports["memory"], reports["operating"]},
+			[]report.Report{reports["converge"], reports["backlog"], reports["settled"], reports["memory"], reports["operating"], reports["build"]},
 		},
 		{"The runtime, against itself on a tenth of the objects", []report.Report{reports["scale"]}},
 	})

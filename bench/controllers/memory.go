@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"os"
 	"regexp"
 	"strconv"
 	"syscall"
@@ -56,27 +55,6 @@ func (b *bench) memory(ctx context.Context, into *report.Report) (err error) {
 	into.Add(report.Figure{
 		Work: "peak live heap while listing them", Unit: "MB", Ours: peak[0], Peer: &peak[1], Default: &peak[2],
 		Target: "a quarter of the defaults'", Met: peak[0] <= peak[2]/4,
-	})
-
-	var size [2]float64
-	for i, s := range []side{ours(), tuned()} {
-		binary, err := b.binary(ctx, s)
-		if err != nil {
-			return err
-		}
-		info, err := os.Stat(binary)
-		if err != nil {
-			return err
-		}
-		size[i] = float64(info.Size()) / 1e6
-	}
-	into.Add(report.Figure{
-		Work:   "the manager's binary",
-		Unit:   "MB",
-		Ours:   size[0],
-		Peer:   &size[1],
-		Target: "smaller",
-		Met:    size[0] < size[1],
 	})
 	return nil
 }

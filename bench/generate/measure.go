@@ -15,10 +15,17 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/ctrlgen/ctrlgen/bench/internal/report"
+	"github.com/ctrlgen/ctrlgen/bench/internal/stage"
 	"github.com/ctrlgen/ctrlgen/internal/reference"
 )
 
 const module = "example.com/shop"
+
+// The binaries of this checkout and of the first release.
+const (
+	ourTool      = "ctrlgen"
+	releasedTool = "ctrlgen-released"
+)
 
 type bench struct {
 	runs int
@@ -27,7 +34,7 @@ type bench struct {
 	gomod, gosum string
 }
 
-func newBench(ctx context.Context, runs int) (*bench, error) {
+func newBench(ctx context.Context, runs int, release string) (*bench, error) {
 	b := &bench{runs: runs}
 	var err error
 	b.gomod, b.gosum, err = moduleFiles()
@@ -42,7 +49,10 @@ func newBench(ctx context.Context, runs int) (*bench, error) {
 		"sigs.k8s.io/controller-tools/cmd/controller-gen")
 	_, err = command(ctx, ".", "go", slices.Concat([]string{"build", "-o", b.scratch}, tools)...)
 	if err == nil {
-		_, err = command(ctx, "..", "go", "build", "-o", b.scratch, "./cmd/ctrlgen")
+		err = stage.BuildTool(ctx, "..", filepath.Join(b.scratch, ourTool))
+	}
+	if err == nil {
+		err = stage.BuildTool(ctx, release, filepath.Join(b.scratch, releasedTool))
 	}
 	if err != nil {
 		os.RemoveAll(b.scratch)
@@ -94,32 +104,41 @@ func (b *bench) builtInPackages(ctx context.Context) ([]string, error) {
 	return packages, nil
 }
 
-type measurement struct {
-	seconds, megabytes float64
+// measurements are those of one side's turns, with the clients that the last has written.
+type measurements struct {
+	seconds, megabytes []float64
 	clients            map[string][]byte
 }
 
-// measure runs the commands one after another in a fresh module. Memory is that of the largest process.
-func (b *bench) measure(ctx context.Context, w work, commands [][]string) (measurement, error) {
-	dir := filepath.Join(b.scratch, "module")
-	var seconds, megabytes []float64
-	for range b.runs {
-		if err := b.freshModule(dir, w); err != nil {
-			return measurement{}, err
-		}
-		peak, start := 0.0, time.Now()
-		for _, line := range commands {
-			state, err := command(ctx, dir, filepath.Join(b.scratch, line[0]), line[1:]...)
-			if err != nil {
-				return measurement{}, err
+func (b *bench) takeTurns(ctx context.Context, runs int, ours, other side) (turns [2]measurements, err error) {
+	for round := range runs {
+		for _, i := range report.Turns(round, 2) {
+			if err := b.measure(ctx, [2]side{ours, other}[i], &turns[i]); err != nil {
+				return turns, err
 			}
-			peak = max(peak, peakMegabytes(state))
 		}
-		seconds, megabytes = append(seconds, time.Since(start).Seconds()), append(megabytes, peak)
 	}
+	return turns, nil
+}
+
+// measure runs a side's commands one after another in a fresh module. Memory is that of the largest process.
+func (b *bench) measure(ctx context.Context, s side, into *measurements) (err error) {
+	dir := filepath.Join(b.scratch, "module")
+	if err := b.freshModule(dir, s.work); err != nil {
+		return err
+	}
+	peak, start := 0.0, time.Now()
+	for _, line := range s.commands {
+		state, err := command(ctx, dir, filepath.Join(b.scratch, line[0]), line[1:]...)
+		if err != nil {
+			return err
+		}
+		peak = max(peak, peakMegabytes(state))
+	}
+	into.seconds, into.megabytes = append(into.seconds, time.Since(start).Seconds()), append(into.megabytes, peak)
 	// Upstream is timed without an OpenAPI document, so its apply configurations lack the Extract functions.
-	clients, err := reference.Read(dir, "clientset", "listers", "informers")
-	return measurement{seconds: report.Median(seconds), megabytes: report.Median(megabytes), clients: clients}, err
+	into.clients, err = reference.Read(dir, "clientset", "listers", "informers")
+	return err
 }
 
 func (b *bench) freshModule(dir string, w work) error {

@@ -24,7 +24,11 @@ const stopPatience = 5 * time.Second
 func (l *loop) build(ctx context.Context, dir string) (digest, error) {
 	l.sayf("building")
 	next := l.executable("next")
-	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", next, dir)
+	flags, err := l.linkerFlags(ctx)
+	if err != nil {
+		return digest{}, err
+	}
+	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-buildvcs=false"}, flags, []string{"-o", next, dir})...)
 	cmd.Dir, cmd.SysProcAttr = l.root, ownGroup()
 	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+l.scratch) // a killed go command does not clean up
 	cmd.Cancel = func() error { return killGroup(cmd.Process) }
@@ -32,6 +36,21 @@ func (l *loop) build(ctx context.Context, dir string) (digest, error) {
 		return digest{}, fmt.Errorf("%sgo build: %w", out, err)
 	}
 	return digestOf(next)
+}
+
+// linkerFlags leave out the tables that only a debugger reads, as `go run` does, for they take much of the linker's time.
+// The user's own -ldflags stand.
+func (l *loop) linkerFlags(ctx context.Context) ([]string, error) {
+	cmd := exec.CommandContext(ctx, "go", "env", "GOFLAGS")
+	cmd.Dir = l.root
+	goFlags, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("go env: %w", err)
+	}
+	if strings.Contains(string(goFlags), "-ldflags") {
+		return nil, nil
+	}
+	return []string{"-ldflags=-s -w"}, nil
 }
 
 func (l *loop) executable(name string) string {

@@ -29,6 +29,12 @@ func Paired(work, unit string, ours, peer []float64) Figure {
 	return f
 }
 
+// Exact compares two figures that are the same in every run.
+func Exact(work, unit string, ours, peer float64) Figure {
+	ratio := ours / peer
+	return Figure{Work: work, Unit: unit, Ours: ours, Peer: &peer, Ratio: &Ratio{Mean: ratio, Low: ratio, High: ratio}}
+}
+
 // studentsT returns the two-sided 95% quantile. Beyond its table it is a little too large.
 func studentsT(degreesOfFreedom int) float64 {
 	table := []float64{

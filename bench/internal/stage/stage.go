@@ -32,6 +32,18 @@ func Build(ctx context.Context, dir, binary string) error {
 	return nil
 }
 
+// ReleaseDir is where `make bench` unpacks the first release, as seen from bench/.
+const ReleaseDir = "../bin/first-release"
+
+// BuildTool compiles the ctrlgen command of a checkout.
+func BuildTool(ctx context.Context, checkout, binary string) error {
+	dir := filepath.Join(checkout, "cmd", "ctrlgen")
+	if _, err := os.Stat(dir); err != nil {
+		return fmt.Errorf("%w: run this in bench/, after `make bin/first-release`", err)
+	}
+	return Build(ctx, dir, binary)
+}
+
 // Server starts a server that streams lists if its etcd lets it. An empty etcd is the installed one.
 func Server(ctx context.Context, etcd string, crds ...string) (*controlplane.Server, error) {
 	return controlplane.Start(ctx, controlplane.Options{

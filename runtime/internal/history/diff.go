@@ -1,8 +1,6 @@
 package history
 
 import (
-	"encoding"
-	"encoding/json"
 	"reflect"
 	"slices"
 	"strconv"
@@ -19,6 +17,8 @@ const (
 	maxFields    = 8
 	maxPathBytes = 256
 	maxDepth     = 24
+	// usualDepth is the room that a path starts with, so that few steps allocate.
+	usualDepth = 4
 )
 
 // A step leads to a member of an object by its name, or to an item of a list.
@@ -86,7 +86,7 @@ func compare(form *store.Form, old, updated *store.Item) (d difference) {
 	if d.secret && form.Projected() {
 		return d // its fields may be named after the keys
 	}
-	d.walk(nil, contentOf(old.Value), contentOf(updated.Value))
+	d.walk(make(path, 0, usualDepth), contentOf(old.Value), contentOf(updated.Value))
 	return d
 }
 
@@ -134,7 +134,7 @@ func (d *difference) walk(at path, a, b reflect.Value) {
 	}
 	hidden := d.secret && (len(at) > 1 || len(at) == 1 && !at.is("metadata"))
 	switch {
-	case hidden || d.depth > maxDepth || a.Type() != b.Type() || len(at) > 0 && isScalar(a.Type()):
+	case hidden || d.depth > maxDepth || a.Type() != b.Type() || len(at) > 0 && layoutOf(a.Type()).scalar:
 		d.add(at, gone)
 	case a.Kind() == reflect.Struct:
 		d.walkStruct(at, a, b)
@@ -153,20 +153,15 @@ func (d *difference) walk(at path, a, b reflect.Value) {
 }
 
 func (d *difference) walkStruct(at path, a, b reflect.Value) {
-	for i := range a.NumField() {
-		field := a.Type().Field(i)
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	for _, m := range layoutOf(a.Type()).members {
+		x, y := a.Field(m.index), b.Field(m.index)
 		switch {
-		case name == "-":
-		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct:
-			d.walkStruct(at, a.Field(i), b.Field(i))
-		case !field.IsExported():
-		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Pointer:
-			d.walk(at, a.Field(i), b.Field(i))
-		case name == "":
-			d.walk(append(at, step{name: field.Name}), a.Field(i), b.Field(i))
+		case m.name != "":
+			d.walk(append(at, step{name: m.name}), x, y)
+		case x.Kind() == reflect.Struct:
+			d.walkStruct(at, x, y)
 		default:
-			d.walk(append(at, step{name: name}), a.Field(i), b.Field(i))
+			d.walk(at, x, y)
 		}
 	}
 }
@@ -191,17 +186,11 @@ func same(a, b reflect.Value) bool {
 	switch {
 	case !a.IsValid() || !b.IsValid():
 		return a.IsValid() == b.IsValid()
+	case a.Kind() == reflect.String && a.Type() == b.Type():
+		return a.String() == b.String()
 	case a.CanAddr() && b.CanAddr(): // this spares a copy
 		return reflect.DeepEqual(a.Addr().Interface(), b.Addr().Interface())
 	default:
 		return reflect.DeepEqual(a.Interface(), b.Interface())
 	}
-}
-
-// isScalar reports whether a type has no parts that a path can name: a time, a quantity or bytes.
-func isScalar(t reflect.Type) bool {
-	pointer := reflect.PointerTo(t)
-	return pointer.Implements(reflect.TypeFor[json.Marshaler]()) || pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()) ||
-		t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 ||
-		t.Kind() == reflect.Map && t.Key().Kind() != reflect.String
 }

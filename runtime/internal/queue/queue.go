@@ -5,6 +5,7 @@ package queue
 
 import (
 	"container/list"
+	"maps"
 	"sync"
 	"time"
 
@@ -33,6 +34,7 @@ type Queue[K comparable] struct {
 	mu      sync.Mutex
 	wake    sync.Cond
 	entries map[K]*entry[K]
+	peak    int // the most that entries has held
 	running map[K]*entry[K]
 	lanes   [2]list.List
 	streak  int          // fresh keys handed out while the backlog waited
@@ -186,11 +188,11 @@ func (q *Queue[K]) Done(key K) {
 	}
 	switch {
 	case q.closed:
-		delete(q.entries, key)
+		q.forget(key)
 	case e.dirty:
 		q.push(e)
 	case next.Action == retry.Forget, q.pending != nil && !q.pending(key):
-		delete(q.entries, key)
+		q.forget(key)
 	case next.Action == retry.Park:
 		e.parked = true
 	case next.Action == retry.After:
@@ -294,7 +296,18 @@ func (q *Queue[K]) drop(e *entry[K]) {
 	if e.place != nil {
 		q.unqueue(e)
 	}
-	delete(q.entries, e.key)
+	q.forget(e.key)
+}
+
+// forget removes an entry. A map keeps the room that it has once needed, as for the first list, so one that has become
+// mostly empty is replaced.
+func (q *Queue[K]) forget(key K) {
+	const smallest = 64
+	q.peak = max(q.peak, len(q.entries))
+	delete(q.entries, key)
+	if q.peak > smallest && len(q.entries) < q.peak/8 {
+		q.entries, q.peak = maps.Collect(maps.All(q.entries)), 0
+	}
 }
 
 // Idle reports whether no key is queued, running, or to be retried within

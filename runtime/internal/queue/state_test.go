@@ -40,3 +40,23 @@ func TestAForecastIsWhatThenHappens(t *testing.T) {
 		}
 	})
 }
+
+func TestKeysOutliveTheShrinkingOfTheQueue(t *testing.T) {
+	q := New[int](func(int) time.Duration { return time.Hour })
+	defer q.Close()
+	const keys, parkEvery = 1000, 100
+	for key := range keys {
+		q.Add(key, Backlog, Cause{Type: Created})
+	}
+	for range keys {
+		key, _ := q.Get()
+		q.Turn(key).Next = retry.Step{Action: retry.Forget}
+		if key%parkEvery == 0 {
+			q.Turn(key).Next = retry.Step{Action: retry.Park}
+		}
+		q.Done(key)
+	}
+	if q.Len() != keys/parkEvery || q.peak > keys/8 {
+		t.Errorf("%d keys are left, in a map that has held %d", q.Len(), q.peak)
+	}
+}

@@ -113,10 +113,7 @@ func (f *Form) item(obj *kube.Object, shared bool) *Item {
 	}
 	for _, manager := range f.Managers {
 		if owned := obj.AppliedFields(manager); owned != nil {
-			if item.detail.applied == nil {
-				item.detail.applied = map[string][]byte{}
-			}
-			item.detail.applied[manager] = owned
+			item.detail.applied = append(item.detail.applied, appliedFields{manager, owned})
 		}
 	}
 	return item

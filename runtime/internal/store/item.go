@@ -32,9 +32,14 @@ type detail struct {
 	meta     metav1.Object
 	err      error
 	status   []byte
-	applied  map[string][]byte
+	applied  []appliedFields
 	holders  []kube.Holder
 	verified atomic.Pointer[string]
+}
+
+type appliedFields struct {
+	manager string
+	fields  []byte
 }
 
 // Meta returns the metadata. For a projection it is nil without Form.KeepMeta.
@@ -57,7 +62,14 @@ func (i *Item) Err() error {
 func (i *Item) Status() []byte { return i.detail.status }
 
 // AppliedFields is kube.Object.AppliedFields. The manager must be among Form.Managers.
-func (i *Item) AppliedFields(manager string) []byte { return i.detail.applied[manager] }
+func (i *Item) AppliedFields(manager string) []byte {
+	for _, applied := range i.detail.applied {
+		if applied.manager == manager {
+			return applied.fields
+		}
+	}
+	return nil
+}
 
 // Holders is kube.Object.Holders. It needs Form.Managers.
 func (i *Item) Holders() []kube.Holder { return i.detail.holders }

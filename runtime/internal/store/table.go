@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -9,7 +8,6 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
@@ -74,61 +72,5 @@ func (t *Table) put(key kube.Key, item *Item) {
 		delete(t.items, key)
 	} else {
 		t.items[key] = item
-	}
-}
-
-// Index finds the items of a table by values that are derived from them.
-type Index struct {
-	table  *Table
-	values func(*Item) []string
-	items  map[string]map[*Item]struct{}
-}
-
-// AddIndex indexes the table. values must depend on the item alone.
-func (t *Table) AddIndex(values func(*Item) []string) *Index {
-	index := &Index{table: t, values: values, items: map[string]map[*Item]struct{}{}}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.indexes = append(t.indexes, index)
-	for _, item := range t.items {
-		index.add(item)
-	}
-	return index
-}
-
-// Items returns the items that have value.
-func (x *Index) Items(value string) []*Item {
-	x.table.mu.RLock()
-	defer x.table.mu.RUnlock()
-	return slices.Collect(maps.Keys(x.items[value]))
-}
-
-func (x *Index) valuesOf(item *Item) (values []string) {
-	if item == nil {
-		return nil
-	}
-	cause, stack := guard.Call(func() { values = x.values(item) })
-	if stack != nil {
-		x.table.log.Load().Error(fmt.Errorf("panic: %v", cause), "An index leaves an object out",
-			"object", kube.Name(item.Key), "stack", string(stack))
-	}
-	return values
-}
-
-func (x *Index) add(item *Item) {
-	for _, value := range x.valuesOf(item) {
-		if x.items[value] == nil {
-			x.items[value] = map[*Item]struct{}{}
-		}
-		x.items[value][item] = struct{}{}
-	}
-}
-
-func (x *Index) remove(item *Item) {
-	for _, value := range x.valuesOf(item) {
-		delete(x.items[value], item)
-		if len(x.items[value]) == 0 {
-			delete(x.items, value)
-		}
 	}
 }
