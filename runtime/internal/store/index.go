@@ -16,11 +16,14 @@ type Index struct {
 	items  map[string]bucket
 }
 
-// bucket is the items that have one value. Many values have a single item, which needs no map.
+// bucket is the items that have one value. The first ones lie in a slice, which takes a fifth of a map's room and is
+// quick to search while it is short.
 type bucket struct {
-	one    *Item
+	first  []*Item
 	others map[*Item]struct{}
 }
+
+const mostInSlice = 256
 
 // AddIndex indexes the table. values must depend on the item alone.
 func (t *Table) AddIndex(values func(*Item) []string) *Index {
@@ -39,11 +42,7 @@ func (x *Index) Items(value string) []*Item {
 	x.table.mu.RLock()
 	defer x.table.mu.RUnlock()
 	b := x.items[value]
-	items := slices.Collect(maps.Keys(b.others))
-	if b.one != nil {
-		items = append(items, b.one)
-	}
-	return items
+	return slices.AppendSeq(slices.Clone(b.first), maps.Keys(b.others))
 }
 
 func (x *Index) valuesOf(item *Item) (values []string) {
@@ -62,11 +61,11 @@ func (x *Index) add(item *Item) {
 	for _, value := range x.valuesOf(item) {
 		b := x.items[value]
 		switch {
-		case b.one == item:
+		case slices.Contains(b.first, item):
 		case b.others != nil:
 			b.others[item] = struct{}{}
-		case b.one == nil:
-			b.one = item
+		case len(b.first) < mostInSlice:
+			b.first = append(b.first, item)
 		default:
 			b.others = map[*Item]struct{}{item: {}}
 		}
@@ -78,10 +77,10 @@ func (x *Index) remove(item *Item) {
 	for _, value := range x.valuesOf(item) {
 		b := x.items[value]
 		delete(b.others, item)
-		if b.one == item {
-			b.one = nil
+		if i := slices.Index(b.first, item); i >= 0 {
+			b.first = slices.Delete(b.first, i, i+1)
 		}
-		if b.one == nil && len(b.others) == 0 {
+		if len(b.first)+len(b.others) == 0 {
 			delete(x.items, value)
 		} else {
 			x.items[value] = b

@@ -10,11 +10,15 @@ import (
 )
 
 func TestAnIndexFindsWhatASearchDoes(t *testing.T) {
+	t.Run("few items for a value", func(t *testing.T) { checkIndex(t, 5, 4) })
+	t.Run("more than a slice holds", func(t *testing.T) { checkIndex(t, 4*mostInSlice, 2) })
+}
+
+func checkIndex(t *testing.T, keys, values int) {
 	random := rand.New(rand.NewPCG(1, 2))
 	table := &Table{items: map[kube.Key]*Item{}}
 	valuesOf := func(item *Item) []string { return item.Value.([]string) }
 	index := table.AddIndex(valuesOf)
-	const keys, values = 5, 4
 	for step := range 2000 {
 		key := kube.Key{Name: strconv.Itoa(random.IntN(keys))}
 		var item *Item
