@@ -80,9 +80,18 @@ func open(ctx context.Context, opts Options, diags *diag.List) (workspace, error
 	return workspace{project: proj, module: module, source: tree, inputs: inputs, outputs: selected}, diags.Err()
 }
 
-// expectedImports returns what the generated code is known to import before any of it is rendered.
+// expectedImports returns what the generated code is likely to import, before any of it is rendered.
 func (ws workspace) expectedImports() []string {
 	imports := ws.outputs.Imports()
+	if ws.outputs.Has(wiring.Name) {
+		earlier := map[string][]string{}
+		for _, file := range ws.source.Files() {
+			if file.IsWiring() {
+				earlier[file.Name] = file.Syntax().Imports()
+			}
+		}
+		imports = append(imports, gomod.ForeignImports(ws.project, earlier)...)
+	}
 	if len(imports) == 0 {
 		return nil
 	}

@@ -62,7 +62,7 @@ func (s silencer) markersAt(pos diag.Position) marker.List {
 	return yamlMarkers(s.lines[pos.Filename], pos.Line-1)
 }
 
-var yamlMarker = regexp.MustCompile(`#\s*(\+` + marker.Ignore + `(?:=.*)?)$`)
+var yamlMarker = regexp.MustCompile(`^(?:[^#]|\S#)*#\s*(\+` + marker.Ignore + `(?:=.*)?)$`)
 
 // yamlMarkers returns the +ctrlgen:ignore markers at the end of a line, and in the comment directly above it.
 func yamlMarkers(lines []string, at int) marker.List {

@@ -21,7 +21,7 @@ in config/samples, prints a kubeconfig for kubectl, and runs the manager.
 
 On every save it generates, builds and restarts, and the objects stay. After an
 error the last good build keeps running. Ctrl-C stops everything. The build has
-no tables for a debugger, unless $GOFLAGS sets -ldflags.
+no tables for a debugger, unless $GOFLAGS sets -ldflags or -gcflags.
 
 It uses a real cluster only if --kubeconfig or --context names one. $KUBECONFIG
 alone never does.`,

@@ -30,8 +30,10 @@ type loop struct {
 	Options
 	root    string
 	scratch string
-	cluster *cluster
-	watcher *watcher
+	// buildFlags are added to each go build.
+	buildFlags []string
+	cluster    *cluster
+	watcher    *watcher
 	// crds identifies the installed CRDs, and binary the running build.
 	crds, binary digest
 	// samples identifies the content that each sample had when it was applied.
@@ -49,6 +51,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
+	l.buildFlags = linkerFlags(ctx, l.root)
 	l.scratch, err = os.MkdirTemp("", "ctrlgen-dev-")
 	if err != nil {
 		return err

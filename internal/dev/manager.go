@@ -1,6 +1,7 @@
 package dev
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net"
@@ -24,11 +25,7 @@ const stopPatience = 5 * time.Second
 func (l *loop) build(ctx context.Context, dir string) (digest, error) {
 	l.sayf("building")
 	next := l.executable("next")
-	flags, err := l.linkerFlags(ctx)
-	if err != nil {
-		return digest{}, err
-	}
-	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-buildvcs=false"}, flags, []string{"-o", next, dir})...)
+	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-buildvcs=false"}, l.buildFlags, []string{"-o", next, dir})...)
 	cmd.Dir, cmd.SysProcAttr = l.root, ownGroup()
 	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+l.scratch) // a killed go command does not clean up
 	cmd.Cancel = func() error { return killGroup(cmd.Process) }
@@ -39,18 +36,15 @@ func (l *loop) build(ctx context.Context, dir string) (digest, error) {
 }
 
 // linkerFlags leave out the tables that only a debugger reads, as `go run` does, for they take much of the linker's time.
-// The user's own -ldflags stand.
-func (l *loop) linkerFlags(ctx context.Context) ([]string, error) {
+// Flags of the user's own for the linker or the compiler keep them.
+func linkerFlags(ctx context.Context, root string) []string {
 	cmd := exec.CommandContext(ctx, "go", "env", "GOFLAGS")
-	cmd.Dir = l.root
-	goFlags, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("go env: %w", err)
+	cmd.Dir = root
+	goFlags, _ := cmd.Output() // the build meets the same fault, and reports it
+	if bytes.Contains(goFlags, []byte("-ldflags")) || bytes.Contains(goFlags, []byte("-gcflags")) {
+		return nil
 	}
-	if strings.Contains(string(goFlags), "-ldflags") {
-		return nil, nil
-	}
-	return []string{"-ldflags=-s -w"}, nil
+	return []string{"-ldflags=-s -w"}
 }
 
 func (l *loop) executable(name string) string {

@@ -38,7 +38,7 @@ func loadProject(dir string) (project, error) {
 		}
 		return filepath.Join(root, path)
 	}
-	p := project{root: root, rbac: resolve(c.RBACDir().Value)}
+	p := project{root: root, rbac: resolve(c.RBACDir())}
 	places := append(config.Values(c.Inputs), cmp.Or(c.Paths.CRD.Value, config.DefaultCRDDir))
 	for _, place := range c.CRD.Places {
 		places = append(places, place.Path.Value)

@@ -31,7 +31,7 @@ type webhookFindings struct {
 
 func findWebhooks(repo Repository, s scripts) webhookFindings {
 	var f webhookFindings
-	hasMarkers := slices.ContainsFunc(repo.Source.Files(), func(file *source.File) bool { return file.Mentions("+kubebuilder:webhook") })
+	hasMarkers := slices.ContainsFunc(repo.Source.Files(), func(file *source.File) bool { return file.HasMarker("kubebuilder:webhook") })
 	verdicts := map[string]bool{}
 	for _, r := range s.runs {
 		file := cmp.Or(r.redirect, path.Join(r.outputOf("webhook"), path.Base(usualWebhookFile)))

@@ -24,6 +24,9 @@ func (b *builder) place(built []definition) model.CRDs {
 			}
 		}
 		def.Replaced = slices.Clone(def.Files)
+		if len(places) == 0 {
+			b.warnIfLeftBehind(def)
+		}
 		if len(places) == 0 && len(outputs) == 0 {
 			places = []string{b.proj.Layout.CRD}
 		}
@@ -48,6 +51,16 @@ func (b *builder) place(built []definition) model.CRDs {
 		}
 	}
 	return crds
+}
+
+// warnIfLeftBehind reports a CRD that stays outside the folder that paths.crd names, where nothing that installs CRDs looks.
+func (b *builder) warnIfLeftBehind(def definition) {
+	set, dir := b.proj.Config.Paths.CRD, b.proj.Layout.CRD
+	isInside := func(file string) bool { return project.Within(file, dir) }
+	if set.Value != "" && len(def.Files) > 0 && !slices.ContainsFunc(def.Files, isInside) {
+		b.diags.Warnf(set.Pos, "the CRD of %s lies in %s, so tests and `ctrlgen dev` do not install it", def.Spec.Names.Kind, def.Files[0]).
+			Fix("move that file into %s, or name its folder under crd.places", dir)
+	}
 }
 
 // bundle lays out a file of several CRDs. Each takes the place of its earlier self, and new ones go to the end. The

@@ -85,6 +85,20 @@ func (m *Module) Staged() map[string][]byte {
 	return staged
 }
 
+// State is how the go command is shown a module.
+type State struct {
+	staged map[string][]byte
+	flags  []string
+}
+
+// State returns the module's at this moment.
+func (m *Module) State() State { return State{m.Staged(), m.BuildFlags()} }
+
+// Equal reports whether the go command sees the same in both.
+func (s State) Equal(other State) bool {
+	return maps.EqualFunc(s.staged, other.staged, bytes.Equal) && slices.Equal(s.flags, other.flags)
+}
+
 // BuildFlags make the go command read the module as staged, from any folder, and never write to it.
 func (m *Module) BuildFlags() (flags []string) {
 	if m.unvendored || goFlag(m.env.GOFLAGS, "mod") == "mod" {

@@ -52,7 +52,7 @@ func (m *Module) supplyNested(ctx context.Context, proj *project.Project, writte
 			}
 		}
 		// Only the project's module is ever given the runtime.
-		imports := slices.DeleteFunc(foreignImports(proj, own), func(path string) bool { return project.Within(path, RuntimeModule) })
+		imports := slices.DeleteFunc(ForeignImports(proj, own), func(path string) bool { return project.Within(path, RuntimeModule) })
 		// Deep copies import little that their types do not, so the go command is spared where go.mod names it all.
 		hasClients := slices.ContainsFunc(slices.Collect(maps.Keys(own)), func(name string) bool { return proj.Layout.InClientDir(proj.Rel(name)) })
 		if !hasClients && nested.requires(imports) {

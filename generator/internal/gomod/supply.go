@@ -49,7 +49,7 @@ func (m *Module) Supply(
 	if err != nil {
 		return result, err
 	}
-	imports := foreignImports(proj, written)
+	imports := ForeignImports(proj, written)
 	if len(m.Staged()) > 0 || m.lacksRuntime(imports) || !probe.resolves(ctx, imports) {
 		steps, err := m.provideOrAsk(ctx, imports, "", diags)
 		if err != nil {
@@ -157,8 +157,8 @@ func importsOfWritten(proj *project.Project, rendered []emit.File) map[string][]
 	return files
 }
 
-// foreignImports returns what the files import from modules outside the project, sorted.
-func foreignImports(proj *project.Project, files map[string][]string) []string {
+// ForeignImports returns what the files import from modules outside the project, sorted.
+func ForeignImports(proj *project.Project, files map[string][]string) []string {
 	isOwn := func(importPath string) bool {
 		return project.Within(importPath, proj.ModulePath) ||
 			slices.ContainsFunc(proj.Modules, func(m project.Module) bool { return project.Within(importPath, m.Path) })

@@ -14,11 +14,12 @@ import (
 func Load(ctx context.Context, request Request, diags *diag.List) (*Program, error) {
 	program, err := attempt(ctx, request)
 	if incomplete := err != nil || len(program.Missing) > 0; incomplete {
+		before := request.Module.State()
 		provideErr := request.Module.Provide(ctx, request.requirements())
 		if gomod.ReportRaise(provideErr, diags) {
 			return nil, diag.ErrReported
 		}
-		if provideErr == nil {
+		if provideErr == nil && !request.Module.State().Equal(before) {
 			program, err = attempt(ctx, request)
 		}
 	}

@@ -69,6 +69,15 @@ type Definition struct {
 	Alone bool
 }
 
+// crdDocument is the part of a CRD that says what it defines.
+type crdDocument struct {
+	Spec struct {
+		Group    string
+		Names    struct{ Kind string }
+		Versions []struct{ Name string }
+	}
+}
+
 // Versions returns the names of the CRD's versions.
 func (d Definition) Versions() []string {
 	var doc crdDocument
@@ -87,6 +96,8 @@ var (
 )
 
 // DefinitionsIn returns the CRDs among the documents of a file. Patches, which name no kind, are left out.
+// It keeps their text, need not parse a file, and decodes only heads. The CRDs that types are made from are read whole and
+// with positions by crdread, and those that tests install by the package manifest, which projects get a copy of.
 func DefinitionsIn(name string, content []byte) []Definition {
 	if !bytes.Contains(content, []byte("CustomResourceDefinition")) {
 		return nil

@@ -123,7 +123,7 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 		Listers:            goDir(paths.Listers, path.Join(output, "listers")),
 		Informers:          packageDir(paths.Informers, path.Join(output, "informers/externalversions")),
 		CRD:                yamlDir(paths.CRD, ""),
-		RBAC:               yamlDir(p.Config.RBACDir(), ""),
+		RBAC:               yamlDir(paths.RBAC, p.Rel(p.Abs(p.Config.RBACDir()))),
 		Role:               yamlDir(paths.Role, ""),
 		Controllers:        goDir(paths.Controllers, "internal/controller"),
 		Manager:            goDir(paths.Manager, "cmd/manager"),

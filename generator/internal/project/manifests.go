@@ -40,7 +40,6 @@ type Object struct {
 var (
 	crdKind       = regexp.MustCompile(`(?m)^(- |  )?kind: ["']?CustomResourceDefinition\b`)
 	controllerGen = regexp.MustCompile(`(?m)^    controller-gen\.kubebuilder\.io/version: `)
-	versionsKey   = regexp.MustCompile(`(?m)^  versions:`)
 )
 
 func readManifest(name string, content []byte) Manifest {
@@ -64,36 +63,17 @@ func readManifest(name string, content []byte) Manifest {
 // IsGeneratedCRD reports whether a file is one CRD that a run may replace whole.
 func IsGeneratedCRD(name string, content []byte) bool { return readManifest(name, content).CRD != nil }
 
-// crdDocument is the part of a CRD that says what it defines.
-type crdDocument struct {
-	Kind string
-	Spec struct {
-		Group    string
-		Names    struct{ Kind string }
-		Versions []struct{ Name string }
-	}
-}
-
 func (m Manifest) generatedCRD() *GroupKind {
-	// The names precede the versions, which are nearly all of a file, so only the head is decoded.
-	head := m.Content
-	if at := versionsKey.FindIndex(head); at != nil {
-		head = head[:at[0]]
-	}
-	if m.Author != Ctrlgen && !controllerGen.Match(head) || holdsSeveralObjects(m.Content) {
+	found := DefinitionsIn(m.Path, m.Content)
+	if len(found) != 1 {
 		return nil
 	}
-	var doc crdDocument
-	if yaml.Unmarshal(head, &doc) != nil || doc.Kind != "CustomResourceDefinition" {
+	d := found[0]
+	_, head := kindAndHead(d.Text)
+	if _, templated := (Document{Text: head}).Plain(); templated || !d.Alone || m.Author != Ctrlgen && !controllerGen.Match(head) {
 		return nil
 	}
-	return &GroupKind{Group: doc.Spec.Group, Kind: doc.Spec.Names.Kind}
-}
-
-// holdsSeveralObjects is faster than a regular expression, which counts for a large CRD.
-func holdsSeveralObjects(content []byte) bool {
-	count := bytes.Count(content, []byte("\nkind:"))
-	return count > 1 || count == 1 && bytes.HasPrefix(content, []byte("kind:"))
+	return &d.GroupKind
 }
 
 // Manifests are in the order of a walk through the project.

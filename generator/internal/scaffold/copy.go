@@ -22,9 +22,9 @@ import (
 
 var (
 	// versionsOwn matches the markers that say something of one version alone.
-	versionsOwn = regexp.MustCompile(`(?m)^[ \t]*//[ \t]*\+(versionName|kubebuilder:(storageversion|unservedversion|deprecatedversion|skipversion)|ctrlgen:(controller|conversion))\b.*\n`)
+	versionsOwn = regexp.MustCompile(`^\+(versionName|kubebuilder:(storageversion|unservedversion|deprecatedversion|skipversion)|ctrlgen:(controller|conversion))\b`)
 	// functionArgument matches a function that a marker names.
-	functionArgument = regexp.MustCompile(`(?m)\b(?:toHub|fromHub)="?(\w+)`)
+	functionArgument = regexp.MustCompile(`\b(?:toHub|fromHub)="?(\w+)`)
 	// constantArgument matches a constant that a default names.
 	constantArgument = regexp.MustCompile(`\+default=ref\((\w+)\)`)
 	// packagesOwn matches the markers that a new package gets by itself.
@@ -35,8 +35,9 @@ var (
 type declaration struct {
 	file *source.File
 	node ast.Decl
-	// text includes the comments above it.
-	text []byte
+	// start and end enclose it and the comments above it, as offsets in the file.
+	start, end int
+	markers    marker.List
 	// names are those that it declares. owners are the types that it goes with: a method's receiver, or its constants' type.
 	names, owners []string
 }
@@ -83,7 +84,7 @@ func copyTypes(tree *source.Tree, original *model.Kind, from string, into *sourc
 	for i, d := range all {
 		if copied[i] {
 			imports = append(imports, d.imports()...)
-			code = append(code, versionsOwn.ReplaceAll(d.text, nil)...)
+			code = append(code, d.textForOtherVersion(tree.Fset)...)
 		}
 	}
 	slices.SortFunc(imports, func(a, b emit.ImportSpec) int { return strings.Compare(a.Path+" "+a.Name, b.Path+" "+b.Name) })
@@ -105,7 +106,8 @@ func declarationsIn(tree *source.Tree, dir string) []declaration {
 		}
 		start := endOf(syntax.Name)
 		for _, node := range syntax.Decls {
-			d := declaration{file: file, node: node, text: file.Content[min(start, endOf(node)):endOf(node)]}
+			d := declaration{file: file, node: node, start: min(start, endOf(node)), end: endOf(node)}
+			d.readMarkers(tree.Fset)
 			start = endOf(node)
 			switch node := node.(type) {
 			case *ast.FuncDecl:
@@ -121,6 +123,33 @@ func declarationsIn(tree *source.Tree, dir string) []declaration {
 		}
 	}
 	return all
+}
+
+func (d *declaration) readMarkers(fset *token.FileSet) {
+	for _, comment := range d.file.Syntax().Comments {
+		if offset := fset.Position(comment.Group.End()).Offset; d.start < offset && offset <= d.end {
+			d.markers = append(d.markers, comment.Markers...)
+		}
+	}
+}
+
+// textForOtherVersion leaves out the markers that are its version's own, each with its line if that has nothing else.
+func (d declaration) textForOtherVersion(fset *token.FileSet) []byte {
+	var text []byte
+	content, next := d.file.Content, d.start
+	for _, m := range d.markers {
+		if !versionsOwn.MatchString(m.Text) {
+			continue
+		}
+		from := fset.Position(m.Plus).Offset
+		to := from + len(m.Text)
+		lineBreak := bytes.LastIndexByte(content[:from], '\n')
+		if lineBreak >= next && string(bytes.TrimSpace(content[lineBreak:from])) == "//" {
+			from = lineBreak
+		}
+		text, next = append(text, content[next:from]...), to
+	}
+	return append(text, content[next:d.end]...)
 }
 
 func (d *declaration) readSpecs(node *ast.GenDecl) {
@@ -158,8 +187,10 @@ func (d declaration) uses() []string {
 		return true
 	}
 	ast.Inspect(d.node, visit)
-	for _, match := range slices.Concat(functionArgument.FindAllSubmatch(d.text, -1), constantArgument.FindAllSubmatch(d.text, -1)) {
-		names = append(names, string(match[1]))
+	for _, m := range d.markers {
+		for _, match := range slices.Concat(functionArgument.FindAllStringSubmatch(m.Text, -1), constantArgument.FindAllStringSubmatch(m.Text, -1)) {
+			names = append(names, match[1])
+		}
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(registerSymbols, name) })
 }

@@ -59,6 +59,11 @@ var (
 // MayHoldMarkers reports whether a line of the file looks like a marker. It does not parse the file.
 func (f *File) MayHoldMarkers() bool { return f.hasLine(anyMarker) }
 
+// HasMarker reports whether the file has a marker of that name, or of one below it.
+func (f *File) HasMarker(name string) bool {
+	return f.Mentions("+"+name) && slices.ContainsFunc(f.Syntax().Comments, func(c Comment) bool { return len(c.Markers.Under(name)) > 0 })
+}
+
 func (f *File) hasLine(pattern *regexp.Regexp) bool {
 	for line := range bytes.Lines(bytes.TrimPrefix(f.Content, []byte("\ufeff"))) {
 		if bytes.IndexByte(line, '+') >= 0 && pattern.Match(bytes.TrimSpace(line)) {

@@ -9,8 +9,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
-// filesOf returns the Go files of a nested module that is not part of the project, but for tests and those never built.
-func (r *Reader) filesOf(module project.Module) []*File {
+// FilesOf returns the Go files of a nested module that is not part of the project, but for tests and those never built.
+func (r *Reader) FilesOf(module project.Module) []*File {
 	var files []*File
 	_ = r.project.Walk(module.Dir, func(name string) error { // what cannot be read declares nothing
 		if path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
@@ -26,13 +26,13 @@ func (r *Reader) filesOf(module project.Module) []*File {
 
 // HoldsAPI reports whether there are API markers in a nested module that is not part of the project.
 func (r *Reader) HoldsAPI(module project.Module) bool {
-	return slices.ContainsFunc(r.filesOf(module), (*File).IsAPI)
+	return slices.ContainsFunc(r.FilesOf(module), (*File).IsAPI)
 }
 
 // OtherModuleWith returns a nested module that is not part of the project, and that seems to declare a version of a kind.
 func (r *Reader) OtherModuleWith(kind, version string) (project.Module, bool) {
 	for _, module := range r.project.OtherModules {
-		files := r.filesOf(module)
+		files := r.FilesOf(module)
 		for _, file := range files {
 			namesVersion := func(sibling *File) bool { return sibling.Dir() == file.Dir() && sibling.namesVersion(version) }
 			if file.mayDeclare(kind) && slices.ContainsFunc(files, namesVersion) {

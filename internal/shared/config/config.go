@@ -2,7 +2,11 @@
 // The generator, ctrlgen dev and the test harness share it.
 package config
 
-import "go/token"
+import (
+	"go/token"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // FileName is the name of the configuration file, which also marks a project's root.
 const FileName = "ctrlgen.yaml"
@@ -104,9 +108,9 @@ type Text struct {
 	Pos   token.Position
 }
 
-// UnmarshalText is for [Read], which keeps no positions.
-func (t *Text) UnmarshalText(text []byte) error {
-	t.Value = string(text)
+// UnmarshalYAML is for [Read], which keeps no positions.
+func (t *Text) UnmarshalYAML(node *yaml.Node) error {
+	t.Value = node.Value
 	return nil
 }
 

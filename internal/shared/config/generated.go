@@ -1,12 +1,11 @@
 package config
 
 import (
+	"go/token"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
-
-	"go/token"
 )
 
 // CRD tunes the CRDs made from Go types. A kind is written as Kind or Kind.group, and a group stands for all its kinds.

@@ -1,8 +1,10 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,7 +24,11 @@ func Read(root string) (Config, error) {
 	if err != nil {
 		return c, err
 	}
-	if err := yaml.Unmarshal(data, &c); err != nil {
+	// The settings may follow empty documents, and those leave c as it is.
+	for documents := yaml.NewDecoder(bytes.NewReader(data)); err == nil; {
+		err = documents.Decode(&c)
+	}
+	if !errors.Is(err, io.EOF) {
 		return c, fmt.Errorf("%s: %w", name, err)
 	}
 	return c, nil
@@ -31,14 +37,13 @@ func Read(root string) (Config, error) {
 // DefaultCRDDir holds the CRDs unless paths.crd is set. A kubebuilder project has them in its folder bases.
 const DefaultCRDDir = "config/crd"
 
-// RBACDir returns the setting that gives the folder of the roles, or the default.
-func (c Config) RBACDir() Text {
+// RBACDir returns the folder of the roles.
+func (c Config) RBACDir() string {
 	switch {
 	case c.Paths.RBAC.Value != "":
-		return c.Paths.RBAC
+		return c.Paths.RBAC.Value
 	case len(c.Roles) > 0:
-		file := c.Roles[0].File
-		return Text{Value: filepath.Dir(file.Value), Pos: file.Pos}
+		return filepath.Dir(c.Roles[0].File.Value)
 	}
-	return Text{Value: "config/rbac"}
+	return "config/rbac"
 }

@@ -66,6 +66,7 @@ func (r *run) planApplyConfigurations() error {
 		universe: c.universe,
 		namers: func() namer.NameSystems {
 			namers := applygen.NameSystems()
+			namers["public"] = beyondASCII(namers["public"])
 			namers["private"] = avoid(
 				namers["private"],
 				"b",
@@ -163,7 +164,7 @@ func (c converter) name(t *types.Named) gengotypes.Name {
 	name.Package = shown
 	// Only the apply configuration of an unexported struct is ever named, and that must be exported.
 	if _, isStruct := t.Underlying().(*types.Struct); isStruct && !t.Obj().Exported() {
-		name.Name = namer.IC(strings.TrimLeft(name.Name, "_"))
+		name.Name = capitalize(strings.TrimLeft(name.Name, "_"))
 		for pkg.Scope().Lookup(name.Name) != nil {
 			name.Name += "X"
 		}

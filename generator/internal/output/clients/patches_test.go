@@ -132,3 +132,15 @@ func TestReplacingAFileThatUpstreamNoLongerWritesFails(t *testing.T) {
 	})
 	expectUpstreamChanged(t, err, "internal/internal.go")
 }
+
+// silentGenerator stands for one of upstream's that has changed its text.
+type silentGenerator struct{ generator.GoGenerator }
+
+func TestSettersThatCannotBeReusedFail(t *testing.T) {
+	member := gengotypes.Member{Name: "Size", Type: gengotypes.Int32, Tags: `json:"size"`}
+	c := &generator.Context{Namers: applygen.NameSystems()}
+	_, err := new(plainSetters).generate(silentGenerator{}, c, &gengotypes.Type{Members: []gengotypes.Member{member}})
+	expectUpstreamChanged(t, err, "the fields of a struct")
+	_, err = setterWithGaps(silentGenerator{}, c, member, "int32")
+	expectUpstreamChanged(t, err, "a setter")
+}

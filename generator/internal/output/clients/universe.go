@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	clientutil "k8s.io/code-generator/cmd/client-gen/generators/util"
 	"k8s.io/gengo/v2/namer"
@@ -97,6 +99,25 @@ func avoid(inner namer.Namer, taken ...string) namer.Namer {
 		}
 		return name
 	})
+}
+
+// beyondASCII keeps a public namer from cutting a first letter of several bytes, of which it would capitalize one.
+func beyondASCII(inner namer.Namer) namer.Namer {
+	return namerFunc(func(t *gengotypes.Type) string {
+		if t.Name.Package != "" && t.Name.Name[0] >= utf8.RuneSelf {
+			return capitalize(t.Name.Name)
+		}
+		return inner.Name(t)
+	})
+}
+
+// capitalize makes a name exported, also if its first letter has no capital.
+func capitalize(name string) string {
+	first, size := utf8.DecodeRuneInString(name)
+	if !unicode.IsUpper(unicode.ToUpper(first)) {
+		return "X" + name
+	}
+	return string(unicode.ToUpper(first)) + name[size:]
 }
 
 // avoidInMethods keeps a namer off the names that the body of a +genclient:method uses. Only such a kind has bodies.
