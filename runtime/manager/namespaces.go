@@ -103,7 +103,12 @@ func (m *Manager) winBesideOtherSet(ctx context.Context) (*leader.Term, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range m.rivals(holders) {
+	m.leaseRefusal.Store(nil) // a standby waits below for as long as it is one
+	rivals := m.rivals(holders)
+	if slices.ContainsFunc(rivals, func(r rival) bool { return r.lease == m.mainLease.name }) {
+		return nil, nil // it has just changed hands
+	}
+	for _, r := range rivals {
 		if r.lease != m.setLease.name {
 			m.outlast(ctx, r)
 		}

@@ -4,6 +4,7 @@ package manager_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"net/http"
@@ -191,12 +192,20 @@ func TestASecondSetThatCannotListLeasesIsNotReady(t *testing.T) {
 	if strings.Contains(first.log(), "forbidden") {
 		t.Errorf("a set that is alone complains:\n%s", first.log())
 	}
-	second := a.startAs(user, "second", only(b.namespace)...)
+	second, third := a.startAs(user, "second", only(b.namespace)...), a.startAs(user, "third", only(b.namespace)...)
 	second.waitForReply("probes", "/readyz/lease", http.StatusInternalServerError, "cannot list")
+	third.waitForReply("probes", "/readyz/lease", http.StatusInternalServerError, "cannot list")
 
+	// One of them leads, and the standby is ready too.
 	must(t, a.cluster.Grant(t.Context(), a.namespace, "", testcluster.Rule("coordination.k8s.io", "leases", "list")))
-	second.waitForLog("Controller started")
+	testcluster.Eventually(t, func() error {
+		if !strings.Contains(second.log()+third.log(), "Controller started") {
+			return errors.New("neither has started")
+		}
+		return nil
+	})
 	second.waitUntilReady()
+	third.waitUntilReady()
 }
 
 // embedBare runs a manager that has only the controllers that setup declares.

@@ -214,8 +214,10 @@ func TestTheProbeNamesWhatKeepsACertificateAway(t *testing.T) {
 	}
 	inject()
 	must(t, secrets.Delete(t.Context(), w.name, metav1.DeleteOptions{}))
+	// The message stands between cert-manager's writes too, when the bundle is ours for a moment.
 	testcluster.Eventually(t, func() error {
 		inject()
+		time.Sleep(500 * time.Millisecond)
 		if err := r.Ready(t.Context()); err == nil || !strings.Contains(err.Error(), "remove the annotation cert-manager.io/inject-ca-from") {
 			return fmt.Errorf("the probe says %w", err)
 		}

@@ -57,6 +57,8 @@ type webhook struct {
 
 func (c *configuration) isCRD() bool { return c.caller.Resource.Kind == kube.CRDs().Kind }
 
+func (c *configuration) isInjected() bool { return c.Metadata.Annotations[injectAnnotation] != "" }
+
 // webhooks is empty for a CRD that has no conversion yet, or none any longer.
 func (c *configuration) webhooks() []webhook {
 	if w := c.Spec.Conversion.Webhook; w != nil {

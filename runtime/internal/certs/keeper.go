@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -123,16 +124,19 @@ func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, err
 	if err != nil {
 		return 0, err
 	}
+	if !slices.ContainsFunc(all, (*configuration).isInjected) {
+		k.rival = nil
+	}
 	for _, c := range all {
 		lacked, err := k.trust(ctx, c, shared.Leaf)
-		if lacked && c.Metadata.Annotations[injectAnnotation] != "" {
+		if lacked && c.isInjected() {
 			k.rival = fmt.Errorf("cert-manager writes the bundles of the %s too: remove the annotation %s", c.caller, injectAnnotation)
 		}
 		if lacked {
 			k.next = nil
 		}
 		if err != nil {
-			return 0, cmp.Or(k.rival, err)
+			return 0, errors.Join(k.rival, err)
 		}
 	}
 

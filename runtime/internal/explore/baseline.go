@@ -190,18 +190,29 @@ func (b *baseline) countsUp(step int, f field) bool {
 	return len(b.clean) > firstCleanRuns && b.always(step, func(run int, s state) bool {
 		earlier, _ := b.paired[step][max(0, run-1)].value(f)
 		later, _ := s.value(f)
-		return readsAsNow(later) && earlier <= later && digits.ReplaceAllString(earlier, "0") == digits.ReplaceAllString(later, "0")
+		return readsAsTime(later, time.Now()) && earlier <= later && digits.ReplaceAllString(earlier, "0") == digits.ReplaceAllString(later, "0")
 	})
 }
 
-var timeOfDay = regexp.MustCompile(`\d:\d\d`)
+var (
+	timeOfDay    = regexp.MustCompile(`\d:\d\d`)
+	yearAndMonth = regexp.MustCompile(`(?:^|\D)(\d{4})\D?(?:0[1-9]|1[0-2])`)
+	// unixTime is in seconds, or in a thousandth, millionth or billionth of one.
+	unixTime = regexp.MustCompile(`(?:^|\D)(\d{10})(?:\d{3}){0,3}(?:\D|$)`)
+)
 
-// readsAsNow tells a time from a counter's ID. It has a time of day, today's year and month, or the first digits of the Unix time.
-func readsAsNow(value string) bool {
-	now := time.Now()
-	onlyDigits := strings.Join(digits.FindAllString(value, -1), "")
-	return timeOfDay.MatchString(value) || strings.Contains(onlyDigits, now.Format("200601")) ||
-		strings.Contains(value, strconv.FormatInt(now.Unix(), 10)[:4])
+// readsAsTime tells a time from a counter's ID. It has a time of day, or else a date or a Unix time between last year
+// and the far expiry of a certificate.
+func readsAsTime(value string, now time.Time) bool {
+	first, last := now.AddDate(-1, 0, 0), now.AddDate(10, 0, 1)
+	hasNumber := func(pattern *regexp.Regexp, least, greatest int64) bool {
+		return slices.ContainsFunc(pattern.FindAllStringSubmatch(value, -1), func(match []string) bool {
+			number, _ := strconv.ParseInt(match[1], 10, 64) // they are digits
+			return least <= number && number <= greatest
+		})
+	}
+	return timeOfDay.MatchString(value) || hasNumber(yearAndMonth, int64(first.Year()), int64(last.Year())) ||
+		hasNumber(unixTime, first.Unix(), last.Unix())
 }
 
 // tally counts the controller's creations and deletions. Objects with random names count together.

@@ -20,7 +20,7 @@ type member struct {
 	name  string
 }
 
-// layouts holds the layout of each reflect.Type that has been compared.
+// layouts holds the layout of each reflect.Type that has been compared. Like the types, it never changes, and is the process's.
 var layouts sync.Map
 
 func layoutOf(t reflect.Type) *layout {

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -48,6 +49,7 @@ func TestKeysOutliveTheShrinkingOfTheQueue(t *testing.T) {
 	for key := range keys {
 		q.Add(key, Backlog, Cause{Type: Created})
 	}
+	full := reflect.ValueOf(q.entries).UnsafePointer()
 	for range keys {
 		key, _ := q.Get()
 		q.Turn(key).Next = retry.Step{Action: retry.Forget}
@@ -56,7 +58,10 @@ func TestKeysOutliveTheShrinkingOfTheQueue(t *testing.T) {
 		}
 		q.Done(key)
 	}
-	if q.Len() != keys/parkEvery || q.peak > keys/8 {
-		t.Errorf("%d keys are left, in a map that has held %d", q.Len(), q.peak)
+	if q.Len() != keys/parkEvery {
+		t.Errorf("%d keys are left", q.Len())
+	}
+	if reflect.ValueOf(q.entries).UnsafePointer() == full {
+		t.Error("the queue keeps the map that has held all keys")
 	}
 }
