@@ -14,7 +14,7 @@ SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ctrlgen/matrix
 CLIENT_GO ?= 0.34.0 0.35.0 0.36.0 0.37.2
 CLIENT_GO_TESTS ?= TestMatrix
 # The commit that `make bench` measures beside this checkout.
-FIRST_RELEASE ?= 9893f58
+FIRST_RELEASE = 9893f58
 # How often `make explore` runs each test.
 COUNT ?= 1
 

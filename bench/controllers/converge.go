@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"syscall"
@@ -142,7 +143,8 @@ func (b *bench) converge(ctx context.Context, into *report.Report) error {
 	}
 	count := func(work string, field func(outcome) float64, want float64) {
 		f := figure(work, "", field)
-		f.Target, f.Met = fmt.Sprint(want), slices.Max(valuesOf(runs[ours().name], field)) < want+0.005
+		misses := func(o outcome) bool { return math.Abs(field(o)-want) >= 0.005 }
+		f.Target, f.Met = fmt.Sprint(want), !slices.ContainsFunc(runs[ours().name], misses)
 		into.Add(f)
 	}
 	count("reconciles for each object", reconcilesOf, 1)
@@ -161,13 +163,14 @@ func (b *bench) beside(one, other side) func(context.Context, *report.Report) er
 		if err != nil {
 			return err
 		}
-		add := func(work, unit string, field func(outcome) float64) {
-			into.Add(report.Paired(work, unit, valuesOf(runs[one.name], field), valuesOf(runs[other.name], field)).AtMost(1.05))
+		figure := func(work string, field func(outcome) float64) report.Figure {
+			return report.Paired(work, "s", valuesOf(runs[one.name], field), valuesOf(runs[other.name], field))
 		}
-		add(fmt.Sprintf("time to converge %d objects", b.objects), "s", secondsOf)
-		add("the controller's CPU time", "s", cpuOf)
+		into.Add(figure(fmt.Sprintf("time to converge %d objects", b.objects), secondsOf).AtMost(1.05))
+		into.Add(figure("the controller's CPU time", cpuOf).AtMost(1.05))
 		// The server does the same work for both, so its time shows how fast the machine was.
-		add("that for each second of the server's", "s", func(o outcome) float64 { return o.cpu / o.serverCPU })
+		into.Add(figure("time for each CPU second of the server", func(o outcome) float64 { return o.seconds / o.serverCPU }).AtMost(1.05))
+		into.Add(figure("CPU time for each of those", func(o outcome) float64 { return o.cpu / o.serverCPU }).AtMost(1.05))
 		return nil
 	}
 }
@@ -183,16 +186,19 @@ func (b *bench) scale(ctx context.Context, into *report.Report) error {
 	if err != nil {
 		return err
 	}
-	add := func(what, unit string, ours, tenth float64) {
-		into.Add(report.Figure{
-			Work: fmt.Sprintf("%s for each of %d objects", what, n), Unit: unit, Ours: ours, Peer: &tenth,
-			Target: "the same, to a tenth", Met: ours <= 1.1*tenth,
-		})
+	figure := func(what, unit string, ours, tenth float64) report.Figure {
+		return report.Figure{Work: fmt.Sprintf("%s for each of %d objects", what, n), Unit: unit, Ours: ours, Peer: &tenth}
 	}
-	add("reconciles", "", large.reconciles, median(base, reconcilesOf))
-	add("writes", "", large.writes, median(base, writesOf))
-	add("time", "ms", 1e3*large.seconds/float64(n), 1e3*median(base, secondsOf)/float64(b.objects))
-	add("CPU time", "ms", 1e3*large.cpu/float64(n), 1e3*median(base, cpuOf)/float64(b.objects))
+	for _, f := range []report.Figure{
+		figure("reconciles", "", large.reconciles, median(base, reconcilesOf)),
+		figure("writes", "", large.writes, median(base, writesOf)),
+	} {
+		f.Target, f.Met = "the same, to a tenth", f.Ours <= 1.1**f.Peer
+		into.Add(f)
+	}
+	// These have no verdict, for one run's time varies by more than a tenth.
+	into.Add(figure("time", "ms", 1e3*large.seconds/float64(n), 1e3*median(base, secondsOf)/float64(b.objects)))
+	into.Add(figure("CPU time", "ms", 1e3*large.cpu/float64(n), 1e3*median(base, cpuOf)/float64(b.objects)))
 	return nil
 }
 

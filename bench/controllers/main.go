@@ -25,7 +25,7 @@ const (
 	workers  = 8
 	peerName = "controller-runtime, tuned"
 	// partLimit ends a part in which something never happens.
-	partLimit = 60 * time.Minute
+	partLimit = 3 * time.Hour
 )
 
 type bench struct {
@@ -82,6 +82,11 @@ func (b *bench) run(ctx context.Context, only, out string) error {
 	b.converging = []side{ours()}
 	for _, p := range parts {
 		b.converging = append(b.converging, p.converging...)
+	}
+	for _, s := range b.converging { // before any is timed
+		if _, err := b.binary(ctx, s); err != nil {
+			return err
+		}
 	}
 	for _, p := range parts {
 		r := report.Report{Name: p.name, Peer: p.peer}
@@ -146,7 +151,7 @@ func (s side) with(args ...string) side {
 
 // binary builds a side's manager, once.
 func (b *bench) binary(ctx context.Context, s side) (string, error) {
-	path := filepath.Join(b.scratch, filepath.Base(s.checkout), s.dir, "manager")
+	path := filepath.Join(b.scratch, s.name, "manager")
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"regexp"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -25,7 +26,7 @@ func (b *bench) memory(ctx context.Context, into *report.Report) (err error) {
 	sides := []side{
 		{name: "podindex", dir: "examples/podindex/cmd/manager"}, tuned().with("--pods"), defaults().with("--pods"),
 	}
-	var idle, each, peak [3]float64
+	var idle [3]float64
 	for i, s := range sides {
 		idle[i], _, err = c.heap(ctx, s, 0)
 		if err != nil {
@@ -35,27 +36,25 @@ func (b *bench) memory(ctx context.Context, into *report.Report) (err error) {
 	if err := inParallel(ctx, b.pods, c.createPod); err != nil {
 		return err
 	}
-	for i, s := range sides {
-		log.Printf("%s, %d Pods", s.name, b.pods)
-		settled, highest, err := c.heap(ctx, s, b.pods)
-		if err != nil {
-			return fmt.Errorf("%s: %w", s.name, err)
+	const rounds = 3 // the heap hardly varies
+	var each, peak [3][]float64
+	for range rounds {
+		for i, s := range sides {
+			log.Printf("%s, %d Pods", s.name, b.pods)
+			settled, highest, err := c.heap(ctx, s, b.pods)
+			if err != nil {
+				return fmt.Errorf("%s: %w", s.name, err)
+			}
+			each[i], peak[i] = append(each[i], (settled-idle[i])/float64(b.pods)), append(peak[i], (highest-idle[i])/1e6)
 		}
-		each[i], peak[i] = (settled-idle[i])/float64(b.pods), (highest-idle[i])/1e6
 	}
-	into.Add(report.Figure{
-		Work:    fmt.Sprintf("heap for each of %d cached Pods", b.pods),
-		Unit:    "bytes",
-		Ours:    each[0],
-		Peer:    &each[1],
-		Default: &each[2],
-		Target:  "450 bytes",
-		Met:     each[0] <= 450,
-	})
-	into.Add(report.Figure{
-		Work: "peak live heap while listing them", Unit: "MB", Ours: peak[0], Peer: &peak[1], Default: &peak[2],
-		Target: "a quarter of the defaults'", Met: peak[0] <= peak[2]/4,
-	})
+	heap := report.Paired(fmt.Sprintf("heap for each of %d cached Pods", b.pods), "bytes", each[0], each[1])
+	heap.Default, heap.Target, heap.Met = new(report.Median(each[2])), "450 bytes", slices.Max(each[0]) <= 450
+	into.Add(heap)
+	listing := report.Paired("peak live heap while listing them", "MB", peak[0], peak[1])
+	listing.Default = new(report.Median(peak[2]))
+	listing.Target, listing.Met = "a quarter of the defaults'", slices.Max(peak[0]) <= slices.Min(peak[2])/4
+	into.Add(listing)
 	return nil
 }
 

@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"slices"
 	"syscall"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -27,26 +29,31 @@ type stack struct {
 // upkeep is what a restart has cost, and a change of every spec after it.
 type upkeep struct{ restartCPU, heap, restartWrites, changeSeconds, changeCPU float64 }
 
+// roundsOnAServer limits how far a difference between two servers can pass for one between the sides.
+const roundsOnAServer = 4
+
 func (b *bench) settled(ctx context.Context, into *report.Report) error {
 	var runs [2][]upkeep
 	sides := [2]side{{name: "ctrlgen-stack", dir: "bench/shop/cmd/stack"}, tuned().with("--stack")}
-	err := b.withStack(ctx, sides[0], func(ours *stack) error {
-		return b.withStack(ctx, sides[1], func(peer *stack) error {
-			for round := range b.runs {
-				for _, i := range report.Turns(round, 2) {
-					cost, err := [2]*stack{ours, peer}[i].restartAndChange(ctx)
-					if err != nil {
-						return fmt.Errorf("%s: %w", sides[i].name, err)
+	for first := 0; first < b.runs; first += roundsOnAServer {
+		err := b.withStack(ctx, sides[0], func(ours *stack) error {
+			return b.withStack(ctx, sides[1], func(peer *stack) error {
+				for round := first; round < min(first+roundsOnAServer, b.runs); round++ {
+					for _, i := range report.Turns(round, 2) {
+						cost, err := [2]*stack{ours, peer}[i].restartAndChange(ctx)
+						if err != nil {
+							return fmt.Errorf("%s: %w", sides[i].name, err)
+						}
+						log.Printf("%s: %+.2f", sides[i].name, cost)
+						runs[i] = append(runs[i], cost)
 					}
-					log.Printf("%s: %+.2f", sides[i].name, cost)
-					runs[i] = append(runs[i], cost)
 				}
-			}
-			return nil
+				return nil
+			})
 		})
-	})
-	if err != nil {
-		return err
+		if err != nil {
+			return err
+		}
 	}
 	figure := func(work, unit string, field func(upkeep) float64) report.Figure {
 		return report.Paired(work, unit, valuesOf(runs[0], field), valuesOf(runs[1], field))
@@ -113,16 +120,18 @@ func (s *stack) restartAndChange(ctx context.Context) (cost upkeep, err error) {
 		return cost, err
 	}
 	cpuAfter, err := cpuAtRest(ctx, r, 2*n)
+	if err != nil {
+		return cost, err
+	}
 	cost.changeCPU = cpuAfter - cpuBefore
-	return cost, err
+	return cost, s.checkChange(ctx, after)
 }
 
 // changeAll gives every Widget a new image, and returns the seconds until all are ready again.
 func (s *stack) changeAll(ctx context.Context, r *replica.Replica) (float64, error) {
 	n, start := s.bench.objects, time.Now()
 	s.generation++
-	image := fmt.Sprint("example.com/shop:", s.generation)
-	patch := fmt.Appendf(nil, `{"spec": {"data": {"image": %q}}}`, image)
+	patch := fmt.Appendf(nil, `{"spec": {"data": {"image": %q}}}`, s.image())
 	err := inParallel(ctx, n, func(ctx context.Context, i int) error {
 		_, err := s.widgets.Patch(ctx, widgetName(i), types.MergePatchType, patch, metav1.PatchOptions{})
 		return err
@@ -131,14 +140,29 @@ func (s *stack) changeAll(ctx context.Context, r *replica.Replica) (float64, err
 		return 0, err
 	}
 	done, err := s.progress.waitForGeneration(ctx, r, s.generation, n)
-	if err != nil {
-		return 0, err
-	}
-	last, err := s.kube.AppsV1().Deployments(namespace).Get(ctx, widgetName(n-1), metav1.GetOptions{})
-	if err == nil && last.Spec.Template.Spec.Containers[0].Image != image {
-		err = fmt.Errorf("the Deployment %s lacks the image %s", last.Name, image)
-	}
 	return done.Sub(start).Seconds(), err
+}
+
+func (s *stack) image() string { return fmt.Sprint("example.com/shop:", s.generation) }
+
+// checkChange makes sure that a side did the whole work, and that the server counts writes.
+func (s *stack) checkChange(ctx context.Context, before requests) error {
+	after, countErr := s.requests(ctx)
+	deployments, deploymentsErr := s.kube.AppsV1().Deployments(namespace).List(ctx, metav1.ListOptions{})
+	services, servicesErr := s.kube.CoreV1().Services(namespace).List(ctx, metav1.ListOptions{})
+	secrets, secretsErr := s.kube.CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{})
+	if err := errors.Join(countErr, deploymentsErr, servicesErr, secretsErr); err != nil {
+		return err
+	}
+	n := s.bench.objects
+	changed := slices.DeleteFunc(deployments.Items, func(d appsv1.Deployment) bool { return d.Spec.Template.Spec.Containers[0].Image != s.image() })
+	if len(changed) != n || len(services.Items) < n || len(secrets.Items) < n {
+		return fmt.Errorf("%d Widgets have %d changed Deployments, %d Services and %d Secrets", n, len(changed), len(services.Items), len(secrets.Items))
+	}
+	if writes := after.writes - before.writes; writes < float64(3*n) {
+		return fmt.Errorf("the server has counted %v writes for the specs, Deployments and statuses of %d Widgets", writes, n)
+	}
+	return nil
 }
 
 // cpuAtRest returns the CPU time that a manager has had when it rests after some reconciles.

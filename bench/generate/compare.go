@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log"
+	"maps"
 	"slices"
 
 	"github.com/ctrlgen/ctrlgen/bench/internal/report"
@@ -60,7 +62,7 @@ func (b *bench) besideUpstream(ctx context.Context, w work, into *report.Report)
 	if err != nil {
 		return err
 	}
-	if err := reference.Compare(turns[1].clients, turns[0].clients); err != nil {
+	if err := reference.Compare(withoutKindsConfigurations(turns[1].clients), withoutKindsConfigurations(turns[0].clients)); err != nil {
 		return err
 	}
 	time, memory := figures(w.name, turns)
@@ -70,6 +72,15 @@ func (b *bench) besideUpstream(ctx context.Context, w work, into *report.Report)
 	into.Add(time)
 	into.Add(memory)
 	return nil
+}
+
+// withoutKindsConfigurations leaves out the apply configurations of kinds. Upstream is timed without an OpenAPI document,
+// so its own lack the Extract functions.
+func withoutKindsConfigurations(clients map[string][]byte) map[string][]byte {
+	maps.DeleteFunc(clients, func(_ string, content []byte) bool {
+		return bytes.Contains(content, []byte(") IsApplyConfiguration() {}"))
+	})
+	return clients
 }
 
 // besideRelease takes more turns, since the sides differ less.
@@ -82,6 +93,9 @@ func (b *bench) besideRelease(ctx context.Context, w work, into *report.Report) 
 	turns, err := b.takeTurns(ctx, runs, w.with(ourTool), w.with(releasedTool))
 	if err != nil {
 		return err
+	}
+	if ours, released := len(turns[0].clients), len(turns[1].clients); ours != released || ours == 0 {
+		return fmt.Errorf("this checkout has written %d files of clients, and the release %d", ours, released)
 	}
 	time, memory := figures(w.name, turns)
 	if w.shareOfRelease != 0 {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"syscall"
 
 	"github.com/ctrlgen/ctrlgen/bench/internal/report"
 	"github.com/ctrlgen/ctrlgen/bench/internal/stage"
@@ -19,11 +20,11 @@ import (
 func main() {
 	runs := flag.Int("runs", 8, "how many turns each side takes")
 	release := flag.String("release", stage.ReleaseDir, "the `folder` of the first release, which make bench unpacks")
-	only := flag.String("only", "", "run only the work whose name matches this regular expression")
+	only := flag.String("only", "", "run only the work whose name matches this regular expression, and save no figures")
 	out := flag.String("out", "results", "the folder for the figures")
 	flag.Parse()
 	log.SetFlags(0)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, *runs, *release, *only, *out)
 	if stop(); err != nil {
 		log.Fatal(err)
@@ -75,9 +76,15 @@ func run(ctx context.Context, runs int, release, only, out string) error {
 			}
 		}
 	}
+	if len(progress.Figures)+len(growth.Figures) == 0 {
+		return fmt.Errorf("no work matches %q: the names are those in docs/performance.md", only)
+	}
 	for _, r := range []report.Report{speed, progress, growth} {
 		if err := r.Print(os.Stdout); err != nil {
 			return err
+		}
+		if only != "" {
+			continue // a part of a table must not replace the whole
 		}
 		if err := r.Save(out); err != nil {
 			return err

@@ -116,14 +116,21 @@ func (b *bench) takeTurns(ctx context.Context, runs int, ours, other side) (turn
 			if err := b.measure(ctx, [2]side{ours, other}[i], &turns[i]); err != nil {
 				return turns, err
 			}
+			// Only the last output is read, since a child's peak memory is never less than this process's.
+			if round == runs-1 {
+				turns[i].clients, err = reference.Read(b.moduleDir(), "applyconfiguration", "clientset", "listers", "informers")
+			}
+			if err != nil {
+				return turns, err
+			}
 		}
 	}
 	return turns, nil
 }
 
 // measure runs a side's commands one after another in a fresh module. Memory is that of the largest process.
-func (b *bench) measure(ctx context.Context, s side, into *measurements) (err error) {
-	dir := filepath.Join(b.scratch, "module")
+func (b *bench) measure(ctx context.Context, s side, into *measurements) error {
+	dir := b.moduleDir()
 	if err := b.freshModule(dir, s.work); err != nil {
 		return err
 	}
@@ -136,10 +143,10 @@ func (b *bench) measure(ctx context.Context, s side, into *measurements) (err er
 		peak = max(peak, peakMegabytes(state))
 	}
 	into.seconds, into.megabytes = append(into.seconds, time.Since(start).Seconds()), append(into.megabytes, peak)
-	// Upstream is timed without an OpenAPI document, so its apply configurations lack the Extract functions.
-	into.clients, err = reference.Read(dir, "clientset", "listers", "informers")
-	return err
+	return nil
 }
+
+func (b *bench) moduleDir() string { return filepath.Join(b.scratch, "module") }
 
 func (b *bench) freshModule(dir string, w work) error {
 	if err := os.RemoveAll(dir); err != nil {

@@ -10,6 +10,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	_ "k8s.io/client-go/plugin/pkg/client/auth"
+	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -45,7 +46,9 @@ func main() {
 	if o.Metrics.SecureServing {
 		o.Metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
 	}
+	config := ctrl.GetConfigOrDie()
 	if *tuned {
+		config.DisableCompression = true
 		o.Client.Cache = &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}
 		o.Cache.DefaultTransform = cache.TransformStripManagedFields()
 		o.LeaderElectionReleaseOnCancel = true
@@ -61,13 +64,13 @@ func main() {
 			o.Cache.DefaultTransform = stripPod
 		}
 	}
-	if err := run(o, func(m ctrl.Manager) error { return setup(m, *tuned) }); err != nil {
+	if err := run(config, o, func(m ctrl.Manager) error { return setup(m, *tuned) }); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(o ctrl.Options, setup func(ctrl.Manager) error) error {
-	m, err := ctrl.NewManager(ctrl.GetConfigOrDie(), o)
+func run(config *rest.Config, o ctrl.Options, setup func(ctrl.Manager) error) error {
+	m, err := ctrl.NewManager(config, o)
 	if err != nil {
 		return err
 	}

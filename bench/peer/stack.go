@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"maps"
+	"reflect"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -33,11 +36,15 @@ func (r *stack) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resul
 	for _, child := range []struct {
 		object client.Object
 		set    func()
+		isSet  bool
 	}{
-		{secret, func() { setPassword(secret) }},
-		{deployment, func() { setDeployment(deployment, &w) }},
-		{service, func() { setService(service) }},
+		{secret, func() { setPassword(secret) }, r.tuned && r.hasSecret(ctx, &w)},
+		{deployment, func() { setDeployment(deployment, &w) }, r.tuned && r.hasDeployment(ctx, &w)},
+		{service, func() { setService(service) }, r.tuned && r.hasService(ctx, &w)},
 	} {
+		if child.isSet {
+			continue
+		}
 		_, err := controllerutil.CreateOrUpdate(ctx, r.Client, child.object, func() error {
 			child.set()
 			return ctrl.SetControllerReference(&w, child.object, r.Scheme())
@@ -47,6 +54,36 @@ func (r *stack) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resul
 		}
 	}
 	return ctrl.Result{}, r.saveStatus(ctx, &w)
+}
+
+// peek reads a child from the cache with no copy, which is all that one costs that needs no change.
+func (r *stack) peek(ctx context.Context, w *shopv1.Widget, child client.Object) bool {
+	return r.Get(ctx, client.ObjectKeyFromObject(w), child, client.UnsafeDisableDeepCopy) == nil && metav1.IsControlledBy(child, w)
+}
+
+func (r *stack) hasSecret(ctx context.Context, w *shopv1.Widget) bool {
+	var have corev1.Secret
+	return r.peek(ctx, w, &have) && have.Data != nil
+}
+
+func (r *stack) hasService(ctx context.Context, w *shopv1.Widget) bool {
+	var have, want corev1.Service
+	want.Name = w.Name
+	setService(&want)
+	return r.peek(ctx, w, &have) && have.Spec.ClusterIP == want.Spec.ClusterIP &&
+		maps.Equal(have.Spec.Selector, want.Spec.Selector) && slices.Equal(have.Spec.Ports, want.Spec.Ports)
+}
+
+func (r *stack) hasDeployment(ctx context.Context, w *shopv1.Widget) bool {
+	var have, want appsv1.Deployment
+	setDeployment(&want, w)
+	if !r.peek(ctx, w, &have) {
+		return false
+	}
+	a, b := &have.Spec.Template.Spec.Containers[0], &want.Spec.Template.Spec.Containers[0]
+	return *have.Spec.Replicas == *want.Spec.Replicas && maps.Equal(have.Spec.Selector.MatchLabels, want.Spec.Selector.MatchLabels) &&
+		maps.Equal(have.Spec.Template.Labels, want.Spec.Template.Labels) &&
+		a.Image == b.Image && slices.Equal(a.Ports, b.Ports) && slices.Equal(a.Env, b.Env) && reflect.DeepEqual(a.EnvFrom, b.EnvFrom)
 }
 
 func setPassword(secret *corev1.Secret) {

@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"syscall"
 
 	"github.com/ctrlgen/ctrlgen/bench/internal/report"
@@ -50,6 +51,9 @@ func (b *bench) run(ctx context.Context, release, only, out string) error {
 	if err != nil {
 		return err
 	}
+	if !slices.ContainsFunc(b.parts(), func(p part) bool { return wanted.MatchString(p.name) }) {
+		return fmt.Errorf("no part matches %q: see -help", only)
+	}
 	if b.coldRuns < 2 || b.saves < 2 {
 		return errors.New("-runs and -saves must be at least 2")
 	}
@@ -64,14 +68,7 @@ func (b *bench) run(ctx context.Context, release, only, out string) error {
 			return err
 		}
 	}
-	for _, part := range []struct {
-		name, peer string
-		measure    func(context.Context, *report.Report) error
-	}{
-		{"dev", "the first release", b.editLoop},
-		{"build", "controller-runtime", b.firstBuild},
-		{"test", "the first release", b.firstTest},
-	} {
+	for _, part := range b.parts() {
 		if !wanted.MatchString(part.name) {
 			continue
 		}
@@ -84,6 +81,20 @@ func (b *bench) run(ctx context.Context, release, only, out string) error {
 		}
 	}
 	return nil
+}
+
+// A part gives one table.
+type part struct {
+	name, peer string
+	measure    func(context.Context, *report.Report) error
+}
+
+func (b *bench) parts() []part {
+	return []part{
+		{"dev", "the first release", b.editLoop},
+		{"build", "controller-runtime", b.firstBuild},
+		{"test", "the first release", b.firstTest},
+	}
 }
 
 // newProject also runs its tests, so that no measurement includes a download.

@@ -15,7 +15,7 @@ import (
 )
 
 func main() {
-	pairs := flag.Int("pairs", 100, "how often the two sides take turns; the median counts")
+	pairs := flag.Int("pairs", 100, "how often the two sides take turns")
 	calls := flag.Int("calls", 200, "the calls of one turn")
 	out := flag.String("out", "results", "the folder for the figures")
 	serve := flag.String("serve", "", "be the server of one `side`, as the command has its children do")
@@ -50,8 +50,9 @@ func run(ctx context.Context, pairs, calls int, out string) error {
 	r := report.Report{Name: "webhook", Peer: "controller-runtime"}
 	for _, w := range works() {
 		var turns [2][]turn
-		for range pairs {
-			for i, side := range []*server{ours, peer} {
+		for round := range pairs {
+			for _, i := range report.Turns(round, 2) {
+				side := [2]*server{ours, peer}[i]
 				t, err := side.measure(w, calls)
 				if err != nil {
 					return fmt.Errorf("%s, %s: %w", side.name, w.name, err)

@@ -48,6 +48,7 @@ func studentsT(degreesOfFreedom int) float64 {
 func (f Figure) AtMost(limit float64) Figure {
 	f.Target = fmt.Sprint("at most ", Format(limit, ""))
 	f.Met = f.Ratio != nil && f.Ratio.High <= limit
+	f.Undecided = !f.Met && f.Ratio != nil && f.Ratio.Low <= limit
 	return f
 }
 

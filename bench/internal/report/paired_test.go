@@ -37,3 +37,12 @@ func TestATargetIsMetOnlyByTheWholeInterval(t *testing.T) {
 		t.Error("one pair meets a target")
 	}
 }
+
+func TestAVerdictNeedsTheWholeInterval(t *testing.T) {
+	f := Figure{Ratio: &Ratio{Mean: 1, Low: 0.9, High: 1.1}}
+	for limit, want := range map[float64]string{1.1: "met", 1.05: "not shown", 0.8: "MISSED"} {
+		if got := f.AtMost(limit).Verdict(); got != want {
+			t.Errorf("at most %v: got %q, want %q", limit, got, want)
+		}
+	}
+}

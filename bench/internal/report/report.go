@@ -25,8 +25,20 @@ type Figure struct {
 	// Ratio is nil unless the sides took turns.
 	Ratio  *Ratio `json:",omitempty"`
 	Target string `json:",omitempty"`
-	// Met is false if there is a target and Ours misses it.
-	Met bool
+	// Met is false if there is a target and Ours does not reach it. Undecided is true then if the target lies within the interval.
+	Met       bool
+	Undecided bool `json:",omitempty"`
+}
+
+// Verdict says how a figure stands to its target.
+func (f Figure) Verdict() string {
+	switch {
+	case f.Met:
+		return "met"
+	case f.Undecided:
+		return "not shown"
+	}
+	return "MISSED"
 }
 
 // Report is the result of one benchmark.
@@ -53,7 +65,7 @@ func (r *Report) Table() [][]string {
 			ratio = Format(f.Ours / *f.Peer, "")
 		}
 		if target != "" {
-			target += map[bool]string{true: ": met", false: ": MISSED"}[f.Met]
+			target += ": " + f.Verdict()
 		}
 		cell := func(value *float64) string {
 			if value == nil {
