@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	_ "embed"
+	"strings"
 	"text/template"
 
 	"github.com/ctrlgen/ctrlgen/bench/internal/report"
@@ -22,7 +23,8 @@ type row struct {
 	Y           int
 	Text, Label string
 	Width       float64
-	Missed      bool
+	// Shortfall is the verdict on a target that is not met.
+	Shortfall string
 }
 
 // draw shows each figure as a share of its peer's, which puts all units on one scale.
@@ -48,12 +50,16 @@ func draw(panels []panel) ([]byte, error) {
 				if f.Ratio != nil {
 					share = f.Ratio.Mean
 				}
+				shortfall := ""
+				if f.Target != "" && !f.Met {
+					shortfall = strings.ToLower(f.Verdict())
+				}
 				rows = append(rows, row{
-					Y:      y,
-					Text:   f.Work,
-					Label:  report.Format(100*share, "%"),
-					Width:  peerWidth * min(share, longest),
-					Missed: f.Target != "" && !f.Met,
+					Y:         y,
+					Text:      f.Work,
+					Label:     report.Format(100*share, "%"),
+					Width:     peerWidth * min(share, longest),
+					Shortfall: shortfall,
 				})
 			}
 		}

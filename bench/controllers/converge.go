@@ -193,7 +193,7 @@ func (b *bench) scale(ctx context.Context, into *report.Report) error {
 		figure("reconciles", "", large.reconciles, median(base, reconcilesOf)),
 		figure("writes", "", large.writes, median(base, writesOf)),
 	} {
-		f.Target, f.Met = "the same, to a tenth", f.Ours <= 1.1**f.Peer
+		f.Target, f.Met = "the same, to a tenth", math.Abs(f.Ours-*f.Peer) < *f.Peer/10
 		into.Add(f)
 	}
 	// These have no verdict, for one run's time varies by more than a tenth.

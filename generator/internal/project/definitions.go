@@ -71,6 +71,7 @@ type Definition struct {
 
 // crdDocument is the part of a CRD that says what it defines.
 type crdDocument struct {
+	Kind string
 	Spec struct {
 		Group    string
 		Names    struct{ Kind string }

@@ -63,17 +63,24 @@ func readManifest(name string, content []byte) Manifest {
 // IsGeneratedCRD reports whether a file is one CRD that a run may replace whole.
 func IsGeneratedCRD(name string, content []byte) bool { return readManifest(name, content).CRD != nil }
 
+// generatedCRD is stricter than [DefinitionsIn], for the whole file may be replaced: the CRD is its first document and its
+// only object, and no template surrounds it.
 func (m Manifest) generatedCRD() *GroupKind {
-	found := DefinitionsIn(m.Path, m.Content)
-	if len(found) != 1 {
+	_, head := kindAndHead(m.Content)
+	if m.Author != Ctrlgen && !controllerGen.Match(head) || holdsSeveralObjects(m.Content) {
 		return nil
 	}
-	d := found[0]
-	_, head := kindAndHead(d.Text)
-	if _, templated := (Document{Text: head}).Plain(); templated || !d.Alone || m.Author != Ctrlgen && !controllerGen.Match(head) {
+	var doc crdDocument
+	if yaml.Unmarshal(head, &doc) != nil || doc.Kind != "CustomResourceDefinition" {
 		return nil
 	}
-	return &d.GroupKind
+	return &GroupKind{Group: doc.Spec.Group, Kind: doc.Spec.Names.Kind}
+}
+
+// holdsSeveralObjects is faster than a regular expression, which counts for a large CRD.
+func holdsSeveralObjects(content []byte) bool {
+	count := bytes.Count(content, []byte("\nkind:"))
+	return count > 1 || count == 1 && bytes.HasPrefix(content, []byte("kind:"))
 }
 
 // Manifests are in the order of a walk through the project.

@@ -17,3 +17,30 @@ func TestName(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAFileThatIsOneGeneratedCRDMayBeReplaced(t *testing.T) {
+	const crd = `---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.20.0
+spec:
+  group: shop.example.com
+  names: {kind: Widget}
+  versions:
+  - name: v1
+`
+	for content, want := range map[string]bool{
+		crd:                   true,
+		"# A licence\n" + crd: true,
+		strings.Replace(crd, "controller-gen", "other", 1): false,
+		"{{- if .Values.crds }}\n" + crd + "{{- end }}\n":  false,
+		`{"kind": "ConfigMap"}` + "\n" + crd:               false,
+		crd + "--- !!map\nkind: ConfigMap\n":               false,
+	} {
+		if got := IsGeneratedCRD("widgets.yaml", []byte(content)); got != want {
+			t.Errorf("got %t for\n%s", got, content)
+		}
+	}
+}

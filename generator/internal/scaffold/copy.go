@@ -24,9 +24,9 @@ var (
 	// versionsOwn matches the markers that say something of one version alone.
 	versionsOwn = regexp.MustCompile(`^\+(versionName|kubebuilder:(storageversion|unservedversion|deprecatedversion|skipversion)|ctrlgen:(controller|conversion))\b`)
 	// functionArgument matches a function that a marker names.
-	functionArgument = regexp.MustCompile(`\b(?:toHub|fromHub)="?(\w+)`)
+	functionArgument = regexp.MustCompile(`\b(?:toHub|fromHub)="?([\pL\pN_]+)`)
 	// constantArgument matches a constant that a default names.
-	constantArgument = regexp.MustCompile(`\+default=ref\((\w+)\)`)
+	constantArgument = regexp.MustCompile(`\+default=ref\(([\pL\pN_]+)\)`)
 	// packagesOwn matches the markers that a new package gets by itself.
 	packagesOwn = regexp.MustCompile(`^\+(groupName|versionName)=`)
 )
@@ -102,7 +102,13 @@ func declarationsIn(tree *source.Tree, dir string) []declaration {
 		endOf := func(node ast.Node) int { // with a comment that trails it
 			end := tree.Fset.Position(node.End()).Offset
 			line, _, _ := bytes.Cut(file.Content[end:], []byte("\n"))
-			return end + len(line)
+			end += len(line)
+			for _, group := range syntax.Comments {
+				if tree.Fset.Position(group.Pos()).Offset < end {
+					end = max(end, tree.Fset.Position(group.End()).Offset)
+				}
+			}
+			return end
 		}
 		start := endOf(syntax.Name)
 		for _, node := range syntax.Decls {

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"fmt"
 	"go/token"
 
 	"go.yaml.in/yaml/v3"
@@ -110,6 +111,9 @@ type Text struct {
 
 // UnmarshalYAML is for [Read], which keeps no positions.
 func (t *Text) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind != yaml.ScalarNode {
+		return &yaml.TypeError{Errors: []string{fmt.Sprintf("line %d: this must be a single value", node.Line)}}
+	}
 	t.Value = node.Value
 	return nil
 }

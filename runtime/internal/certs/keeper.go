@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -135,8 +134,11 @@ func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, err
 		if lacked {
 			k.next = nil
 		}
+		if apierrors.IsConflict(err) && k.rival != nil {
+			return 0, k.rival
+		}
 		if err != nil {
-			return 0, errors.Join(k.rival, err)
+			return 0, err
 		}
 	}
 
