@@ -287,6 +287,41 @@ func TestG15ACRDThatGainsADefault(t *testing.T) {
 	})
 }
 
+// The reply and the event of the write have the default already, so the next list finds nothing new.
+func TestG15ADefaultThatComesWithTheReconcilesOwnWrite(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		kind := e.ownKind()
+		e.must(e.cluster.ApplyCRDs(e.Context(), crdOf(kind)))
+		create(e, kind, "bare", `{"spec":{}}`)
+		var calls journal[string]
+		spec := lifecycle(&calls, nil)
+		reconcile, defaulted := spec.Reconcile, make(chan struct{})
+		spec.Status, spec.Trigger.Generation = true, true
+		spec.Reconcile = func(ctx context.Context, w *Widget) (ctrl.Result, error) {
+			result, err := reconcile(ctx, w)
+			select {
+			case <-defaulted:
+			case <-ctx.Done():
+			}
+			w.Status.ObservedGeneration = w.Generation
+			return result, err
+		}
+		p := e.process()
+		controller.New(p.Group, "widget", cache.Whole(kind, cache.Options{}), spec)
+		p.launch(controller.RunOptions{})
+		e.until("it is being reconciled", func() bool { return calls.len() > 0 })
+
+		e.freezeWatches()
+		size := &apiextensionsv1.JSONSchemaProps{Type: "integer", Default: &apiextensionsv1.JSON{Raw: []byte("7")}}
+		e.must(e.cluster.ApplyCRDs(e.Context(), withSize(kind, size)))
+		e.until("the default is served", func() bool { return get(e, kind, "bare").Spec.Size == 7 })
+		close(defaulted)
+		e.until("the status is saved", func() bool { return get(e, kind, "bare").Status.ObservedGeneration == 1 })
+		e.proxy.Relist(anyWatch)
+		e.until("it is reconciled again", func() bool { return slices.Contains(calls.all(), "reconcile bare 7") })
+	})
+}
+
 // The watch is held, so no relist is forced on the cache: it has to notice by itself.
 func TestG15ASchemaThatFixesAnUnreadableObject(t *testing.T) {
 	onBothPaths(t, func(e *env) {

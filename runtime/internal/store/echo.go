@@ -22,7 +22,7 @@ type Event struct {
 	// Detached is set if the object went because its resource did.
 	Detached bool
 	// Correction is set if it may be that nobody made the change: a restore of the server's
-	// storage is not ruled out, or the same version reads differently. Equal generations
+	// storage is not ruled out, or the same version or generation reads differently. Equal generations
 	// then prove nothing.
 	Correction bool
 	// Restored is set on a deletion if the restore is certain.

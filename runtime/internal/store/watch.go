@@ -203,5 +203,8 @@ func (s *Store) announceChange(old, unseen *Item, c Change, writes []*Claim) {
 		s.Logger().Error(err, "An object is skipped until it is fixed", "object", kube.Name(c.Key))
 	}
 	correction := c.restored() || old != nil && revised(old, c.Item) || c.mayUndo(old) && !old.readsAs(c.Item)
+	if old != nil && s.Form.rereads(old, c.Item) {
+		correction, writes = true, nil // it is more than the echo of a write
+	}
 	s.announce(Event{Old: old, New: c.Item, Correction: correction, writes: writes})
 }
