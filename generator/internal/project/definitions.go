@@ -40,6 +40,16 @@ func SplitDocuments(content []byte) []Document {
 	return documents
 }
 
+// isEmpty reports whether the document has nothing but comments.
+func (d Document) isEmpty() bool {
+	for line := range bytes.Lines(bytes.TrimPrefix(d.Text, []byte("\ufeff"))) {
+		if text := bytes.TrimSpace(line); len(text) > 0 && text[0] != '#' && !separator.Match(line) {
+			return false
+		}
+	}
+	return true
+}
+
 var (
 	// templateValue is an action that makes up a line, or a key's value.
 	templateValue  = regexp.MustCompile(`(?m)(^|: )[ \t]*\{\{(?:[^}]|\}[^}])*\}\}[ \t]*\r?$`)

@@ -71,16 +71,21 @@ func (m Manifest) generatedCRD() *GroupKind {
 		return nil
 	}
 	var doc crdDocument
-	if yaml.Unmarshal(head, &doc) != nil || doc.Kind != "CustomResourceDefinition" {
+	_, templated := Document{Text: m.Content}.Plain()
+	if templated || yaml.Unmarshal(head, &doc) != nil || doc.Kind != "CustomResourceDefinition" {
 		return nil
 	}
 	return &GroupKind{Group: doc.Spec.Group, Kind: doc.Spec.Names.Kind}
 }
 
-// holdsSeveralObjects is faster than a regular expression, which counts for a large CRD.
+// holdsSeveralObjects goes by the text, since parsing counts for a large CRD.
 func holdsSeveralObjects(content []byte) bool {
-	count := bytes.Count(content, []byte("\nkind:"))
-	return count > 1 || count == 1 && bytes.HasPrefix(content, []byte("kind:"))
+	kinds := bytes.Count(content, []byte("\nkind:"))
+	if bytes.HasPrefix(content, []byte("kind:")) {
+		kinds++
+	}
+	documents := slices.DeleteFunc(SplitDocuments(content), func(d Document) bool { return d.isEmpty() })
+	return kinds > 1 || len(documents) > 1
 }
 
 // Manifests are in the order of a walk through the project.

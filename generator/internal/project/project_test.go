@@ -37,6 +37,9 @@ spec:
 		strings.Replace(crd, "controller-gen", "other", 1): false,
 		"{{- if .Values.crds }}\n" + crd + "{{- end }}\n":  false,
 		`{"kind": "ConfigMap"}` + "\n" + crd:               false,
+		crd + "---\n# the end\n":                           true,
+		crd + "---\n" + `{"kind": "ConfigMap"}`:            false,
+		crd + "  conversion: {{ .Values.conversion }}\n":   false,
 		crd + "--- !!map\nkind: ConfigMap\n":               false,
 	} {
 		if got := IsGeneratedCRD("widgets.yaml", []byte(content)); got != want {

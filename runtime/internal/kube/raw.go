@@ -103,6 +103,8 @@ type Object struct {
 	Status []byte
 	// Digest is that of the Raw, if the object was decoded here.
 	Digest uint32
+	// SpecDigest tells two specs apart, an absent one too. It is 0 unless the object was decoded here, from JSON.
+	SpecDigest uint32
 
 	managed     []metav1.ManagedFieldsEntry
 	managedJSON []byte
@@ -159,9 +161,11 @@ func (r Raw) decode(obj *Object) error {
 		return message.Unmarshal(r.data)
 	}
 	data := r.data
-	obj.Status = []byte("null")
+	obj.Status, obj.SpecDigest = []byte("null"), 1
 	for part := range jsonParts(r.data) {
 		switch string(part.name) {
+		case "spec":
+			obj.SpecDigest += crc32.ChecksumIEEE(part.value)
 		case "status":
 			obj.Status = part.value
 		case "metadata":

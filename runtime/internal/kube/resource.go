@@ -89,9 +89,6 @@ func (r Resource) protobuf() bool {
 	return r.MetadataOnly || strings.HasPrefix(r.Type.Elem().PkgPath(), "k8s.io/api/")
 }
 
-// MayBeCustom is false for a kind that is known to be built in.
-func (r Resource) MayBeCustom() bool { return strings.Contains(r.Group, ".") && !r.protobuf() }
-
 func (r Resource) accept(list bool) string {
 	const json, proto = runtime.ContentTypeJSON, runtime.ContentTypeProtobuf
 	switch {

@@ -101,7 +101,7 @@ func (f *Form) item(obj *kube.Object, shared bool) *Item {
 		return item
 	}
 
-	item.detail = &detail{meta: meta}
+	item.detail = &detail{meta: meta, spec: obj.SpecDigest}
 	if err != nil {
 		item.detail.err = f.Unreadable(item.Key, err)
 	}

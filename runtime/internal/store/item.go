@@ -35,6 +35,8 @@ type detail struct {
 	applied  []appliedFields
 	holders  []kube.Holder
 	verified atomic.Pointer[string]
+	// spec is kube.Object.SpecDigest.
+	spec uint32
 }
 
 type appliedFields struct {

@@ -1,36 +1,26 @@
 package store
 
 import (
-	"reflect"
+	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/ctrlgen/ctrlgen/runtime/internal/fields"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
-// rereads reports whether a new version of a custom resource has another spec at the same generation. Nobody has written
-// that: the CRD has changed, and the server reads the spec differently. A later list cannot show it, since it has this
-// version too (G15).
-func (f *Form) rereads(old, next *Item) bool {
-	if !f.Whole() || !f.Resource.MayBeCustom() || old.Err() != nil || next.Err() != nil {
+// rereads reports whether a new version of a custom resource has another spec at the same generation, as when its CRD
+// has gained a default. A later list cannot show that, since it has this version too (G15). The caller holds order.
+//
+// It is true once for a generation between two lists. A conversion that is not stable would otherwise turn each write of
+// the status into another reconcile.
+func (s *Store) rereads(old, next *Item) bool {
+	mayBeCustom := strings.Contains(s.Form.Resource.Group, ".")
+	if !s.Form.Whole() || !mayBeCustom || old.Generation == 0 || old.Generation != next.Generation {
 		return false
 	}
-	return old.Generation != 0 && old.Generation == next.Generation && !reflect.DeepEqual(specOf(old), specOf(next))
-}
-
-// specOf returns nil for an object that has none.
-func specOf(item *Item) any {
-	if loose, ok := item.Value.(*unstructured.Unstructured); ok {
-		return loose.Object["spec"]
+	before, after := old.detail.spec, next.detail.spec
+	if before == 0 || after == 0 || before == after || s.reread[next.UID] == next.Generation {
+		return false
 	}
-	object := reflect.ValueOf(item.Value).Elem()
-	field, ok := fields.Find(object.Type(), "spec")
-	if !ok {
-		return nil
-	}
-	spec, err := object.FieldByIndexErr(field.Index)
-	if err != nil {
-		return nil
-	}
-	return spec.Addr().Interface()
+	s.reread[next.UID] = next.Generation
+	s.Logger().Info("A spec reads differently at the same generation, as after a change of its CRD", "object", kube.Name(next.Key))
+	return true
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
@@ -36,6 +37,8 @@ type Store struct {
 	subscribers []func(Event)
 	ahead       map[kube.Key]*ahead
 	claims      map[kube.Key][]*Claim
+	// reread holds the generation at which rereads was true of an object, since the last list.
+	reread map[types.UID]int64
 	// detached is set from Detach to the next list. Objects may exist meanwhile, unreported.
 	detached bool
 }
@@ -49,6 +52,7 @@ func New(form Form, scope Scope) *Store {
 		Table:  Table{items: map[kube.Key]*Item{}},
 		ahead:  map[kube.Key]*ahead{},
 		claims: map[kube.Key][]*Claim{},
+		reread: map[types.UID]int64{},
 
 		contested: make(chan struct{}, 1),
 	}

@@ -80,6 +80,7 @@ func (s *Store) Replace(req Request, items []*Item, position string) Findings {
 	found := s.compare(req, items, position)
 	s.replace(req, items, Change{Position: position, found: &found})
 	s.detached = false
+	clear(s.reread)
 	return found
 }
 
@@ -190,6 +191,7 @@ func (c Change) deletion(last *Item) Event {
 // unseen, if not nil, is an object that had the name in between.
 func (s *Store) announceChange(old, unseen *Item, c Change, writes []*Claim) {
 	if old != nil && !sameObject(old, c.Item) {
+		delete(s.reread, old.UID)
 		s.announce(c.deletion(old))
 		old = nil
 	}
@@ -203,7 +205,7 @@ func (s *Store) announceChange(old, unseen *Item, c Change, writes []*Claim) {
 		s.Logger().Error(err, "An object is skipped until it is fixed", "object", kube.Name(c.Key))
 	}
 	correction := c.restored() || old != nil && revised(old, c.Item) || c.mayUndo(old) && !old.readsAs(c.Item)
-	if old != nil && s.Form.rereads(old, c.Item) {
+	if old != nil && s.rereads(old, c.Item) {
 		correction, writes = true, nil // it is more than the echo of a write
 	}
 	s.announce(Event{Old: old, New: c.Item, Correction: correction, writes: writes})
