@@ -1,12 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"log"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ctrlgen/ctrlgen/bench/internal/report"
 	"github.com/ctrlgen/ctrlgen/internal/reference"
@@ -62,7 +62,7 @@ func (b *bench) besideUpstream(ctx context.Context, w work, into *report.Report)
 	if err != nil {
 		return err
 	}
-	if err := reference.Compare(withoutKindsConfigurations(turns[1].clients), withoutKindsConfigurations(turns[0].clients)); err != nil {
+	if err := reference.Compare(withoutConfigurations(turns[1].clients), withoutConfigurations(turns[0].clients)); err != nil {
 		return err
 	}
 	time, memory := figures(w.name, turns)
@@ -74,12 +74,10 @@ func (b *bench) besideUpstream(ctx context.Context, w work, into *report.Report)
 	return nil
 }
 
-// withoutKindsConfigurations leaves out the apply configurations of kinds. Upstream is timed without an OpenAPI document,
-// so its own lack the Extract functions.
-func withoutKindsConfigurations(clients map[string][]byte) map[string][]byte {
-	maps.DeleteFunc(clients, func(_ string, content []byte) bool {
-		return bytes.Contains(content, []byte(") IsApplyConfiguration() {}"))
-	})
+// withoutConfigurations leaves out the apply configurations, which the generator's tests compare. Upstream is timed without an
+// OpenAPI document, so its own lack the Extract functions, and ours send an empty list where the type does.
+func withoutConfigurations(clients map[string][]byte) map[string][]byte {
+	maps.DeleteFunc(clients, func(name string, _ []byte) bool { return strings.HasPrefix(name, "applyconfiguration/") })
 	return clients
 }
 
