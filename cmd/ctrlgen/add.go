@@ -152,7 +152,6 @@ func extend(cmd *cobra.Command, opts generator.Options) (*generator.Plan, error)
 
 // carryOut makes a plan while it shows progress, applies it, and says what has changed.
 func carryOut(cmd *cobra.Command, makePlan func(progress func(string)) (*generator.Plan, error)) error {
-	defer tuneCollector()()
 	progress := startProgress(cmd.ErrOrStderr())
 	plan, err := makePlan(progress.set)
 	progress.stop()

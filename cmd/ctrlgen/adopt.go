@@ -25,7 +25,6 @@ in a CRD or a role, and the lines of the Makefile to replace.`,
 		Example: "  ctrlgen adopt --dry-run\n  ctrlgen adopt",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			defer tuneCollector()()
 			progress := startProgress(cmd.ErrOrStderr())
 			adoption, err := generator.Adopt(cmd.Context(), generator.AdoptOptions{Progress: progress.set})
 			progress.stop()

@@ -32,7 +32,6 @@ A run that fails changes nothing.`,
   ctrlgen generate sigs.k8s.io/gateway-api/apis/v1
   ctrlgen generate crds/ --only deepcopy,register`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			defer tuneCollector()()
 			progress := startProgress(cmd.ErrOrStderr())
 			opts.Inputs, opts.Stdin, opts.Progress = args, cmd.InOrStdin(), progress.set
 			plan, err := generator.Generate(cmd.Context(), opts)

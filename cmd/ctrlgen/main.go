@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/ctrlgen/ctrlgen/cmd/ctrlgen/internal/ballast" // fewer garbage collections
 	"github.com/ctrlgen/ctrlgen/generator"
 )
 
