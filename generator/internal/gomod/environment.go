@@ -36,8 +36,11 @@ func Standalone(ctx context.Context, dir string) ([]string, error) {
 // Env returns the environment in which, with [Module.BuildFlags], a go command sees the module as ctrlgen does. A
 // -modfile is left to those flags, because go/packages also runs the go command outside module mode, which refuses it.
 func (m *Module) Env() []string {
-	return slices.Concat(os.Environ(), m.vars, []string{withoutModFile(m.env.GOFLAGS)})
+	return slices.Concat([]string{fewCollections}, os.Environ(), m.vars, []string{withoutModFile(m.env.GOFLAGS)})
 }
+
+// fewCollections saves a tenth of the time of `go list`, whose heap is small. It stands first, so the user's setting wins.
+const fewCollections = "GOGC=400"
 
 // withoutModFile returns a setting of GOFLAGS in which a later flag cancels any -modfile. Removing the flag would not
 // do, since an empty GOFLAGS lets the value of `go env -w` through.

@@ -217,7 +217,7 @@ var progressLines = regexp.MustCompile(`(?m)^go: (downloading|finding) .*\n`)
 func (m *Module) run(ctx context.Context, env []string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir = m.Dir
-	cmd.Env = slices.Concat(cmd.Environ(), m.vars, env)
+	cmd.Env = slices.Concat([]string{fewCollections}, cmd.Environ(), m.vars, env)
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		return nil, errors.New(string(bytes.TrimSpace(progressLines.ReplaceAll(exit.Stderr, nil))))

@@ -180,6 +180,7 @@ func attempt(ctx context.Context, request Request) (*Program, error) {
 	}
 	all := slices.Concat(p.Inputs, p.Referenced)
 	p.parseAll(all)
+	p.parseAll(p.namedByTypes(all))
 	for _, pkg := range all {
 		for _, decl := range pkg.Decls {
 			p.need(decl)

@@ -3,6 +3,7 @@ package load
 import (
 	"go/ast"
 	"go/token"
+	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -104,4 +105,25 @@ func Lines(doc *ast.CommentGroup) []string {
 		return strings.Split(text, "\n")
 	}
 	return nil
+}
+
+// namedByTypes returns the packages that the types of pkgs refer to. Parsed side by side, they are ready sooner than
+// if each waited until a type needs it.
+func (p *Program) namedByTypes(pkgs []*Package) []*Package {
+	named := map[*Package]bool{}
+	for _, pkg := range pkgs {
+		for _, decl := range pkg.Decls {
+			ast.Inspect(decl.Spec, func(n ast.Node) bool {
+				if selector, ok := n.(*ast.SelectorExpr); ok {
+					imported, _ := p.imported(pkg, decl.File.AST, source.FirstName(selector.X))
+					for _, other := range imported {
+						named[other] = true
+					}
+				}
+				_, isFunc := n.(*ast.FuncType)
+				return !isFunc
+			})
+		}
+	}
+	return slices.DeleteFunc(slices.Collect(maps.Keys(named)), func(pkg *Package) bool { return len(pkg.GoFiles) == 0 })
 }
