@@ -54,10 +54,12 @@ type GroupOptions struct {
 // Group is the controllers of one process, and the caches that they share.
 // Declare them all, from one goroutine, and then call Run.
 type Group struct {
+	servingHolder
+	probeHolder
+
 	opts    GroupOptions
 	caches  *mirror.Set
 	events  *events.Sink
-	serving serving.Slot
 	probe   probe.Group
 	started atomic.Bool
 
@@ -71,6 +73,12 @@ type Group struct {
 	handles  map[string]*Handle
 	rejected []*Handle // declared under a name that was taken, or too late
 }
+
+// These let the runtime's other packages at a group. The aliases keep the fields unexported.
+type (
+	servingHolder = serving.Holder
+	probeHolder   = probe.Holder
+)
 
 // NewGroup returns an empty group. A zero QPS in config means no limit.
 func NewGroup(config *rest.Config, opts GroupOptions) (*Group, error) {
@@ -91,14 +99,16 @@ func NewGroup(config *rest.Config, opts GroupOptions) (*Group, error) {
 		}
 	}
 	host, _ := os.Hostname() // there is a fallback
-	return &Group{
+	g := &Group{
 		opts:    opts,
 		caches:  caches,
 		events:  events.NewSink(caches.Client(), cmp.Or(host, "unknown")),
-		serving: serving.Slot{Narrowed: len(caches.Namespaces()) > 0},
 		written: map[schema.GroupResource]bool{},
 		handles: map[string]*Handle{},
-	}, nil
+	}
+	g.probeHolder = probe.Hold(g.describe)
+	serving.Of(g).Narrowed = len(caches.Namespaces()) > 0
+	return g, nil
 }
 
 // Config returns a copy of the group's config, for building clientsets.
@@ -119,9 +129,6 @@ func (g *Group) HTTPClient() *http.Client {
 	client.Transport = noteWrites(client.Transport)
 	return &client
 }
-
-// Serving is how the package webhook hands its server to the package manager. Programs have no use for it.
-func (g *Group) Serving() *serving.Slot { return &g.serving }
 
 // Handle returns the handle of a controller, which may be declared later. If it
 // never is, Run fails. A name that is first asked for after Run has begun gives

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/serving"
 )
 
 // Permission is one thing that the server must allow.
@@ -42,7 +43,7 @@ func (g *Group) Permissions() []Permission {
 // lookupPermissions returns what the webhooks need to look objects up.
 func (g *Group) lookupPermissions() []Permission {
 	var permissions []Permission
-	for _, res := range g.serving.Lookups {
+	for _, res := range serving.Of(g).Lookups {
 		namespaces := g.caches.Namespaces()
 		if !res.Namespaced || len(namespaces) == 0 {
 			namespaces = []string{metav1.NamespaceAll}

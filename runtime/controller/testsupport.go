@@ -14,8 +14,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
 )
 
-// Probe is how the package ctrltest steers a group whose controllers are declared. Programs have no use for it.
-func (g *Group) Probe() *probe.Group {
+// describe is how the package ctrltest steers a group whose controllers are declared.
+func (g *Group) describe() *probe.Group {
 	g.probe.Caches, g.probe.Controllers = g.caches.Caches(), nil
 	for _, h := range g.all() {
 		if h.decl.declared() {

@@ -59,7 +59,7 @@ func declare(t *testing.T, versions ...conversion.Version) serving.Conversion {
 	g, err := controller.NewGroup(&rest.Config{}, controller.GroupOptions{})
 	must(t, err)
 	must(t, conversion.Declare(g, conversion.Spec{Group: "sea.example.com", Kind: "Ship", Resource: "ships", Hub: "v2", StatusSubresource: true, Versions: versions}))
-	return g.Serving().Conversions[0]
+	return serving.Of(g).Conversions[0]
 }
 
 func must(t *testing.T, err error) {

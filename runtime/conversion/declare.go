@@ -12,7 +12,7 @@ import (
 // Declare tells a group how a kind converts. That alone makes ctrltest run the conversion, and a manager runs it after
 // [Serve]. A second call for a kind does nothing.
 func Declare(g *controller.Group, spec Spec) error {
-	slot, crd := g.Serving(), spec.Resource+"."+spec.Group
+	slot, crd := serving.Of(g), spec.Resource+"."+spec.Group
 	if slices.ContainsFunc(slot.Conversions, func(c serving.Conversion) bool { return c.CRD == crd }) {
 		return nil
 	}
@@ -32,7 +32,7 @@ func Declare(g *controller.Group, spec Spec) error {
 // The caches may need a conversion in order to fill, and a Service leads only to replicas that are ready. So /readyz then
 // no longer waits for the caches, the permissions and the lease.
 func Serve(g *controller.Group, name string) error {
-	g.Serving().Converts = true
+	serving.Of(g).Converts = true
 	_, err := webhook.New(g, name)
 	return err
 }

@@ -17,8 +17,8 @@ func Migrate(g *controller.Group, crd string) error {
 	if err != nil {
 		return err
 	}
-	m := &migration.Migrator{Client: client, CRD: crd, Pace: migration.DefaultPace(), Narrowed: g.Serving().Narrowed}
-	slot := g.Serving()
+	m := &migration.Migrator{Client: client, CRD: crd, Pace: migration.DefaultPace(), Narrowed: serving.Of(g).Narrowed}
+	slot := serving.Of(g)
 	slot.LeaderTasks = append(slot.LeaderTasks, serving.Task{Name: "migration of " + crd, Run: m.Run})
 	return nil
 }

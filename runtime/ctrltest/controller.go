@@ -8,6 +8,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/probe"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/serving"
 )
 
 // stopGrace is short, because a test that ends has no use for a reconcile that is blocked.
@@ -29,12 +31,12 @@ func (e *Env) Restart() {
 	e.Stop()
 	e.stopWebhooks()
 	group := e.newGroup()
-	e.server.conversions.add(group.Serving().Conversions)
-	if server := group.Serving().Webhooks; server != nil && len(server.Paths()) > 0 {
+	e.server.conversions.add(serving.Of(group).Conversions)
+	if server := serving.Of(group).Webhooks; server != nil && len(server.Paths()) > 0 {
 		e.serveWebhooks(server)
 	}
 	if e.exploring != nil {
-		e.exploring.Attach(group.Probe())
+		e.exploring.Attach(probe.Of(group))
 	}
 	ctx, cancel := context.WithCancel(klog.NewContext(context.Background(), e.log.logger()))
 	r := &run{cancel: cancel, abort: make(chan struct{}), ended: make(chan struct{})}

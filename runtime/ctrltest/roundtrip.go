@@ -40,7 +40,7 @@ func CheckConversions(t *testing.T, declare func(*controller.Group) error, optio
 	}
 	e.check(err, "declaring the conversions")
 	crds := e.readCRDs()
-	for _, conversion := range group.Serving().Conversions {
+	for _, conversion := range serving.Of(group).Conversions {
 		at := slices.IndexFunc(crds, func(crd *definition) bool { return crd.Name == conversion.CRD })
 		if at < 0 {
 			t.Fatalf("ctrltest: the project has no CRD %s: run ctrlgen generate", conversion.CRD)

@@ -9,6 +9,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/serving"
 )
 
 // Run serves and reconciles until ctx ends, and then shuts down gracefully. It can be called once.
@@ -64,7 +65,7 @@ func (m *Manager) markStarted() (again bool) {
 
 // addDeclared takes up what webhooks and conversions ask of the manager.
 func (m *Manager) addDeclared() {
-	declared := m.group.Serving()
+	declared := serving.Of(m.group)
 	for _, t := range declared.LeaderTasks {
 		m.tasks = append(m.tasks, &task{name: t.Name, run: t.Run, elected: m.electedForCluster, ended: make(chan struct{})})
 	}

@@ -26,7 +26,7 @@ func validateWebhookService(service string) error {
 }
 
 func (m *Manager) servesWebhooks() bool {
-	return m.group.Serving().Webhooks != nil && isOn(m.options.webhookAddress())
+	return serving.Of(m.group).Webhooks != nil && isOn(m.options.webhookAddress())
 }
 
 // serveWebhooks is the server of the webhooks that the group has, if any.
@@ -47,7 +47,7 @@ func (m *Manager) serveWebhooks(ctx context.Context) (stop func(), err error) {
 		return nil, fmt.Errorf("serving webhooks: %w; choose another %s, or 0 for none", err, setting)
 	}
 	m.log.Info("Serving", "what", "webhooks", "address", listener.Addr().String())
-	return m.group.Serving().Webhooks.Start(ctx, serving.Settings{
+	return serving.Of(m.group).Webhooks.Start(ctx, serving.Settings{
 		Listener:  listener,
 		CertDir:   m.options.WebhookCertDir,
 		Namespace: m.options.leaseNamespace(),

@@ -32,7 +32,7 @@ type Server struct{ inner *server }
 // New returns the server of a group, which the group's manager runs. name is that of the MutatingWebhookConfiguration,
 // of the ValidatingWebhookConfiguration, and of the Secret with the certificate. Each call for a group gives the same name.
 func New(g *controller.Group, name string) (*Server, error) {
-	slot := g.Serving()
+	slot := serving.Of(g)
 	if existing, ok := slot.Webhooks.(*server); ok {
 		if existing.name != name {
 			return nil, fmt.Errorf("the webhooks are named %s and %s, but a manager has one name for all", existing.name, name)

@@ -27,3 +27,14 @@ type Controller struct {
 	// Resync queues every object.
 	Resync func()
 }
+
+// Holder is embedded in a group, so that [Of] reaches it and the group exports nothing for that.
+type Holder struct{ describe func() *Group }
+
+// Hold returns a holder for a group that describes itself with a function.
+func Hold(describe func() *Group) Holder { return Holder{describe} }
+
+func (h *Holder) held() *Group { return h.describe() }
+
+// Of describes a group whose controllers are declared.
+func Of(group interface{ held() *Group }) *Group { return group.held() }

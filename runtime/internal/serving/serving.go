@@ -77,3 +77,11 @@ type Settings struct {
 
 // Meter is called when a call begins, and its result when that has been answered.
 type Meter func() (done func(code int, panicked bool))
+
+// Holder is embedded in a group, so that [Of] finds its slot and the group exports nothing for that.
+type Holder struct{ slot Slot }
+
+func (h *Holder) held() *Slot { return &h.slot }
+
+// Of returns the slot of a group.
+func Of(group interface{ held() *Slot }) *Slot { return group.held() }
