@@ -29,26 +29,26 @@ type AdoptOptions struct {
 
 // Adoption is a plan that writes a ctrlgen.yaml and generates, with a report of what it does.
 type Adoption struct {
-	*Plan
+	Plan *Plan
 	// TakenOver are the outputs that ctrlgen writes from now on, and LeftAlone those that it does not, with the reason.
-	TakenOver, LeftAlone []Finding
+	TakenOver, LeftAlone []AdoptionItem
 	// ChangesOfMeaning are those in what is taken over.
-	ChangesOfMeaning []Finding
+	ChangesOfMeaning []AdoptionItem
 	// ScriptEdits are for the user to make.
 	ScriptEdits []ScriptEdit
 }
 
-// Finding says something about a file or a folder.
-type Finding struct {
+// AdoptionItem is a line of the report, about a file or a folder.
+type AdoptionItem struct {
 	// Path is relative to the project's root, with forward slashes.
-	Path, What string
-	Details    []string
+	Path, Message string
+	Details       []string
 }
 
 // ScriptEdit is a command in a Makefile or another script that ctrlgen does the work of.
 type ScriptEdit struct {
-	// File is relative to the project's root, with forward slashes.
-	File string
+	// Path is relative to the project's root, with forward slashes.
+	Path string
 	Line int
 	// Old is the command, in one line. New are the commands to put in its place.
 	Old string
@@ -277,7 +277,7 @@ func tryAdoption(ctx context.Context, opts Options, found *adopt.Findings) (_ *P
 func nothingToAdopt(left []adopt.Item) error {
 	message := "found no output of controller-gen or code-generator that ctrlgen can take over"
 	for _, item := range left {
-		message += fmt.Sprintf("\n\t%s: %s", item.Path, item.What)
+		message += fmt.Sprintf("\n\t%s: %s", item.Path, item.Message)
 		for _, detail := range item.Details {
 			message += "\n\t\t" + detail
 		}
@@ -312,7 +312,7 @@ func reversed(changes []plan.Change) []plan.Change {
 // describe fills in the report. It adds what only the plan shows: files that come or go, and methods that go.
 func (a *Adoption) describe(found *adopt.Findings, changes []plan.Change) {
 	outcome := found.Outcome()
-	a.TakenOver, a.LeftAlone, a.ChangesOfMeaning = findingsOf(outcome.Taken), findingsOf(outcome.Left), findingsOf(outcome.Changes)
+	a.TakenOver, a.LeftAlone, a.ChangesOfMeaning = adoptionItems(outcome.Taken), adoptionItems(outcome.Left), adoptionItems(outcome.Changes)
 	a.ScriptEdits = nil
 	for _, edit := range found.Edits() {
 		a.ScriptEdits = append(a.ScriptEdits, ScriptEdit(edit))
@@ -329,17 +329,17 @@ func (a *Adoption) describe(found *adopt.Findings, changes []plan.Change) {
 			what = "this file is removed"
 		}
 		if what != "" {
-			a.ChangesOfMeaning = append(a.ChangesOfMeaning, Finding{Path: change.Path, What: what})
+			a.ChangesOfMeaning = append(a.ChangesOfMeaning, AdoptionItem{Path: change.Path, Message: what})
 		}
 	}
 	everywhere := func(string) bool { return true }
 	butDeepCopies := func(name string) bool { return path.Base(name) != project.DeepCopyFile } // they only follow the types
 	lost, gained := withoutVariablesTurnedFunctions(lostExports(changes, everywhere), lostExports(reversed(changes), butDeepCopies))
 	if len(gained) > 0 {
-		a.ChangesOfMeaning = append(a.ChangesOfMeaning, Finding{Path: ".", What: "generated declarations that are new", Details: firstFew(gained)})
+		a.ChangesOfMeaning = append(a.ChangesOfMeaning, AdoptionItem{Path: ".", Message: "generated declarations that are new", Details: firstFew(gained)})
 	}
 	if len(lost) > 0 {
-		a.ChangesOfMeaning = append(a.ChangesOfMeaning, Finding{Path: ".", What: "generated declarations that go", Details: lost})
+		a.ChangesOfMeaning = append(a.ChangesOfMeaning, AdoptionItem{Path: ".", Message: "generated declarations that go", Details: lost})
 	}
 }
 
@@ -365,10 +365,10 @@ func firstFew(lines []string) []string {
 	return append(lines[:shown:shown], fmt.Sprintf("and %d more", len(lines)-shown))
 }
 
-func findingsOf(items []adopt.Item) []Finding {
-	var findings []Finding
+func adoptionItems(items []adopt.Item) []AdoptionItem {
+	var public []AdoptionItem
 	for _, item := range items {
-		findings = append(findings, Finding(item))
+		public = append(public, AdoptionItem(item))
 	}
-	return findings
+	return public
 }

@@ -140,14 +140,14 @@ func compare(
 		plan.RefuseLosses(proj.Paths, files, changes, diags)
 	}
 	return &Plan{
-		Root:      proj.Root,
-		Manager:   managerDir(ws, files),
-		CRDs:      crdPaths(proj, files, in.types.InputFiles),
-		NextSteps: slices.Concat(rendered.NextSteps, supplied.NextSteps),
-		Wiring:    rendered.Wiring,
-		Notes:     rendered.Notes,
-		Stale:     rendered.Stale,
-		changes:   changes,
+		Root:              proj.Root,
+		Manager:           managerDir(ws, files),
+		CRDs:              crdPaths(proj, files, in.types.InputFiles),
+		NextSteps:         slices.Concat(rendered.NextSteps, supplied.NextSteps),
+		SetupInstructions: rendered.Wiring,
+		Notes:             rendered.Notes,
+		StaleCRDs:         rendered.Stale,
+		changes:           changes,
 	}, diags.Err()
 }
 

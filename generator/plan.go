@@ -18,14 +18,14 @@ type Plan struct {
 	Warnings []Diagnostic
 	// NextSteps say what the user must do after Apply before the project builds. Mostly there are none.
 	NextSteps []string
-	// Wiring is the lines, with where they go, that a program of the user's needs so that it runs the controllers that are
+	// SetupInstructions are the lines, with where they go, that a program of the user's needs so that it runs the controllers that are
 	// new in this plan. It is empty if the program needs none.
-	Wiring string
-	// Notes list the grants that a role gains and loses, where the run takes over a file that ctrlgen did not write.
+	SetupInstructions string
+	// Notes are remarks for the user, such as the grants that a role gains and loses when its file is taken over.
 	Notes []string
-	// Stale are the files, relative to Root, with a generated copy of a CRD that is out of date, and that Apply does not
+	// StaleCRDs are the files, relative to Root, with a generated copy of a CRD that is out of date, and that Apply does not
 	// write. The project is not up to date while there are any.
-	Stale []string
+	StaleCRDs []string
 
 	changes []plan.Change
 	origin  origin

@@ -79,7 +79,7 @@ KIND is a kind of the project (Widget, or shop/v1.Widget), a built-in one
 				return err
 			}
 			steps := [][2]string{{"go test ./...", "after putting your logic in Reconcile"}}
-			if plan.Manager != "" && plan.Wiring == "" {
+			if plan.Manager != "" && plan.SetupInstructions == "" {
 				steps = append(steps, [2]string{"ctrlgen dev", "to run it on a local API server"})
 			}
 			sayNext(cmd, steps...)

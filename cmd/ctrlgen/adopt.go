@@ -31,7 +31,7 @@ in a CRD or a role, and the lines of the Makefile to replace.`,
 			if err != nil {
 				return err
 			}
-			for _, warning := range adoption.Warnings {
+			for _, warning := range adoption.Plan.Warnings {
 				fmt.Fprintln(cmd.ErrOrStderr(), warning)
 			}
 			if dryRun {
@@ -39,7 +39,7 @@ in a CRD or a role, and the lines of the Makefile to replace.`,
 				showSettings(cmd.OutOrStdout(), adoption)
 				return nil
 			}
-			if err := adoption.Apply(); err != nil {
+			if err := adoption.Plan.Apply(); err != nil {
 				return err
 			}
 			report(cmd.OutOrStdout(), adoption)
@@ -61,7 +61,7 @@ func report(w io.Writer, adoption *generator.Adoption) {
 	}
 	fmt.Fprintln(w, "Lines to replace:")
 	for _, edit := range adoption.ScriptEdits {
-		fmt.Fprintf(w, "  %s:%d\n    - %s\n", edit.File, edit.Line, edit.Old)
+		fmt.Fprintf(w, "  %s:%d\n    - %s\n", edit.Path, edit.Line, edit.Old)
 		for _, command := range edit.New {
 			fmt.Fprintf(w, "    + %s\n", command)
 		}
@@ -71,15 +71,15 @@ func report(w io.Writer, adoption *generator.Adoption) {
 	}
 }
 
-func list(w io.Writer, title string, findings []generator.Finding) {
-	if len(findings) == 0 {
+func list(w io.Writer, title string, items []generator.AdoptionItem) {
+	if len(items) == 0 {
 		fmt.Fprintf(w, "%s: none\n\n", title)
 		return
 	}
 	fmt.Fprintf(w, "%s:\n", title)
-	for _, finding := range findings {
-		fmt.Fprintf(w, "  %s: %s\n", finding.Path, finding.What)
-		for _, detail := range finding.Details {
+	for _, item := range items {
+		fmt.Fprintf(w, "  %s: %s\n", item.Path, item.Message)
+		for _, detail := range item.Details {
 			fmt.Fprintf(w, "    %s\n", detail)
 		}
 	}
@@ -87,7 +87,7 @@ func list(w io.Writer, title string, findings []generator.Finding) {
 }
 
 func showSettings(w io.Writer, adoption *generator.Adoption) {
-	for _, change := range adoption.Changes() {
+	for _, change := range adoption.Plan.Changes() {
 		if change.Path != "ctrlgen.yaml" {
 			continue
 		}

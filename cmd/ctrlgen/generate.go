@@ -68,8 +68,8 @@ A run that fails changes nothing.`,
 }
 
 func showDifference(w io.Writer, plan *generator.Plan) error {
-	if len(plan.Changes()) == 0 && len(plan.Stale) > 0 {
-		return fmt.Errorf("%w: %s", errStaleCopy, strings.Join(plan.Stale, ", "))
+	if len(plan.Changes()) == 0 && len(plan.StaleCRDs) > 0 {
+		return fmt.Errorf("%w: %s", errStaleCopy, strings.Join(plan.StaleCRDs, ", "))
 	}
 	if len(plan.Changes()) == 0 {
 		return nil
@@ -110,8 +110,8 @@ func summarize(w io.Writer, plan *generator.Plan) {
 	for _, step := range plan.NextSteps {
 		fmt.Fprintln(w, "next,", step)
 	}
-	if plan.Wiring != "" {
-		fmt.Fprint(w, "\n", plan.Wiring)
+	if plan.SetupInstructions != "" {
+		fmt.Fprint(w, "\n", plan.SetupInstructions)
 	}
 }
 

@@ -30,8 +30,8 @@ type Repository struct {
 
 // Item is a file or a folder, and what there is to say about it.
 type Item struct {
-	Path, What string
-	Details    []string
+	Path, Message string
+	Details       []string
 }
 
 // Outcome says what becomes of one sort of output.

@@ -54,7 +54,7 @@ func findClients(repo Repository) clientFindings {
 		several = several || len(dirs) > 1
 		for _, dir := range dirs {
 			f.dirs[o.name] = dir
-			f.Taken = append(f.Taken, Item{Path: dir, What: o.what})
+			f.Taken = append(f.Taken, Item{Path: dir, Message: o.what})
 		}
 	}
 	if several {
@@ -85,7 +85,7 @@ func (o clientOutput) find(proj *project.Project) []string {
 // leave gives up all four, for each is built on the others.
 func (f *clientFindings) leave(why string, details []string) {
 	for i, item := range f.Taken {
-		item.What += ": " + why
+		item.Message += ": " + why
 		if i == len(f.Taken)-1 {
 			item.Details = details
 		}

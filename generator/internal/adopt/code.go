@@ -30,13 +30,13 @@ func findCode(repo Repository, s scripts, used []string) codeFindings {
 		case repo.Faulty[file.Dir()] != nil:
 			continue
 		case !slices.Contains(apiDirs, file.Dir()):
-			f.Left = append(f.Left, Item{Path: file.Path, What: "no marker in its package asks for it"})
+			f.Left = append(f.Left, Item{Path: file.Path, Message: "no marker in its package asks for it"})
 		case file.IsDeepCopy():
 			f.deepCopies = true
-			f.Taken = append(f.Taken, Item{Path: file.Path, What: "deep copies"})
+			f.Taken = append(f.Taken, Item{Path: file.Path, Message: "deep copies"})
 		default:
 			f.registers = true
-			f.Taken = append(f.Taken, Item{Path: file.Path, What: "registration"})
+			f.Taken = append(f.Taken, Item{Path: file.Path, Message: "registration"})
 		}
 		used = append(used, file.Dir())
 	}
@@ -45,17 +45,17 @@ func findCode(repo Repository, s scripts, used []string) codeFindings {
 		case len(pkg.Decls) == 0: // it yields nothing yet
 			used = append(used, dir)
 		case !slices.Contains(used, dir) && pkg.AsksForDeepCopies():
-			f.Left = append(f.Left, Item{Path: dir, What: "it has API markers, but nothing was generated from them"})
+			f.Left = append(f.Left, Item{Path: dir, Message: "it has API markers, but nothing was generated from them"})
 		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(repo.Faulty)) {
-		f.Left = append(f.Left, Item{Path: dir, What: "ctrlgen cannot generate for this package", Details: repo.Faulty[dir]})
+		f.Left = append(f.Left, Item{Path: dir, Message: "ctrlgen cannot generate for this package", Details: repo.Faulty[dir]})
 	}
 	unused := without(apiDirs, used)
 	f.inputs = patterns(without(apiDirs, unused), unused)
 	for _, module := range repo.Project.OtherModules {
 		if hasMarkers(repo.Source.Reader, module) {
-			f.Left = append(f.Left, Item{Path: module.Dir, What: "a module that this one does not build with: run `ctrlgen adopt` there"})
+			f.Left = append(f.Left, Item{Path: module.Dir, Message: "a module that this one does not build with: run `ctrlgen adopt` there"})
 		}
 	}
 	f.header = findHeader(repo, s)

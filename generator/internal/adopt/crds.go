@@ -24,9 +24,8 @@ type crdFindings struct {
 	// outputs are those that are taken over. withheld are those that a generator writes, and that are not.
 	outputs, withheld []project.Definition
 	// dir is the folder with the most of them.
-	dir        string
-	settings   crdSettings
-	leaveAlone []string
+	dir      string
+	settings crdSettings
 	// packages are the folders of the API packages that have a CRD.
 	packages []string
 }
@@ -77,7 +76,7 @@ func findCRDs(repo Repository, s scripts, validate bool) crdFindings {
 		}
 		if len(faults) > 0 || previews[c.GroupKind] == nil {
 			f.withheld = append(f.withheld, c.Definition)
-			f.Left = append(f.Left, Item{Path: c.Path, What: "the CRD of " + c.Kind + ": ctrlgen reports faults", Details: faults})
+			f.Left = append(f.Left, Item{Path: c.Path, Message: "the CRD of " + c.Kind + ": ctrlgen reports faults", Details: faults})
 			continue
 		}
 		f.judge(c, previews[c.GroupKind], s)
@@ -90,7 +89,7 @@ func findCRDs(repo Repository, s scripts, validate bool) crdFindings {
 	f.listRespelt(candidates, previews)
 	f.listOthers(repo)
 	if len(absent) > 0 {
-		item := Item{Path: ".", What: "these kinds have no CRD here, and get none: " + strings.Join(distinct(absent), ", ")}
+		item := Item{Path: ".", Message: "these kinds have no CRD here, and get none: " + strings.Join(distinct(absent), ", ")}
 		if _, err := project.ImportPathOf(filepath.Dir(repo.Project.ModuleDir)); err == nil && len(f.packages) == 0 {
 			item.Details = []string{"if their CRDs are in the module above this one, adopt that module instead"}
 		}
@@ -255,7 +254,7 @@ func (f *crdFindings) judge(c candidate, generated *crddiff.CRD, s scripts) {
 	default:
 		f.outputs = append(f.outputs, c.Definition)
 		if len(changes) > 0 {
-			f.Changes = append(f.Changes, Item{Path: c.Path, What: "the CRD of " + c.Kind, Details: changes})
+			f.Changes = append(f.Changes, Item{Path: c.Path, Message: "the CRD of " + c.Kind, Details: changes})
 		}
 	}
 }
@@ -268,7 +267,7 @@ func (f *crdFindings) listRespelt(candidates []candidate, generated previews) {
 		}
 		if paths := crddiff.Respelt(c.old, generated[c.GroupKind]); len(paths) > 0 {
 			what := "the CRD of " + c.Kind + ": these one-of rules are spelt anew, and take the same objects"
-			f.Taken = append(f.Taken, Item{Path: c.Path, What: what, Details: paths})
+			f.Taken = append(f.Taken, Item{Path: c.Path, Message: what, Details: paths})
 		}
 	}
 }
@@ -281,7 +280,7 @@ func isDoubtful(d crddiff.Difference) bool {
 
 func (f *crdFindings) withhold(d project.Definition, why string, changes []string) {
 	f.withheld = append(f.withheld, d)
-	item := Item{Path: d.Path, What: "the CRD of " + d.Kind + ": " + why}
+	item := Item{Path: d.Path, Message: "the CRD of " + d.Kind + ": " + why}
 	for _, change := range changes {
 		item.Details = append(item.Details, "if it were generated, "+change)
 	}

@@ -12,7 +12,7 @@ import (
 
 // Edit is a command of a script that ctrlgen does the work of.
 type Edit struct {
-	File string
+	Path string
 	Line int
 	// Old is the command, in one line. New are the commands to put in its place.
 	Old string
@@ -43,7 +43,7 @@ func (f *Findings) Edits() []Edit {
 		editors = slices.DeleteFunc(editors, func(c command) bool { return slices.Contains(needed, c) })
 	}
 	for _, c := range f.scripts.commands {
-		edit := Edit{File: c.file, Line: c.line, Old: c.written}
+		edit := Edit{Path: c.file, Line: c.line, Old: c.written}
 		i := slices.IndexFunc(f.scripts.runs, func(r run) bool { return r.command == c })
 		switch {
 		case i >= 0:

@@ -37,7 +37,7 @@ func (f *crdFindings) place(proj *project.Project, resources []*model.Resource) 
 	}
 	places := slices.Sorted(maps.Keys(kindsAt))
 	for _, at := range places {
-		f.Taken = append(f.Taken, Item{Path: at, What: count(len(kindsAt[at]), "CRD")})
+		f.Taken = append(f.Taken, Item{Path: at, Message: count(len(kindsAt[at]), "CRD")})
 		if !config.IsYAML(at) && len(kindsAt[at]) > len(kindsAt[f.dir]) {
 			f.dir = at
 		}
@@ -109,7 +109,7 @@ func (f *crdFindings) listOthers(repo Repository) {
 		files[key] = append(files[key], d.Path)
 	}
 	for _, d := range f.withheld {
-		f.leaveAlone = append(f.leaveAlone, d.Path)
+		f.settings.LeaveAlone = append(f.settings.LeaveAlone, d.Path)
 	}
 	var items []Item
 	for key, names := range files {
@@ -123,15 +123,15 @@ func (f *crdFindings) listOthers(repo Repository) {
 			what += ", or those of a package that is left alone"
 		}
 		for _, name := range names {
-			items = append(items, Item{Path: name, What: what})
+			items = append(items, Item{Path: name, Message: what})
 		}
 		if key.why != isForeign {
-			f.leaveAlone = append(f.leaveAlone, names...)
+			f.settings.LeaveAlone = append(f.settings.LeaveAlone, names...)
 		}
 	}
-	slices.SortFunc(items, func(a, b Item) int { return slices.Compare([]string{a.Path, a.What}, []string{b.Path, b.What}) })
+	slices.SortFunc(items, func(a, b Item) int { return slices.Compare([]string{a.Path, a.Message}, []string{b.Path, b.Message}) })
 	f.Left = append(f.Left, items...)
-	f.leaveAlone = distinct(f.leaveAlone)
+	f.settings.LeaveAlone = distinct(f.settings.LeaveAlone)
 }
 
 // whyNoOutput returns "" for a CRD that is an output, or that has been reported.

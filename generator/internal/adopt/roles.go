@@ -61,7 +61,7 @@ func findRoles(repo Repository, s scripts) roleFindings {
 		unfed = without(unfed, f.dirsOf(role))
 	}
 	for _, dir := range unfed {
-		f.Left = append(f.Left, Item{Path: dir, What: "its RBAC markers feed no role that is taken over"})
+		f.Left = append(f.Left, Item{Path: dir, Message: "its RBAC markers feed no role that is taken over"})
 	}
 	f.skip = len(f.settings) == 0 && (f.skip || len(repo.Permissions) > 0)
 	return f.roleFindings
@@ -159,16 +159,16 @@ func (f *roleFinder) judge(file roleFile, role roleSettings) bool {
 	left := Item{Path: file.path}
 	switch {
 	case !file.plain:
-		left.What, changes = "it holds more than markers can give, so it is taken to be kept by hand", nil
+		left.Message, changes = "it holds more than markers can give, so it is taken to be kept by hand", nil
 	case patched && len(changes) > 0:
-		left.What = fmt.Sprintf("%s:%d patches it afterwards", patcher.file, patcher.line)
+		left.Message = fmt.Sprintf("%s:%d patches it afterwards", patcher.file, patcher.line)
 	case len(deploy.Beyond(file.roles, generated)) > 0:
-		left.What = "it has grants that no marker gives, so it is either edited or stale"
+		left.Message = "it has grants that no marker gives, so it is either edited or stale"
 	default:
 		f.settings = append(f.settings, role)
-		f.Taken = append(f.Taken, Item{Path: file.path, What: "the role " + role.Name})
+		f.Taken = append(f.Taken, Item{Path: file.path, Message: "the role " + role.Name})
 		if len(changes) > 0 {
-			f.Changes = append(f.Changes, Item{Path: file.path, What: "the role " + role.Name, Details: changes})
+			f.Changes = append(f.Changes, Item{Path: file.path, Message: "the role " + role.Name, Details: changes})
 		}
 		return true
 	}
@@ -258,7 +258,7 @@ func texts(values []string) []config.Text {
 func (f *Findings) LeaveRoles(why string, details []string) {
 	left := slices.Clone(f.roles.Left)
 	for _, item := range f.roles.Taken {
-		left = append(left, Item{Path: item.Path, What: item.What + ": " + why, Details: details})
+		left = append(left, Item{Path: item.Path, Message: item.Message + ": " + why, Details: details})
 		details = nil
 	}
 	f.roles = roleFindings{Outcome: Outcome{Left: left}, skip: true}

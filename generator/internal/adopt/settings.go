@@ -25,7 +25,6 @@ type settings struct {
 	CRD            crdSettings       `yaml:"crd,omitempty"`
 	Roles          []roleSettings    `yaml:"roles,omitempty"`
 	Webhooks       []webhookSettings `yaml:"webhookManifests,omitempty"`
-	LeaveAlone     []string          `yaml:"leaveAlone,omitempty"`
 	UnknownMarkers string            `yaml:"unknownMarkers,omitempty"`
 }
 
@@ -43,6 +42,7 @@ type crdSettings struct {
 	Compatible           []string        `yaml:"compatible,omitempty,flow"`
 	Places               []placeSettings `yaml:"places,omitempty"`
 	Skip                 []string        `yaml:"skip,omitempty"`
+	LeaveAlone           []string        `yaml:"leaveAlone,omitempty"`
 }
 
 type placeSettings struct {
@@ -68,7 +68,6 @@ func explanations() map[string]string {
 		"modules":        "Nested modules that are part of this project.",
 		"skip":           "Outputs that the project does without, or that another tool writes.",
 		"roles":          "The roles that +kubebuilder:rbac markers feed. The first is the manager's.",
-		"leaveAlone":     "CRDs that ctrlgen neither writes nor checks.",
 		"unknownMarkers": "Some markers are misspelt. Remove this line once the warnings are fixed.",
 	}
 }
@@ -93,7 +92,7 @@ func (f *Findings) Config() ([]byte, error) {
 	s.skipUnless(len(f.crds.outputs) > 0, "crd")
 	s.skipUnless(!f.roles.skip, "rbac")
 	if len(f.crds.outputs) > 0 {
-		s.CRD, s.LeaveAlone = f.crds.settings, f.crds.leaveAlone
+		s.CRD = f.crds.settings
 		s.CRD.Skip = f.amongInputs(s.CRD.Skip)
 	}
 	if f.crds.dir != "" {

@@ -69,18 +69,18 @@ func (f *webhookFindings) judge(repo Repository, s scripts, set webhookSettings)
 	left := Item{Path: set.File}
 	switch patcher, patched := s.patcher(set.File); {
 	case diags.Failed():
-		left.What = "ctrlgen reports faults in the webhook markers"
+		left.Message = "ctrlgen reports faults in the webhook markers"
 	case readable && sameWebhooks(held, marked):
 		f.settings = append(f.settings, set)
-		f.Taken = append(f.Taken, Item{Path: set.File, What: count(len(held.Mutating.Webhooks)+len(held.Validating.Webhooks), "webhook")})
+		f.Taken = append(f.Taken, Item{Path: set.File, Message: count(len(held.Mutating.Webhooks)+len(held.Validating.Webhooks), "webhook")})
 		if order != mutatingOrder(marked) {
-			f.Changes = append(f.Changes, Item{Path: set.File, What: "the mutating webhooks run in the order of their names, as with today's controller-gen"})
+			f.Changes = append(f.Changes, Item{Path: set.File, Message: "the mutating webhooks run in the order of their names, as with today's controller-gen"})
 		}
 		return true
 	case patched:
-		left.What = fmt.Sprintf("%s:%d patches it afterwards", patcher.file, patcher.line)
+		left.Message = fmt.Sprintf("%s:%d patches it afterwards", patcher.file, patcher.line)
 	default:
-		left.What = "it is not what the webhook markers give, so it is either edited or stale"
+		left.Message = "it is not what the webhook markers give, so it is either edited or stale"
 	}
 	f.Left = append(f.Left, left)
 	return false

@@ -114,7 +114,7 @@ func (b *builder) staleCopies(def definition, outputs []project.Definition, know
 		pos := diag.Position{Filename: b.proj.Abs(other.Path), Line: other.Line, Column: 1}
 		b.diags.Warnf(pos, "this copy of the CRD of %s is stale, and ctrlgen does not write it: %s", other.Kind, how).
 			Fix("bring it up to date, or in %s name %s under crd.places to have it written,\n"+
-				"or name it under leaveAlone to have it passed over", config.FileName, b.placesToName(def))
+				"or name it under crd.leaveAlone to have it passed over", config.FileName, b.placesToName(def))
 	}
 	return files
 }

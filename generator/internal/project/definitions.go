@@ -182,7 +182,7 @@ func (p *Project) readDefinitions() []Definition {
 
 // LeavesAlone reports whether ctrlgen.yaml says that the CRDs in a file are neither written nor checked.
 func (p *Project) LeavesAlone(name string) bool {
-	return slices.ContainsFunc(p.Config.LeaveAlone, func(set config.Text) bool {
+	return slices.ContainsFunc(p.Config.CRD.LeaveAlone, func(set config.Text) bool {
 		pattern := path.Clean(set.Value)
 		matches, _ := path.Match(pattern, name) // a name that is no pattern still stands for itself
 		return matches || Within(name, pattern)

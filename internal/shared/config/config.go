@@ -36,8 +36,6 @@ type Config struct {
 	IgnoreWarnings []IgnoredWarning `yaml:"ignoreWarnings"`
 	// Modules are the folders of nested modules that are part of the project.
 	Modules []Text `yaml:"modules"`
-	// LeaveAlone names files and folders whose CRDs are neither written nor checked.
-	LeaveAlone []Text `yaml:"leaveAlone"`
 	// Roles are the files of generated roles. The first is the manager's.
 	Roles []Role `yaml:"roles"`
 	// RBAC tunes the generated roles.

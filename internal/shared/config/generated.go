@@ -20,6 +20,8 @@ type CRD struct {
 	Skip []Text `yaml:"skip"`
 	// Places are for the CRDs that do not go into the CRD folder.
 	Places []Place `yaml:"places"`
+	// LeaveAlone names files and folders whose CRDs are neither written nor checked.
+	LeaveAlone []Text `yaml:"leaveAlone"`
 }
 
 // The values of crd.descriptions.
