@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	_ "embed"
+	"strconv"
 	"strings"
 	"text/template"
 
@@ -12,10 +13,10 @@ import (
 //go:embed chart.svg.tmpl
 var chartTemplate string
 
-// A panel is a heading and the reports under it.
+// A panel is a heading and the sections of the page under it.
 type panel struct {
-	title   string
-	reports []report.Report
+	title    string
+	sections []string
 }
 
 // row is a heading if it has no label.
@@ -27,40 +28,42 @@ type row struct {
 	Shortfall string
 }
 
-// draw shows each figure as a share of its peer's, which puts all units on one scale.
-func draw(panels []panel) ([]byte, error) {
-	const (
-		rowHeight = 24
-		peerWidth = 320
-		// A longer bar would leave the picture. Its label still tells the truth.
-		longest = 1.25
-	)
+const (
+	rowHeight = 24
+	peerWidth = 320
+	// A longer bar would leave the picture. Its label still tells the truth.
+	longest = 1.25
+)
+
+// barOf returns the bar for a row of a table, and false if that has no ratio.
+func barOf(cells map[string]string) (row, bool) {
+	mean, _, _ := strings.Cut(cells["ratio"], " ")
+	share, err := strconv.ParseFloat(mean, 64)
+	bar := row{Text: cells[""], Label: report.Format(100*share, "%"), Width: peerWidth * min(share, longest)}
+	if _, verdict, _ := strings.Cut(cells["target"], ": "); verdict != "met" {
+		bar.Shortfall = strings.ToLower(verdict)
+	}
+	return bar, err == nil
+}
+
+// draw shows each figure of the page as a share of its peer's, which puts all units on one scale.
+func draw(from page, panels []panel) ([]byte, error) {
 	var rows []row
 	y := rowHeight
 	for _, p := range panels {
 		y += rowHeight * 3 / 2
 		rows = append(rows, row{Y: y, Text: p.title})
-		for _, r := range p.reports {
-			for _, f := range r.Figures {
-				if f.Peer == nil || *f.Peer == 0 {
-					continue
+		for _, section := range p.sections {
+			table, err := from.table(section)
+			if err != nil {
+				return nil, err
+			}
+			for _, cells := range table {
+				if bar, ok := barOf(cells); ok {
+					y += rowHeight
+					bar.Y = y
+					rows = append(rows, bar)
 				}
-				y += rowHeight
-				share := f.Ours / *f.Peer
-				if f.Ratio != nil {
-					share = f.Ratio.Mean
-				}
-				shortfall := ""
-				if f.Target != "" && !f.Met {
-					shortfall = strings.ToLower(f.Verdict())
-				}
-				rows = append(rows, row{
-					Y:         y,
-					Text:      f.Work,
-					Label:     report.Format(100*share, "%"),
-					Width:     peerWidth * min(share, longest),
-					Shortfall: shortfall,
-				})
 			}
 		}
 	}

@@ -1,14 +1,16 @@
 // Command chart puts the benchmarks' saved figures into docs/performance.md, and draws its chart. Run it in bench/.
+// A part that has no saved figures keeps its table.
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
+	"slices"
 
 	"github.com/ctrlgen/ctrlgen/bench/internal/report"
 )
@@ -25,41 +27,18 @@ func main() {
 
 func run(results, docs string) error {
 	name := filepath.Join(docs, "performance.md")
-	page, err := os.ReadFile(name)
+	content, err := os.ReadFile(name)
 	if err != nil {
 		return err
 	}
-	reports := map[string]report.Report{}
-	var machine string
-	parts := []string{
-		"generator", "release", "growth", "build", "test", "dev",
-		"converge", "explaining", "scale", "backlog", "settled", "split", "memory", "operating", "webhook",
-	}
-	for _, name := range parts {
-		r, err := report.Load(results, name)
-		if err != nil {
-			return fmt.Errorf("%w: `make bench` measures every part", err)
-		}
-		if machine != "" && r.Machine != machine {
-			return fmt.Errorf("the figures come from %q and from %q: `make bench` measures every part", machine, r.Machine)
-		}
-		reports[name], machine = r, r.Machine
-		page, err = fill(page, name, markdown(r.Table()))
-		if err != nil {
-			return err
-		}
-	}
-	page, err = fill(page, "machine", "Measured on "+machine+".\n")
-	if err != nil {
+	p := page(content)
+	if err := publish(&p, results); err != nil {
 		return err
 	}
-	svg, err := draw([]panel{
-		{"The generator, against upstream's tools", []report.Report{reports["generator"]}},
-		{
-			"The runtime, against controller-runtime, tuned",
-			[]report.Report{reports["converge"], reports["backlog"], reports["settled"], reports["memory"], reports["operating"], reports["build"]},
-		},
-		{"The runtime, against itself on a tenth of the objects", []report.Report{reports["scale"]}},
+	svg, err := draw(p, []panel{
+		{"The generator, against upstream's tools", []string{"generator"}},
+		{"The runtime, against controller-runtime, tuned", []string{"converge", "backlog", "settled", "memory", "operating", "build"}},
+		{"The runtime, against itself on a tenth of the objects", []string{"scale"}},
 	})
 	if err != nil {
 		return err
@@ -67,27 +46,36 @@ func run(results, docs string) error {
 	if err := os.WriteFile(filepath.Join(docs, "performance.svg"), svg, 0o666); err != nil {
 		return err
 	}
-	return os.WriteFile(name, page, 0o666)
+	return os.WriteFile(name, []byte(p), 0o666)
 }
 
-// fill replaces what stands between a section's two comments.
-func fill(page []byte, section, text string) ([]byte, error) {
-	const end = "<!-- end -->"
-	begin := "<!-- bench: " + section + " -->\n"
-	between := regexp.MustCompile("(?s)" + begin + ".*?" + end)
-	if !between.Match(page) {
-		return nil, fmt.Errorf("performance.md has no place for these figures: add the lines\n%s%s", begin, end)
+// publish fills in the tables. It fails if the page would then hold the figures of two machines.
+func publish(p *page, results string) error {
+	_, earlierMachine, _, err := p.split("machine")
+	if err != nil {
+		return err
 	}
-	return between.ReplaceAllLiteral(page, []byte(begin+text+end)), nil
-}
-
-func markdown(rows [][]string) string {
-	var table strings.Builder
-	for i, row := range rows {
-		fmt.Fprintf(&table, "| %s |\n", strings.Join(row, " | "))
-		if i == 0 {
-			fmt.Fprintf(&table, "%s|\n", strings.Repeat("|---", len(row)))
+	parts := []string{
+		"generator", "release", "growth", "build", "test", "dev",
+		"converge", "explaining", "scale", "backlog", "settled", "split", "memory", "operating", "webhook",
+	}
+	var machines []string
+	for _, name := range parts {
+		r, err := report.Load(results, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			machines = append(machines, earlierMachine)
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		machines = append(machines, "Measured on "+r.Machine+".\n")
+		if err := p.fill(name, markdown(r.Table())); err != nil {
+			return err
 		}
 	}
-	return table.String()
+	if machines = slices.Compact(machines); len(machines) > 1 {
+		return fmt.Errorf("the figures would be of two machines, %q and %q: `make bench` measures every part", machines[0], machines[1])
+	}
+	return p.fill("machine", machines[0])
 }
