@@ -34,25 +34,13 @@ const roundsOnAServer = 4
 
 func (b *bench) settled(ctx context.Context, into *report.Report) error {
 	var runs [2][]upkeep
-	sides := [2]side{{name: "ctrlgen-stack", dir: "bench/shop/cmd/stack"}, tuned().with("--stack")}
-	for first := 0; first < b.runs; first += roundsOnAServer {
-		err := b.withStack(ctx, sides[0], func(ours *stack) error {
-			return b.withStack(ctx, sides[1], func(peer *stack) error {
-				for round := first; round < min(first+roundsOnAServer, b.runs); round++ {
-					for _, i := range report.Turns(round, 2) {
-						cost, err := [2]*stack{ours, peer}[i].restartAndChange(ctx)
-						if err != nil {
-							return fmt.Errorf("%s: %w", sides[i].name, err)
-						}
-						log.Printf("%s: %+.2f", sides[i].name, cost)
-						runs[i] = append(runs[i], cost)
-					}
-				}
-				return nil
-			})
-		})
+	for done := 0; done < b.runs; done += roundsOnAServer {
+		costs, err := b.onNewServers(ctx, min(roundsOnAServer, b.runs-done))
 		if err != nil {
 			return err
+		}
+		for i := range runs {
+			runs[i] = append(runs[i], costs[i]...)
 		}
 	}
 	figure := func(work, unit string, field func(upkeep) float64) report.Figure {
@@ -67,6 +55,26 @@ func (b *bench) settled(ctx context.Context, into *report.Report) error {
 	into.Add(figure("a change of every spec, time", "s", func(u upkeep) float64 { return u.changeSeconds }).AtMost(1))
 	into.Add(figure("the same, CPU time", "s", func(u upkeep) float64 { return u.changeCPU }).AtMost(0.7))
 	return nil
+}
+
+// onNewServers gives each side a server, and has them take turns.
+func (b *bench) onNewServers(ctx context.Context, rounds int) (costs [2][]upkeep, err error) {
+	err = b.withStack(ctx, side{name: "ctrlgen-stack", dir: "bench/shop/cmd/stack"}, func(ours *stack) error {
+		return b.withStack(ctx, tuned().with("--stack"), func(peer *stack) (err error) {
+			costs, err = report.TakeTurns(rounds, func(i int) (upkeep, error) { return [2]*stack{ours, peer}[i].turn(ctx) })
+			return err
+		})
+	})
+	return costs, err
+}
+
+func (s *stack) turn(ctx context.Context) (upkeep, error) {
+	cost, err := s.restartAndChange(ctx)
+	if err != nil {
+		return cost, fmt.Errorf("%s: %w", s.side.name, err)
+	}
+	log.Printf("%s: %+.2f", s.side.name, cost)
+	return cost, nil
 }
 
 // withStack calls fn once a side has converged, and stopped.

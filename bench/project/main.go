@@ -41,7 +41,8 @@ func main() {
 	log.SetFlags(0)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := b.run(ctx, *release, *only, *out)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -119,16 +120,12 @@ func runIn(dir string, cmd *exec.Cmd) error {
 }
 
 // takeTurns returns the seconds that measure gives for each turn of the sides 0 and 1.
-func takeTurns(rounds int, measure func(side int) (float64, error)) (seconds [2][]float64, err error) {
-	for round := range rounds {
-		for _, side := range report.Turns(round, 2) {
-			took, err := measure(side)
-			if err != nil {
-				return seconds, err
-			}
+func takeTurns(rounds int, measure func(side int) (float64, error)) ([2][]float64, error) {
+	return report.TakeTurns(rounds, func(side int) (float64, error) {
+		took, err := measure(side)
+		if err == nil {
 			log.Printf("%s: %.2f s", [2]string{"ctrlgen", "the other side"}[side], took)
-			seconds[side] = append(seconds[side], took)
 		}
-	}
-	return seconds, nil
+		return took, err
+	})
 }

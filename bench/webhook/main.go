@@ -49,16 +49,16 @@ func run(ctx context.Context, pairs, calls int, out string) error {
 
 	r := report.Report{Name: "webhook", Peer: "controller-runtime"}
 	for _, w := range works() {
-		var turns [2][]turn
-		for round := range pairs {
-			for _, i := range report.Turns(round, 2) {
-				side := [2]*server{ours, peer}[i]
-				t, err := side.measure(w, calls)
-				if err != nil {
-					return fmt.Errorf("%s, %s: %w", side.name, w.name, err)
-				}
-				turns[i] = append(turns[i], t)
+		turns, err := report.TakeTurns(pairs, func(i int) (turn, error) {
+			side := [2]*server{ours, peer}[i]
+			t, err := side.measure(w, calls)
+			if err != nil {
+				return t, fmt.Errorf("%s, %s: %w", side.name, w.name, err)
 			}
+			return t, nil
+		})
+		if err != nil {
+			return err
 		}
 		r.Add(compare(w.name+", latency", turns, func(t turn) float64 { return t.latency }))
 		r.Add(compare(w.name+", CPU", turns, func(t turn) float64 { return t.cpu }))

@@ -60,3 +60,17 @@ func Turns(round, sides int) []int {
 	}
 	return order
 }
+
+// TakeTurns measures each of two sides once in every round, and returns the results of each.
+func TakeTurns[T any](rounds int, measure func(side int) (T, error)) (results [2][]T, err error) {
+	for round := range rounds {
+		for _, side := range Turns(round, 2) {
+			result, err := measure(side)
+			if err != nil {
+				return results, err
+			}
+			results[side] = append(results[side], result)
+		}
+	}
+	return results, nil
+}
