@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -26,12 +26,17 @@ type Call struct {
 	DryRun                       bool
 }
 
-// CallOf reads a request to the API server, which may be served below any path.
+// apiRoot finds where the server's own path begins. A built-in group has versions such as v1, and any other has a dot.
+var apiRoot = regexp.MustCompile(`/api/v1/|/apis/[^/]+/v\d|/apis/[^/]+\.`)
+
+// CallOf reads a request to the API server, which may be served below a prefix.
 func CallOf(r *http.Request) Call {
 	call := Call{Verb: strings.ToLower(r.Method), DryRun: r.URL.Query().Has("dryRun")}
-	parts := strings.Split(r.URL.Path, "/")
-	root := slices.IndexFunc(parts, func(part string) bool { return part == "api" || part == "apis" })
-	target, ok := ParsePath(strings.Join(parts[max(root, 0):], "/"))
+	root := apiRoot.FindStringIndex(r.URL.Path)
+	if root == nil {
+		return call
+	}
+	target, ok := ParsePath(r.URL.Path[root[0]:])
 	if !ok {
 		return call
 	}

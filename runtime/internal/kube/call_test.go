@@ -24,6 +24,9 @@ func TestCallOf(t *testing.T) {
 		"PATCH /clusters/c/apis/apps/v1/namespaces/n/deployments/d/scale": {
 			Verb: "patch", Group: "apps", Resource: "deployments", Subresource: "scale", Key: Key{Namespace: "n", Name: "d"},
 		},
+
+		"GET /api/endpoints/1/kubernetes/api/v1/pods": {Verb: "list", Resource: "pods"},
+		"GET /apis/kubernetes/apis/a.io/beta/widgets": {Verb: "list", Group: "a.io", Resource: "widgets"},
 	} {
 		method, target, _ := strings.Cut(request, " ")
 		if got := CallOf(httptest.NewRequest(method, target, nil)); got != want {

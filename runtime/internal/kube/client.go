@@ -80,7 +80,8 @@ func (c *Client) request(method string, res Resource, namespace string) *rest.Re
 func newRequest(client *rest.RESTClient, method string, res Resource, namespace string) *rest.Request {
 	return client.Verb(method).AbsPath(res.root(), res.Version).
 		NamespaceIfScoped(namespace, res.Namespaced && (namespace != "" || method != http.MethodGet)).
-		Resource(res.Resource).SetHeader("Accept", res.accept(false))
+		Resource(res.Resource).SetHeader("Accept", res.accept(false)).
+		Param("pretty", "false") // The server indents for a user agent such as curl-operator, which would change the digests.
 }
 
 func (c *Client) named(method string, res Resource, key Key) *rest.Request {
@@ -139,8 +140,7 @@ func (c *Client) Get(ctx context.Context, res Resource, key Key) (*Object, error
 
 // GetJSON is Get with a reply that has Object.Status.
 func (c *Client) GetJSON(ctx context.Context, res Resource, key Key) (*Object, error) {
-	req := c.named(http.MethodGet, res, key).SetHeader("Accept", runtime.ContentTypeJSON)
-	body, err := sendFor(ctx, "get", res.GroupResource(), key, req)
+	body, err := c.GetRaw(ctx, res, key)
 	return decode(res, body, err)
 }
 

@@ -37,5 +37,21 @@ func TestARequestThatIsNeverAnsweredEnds(t *testing.T) {
 		if _, err = client.Watch(ctx, res, Scope{}, ""); err == nil || time.Since(start) != replyTimeout {
 			t.Errorf("a watch ended after %v with %v, want an error after %v", time.Since(start), err, replyTimeout)
 		}
+		start = time.Now()
+		if _, err = client.WatchOne(ctx, res, Key{Name: "a"}); err == nil || time.Since(start) != replyTimeout {
+			t.Errorf("a watch of one ended after %v with %v, want an error after %v", time.Since(start), err, replyTimeout)
+		}
 	})
+}
+
+func TestRequestsAskForCompactJSON(t *testing.T) {
+	client, err := NewClient(&rest.Config{Host: "http://127.0.0.1", Transport: silence{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, req := range []*rest.Request{client.named(http.MethodPatch, CRDs(), Key{Name: "a"}), collection(client.rest, CRDs(), Scope{})} {
+		if req.URL().Query().Get("pretty") != "false" {
+			t.Errorf("%s leaves it to the user agent", req.URL())
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/rest"
 )
 
@@ -21,6 +22,11 @@ type Scope struct {
 	Namespace string
 	Labels    string
 	Fields    string
+}
+
+// ScopeOf returns the scope that has one object.
+func ScopeOf(key Key) Scope {
+	return Scope{Namespace: key.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
 }
 
 func collection(client *rest.RESTClient, res Resource, scope Scope) *rest.Request {

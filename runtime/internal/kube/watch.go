@@ -35,22 +35,31 @@ type Stream struct {
 
 // Watch streams the changes after version.
 func (c *Client) Watch(ctx context.Context, res Resource, scope Scope, version string) (*Stream, error) {
-	return openStream(ctx, res, collection(c.watches, res, scope).Param("resourceVersion", version))
+	return openStream(ctx, res, c.withBookmarks(res, scope).Param("resourceVersion", version))
+}
+
+// WatchOne streams the present state of one object, if it exists, and then its changes, with no bookmarks. Unlike
+// StreamList, it works on a server that has no streaming lists.
+func (c *Client) WatchOne(ctx context.Context, res Resource, key Key) (*Stream, error) {
+	return openStream(ctx, res, collection(c.watches, res, ScopeOf(key)))
 }
 
 // StreamList streams every object of a consistent snapshot, then a bookmark for
 // which Raw.EndsInitialEvents is true, and then the changes.
 func (c *Client) StreamList(ctx context.Context, res Resource, scope Scope) (*Stream, error) {
-	req := collection(c.watches, res, scope).Param("sendInitialEvents", "true").
+	req := c.withBookmarks(res, scope).Param("sendInitialEvents", "true").
 		Param("resourceVersionMatch", string(metav1.ResourceVersionMatchNotOlderThan))
 	return openStream(ctx, res, req)
+}
+
+func (c *Client) withBookmarks(res Resource, scope Scope) *rest.Request {
+	return collection(c.watches, res, scope).Param("allowWatchBookmarks", "true")
 }
 
 func openStream(ctx context.Context, res Resource, req *rest.Request) (*Stream, error) {
 	// Watches end at scattered times, so that they do not all return at once.
 	timeout := 5*time.Minute + rand.N(5*time.Minute)
-	req.Param("watch", "true").Param("allowWatchBookmarks", "true").
-		Param("timeoutSeconds", strconv.Itoa(int(timeout.Seconds())))
+	req.Param("watch", "true").Param("timeoutSeconds", strconv.Itoa(int(timeout.Seconds())))
 	ctx, cancel := context.WithTimeout(ctx, timeout+30*time.Second)
 	unanswered := time.AfterFunc(replyTimeout, cancel)
 	body, err := req.Stream(ctx)
