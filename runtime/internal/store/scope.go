@@ -67,8 +67,7 @@ func (s Scope) Only(key kube.Key) kube.Scope {
 	only := s.Scope
 	only.Namespace = key.Namespace
 	if _, named := s.fields.RequiresExactMatch("metadata.name"); !named {
-		byName := fields.OneTermEqualSelector("metadata.name", key.Name).String()
-		only.Fields = strings.TrimPrefix(only.Fields+","+byName, ",")
+		only.Fields = strings.TrimPrefix(only.Fields+","+kube.ScopeOf(key).Fields, ",")
 	}
 	return only
 }

@@ -37,8 +37,8 @@ type Store struct {
 	subscribers []func(Event)
 	ahead       map[kube.Key]*ahead
 	claims      map[kube.Key][]*Claim
-	// reread holds the generation at which rereads was true of an object, since the last list.
-	reread map[types.UID]int64
+	// revisedAt holds the generation at which noteRevisedSpec was true of an object, since the last list.
+	revisedAt map[types.UID]int64
 	// detached is set from Detach to the next list. Objects may exist meanwhile, unreported.
 	detached bool
 }
@@ -52,8 +52,8 @@ func New(form Form, scope Scope) *Store {
 		Table:  Table{items: map[kube.Key]*Item{}},
 		ahead:  map[kube.Key]*ahead{},
 		claims: map[kube.Key][]*Claim{},
-		reread: map[types.UID]int64{},
 
+		revisedAt: map[types.UID]int64{},
 		contested: make(chan struct{}, 1),
 	}
 	s.SetLogger(klog.Background())
@@ -149,7 +149,7 @@ func (s *Store) InStep(live map[kube.Key]kube.Identity) bool {
 	return len(s.Table.items) == len(live)
 }
 
-// Pending returns the number of keys that are being written or are ahead of the watch.
+// Pending returns the number of keys that are being written or are ahead of the watch. It is for tests.
 func (s *Store) Pending() int {
 	s.order.Lock()
 	defer s.order.Unlock()

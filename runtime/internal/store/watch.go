@@ -78,9 +78,10 @@ func (s *Store) Replace(req Request, items []*Item, position string) Findings {
 	s.order.Lock()
 	defer s.order.Unlock()
 	found := s.compare(req, items, position)
+	clear(s.revisedAt) // A list cannot loop, so the limit does not hold for it, nor does it count toward that.
 	s.replace(req, items, Change{Position: position, found: &found})
+	clear(s.revisedAt)
 	s.detached = false
-	clear(s.reread)
 	return found
 }
 
@@ -113,10 +114,6 @@ func (s *Store) compare(req Request, items []*Item, position string) (found Find
 		}
 	}
 	return found
-}
-
-func revised(old, next *Item) bool {
-	return old.Identity == next.Identity && next.Version != "" && !old.readsAs(next)
 }
 
 // replace applies a change like the given one to every key. The caller holds order.
@@ -191,21 +188,24 @@ func (c Change) deletion(last *Item) Event {
 // unseen, if not nil, is an object that had the name in between.
 func (s *Store) announceChange(old, unseen *Item, c Change, writes []*Claim) {
 	if old != nil && !sameObject(old, c.Item) {
-		delete(s.reread, old.UID)
+		delete(s.revisedAt, old.UID)
 		s.announce(c.deletion(old))
 		old = nil
 	}
 	if unseen != nil {
 		s.announce(c.deletion(unseen))
 	}
-	if c.Item == nil || old != nil && old.Version == c.Item.Version && old.readsAs(c.Item) {
+	if c.Item == nil {
+		return
+	}
+	if old != nil && old.Version == c.Item.Version && old.readsAs(c.Item) {
 		return
 	}
 	if err := c.Item.Err(); err != nil {
 		s.Logger().Error(err, "An object is skipped until it is fixed", "object", kube.Name(c.Key))
 	}
-	correction := c.restored() || old != nil && revised(old, c.Item) || c.mayUndo(old) && !old.readsAs(c.Item)
-	if old != nil && s.rereads(old, c.Item) {
+	correction := c.restored() || c.mayUndo(old) && !old.readsAs(c.Item)
+	if old != nil && (revised(old, c.Item) || s.noteRevisedSpec(old, c.Item)) {
 		correction, writes = true, nil // it is more than the echo of a write
 	}
 	s.announce(Event{Old: old, New: c.Item, Correction: correction, writes: writes})
