@@ -25,6 +25,8 @@ type Metrics struct {
 	queues     queueMetrics
 	requests   requestMetrics
 	leading    *prometheus.GaugeVec
+	// leases gathers leading alone. It is nil unless the metrics are shared.
+	leases *prometheus.Registry
 }
 
 // New returns metrics in a registry of their own.

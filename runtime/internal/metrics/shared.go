@@ -22,17 +22,17 @@ func Share(host prometheus.Registerer) (*Metrics, error) {
 		reconciles: newReconcileMetrics(f),
 		queues:     newQueueMetrics(f),
 		leading:    newLeading(f),
+		leases:     prometheus.NewRegistry(),
 	}
+	m.leases.MustRegister(m.leading)
 	// While it is empty it describes nothing, and so the host takes whatever it collects later.
 	f.errs = append(f.errs, host.Register(m.Registry))
 	return m, errors.Join(f.errs...)
 }
 
-// LeasesHeld returns how many leases the process holds, as its gauge says.
+// LeasesHeld returns how many leases the process holds, as its gauge says. The metrics must be shared.
 func (m *Metrics) LeasesHeld() int {
-	only := prometheus.NewRegistry()
-	only.MustRegister(m.leading)
-	families, _ := only.Gather() // a vector of gauges cannot fail
+	families, _ := m.leases.Gather() // a vector of gauges cannot fail
 	held := 0
 	for _, family := range families {
 		for _, series := range family.GetMetric() {
