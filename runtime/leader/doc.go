@@ -6,7 +6,7 @@
 // deleted or given away. The holder renews it until told to stop, so a graceful
 // shutdown can finish first. And it links no API group but coordination.k8s.io.
 //
-// An elector needs the verbs get, watch, create and update on leases. [Elector.Holders] also needs list.
+// An elector needs the verbs get, watch, create and update on leases.
 //
 // Clocks need not agree, but must run at about the same rate. A lease is not a
 // fence: a process that is suspended for longer than the lease learns of its loss

@@ -43,8 +43,8 @@ type Options struct {
 	// renews about seven times in that span, and gives up after two thirds of it.
 	// Default: 15 seconds.
 	Duration time.Duration
-	// Note follows the elector's identity after a space, for other candidates to read. Default: none.
-	Note string
+	// IdentitySuffix follows the elector's identity after a space, for other candidates to read. Default: none.
+	IdentitySuffix string
 
 	_ [0]func() // not comparable, so that a later field can be of any type
 }
@@ -80,36 +80,13 @@ func New(cfg *rest.Config, o Options) (*Elector, error) {
 	key := kube.Key{Namespace: o.Namespace, Name: o.Name}
 	return &Elector{
 		leases:   leases{client: client, key: key, timeout: min(duration/3, maxRequestTime)},
-		identity: strings.TrimSpace(host + "_" + rand.String(12) + " " + o.Note),
+		identity: strings.TrimSpace(host + "_" + rand.String(12) + " " + o.IdentitySuffix),
 		duration: duration,
 	}, nil
 }
 
 // Identity is the unique name under which the elector holds the Lease.
 func (e *Elector) Identity() string { return e.identity }
-
-// Holder asks the server whose identity the Lease has. That is empty if it was released, or does not exist.
-// A holder that has died stays in it until another takes over.
-func (e *Elector) Holder(ctx context.Context) (string, error) {
-	lease, err := e.leases.get(ctx)
-	if err != nil {
-		return "", err
-	}
-	return holderOf(lease), nil
-}
-
-// Holders asks the server for the holder's identity of each Lease in the namespace that has one, by name. It needs
-// the verb list.
-func (e *Elector) Holders(ctx context.Context) (map[string]string, error) {
-	all, err := e.leases.list(ctx)
-	holders := map[string]string{}
-	for _, lease := range all {
-		if holder := holderOf(lease); holder != "" {
-			holders[lease.Name] = holder
-		}
-	}
-	return holders, err
-}
 
 // Err says why the server refuses to let the elector compete, such as a missing
 // permission or namespace. It is nil otherwise, also while the server is unreachable.

@@ -2,14 +2,12 @@ package leader
 
 import (
 	"context"
-	"errors"
 	"reflect"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
@@ -49,22 +47,6 @@ func (l leases) get(ctx context.Context) (*coordinationv1.Lease, error) {
 	return lease, err
 }
 
-// list returns every Lease of its namespace.
-func (l leases) list(ctx context.Context) ([]*coordinationv1.Lease, error) {
-	ctx, cancel := context.WithTimeout(ctx, l.timeout)
-	defer cancel()
-	var all []*coordinationv1.Lease
-	var decodeErr error
-	_, err := l.client.List(ctx, leaseResource, kube.Scope{Namespace: l.key.Namespace}, 0, func(raw kube.Raw) {
-		lease, err := asLease(raw.Decode(leaseResource), nil)
-		all, decodeErr = append(all, lease), errors.Join(decodeErr, err)
-	})
-	if err := errors.Join(err, decodeErr); err != nil {
-		return nil, err
-	}
-	return all, nil
-}
-
 // put creates or updates, and fails if the Lease has changed since it was read.
 func (l leases) put(ctx context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
 	ctx, cancel := context.WithTimeout(ctx, l.timeout)
@@ -87,8 +69,7 @@ func (l leases) watch(ctx context.Context, each func(*coordinationv1.Lease)) err
 
 // watchAfter is watch for the states after a version.
 func (l leases) watchAfter(ctx context.Context, version string, each func(*coordinationv1.Lease)) error {
-	scope := kube.Scope{Namespace: l.key.Namespace, Fields: fields.OneTermEqualSelector("metadata.name", l.key.Name).String()}
-	stream, err := l.client.Watch(ctx, leaseResource, scope, version)
+	stream, err := l.client.Watch(ctx, leaseResource, kube.ScopeOf(l.key), version)
 	if err != nil {
 		return err
 	}

@@ -170,7 +170,7 @@ func (m *Manager) denied(ctx context.Context, permissions []controller.Permissio
 	reviews.SetLimit(8)
 	for i, p := range permissions {
 		reviews.Go(func() (err error) {
-			allowed[i], err = m.reviewer.Allowed(ctx, m.accessFor(p))
+			allowed[i], err = m.unthrottled.Allowed(ctx, m.accessFor(p))
 			return err
 		})
 	}

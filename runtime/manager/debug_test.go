@@ -4,6 +4,7 @@ package manager_test
 
 import (
 	"encoding/json"
+	"flag"
 	"net/http"
 	"strings"
 	"testing"
@@ -24,6 +25,16 @@ func TestTheDebugAddressMustBeOnLoopback(t *testing.T) {
 		if valid != (err == nil) || err != nil && !strings.Contains(err.Error(), "--debug-bind-address") {
 			t.Errorf("%q: %v", address, err)
 		}
+	}
+}
+
+// `ctrlgen dev` may be of another release than the manager, so the name never changes.
+func TestTheEnvironmentSetsTheDebugAddress(t *testing.T) {
+	t.Setenv("CTRLGEN_DEBUG_BIND_ADDRESS", "127.0.0.1:0")
+	var o manager.Options
+	o.BindFlags(flag.NewFlagSet("", flag.ContinueOnError))
+	if o.DebugAddress != "127.0.0.1:0" {
+		t.Errorf("the address is %q", o.DebugAddress)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
@@ -23,19 +25,29 @@ type lease struct {
 	name string
 }
 
-// addLease returns a lease of the manager's, whose refusal fails /readyz.
-func (m *Manager) addLease(name, note string) (*lease, error) {
-	elector, err := m.newElector(name, note)
+func (m *Manager) newLease(name, identitySuffix string) (*lease, error) {
+	elector, err := leader.New(m.leaseConfig, leader.Options{
+		Namespace:      m.options.leaseNamespace(),
+		Name:           name,
+		Duration:       m.options.LeaseDuration,
+		IdentitySuffix: identitySuffix,
+	})
 	if err != nil {
 		return nil, err
 	}
-	m.AddReadyCheck("lease", func(context.Context) error { return elector.Err() })
 	return &lease{Elector: elector, name: name}, nil
 }
 
-func (m *Manager) newElector(name, note string) (*leader.Elector, error) {
-	o := m.options
-	return leader.New(m.leaseConfig, leader.Options{Namespace: o.leaseNamespace(), Name: name, Duration: o.LeaseDuration, Note: note})
+// leaseRefusal says why the server refuses this replica a lease that it needs.
+func (m *Manager) leaseRefusal() error {
+	if m.setLease == nil || await.Closed(m.electedForCluster) {
+		return m.mainLease.Err()
+	}
+	errs := []error{m.mainLease.Err(), m.setLease.Err()}
+	if obstacle := m.setObstacle.Load(); obstacle != nil && apierrors.IsForbidden(*obstacle) {
+		errs = append(errs, *obstacle)
+	}
+	return errors.Join(errs...)
 }
 
 // An election is this replica's bid for its leases.
@@ -60,7 +72,7 @@ func (m *Manager) startElection(ctx context.Context, synced <-chan struct{}) *el
 		}
 		e.mainTerm = m.win(ctx, m.mainLease)
 		if m.setLease == nil {
-			m.outlastRivals(ctx)
+			m.awaitRivals(ctx)
 		}
 		if ctx.Err() == nil {
 			close(m.electedForCluster)
@@ -90,8 +102,7 @@ func (m *Manager) win(ctx context.Context, l *lease) *leader.Term {
 	leading.Set(1)
 	context.AfterFunc(term.Context(), func() {
 		if cause := context.Cause(term.Context()); errors.Is(cause, leader.ErrLost) {
-			m.abort(cause)
-			m.log.Error(cause, "Cancelling all work")
+			m.abortAndLog(cause)
 		}
 		leading.Set(0)
 	})

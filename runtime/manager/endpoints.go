@@ -29,7 +29,7 @@ func (m *Manager) Handler() http.Handler {
 func (m *Manager) routeMetrics(mux *http.ServeMux) {
 	handler := m.metrics.Handler(m.log)
 	if m.options.MetricsSecure {
-		handler = authorize.Handler(m.reviewer, m.log, handler)
+		handler = authorize.Handler(m.unthrottled, m.log, handler)
 	}
 	mux.Handle("/metrics", handler)
 }

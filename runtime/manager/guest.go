@@ -58,7 +58,7 @@ func (g *guest) lead(ctx context.Context) error {
 	close(m.elected)
 	for !await.Within(leasePeriod, g.ended, nil) {
 		if g.hasLostLease(leases) {
-			g.abort(leader.ErrLost)
+			m.abortAndLog(leader.ErrLost)
 		}
 	}
 	if _, stuck := compat.AsType[*ctrl.StuckError](g.err); stuck {
@@ -97,21 +97,14 @@ func (g *guest) hasLostLease(atElection int) bool {
 	return held < atElection && (held == 0 || await.Closed(g.stopping))
 }
 
-// outlast waits until the host stops its caches. If the manager is still running then, the host has stopped waiting for
-// it, and another replica may soon lead.
-func (g *guest) outlast(ctx context.Context) error {
+// abortWithHost waits until the host stops its caches. If the manager is still running then, the host has stopped waiting
+// for it, and another replica may soon lead.
+func (g *guest) abortWithHost(ctx context.Context) error {
 	<-ctx.Done()
 	if !await.Closed(g.ended) {
-		g.abort(errHostGaveUp)
+		g.manager.abortAndLog(errHostGaveUp)
 	}
 	return nil
-}
-
-func (g *guest) abort(cause error) {
-	if m := g.manager; m.aborted.Err() == nil {
-		m.abort(cause)
-		m.log.Error(cause, "Cancelling all work")
-	}
 }
 
 // count keeps track of the running reconciles.

@@ -71,7 +71,7 @@ func Join[Runnable, Cache any, Checker ~func(*http.Request) error](
 	for _, part := range []any{
 		runnable{start: g.run},
 		runnable{start: g.lead, leaderOnly: true},
-		cacheRunnable[Cache]{runnable{start: g.outlast}, host.GetCache()},
+		cacheRunnable[Cache]{runnable{start: g.abortWithHost}, host.GetCache()},
 	} {
 		added, ok := part.(Runnable)
 		if !ok {

@@ -55,7 +55,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	return errors.Join(context.Cause(m.aborted), err)
 }
 
-// markStarted closes the manager to new tasks and servers, and reports whether it was closed before.
+// markStarted closes the manager to new tasks, and reports whether it was closed before.
 func (m *Manager) markStarted() (again bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

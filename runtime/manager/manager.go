@@ -32,13 +32,15 @@ type Manager struct {
 	metrics *metrics.Metrics
 	// mainLease is nil without leader election of its own, and setLease also without chosen namespaces.
 	mainLease, setLease *lease
-	// leaseRefusal is why this replica does not have the lease of its set.
-	leaseRefusal atomic.Pointer[error]
-	leaseConfig  *rest.Config
-	joined       bool // It runs inside controller-runtime's manager, which elects it.
+	// setObstacle is why this replica cannot compete for the lease of its set.
+	setObstacle atomic.Pointer[error]
+	leaseConfig *rest.Config
+	joined      bool // It runs inside controller-runtime's manager, which elects it.
 
-	reviewer *kube.Client // sends the access reviews
-	access   accessReview
+	unthrottled *kube.Client // sends the reviews, and asks who holds the leases
+	access      accessReview
+
+	servers []server
 
 	readiness, liveness checks
 
@@ -49,7 +51,6 @@ type Manager struct {
 	abort   context.CancelCauseFunc
 
 	mu      sync.Mutex
-	servers []server
 	tasks   []*task
 	started bool
 }
@@ -94,19 +95,12 @@ func newManager(cfg *rest.Config, o Options, measures *metrics.Metrics) (*Manage
 	if err != nil {
 		return nil, err
 	}
-	m.reviewer, err = kube.NewUnthrottledClient(cfg)
+	m.unthrottled, err = kube.NewUnthrottledClient(cfg)
 	if err != nil {
 		return nil, err
 	}
-	m.addServer(m.serveEndpoints)
-	m.addServer(m.serveWebhooks)
-	m.AddHealthCheck("workers", func(context.Context) error { return m.group.Healthy() })
-	m.AddReadyCheck("caches", func(context.Context) error { return m.group.Ready() })
-	m.AddReadyCheck("permissions", func(context.Context) error { return m.access.errIn(o.namespaces()) })
-	if len(o.namespaces()) > 1 {
-		m.AddReadyCheck("namespaces", func(context.Context) error { return errors.Join(m.group.NamespacesReady(), m.access.errIn(nil)) })
-		m.readiness.setAside("namespaces")
-	}
+	m.servers = []server{m.serveEndpoints, m.serveWebhooks}
+	m.addChecks()
 	if o.LeaderElect {
 		if err := m.addLeases(cfg); err != nil {
 			return nil, err
@@ -138,3 +132,11 @@ func (m *Manager) awaitsElection() bool { return m.mainLease != nil || m.joined 
 // Abort shuts down without a grace period: it cancels every running reconcile and task,
 // and Run returns within about a second.
 func (m *Manager) Abort() { m.abort(ErrAborted) }
+
+// abortAndLog is Abort for a cause that nobody has asked for.
+func (m *Manager) abortAndLog(cause error) {
+	if m.aborted.Err() == nil {
+		m.abort(cause)
+		m.log.Error(cause, "Cancelling all work")
+	}
+}

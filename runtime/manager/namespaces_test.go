@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ctrlgen/ctrlgen/internal/faultproxy"
 	"github.com/ctrlgen/ctrlgen/internal/sample"
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
@@ -34,6 +35,17 @@ func (w *world) elsewhere() *world {
 // only replaces the namespace that a replica starts with.
 func only(namespaces ...string) []string {
 	return []string{"--leader-elect", endlessLease, "--namespace=", "--namespace=" + strings.Join(namespaces, ",")}
+}
+
+// hold takes a lease as the leader of some namespaces does.
+func (w *world) hold(name, namespaces string, duration time.Duration) *leader.Term {
+	o := leader.Options{Namespace: w.namespace, Name: name, IdentitySuffix: "namespaces=" + namespaces, Duration: duration}
+	elector, err := leader.New(w.cluster.Config(), o)
+	must(w.t, err)
+	term, err := elector.Acquire(w.t.Context())
+	must(w.t, err)
+	w.t.Cleanup(term.Abandon)
+	return term
 }
 
 func TestTheNamespaceFlagTakesAList(t *testing.T) {
@@ -146,24 +158,15 @@ func TestG12ASetWaitsForAnyOtherThatHasOneOfItsNamespaces(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := newWorld(t)
-			hold := func(name, namespaces string, duration time.Duration) *leader.Term {
-				o := leader.Options{Namespace: w.namespace, Name: name, Note: "namespaces=" + namespaces, Duration: duration}
-				elector, err := leader.New(w.cluster.Config(), o)
-				must(t, err)
-				term, err := elector.Acquire(t.Context())
-				must(t, err)
-				t.Cleanup(term.Abandon)
-				return term
-			}
 			if c.main != "" {
-				hold(lease, c.main, time.Hour)
+				w.hold(lease, c.main, time.Hour)
 			}
-			hold(lease+".other-project", "b", time.Hour)
+			w.hold(lease+".other-project", "b", time.Hour)
 			duration := time.Hour
 			if c.rivalDies {
 				duration = 5 * time.Second
 			}
-			rival := hold(lease+"."+c.rival[:1], c.rival, duration)
+			rival := w.hold(lease+"."+c.rival[:1], c.rival, duration)
 
 			r := w.start("a", only(c.ours)...)
 			r.waitForLog("Waiting for a replica that reconciles some of these namespaces", "namespaces="+c.rival)
@@ -187,16 +190,21 @@ func TestASecondSetThatCannotListLeasesIsNotReady(t *testing.T) {
 	must(t, err)
 	must(t, a.cluster.Grant(t.Context(), a.namespace, "", testcluster.Rule(sample.Group, "*", "*"), testcluster.Rule("", "configmaps", "*"),
 		testcluster.Rule("coordination.k8s.io", "leases", "get", "watch", "create", "update")))
-	first := a.startAs(user, "first", only(a.namespace)...)
+	// An authorizing proxy has words of its own for the refusal.
+	gateway := a.cluster.Proxy(t, user)
+	refusal := faultproxy.Fault{Status: http.StatusForbidden, Body: "forbidden by the gateway"}
+	rule := gateway.Inject(faultproxy.Match{Verb: "list", Resource: "leases"}, refusal)
+	first := a.startBehind(gateway, "first", only(a.namespace)...)
 	first.waitForLog("Controller started")
 	if strings.Contains(first.log(), "forbidden") {
 		t.Errorf("a set that is alone complains:\n%s", first.log())
 	}
-	second, third := a.startAs(user, "second", only(b.namespace)...), a.startAs(user, "third", only(b.namespace)...)
+	second, third := a.startAs(user, "second", only(b.namespace)...), a.startBehind(gateway, "third", only(b.namespace)...)
 	second.waitForReply("probes", "/readyz/lease", http.StatusInternalServerError, "cannot list")
-	third.waitForReply("probes", "/readyz/lease", http.StatusInternalServerError, "cannot list")
+	third.waitForReply("probes", "/readyz/lease", http.StatusInternalServerError, refusal.Body)
 
 	// One of them leads, and the standby is ready too.
+	rule.Remove()
 	must(t, a.cluster.Grant(t.Context(), a.namespace, "", testcluster.Rule("coordination.k8s.io", "leases", "list")))
 	testcluster.Eventually(t, func() error {
 		if !strings.Contains(second.log()+third.log(), "Controller started") {
@@ -206,6 +214,26 @@ func TestASecondSetThatCannotListLeasesIsNotReady(t *testing.T) {
 	})
 	second.waitUntilReady()
 	third.waitUntilReady()
+}
+
+func TestASetThatMayNotUseItsOwnLeaseWorksOnceItHasTheMainOne(t *testing.T) {
+	w := newWorld(t)
+	user, err := w.cluster.User(t.Context(), w.namespace)
+	must(t, err)
+	mainOnly := testcluster.Rule("coordination.k8s.io", "leases", "get", "watch", "update")
+	mainOnly.ResourceNames = []string{lease}
+	must(t, w.cluster.Grant(t.Context(), w.namespace, w.namespace, testcluster.Rule(sample.Group, "*", "*"),
+		testcluster.Rule("", "configmaps", "*"), testcluster.Rule("coordination.k8s.io", "leases", "list", "create"), mainOnly))
+	other := w.hold(lease, "other", time.Hour)
+	r := w.startAs(user, "a", only(w.namespace)...)
+	r.waitForReply("probes", "/readyz/lease", http.StatusInternalServerError, lease+"."+w.namespace, "cannot get")
+
+	must(t, other.Release(t.Context()))
+	r.waitForLog("Controller started")
+	r.waitUntilReady()
+	if _, checks := r.get("probes", "/readyz?verbose"); strings.Count(checks, "lease") != 1 {
+		t.Errorf("the checks are:\n%s", checks)
+	}
 }
 
 // embedBare runs a manager that has only the controllers that setup declares.

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"regexp"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -18,6 +16,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/defaults"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/mirror"
 )
 
@@ -138,14 +137,11 @@ func (o Options) validate() error {
 }
 
 func (o Options) name() string {
-	name := o.Name
-	if info, ok := debug.ReadBuildInfo(); ok && name == "" && info.Main.Path != "" {
-		name = path.Base(regexp.MustCompile(`/v\d+$`).ReplaceAllString(info.Main.Path, ""))
-	}
+	name := cmp.Or(o.Name, defaults.Name())
 	if validation.IsDNS1123Subdomain(name) != nil {
 		name = strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(name), "-"), "-")
 	}
-	return cmp.Or(name, "manager")
+	return cmp.Or(name, defaults.FallbackName)
 }
 
 // namespaces returns the chosen ones, sorted. There are none for all.

@@ -29,6 +29,21 @@ func (m *Manager) Ready(ctx context.Context) error { return joinFailures(ctx, m.
 // Healthy returns what /healthz says: nil unless a worker is stuck or an added check fails.
 func (m *Manager) Healthy(ctx context.Context) error { return joinFailures(ctx, m.liveness.all()) }
 
+// addChecks adds those that the options ask for.
+func (m *Manager) addChecks() {
+	namespaces := m.options.namespaces()
+	m.AddHealthCheck("workers", func(context.Context) error { return m.group.Healthy() })
+	m.AddReadyCheck("caches", func(context.Context) error { return m.group.Ready() })
+	m.AddReadyCheck("permissions", func(context.Context) error { return m.access.errIn(namespaces) })
+	if len(namespaces) > 1 {
+		m.AddReadyCheck("namespaces", func(context.Context) error { return errors.Join(m.group.NamespacesReady(), m.access.errIn(nil)) })
+		m.readiness.setAside("namespaces")
+	}
+	if m.options.LeaderElect {
+		m.AddReadyCheck("lease", func(context.Context) error { return m.leaseRefusal() })
+	}
+}
+
 type check struct {
 	name string
 	run  func(context.Context) error

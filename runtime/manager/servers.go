@@ -9,16 +9,6 @@ import (
 // until stop is called. ctx bounds only the start, which must not wait for a cache.
 type server func(ctx context.Context) (stop func(), err error)
 
-// addServer adds a server to the first phase, after the probes and the metrics. It panics if Run has been called.
-func (m *Manager) addServer(s server) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.started {
-		panic("manager: a server was added after Run")
-	}
-	m.servers = append(m.servers, s)
-}
-
 // startServers starts all the servers in order, or none. stopAll stops them in reverse.
 func (m *Manager) startServers(ctx context.Context) (stopAll func(), err error) {
 	var stops []func()

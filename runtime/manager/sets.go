@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/leader"
 )
 
@@ -23,8 +23,8 @@ import (
 // A holder names its namespaces in its identity. It first takes its lease, then reads the others, and works only if none
 // has a rival. Of two that share a namespace, at least the later one sees the other.
 
-// notePrefix starts the namespaces in a holder's identity. Leases hold it, so it never changes.
-const notePrefix = "namespaces="
+// namespacesKey starts the namespaces in a holder's identity. Leases hold it, so it never changes.
+const namespacesKey = "namespaces="
 
 // holderPeriod is how often a replica that waits asks who holds the leases.
 const holderPeriod = 2 * time.Second
@@ -34,22 +34,16 @@ func (m *Manager) addLeases(cfg *rest.Config) (err error) {
 	m.leaseConfig = cfg
 	name, namespaces := m.options.leaseName(), m.options.namespaces()
 	if len(namespaces) == 0 {
-		m.mainLease, err = m.addLease(name, "")
+		m.mainLease, err = m.newLease(name, "")
 		return err
 	}
 	m.electedForCluster = make(chan struct{})
-	m.AddReadyCheck("lease", func(context.Context) error {
-		if reason := m.leaseRefusal.Load(); reason != nil && kube.Denied(*reason) {
-			return *reason
-		}
-		return nil
-	})
-	note := notePrefix + strings.Join(namespaces, ",")
-	m.mainLease, err = m.addLease(name, note)
+	suffix := namespacesKey + strings.Join(namespaces, ",")
+	m.mainLease, err = m.newLease(name, suffix)
 	if err != nil {
 		return err
 	}
-	m.setLease, err = m.addLease(m.setLeaseName(namespaces), note)
+	m.setLease, err = m.newLease(m.setLeaseName(namespaces), suffix)
 	return err
 }
 
@@ -61,63 +55,84 @@ func (m *Manager) setLeaseName(namespaces []string) string {
 // winNamespaces returns when this replica may reconcile its namespaces, or ctx has ended. The term is that of the set's
 // lease, and is nil if the main lease is enough.
 func (m *Manager) winNamespaces(ctx context.Context) *leader.Term {
+	untilMain, stop := context.WithCancel(ctx)
+	var watching compat.WaitGroup
+	defer watching.Wait()
+	defer stop()
+	watching.Go(func() {
+		await.Receive(untilMain, m.electedForCluster)
+		stop()
+	})
+	term := m.winSetLease(untilMain)
+	if term == nil {
+		m.awaitRivals(ctx)
+	}
+	return term
+}
+
+// winSetLease competes for the set's lease whenever the main lease is another set's. It returns nil if ctx ends first.
+func (m *Manager) winSetLease(ctx context.Context) *leader.Term {
 	var reported string
 	for ctx.Err() == nil {
-		term, reason := m.winBesideOtherSet(ctx)
-		m.leaseRefusal.Store(&reason)
+		var term *leader.Term
+		needed, obstacle := m.needsSetLease(ctx)
+		if needed {
+			term, obstacle = m.trySetLease(ctx)
+		}
+		m.setObstacle.Store(&obstacle)
 		if term != nil {
 			return term
 		}
-		if reason != nil && reason.Error() != reported && ctx.Err() == nil {
-			reported = reason.Error()
-			if kube.Denied(reason) {
-				m.log.Error(reason, "Cannot reconcile these namespaces beside another set")
+		if obstacle != nil && obstacle.Error() != reported && ctx.Err() == nil {
+			reported = obstacle.Error()
+			if apierrors.IsForbidden(obstacle) {
+				m.log.Error(obstacle, "Cannot reconcile these namespaces beside another set")
 			} else {
 				m.log.Info("Waiting to reconcile these namespaces", "reason", reported)
 			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait.Jitter(holderPeriod, 0.5)): // so that two who gave way to each other do not meet again
-		case <-m.electedForCluster:
-			m.leaseRefusal.Store(nil)
-			m.outlastRivals(ctx)
-			return nil
-		}
+		await.Receive(ctx, time.After(wait.Jitter(holderPeriod, 0.5))) // so that two who gave way to each other do not meet again
 	}
 	return nil
 }
 
-// winBesideOtherSet waits for the set's lease if the main lease is another set's. Otherwise it returns no term, and
-// the reason unless that is just another replica of this set.
-func (m *Manager) winBesideOtherSet(ctx context.Context) (*leader.Term, error) {
-	switch holder, err := m.mainLease.Holder(ctx); {
+// needsSetLease reports whether a set with none of our namespaces holds the main lease. The error names a holder that has
+// some of them, and is not of this set.
+func (m *Manager) needsSetLease(ctx context.Context) (bool, error) {
+	holder, err := m.mainHolder(ctx)
+	switch {
 	case err != nil: // The main lease's elector reports that.
-		return nil, nil
+		return false, nil
 	case holder == "" || slices.Equal(namespacesOf(holder), m.options.namespaces()):
-		return nil, nil
+		return false, nil
 	case m.overlaps(holder):
-		return nil, fmt.Errorf("%q holds the lease %s, and reconciles some of them", holder, m.mainLease.name)
+		return false, fmt.Errorf("%q holds the lease %s, and reconciles some of them", holder, m.mainLease.name)
 	}
-	holders, err := m.mainLease.Holders(ctx)
+	return true, nil
+}
+
+// trySetLease waits for the rivals, and then for the set's lease. It returns no term and no error if a new rival has come,
+// or ctx has ended.
+func (m *Manager) trySetLease(ctx context.Context) (*leader.Term, error) {
+	holders, err := m.holders(ctx)
 	if err != nil {
 		return nil, err
 	}
-	m.leaseRefusal.Store(nil) // a standby waits below for as long as it is one
+	m.setObstacle.Store(nil) // a standby waits below for as long as it is one
 	rivals := m.rivals(holders)
 	if slices.ContainsFunc(rivals, func(r rival) bool { return r.lease == m.mainLease.name }) {
 		return nil, nil // it has just changed hands
 	}
 	for _, r := range rivals {
 		if r.lease != m.setLease.name {
-			m.outlast(ctx, r)
+			m.awaitRival(ctx, r)
 		}
 	}
 	term := m.win(ctx, m.setLease)
 	if term == nil {
 		return nil, nil
 	}
-	holders, err = m.mainLease.Holders(ctx)
+	holders, err = m.holders(ctx)
 	if err != nil || len(m.rivals(holders)) > 0 {
 		m.release(ctx, term)
 		return nil, err
@@ -125,13 +140,13 @@ func (m *Manager) winBesideOtherSet(ctx context.Context) (*leader.Term, error) {
 	return term, nil
 }
 
-// outlastRivals returns when the holder of the main lease has none, or ctx has ended.
-func (m *Manager) outlastRivals(ctx context.Context) {
+// awaitRivals returns when the holder of the main lease has none, or ctx has ended.
+func (m *Manager) awaitRivals(ctx context.Context) {
 	for ctx.Err() == nil {
-		holders, err := m.mainLease.Holders(ctx)
+		holders, err := m.holders(ctx)
 		rivals := m.rivals(holders)
 		switch {
-		case kube.Denied(err): // A role from before there were sets. No set with such a role takes a lease of its own.
+		case apierrors.IsForbidden(err): // A role from before there were sets. No set with such a role takes a lease of its own.
 			return
 		case err != nil && ctx.Err() == nil:
 			m.log.Error(err, "Cannot list the leases; retrying")
@@ -139,13 +154,13 @@ func (m *Manager) outlastRivals(ctx context.Context) {
 		case len(rivals) == 0:
 			return
 		default:
-			m.outlast(ctx, rivals[0])
+			m.awaitRival(ctx, rivals[0])
 		}
 	}
 }
 
-// outlast waits until a rival no longer has its lease. It takes that for a moment, which clears the name of one that has died.
-func (m *Manager) outlast(ctx context.Context, r rival) {
+// awaitRival waits until a rival no longer has its lease. It takes that for a moment, which clears the name of one that has died.
+func (m *Manager) awaitRival(ctx context.Context, r rival) {
 	m.log.Info("Waiting for a replica that reconciles some of these namespaces", "lease", r.lease, "holder", r.holder)
 	waiting, stop := context.WithCancel(ctx)
 	var polling compat.WaitGroup
@@ -153,17 +168,17 @@ func (m *Manager) outlast(ctx context.Context, r rival) {
 	defer stop()
 	polling.Go(func() {
 		for await.Receive(waiting, time.After(holderPeriod)) {
-			if holders, err := m.mainLease.Holders(waiting); err == nil && holders[r.lease] != r.holder {
+			if holders, err := m.holders(waiting); err == nil && holders[r.lease] != r.holder {
 				stop()
 			}
 		}
 	})
-	elector, err := m.newElector(r.lease, "")
+	theirs, err := m.newLease(r.lease, "")
 	if err != nil {
 		<-waiting.Done()
 		return
 	}
-	if term, err := elector.Acquire(waiting); err == nil {
+	if term, err := theirs.Acquire(waiting); err == nil {
 		m.release(ctx, term)
 	}
 }
@@ -191,7 +206,7 @@ func (m *Manager) overlaps(holder string) bool {
 
 // namespacesOf returns none for a holder that reconciles all.
 func namespacesOf(holder string) []string {
-	_, list, hasList := strings.Cut(holder, " "+notePrefix)
+	_, list, hasList := strings.Cut(holder, " "+namespacesKey)
 	if !hasList {
 		return nil
 	}
