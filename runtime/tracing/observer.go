@@ -15,18 +15,26 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
+// scope is the instrumentation scope of the spans.
+const scope = "github.com/ctrlgen/ctrlgen/runtime/tracing"
+
 // Observer returns one that makes the spans with provider. The reconciler's context has the span of its reconcile.
 func Observer(provider trace.TracerProvider) controller.Observer {
-	t := tracer{provider.Tracer("github.com/ctrlgen/ctrlgen/runtime/tracing")}
+	t := &tracer{provider.Tracer(scope)}
+	return t.observer()
+}
+
+// A tracer makes the spans. Its Tracer may be set after observer has been called, until the first span begins.
+type tracer struct{ trace.Tracer }
+
+func (t *tracer) observer() controller.Observer {
 	return controller.Observer{
 		Pass:      t.reconcile,
 		Transport: func(next http.RoundTripper) http.RoundTripper { return transport{t, next} },
 	}
 }
 
-type tracer struct{ trace.Tracer }
-
-func (t tracer) reconcile(ctx context.Context, p controller.Pass) (context.Context, func(controller.Outcome)) {
+func (t *tracer) reconcile(ctx context.Context, p controller.Pass) (context.Context, func(controller.Outcome)) {
 	causes := make([]string, len(p.Causes))
 	for i, cause := range p.Causes {
 		causes[i] = cause.String()
@@ -63,7 +71,7 @@ func attributesOf(key ctrl.Key) (attributes []attribute.KeyValue) {
 // transport traces the requests that are made within a span. OpenTelemetry's own would
 // record the URL with its selectors, and the text of an error.
 type transport struct {
-	tracer tracer
+	tracer *tracer
 	next   http.RoundTripper
 }
 
@@ -78,7 +86,7 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		attribute.String("http.request.method", r.Method),
 		attribute.String("server.address", r.URL.Hostname()),
 	), trace.WithAttributes(attributesOf(call.Key)...))
-	defer span.End()
+	defer func() { span.End() }() // Deferred by itself, End would record the text of a panic.
 	if call.DryRun {
 		span.SetAttributes(attribute.Bool("ctrlgen.request.dry_run", true))
 	}

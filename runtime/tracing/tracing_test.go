@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +22,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/propagation"
 	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/grpc"
@@ -40,7 +43,10 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/tracing"
 )
 
-const asManager = "TRACING_TEST_AS_MANAGER"
+const (
+	asManager   = "TRACING_TEST_AS_MANAGER"
+	managerName = "TRACING_TEST_NAME"
+)
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asManager) == "" {
@@ -50,7 +56,7 @@ func TestMain(m *testing.M) {
 		_, _ = io.ReadAll(os.Stdin)
 		os.Exit(3)
 	}()
-	options := manager.Options{Name: "shop", Observers: []controller.Observer{{Transport: requireTraceparent}}}
+	options := manager.Options{Name: os.Getenv(managerName), Observers: []controller.Observer{{Transport: requireTraceparent}}}
 	os.Exit(tracing.Main(flag.NewFlagSet("", flag.ContinueOnError), options, setUp))
 }
 
@@ -74,10 +80,15 @@ func setUp(m *manager.Manager) error {
 		return err
 	}
 	return sample.Setup(m.Group(), &sample.Reconciler{Hook: func(ctx context.Context, w *sample.Widget) (ctrl.Result, error) {
+		outgoing := propagation.MapCarrier{}
+		otel.GetTextMapPropagator().Inject(ctx, outgoing)
+		if outgoing["traceparent"] != "" {
+			fmt.Fprintln(os.Stderr, "the program's own calls have a traceparent")
+		}
 		note, secrets := w.Spec.Note, client.Secrets(w.Namespace)
 		_, listErr := secrets.List(ctx, metav1.ListOptions{LabelSelector: "a=" + note})
 		invalid := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "s"}, Data: map[string][]byte{note + " !": []byte(note)}}
-		_, err := secrets.Create(ctx, invalid, metav1.CreateOptions{})
+		_, err := secrets.Create(ctx, invalid, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return ctrl.Done(), ctrl.WithReason("BadSecret", ctrl.TerminalError(errors.Join(listErr, err)))
 	}})
 }
@@ -137,7 +148,7 @@ func managerCommand(t *testing.T, c *testcluster.Cluster, namespace string, vars
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "--kubeconfig="+c.Kubeconfig(), "--namespace="+namespace,
 		"--metrics-bind-address=0", "--health-probe-bind-address=0")
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OTEL_") })
-	cmd.Env = slices.Concat(inherited, vars, []string{asManager + "=1"})
+	cmd.Env = slices.Concat(inherited, []string{asManager + "=1", managerName + "=shop"}, vars)
 	log := new(strings.Builder)
 	cmd.Stderr = log
 	_, err := cmd.StdinPipe()
@@ -200,13 +211,28 @@ func TestTracing(t *testing.T) {
 			t.Errorf("the log does not say so:\n%s", log)
 		}
 	})
+	t.Run("with no name, and with settings that can be left out", func(t *testing.T) {
+		var c collector
+		log := reconcileOnce(t, cluster, "OTEL_EXPORTER_OTLP_ENDPOINT="+c.serveHTTP(t), managerName+"=", "OTEL_RESOURCE_ATTRIBUTES=a=b,",
+			"OTEL_TRACES_SAMPLER=sometimes", "OTEL_EXPORTER_OTLP_CERTIFICATE="+filepath.Join(t.TempDir(), "absent.crt"))
+		checkTrace(t, &c, "ctrlgen", log)
+		for _, fault := range []string{"OTEL_RESOURCE_ATTRIBUTES must be such as a=b", "sometimes", "absent.crt"} {
+			if !regexp.MustCompile(`level=ERROR .*` + fault).MatchString(log) {
+				t.Errorf("no line in the log's format has %q:\n%s", fault, log)
+			}
+		}
+	})
+	endpoint := new(collector).serveHTTP(t)
+	_, port, _ := strings.Cut(endpoint, "127.0.0.1:")
 	for wrong, want := range map[string]string{
 		"OTEL_TRACES_EXPORTER=zipkin":                  "must be otlp or none",
 		"OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/json": "must be http/protobuf or grpc",
-		"OTEL_RESOURCE_ATTRIBUTES=a":                   "must be such as a=b",
+
+		"OTEL_EXPORTER_OTLP_ENDPOINT=localhost:" + port:        "must be a URL",
+		"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=127.0.0.1:" + port: "must be a URL",
 	} {
 		t.Run("a wrong setting", func(t *testing.T) {
-			cmd, log := managerCommand(t, cluster, "default", "OTEL_EXPORTER_OTLP_ENDPOINT="+new(collector).serveHTTP(t), wrong)
+			cmd, log := managerCommand(t, cluster, "default", "OTEL_EXPORTER_OTLP_ENDPOINT="+endpoint, wrong)
 			name, _, _ := strings.Cut(wrong, "=")
 			if err := cmd.Run(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(log.String(), name) || !strings.Contains(log.String(), want) {
 				t.Errorf("%s: %v\n%s", wrong, err, log)
@@ -249,6 +275,7 @@ func checkTrace(t *testing.T, c *collector, service, log string) {
 			t.Errorf("%s is not below the reconcile", span.Name)
 		}
 	}
+	checkAttributeNames(t, spans)
 	attributes := map[string]string{}
 	for _, a := range root.Attributes {
 		attributes[a.Key] = a.Value.GetStringValue()
@@ -256,9 +283,37 @@ func checkTrace(t *testing.T, c *collector, service, log string) {
 	if attributes["ctrlgen.object.name"] != "w" || attributes["ctrlgen.reconcile.result"] != "failed" || root.Status.Code != tracepb.Status_STATUS_CODE_ERROR {
 		t.Errorf("the reconcile's span is %v", root)
 	}
-	for _, part := range []string{"reconcileID=" + attributes["ctrlgen.reconcile.id"] + " ", "hunter2", "a write has a traceparent"} {
+	for _, part := range []string{
+		"reconcileID=" + attributes["ctrlgen.reconcile.id"] + " ", "hunter2", "a write has a traceparent", "own calls have a traceparent",
+	} {
 		if !strings.Contains(log, part) {
 			t.Errorf("the log lacks %q:\n%s", part, log)
+		}
+	}
+}
+
+// checkAttributeNames pins the names, on which users' queries depend as they do on those of the spans.
+func checkAttributeNames(t *testing.T, spans []*tracepb.Span) {
+	got := map[string][]string{}
+	for _, span := range spans {
+		for _, a := range span.Attributes {
+			got[span.Name] = append(got[span.Name], a.Key)
+		}
+	}
+	for name, want := range map[string][]string{
+		"reconcile widget": {
+			"ctrlgen.controller", "ctrlgen.object.name", "ctrlgen.object.namespace",
+			"ctrlgen.reconcile.causes", "ctrlgen.reconcile.id", "ctrlgen.reconcile.reason", "ctrlgen.reconcile.result",
+		},
+		"apply configmaps": {
+			"ctrlgen.object.name", "ctrlgen.object.namespace", "http.request.method", "http.response.status_code", "server.address",
+		},
+		"create secrets": {
+			"ctrlgen.object.namespace", "ctrlgen.request.dry_run", "http.request.method", "http.response.status_code", "server.address",
+		},
+	} {
+		if diff := cmp.Diff(want, slices.Sorted(slices.Values(got[name]))); diff != "" {
+			t.Errorf("the attributes of %s: %s", name, diff)
 		}
 	}
 }
