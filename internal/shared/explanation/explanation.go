@@ -109,7 +109,7 @@ type Field struct {
 // Write is a request that changes an object, or one that was not needed.
 type Write struct {
 	Verb string `json:"verb"`
-	// Kind is the name of the resource if a clientset sent the request.
+	// Kind is the name of the resource if a clientset wrote a kind that the controller does not cache.
 	Kind        string `json:"kind"`
 	Name        string `json:"name,omitempty"`
 	Subresource string `json:"subresource,omitempty"`
