@@ -34,7 +34,20 @@ func TestMarkersKeepTheirPromise(t *testing.T) {
 }
 
 func TestConfigurationKeepsItsPromise(t *testing.T) {
-	contract.Check(t, "config", keysOf("", reflect.TypeFor[config.Config]()))
+	features := keysOf("", reflect.TypeFor[config.Config]())
+	for key, values := range map[string][]string{
+		".clients.codeGenerator": config.CodeGenerators(),
+		".clients.kinds":         config.ClientKindChoices(),
+		".clients.omit[]":        config.OptionalParts(),
+		".crd.compatible[]":      config.CompatiblePoints(),
+		".crd.descriptions":      config.DescriptionChoices(),
+		".unknownMarkers":        config.UnknownMarkerChoices(),
+	} {
+		for _, value := range values {
+			features = append(features, key+" takes "+value)
+		}
+	}
+	contract.Check(t, "config", features)
 }
 
 func keysOf(path string, t reflect.Type) []string {

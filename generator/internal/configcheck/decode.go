@@ -51,7 +51,7 @@ func (f format) pos(n *yaml.Node) diag.Position {
 }
 
 // Custom fills a Text. It also gives a struct's field of type diag.Position the position of its mapping, and reports
-// the empty items of a list.
+// the empty items of a list, and a length whose 0 would later look like no setting.
 func (f format) Custom(n *yaml.Node, into reflect.Value, name string) bool {
 	switch {
 	case into.Type() == reflect.TypeFor[config.Text]():
@@ -61,6 +61,13 @@ func (f format) Custom(n *yaml.Node, into reflect.Value, name string) bool {
 			f.Mismatch(n, name, yamlnode.String)
 		}
 		return true
+	case name == "maxDescriptionLength":
+		var length int
+		if n.Decode(&length) == nil && length < 1 {
+			f.diags.Errorf(f.pos(n), "%s must be at least 1", name).
+				Fix("to drop all descriptions, write `descriptions: none`; to cut none, remove this key")
+			return true
+		}
 	case into.Kind() == reflect.Struct && n.Kind == yaml.MappingNode:
 		for field, value := range into.Fields() {
 			if field.Type == reflect.TypeFor[diag.Position]() {

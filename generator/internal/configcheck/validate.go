@@ -19,20 +19,26 @@ func validate(c config.Config, diags *diag.List) {
 			diags.Errorf(set.Pos, "unknown value %q for %s", set.Value, key).Fix("%s", diag.Choose(set.Value, allowed))
 		}
 	}
-	oneOf("descriptions", c.CRD.Descriptions, config.DescribeAll, config.DescribeToFit, config.DescribeOwn, config.DescribeNone)
-	oneOf("kinds", c.Clients.Kinds, config.ClientsForAll, config.ClientsForMarked)
+	oneOf("descriptions", c.CRD.Descriptions, config.DescriptionChoices()...)
+	oneOf("kinds", c.Clients.Kinds, config.ClientKindChoices()...)
 	oneOf("codeGenerator", c.Clients.CodeGenerator, config.CodeGenerators()...)
-	oneOf("unknownMarkers", c.UnknownMarkers, config.RefuseUnknown, config.WarnOfUnknown)
+	oneOf("unknownMarkers", c.UnknownMarkers, config.UnknownMarkerChoices()...)
 	for _, point := range c.CRD.Compatible {
 		oneOf("compatible", point, config.CompatiblePoints()...)
 	}
 	for _, part := range c.Clients.Omit {
-		oneOf("omit", part, config.OmitExtract, config.OmitFake, config.OmitStatusSwitch)
+		oneOf("omit", part, config.OptionalParts()...)
 	}
 	for _, place := range c.CRD.Places {
 		if place.Path.Value == "" || len(place.Kinds) == 0 {
 			diags.Errorf(place.Pos, "a place needs a path and kinds").
 				Fix("write it as `{path: deploy/crds.yaml, kinds: [shop.example.com]}`")
+		}
+	}
+	for _, pattern := range c.CRD.LeaveAlone {
+		if strings.Contains(pattern.Value, "**/") {
+			diags.Errorf(pattern.Pos, "** does not stand for several folders here").
+				Fix("name a folder, which covers all below it, or write a * for each level")
 		}
 	}
 	for _, ignored := range c.IgnoreWarnings {
@@ -69,6 +75,9 @@ func validate(c config.Config, diags *diag.List) {
 }
 
 func validateRoles(c config.Config, diags *diag.List) {
+	if c.RBAC.Aggregate && !c.RBAC.AccessRoles {
+		diags.Errorf(c.RBAC.Pos, "rbac.aggregate has no roles to aggregate").Fix("add `accessRoles: true` beside it")
+	}
 	if len(c.Roles) > 0 && c.Paths.Role.Value != "" {
 		diags.Errorf(c.Paths.Role.Pos, "paths.role and roles both name the manager's role").Fix("remove this key")
 	}

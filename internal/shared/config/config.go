@@ -50,11 +50,12 @@ type Config struct {
 
 // RBAC tunes the generated roles.
 type RBAC struct {
+	Pos token.Position
 	// LeastPrivilege gives Roles for the namespaces that markers and the manager's Deployment name. Default: one ClusterRole.
 	LeastPrivilege bool `yaml:"leastPrivilege"`
 	// AccessRoles writes a viewer and an editor role for each kind.
 	AccessRoles bool `yaml:"accessRoles"`
-	// Aggregate writes those too, and adds them to Kubernetes' view, edit and admin.
+	// Aggregate adds those to Kubernetes' view, edit and admin. It needs AccessRoles.
 	Aggregate bool `yaml:"aggregate"`
 }
 
@@ -77,6 +78,9 @@ const (
 	RefuseUnknown = "error"
 	WarnOfUnknown = "warn"
 )
+
+// UnknownMarkerChoices returns the values of unknownMarkers.
+func UnknownMarkerChoices() []string { return []string{RefuseUnknown, WarnOfUnknown} }
 
 // IgnoredWarning names a warning that cannot be silenced by a comment beside it.
 type IgnoredWarning struct {

@@ -12,7 +12,7 @@ import (
 type CRD struct {
 	// Descriptions says which comments become descriptions. Default: DescribeAll.
 	Descriptions Text `yaml:"descriptions"`
-	// MaxDescriptionLength cuts longer descriptions. Default: none is cut.
+	// MaxDescriptionLength cuts longer descriptions. Default: 0, which cuts none and may not be written.
 	MaxDescriptionLength uint16 `yaml:"maxDescriptionLength"`
 	// Compatible names the points in which schemas are controller-gen's, where ctrlgen's would differ.
 	Compatible []Text `yaml:"compatible"`
@@ -20,7 +20,7 @@ type CRD struct {
 	Skip []Text `yaml:"skip"`
 	// Places are for the CRDs that do not go into the CRD folder.
 	Places []Place `yaml:"places"`
-	// LeaveAlone names files and folders whose CRDs are neither written nor checked.
+	// LeaveAlone names files, folders and globs whose CRDs are neither written nor checked.
 	LeaveAlone []Text `yaml:"leaveAlone"`
 }
 
@@ -33,6 +33,11 @@ const (
 	// DescribeToFit takes for each CRD the first of all, own and none that kubectl apply can send.
 	DescribeToFit = "fit"
 )
+
+// DescriptionChoices returns the values of crd.descriptions.
+func DescriptionChoices() []string {
+	return []string{DescribeAll, DescribeToFit, DescribeOwn, DescribeNone}
+}
 
 // The values of crd.compatible.
 const (
@@ -129,6 +134,9 @@ const (
 	OmitStatusSwitch = "withStatusSubresource"
 )
 
+// OptionalParts returns the values of clients.omit.
+func OptionalParts() []string { return []string{OmitExtract, OmitFake, OmitStatusSwitch} }
+
 // Omits reports whether the project does without a part of the clients.
 func (c Clients) Omits(part string) bool { return slices.Contains(Values(c.Omit), part) }
 
@@ -138,6 +146,9 @@ const (
 	// ClientsForMarked is for the kinds that +genclient or +kubebuilder:ac:generate asks for.
 	ClientsForMarked = "marked"
 )
+
+// ClientKindChoices returns the values of clients.kinds.
+func ClientKindChoices() []string { return []string{ClientsForAll, ClientsForMarked} }
 
 // Covers reports whether one of some patterns, such as ./internal/..., matches a folder. No patterns match all.
 func Covers(patterns []Text, dir string) bool {
