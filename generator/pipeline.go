@@ -17,6 +17,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/plan"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // runStages is the one way through the generator. Each stage is a function of what earlier ones returned, and has a
@@ -27,6 +28,7 @@ func runStages(ctx context.Context, opts Options, diags *diag.List) (*Plan, erro
 		return nil, err
 	}
 	defer silence(ws, diags)
+	ws.warnOfIdleModules(diags.Stage())
 
 	// These two go on beside the loader.
 	markers := markercheck.Start(ws.source, ws.project.Config, diags.Stage())
@@ -78,6 +80,21 @@ func open(ctx context.Context, opts Options, diags *diag.List) (workspace, error
 	}
 	inputs := input.Resolve(proj, tree, opts.Dir, opts.Inputs, diags)
 	return workspace{project: proj, module: module, source: tree, inputs: inputs, outputs: selected}, diags.Err()
+}
+
+// warnOfIdleModules reports a nested module that the command line names in vain: as a dependency, it yields only clients.
+func (ws workspace) warnOfIdleModules(diags *diag.List) {
+	if !ws.choices().NoClients {
+		return
+	}
+	for _, module := range ws.project.OtherModules {
+		namesIt := func(input config.Text) bool { return !input.Pos.IsValid() && project.Within(input.Value, module.Path) }
+		if slices.ContainsFunc(ws.inputs.Dependencies, namesIt) {
+			pos := diag.Position{Filename: ws.project.Abs(module.Dir + "/go.mod")}
+			diags.Warnf(pos, "this module is only read, so nothing is generated for it").
+				Fix("put `modules: [%s]` in %s to make it part of the project", module.Dir, config.FileName)
+		}
+	}
 }
 
 // expectedImports returns what the generated code is likely to import, before any of it is rendered.

@@ -63,7 +63,7 @@ func (s silencer) markersAt(pos diag.Position) marker.List {
 }
 
 // yamlMarker matches a line whose comment is the marker. A # in quotes or within a word starts none.
-var yamlMarker = regexp.MustCompile(`^(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^#]|\S#)*#+\s*(\+` + marker.Ignore + `(?:=.*)?)$`)
+var yamlMarker = regexp.MustCompile(`^(?:(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^#]|\S#)*\s)?#+\s*(\+` + marker.Ignore + `(?:=.*)?)$`)
 
 // yamlMarkers returns the +ctrlgen:ignore markers at the end of a line, and in the comment directly above it.
 func yamlMarkers(lines []string, at int) marker.List {

@@ -16,6 +16,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // Change is one file that differs. Old is nil if it is absent, and New is nil if it is to go.
@@ -67,12 +68,16 @@ func Compare(paths project.Paths, request Request, diags *diag.List) []Change {
 
 func compareFile(paths project.Paths, file emit.File, licence string, diags *diag.List) (change Change, differs bool) {
 	name := paths.Abs(file.Path)
+	old, err := os.ReadFile(name)
 	content := file.Content
 	if !file.Verbatim {
+		file.Content = withLicenceOf(old, file)
 		content = withHeader(file, licence)
 	}
-	old, err := os.ReadFile(name)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && isDangling(fileAbove(name)):
+		diags.Errorf(diag.Position{Filename: fileAbove(name)}, "ctrlgen must write here, but this link leads nowhere").
+			Fix("remove it, or create what it points to")
 	case errors.Is(err, fs.ErrNotExist):
 		return Change{Path: file.Path, New: content, Once: file.Once}, true
 	case errors.Is(err, syscall.ENOTDIR):
@@ -92,6 +97,15 @@ func compareFile(paths project.Paths, file emit.File, licence string, diags *dia
 
 func mayReplace(file emit.File, old []byte) bool {
 	return file.Verbatim || file.Adopts || len(bytes.TrimSpace(old)) == 0 || project.AuthorOf(file.Path, old) != project.User
+}
+
+// withLicenceOf keeps the licence above a YAML file, which may come from controller-gen's headerFile. Content that starts
+// with comments gets none: the next run could not tell the two apart.
+func withLicenceOf(old []byte, file emit.File) []byte {
+	if !config.IsYAML(file.Path) || len(project.CommentsAbove(file.Content)) > 0 {
+		return file.Content
+	}
+	return slices.Concat(project.LicenceAbove(old), file.Content)
 }
 
 // withHeader puts the licence above Go code, and marks every file that is not written once.
@@ -130,6 +144,13 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
+// isDangling takes a name that its folder lists.
+func isDangling(name string) bool {
+	_, err := os.Stat(name)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// fileAbove returns the longest part of a path that is on the disk, if only as a link.
 func fileAbove(name string) string {
 	for dir := name; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(dir); err == nil {

@@ -52,20 +52,28 @@ func (d Document) isEmpty() bool {
 
 var (
 	// templateValue is an action that makes up a line, or a key's value.
-	templateValue  = regexp.MustCompile(`(?m)(^|: )[ \t]*\{\{(?:[^}]|\}[^}])*\}\}[ \t]*\r?$`)
-	templateAction = regexp.MustCompile(`\{\{(?:[^}]|\}[^}])*\}\}`)
+	templateValue   = regexp.MustCompile(`(?m)(^|: )[ \t]*\{\{(?:[^}]|\}[^}])*\}\}[ \t]*\r?$`)
+	templateAction  = regexp.MustCompile(`\{\{(?:[^}]|\}[^}])*\}\}`)
+	actionInComment = regexp.MustCompile(`(?m)^#.*\{\{`)
 )
 
-// Plain returns the document as YAML. If it is a template, as in a Helm chart, its actions are left out.
+// Plain returns the document as YAML. If it is a template, as in a Helm chart, the actions that do not parse are left out.
 func (d Document) Plain() (text []byte, templated bool) {
 	if !bytes.Contains(d.Text, []byte("{{")) {
 		return d.Text, false
 	}
 	var parsed any
 	if yaml.Unmarshal(d.Text, &parsed) == nil {
-		return d.Text, false
+		return d.Text, d.hasGainedActions()
 	}
 	return templateAction.ReplaceAll(templateValue.ReplaceAll(d.Text, []byte("$1")), []byte("templated")), true
+}
+
+// hasGainedActions reports whether a CRD of controller-gen's has actions in strings or comments, which are valid YAML.
+// The versions' strings do not count, for a description may speak of templates.
+func (d Document) hasGainedActions() bool {
+	_, head := kindAndHead(d.Text)
+	return controllerGen.Match(head) && (bytes.Contains(head, []byte("{{")) || actionInComment.Match(d.Text))
 }
 
 // Definition is a CRD in a file of the project.
@@ -107,8 +115,7 @@ var (
 )
 
 // DefinitionsIn returns the CRDs among the documents of a file. Patches, which name no kind, are left out.
-// It keeps their text, need not parse a file, and decodes only heads. The CRDs that types are made from are read whole and
-// with positions by crdread, and those that tests install by the package manifest, which projects get a copy of.
+// It decodes only heads, and the file need not parse.
 func DefinitionsIn(name string, content []byte) []Definition {
 	if !bytes.Contains(content, []byte("CustomResourceDefinition")) {
 		return nil
@@ -178,15 +185,6 @@ func (p *Project) readDefinitions() []Definition {
 		}
 	}
 	return all
-}
-
-// LeavesAlone reports whether ctrlgen.yaml says that the CRDs in a file are neither written nor checked.
-func (p *Project) LeavesAlone(name string) bool {
-	return slices.ContainsFunc(p.Config.CRD.LeaveAlone, func(set config.Text) bool {
-		pattern := path.Clean(set.Value)
-		matches, _ := path.Match(pattern, name) // a name that is no pattern still stands for itself
-		return matches || Within(name, pattern)
-	})
 }
 
 // PlacesOf returns the files and folders that ctrlgen.yaml names for the CRD of a kind.

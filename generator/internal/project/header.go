@@ -77,13 +77,15 @@ func splitHeader(name string, content []byte) (Author, []byte) {
 	return User, nil
 }
 
+var year = regexp.MustCompile(` ?\bYEAR\b`)
+
 func (p *Project) licence(flag string, diags *diag.List) (licence string, hasHeader bool) {
 	set := p.Config.Header
 	if flag != "" {
 		set = config.Text{Value: flag}
 	}
 	if set.Value == "" {
-		if !holds(p.Root, DefaultHeader) {
+		if !config.Holds(p.Root, DefaultHeader) {
 			return "", false
 		}
 		set.Value = DefaultHeader
@@ -94,7 +96,7 @@ func (p *Project) licence(flag string, diags *diag.List) (licence string, hasHea
 	}
 	warnOfConstraints(p.Abs(set.Value), string(text), diags)
 	// Upstream's tools put the current year here, but output must depend on input alone.
-	return asComment(regexp.MustCompile(` ?\bYEAR\b`).ReplaceAllString(string(text), "")), true
+	return asComment(year.ReplaceAllString(string(text), "")), true
 }
 
 // warnOfConstraints speaks up for what asComment drops. A header starts every Go file, so its constraint would also
@@ -168,9 +170,13 @@ func CommentsAbove(content []byte) []byte {
 
 // LicenceAbove returns the comments that a YAML file starts with if they are a licence, without ctrlgen's header.
 func LicenceAbove(content []byte) []byte {
-	above := bytes.ReplaceAll(CommentsAbove(content), []byte("\r"), nil)
+	above := CommentsAbove(bytes.TrimPrefix(content, []byte("\ufeff")))
+	above = bytes.ReplaceAll(above, []byte("\r"), nil)
 	if !namesLicence.Match(above) {
 		return nil
 	}
-	return bytes.TrimPrefix(above, []byte("# "+GeneratedLine+"\n"))
+	if !bytes.HasSuffix(above, []byte("\n")) {
+		above = append(above, '\n')
+	}
+	return bytes.Replace(above, []byte("# "+GeneratedLine+"\n"), nil, 1)
 }

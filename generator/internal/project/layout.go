@@ -75,7 +75,7 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 			return fallback
 		}
 		abs := p.Abs(set.Value)
-		if moduleDir, _ := moduleAbove(abs); moduleDir != p.ModuleDir && !p.hasModule(p.Rel(moduleDir)) {
+		if moduleDir, _ := config.Above(abs, "go.mod"); moduleDir != p.ModuleDir && !p.hasModule(p.Rel(moduleDir)) {
 			diags.Errorf(set.Pos, "output folder %s is outside the module %s", set.Value, p.ModulePath).
 				Fix("choose a folder inside the module")
 			return fallback
@@ -148,7 +148,7 @@ func (p *Project) layout(outputFlag string, diags *diag.List) Layout {
 	}
 	if l.CRD == "" {
 		l.CRD = config.DefaultCRDDir
-		if bases := path.Join(l.CRD, "bases"); holds(p.Root, "PROJECT") || isDir(p.Abs(bases)) {
+		if bases := path.Join(l.CRD, "bases"); config.Holds(p.Root, "PROJECT") || isDir(p.Abs(bases)) {
 			l.CRD = bases // kubebuilder's place
 		}
 	}

@@ -67,7 +67,10 @@ func IsGeneratedCRD(name string, content []byte) bool { return readManifest(name
 // only object, and no template surrounds it.
 func (m Manifest) generatedCRD() *GroupKind {
 	_, head := kindAndHead(m.Content)
-	if m.Author != Ctrlgen && !controllerGen.Match(head) || holdsSeveralObjects(m.Content) {
+	if m.Author != Ctrlgen && !controllerGen.Match(head) {
+		return nil
+	}
+	if holdsSeveralObjects(m.Content) {
 		return nil
 	}
 	var doc crdDocument
@@ -78,7 +81,7 @@ func (m Manifest) generatedCRD() *GroupKind {
 	return &GroupKind{Group: doc.Spec.Group, Kind: doc.Spec.Names.Kind}
 }
 
-// holdsSeveralObjects goes by the text, since parsing counts for a large CRD.
+// holdsSeveralObjects goes by the text, since a large CRD is slow to parse.
 func holdsSeveralObjects(content []byte) bool {
 	kinds := bytes.Count(content, []byte("\nkind:"))
 	if bytes.HasPrefix(content, []byte("kind:")) {

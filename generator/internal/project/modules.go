@@ -18,7 +18,7 @@ type Module struct {
 }
 
 // ownModules returns the nested modules that are part of the project.
-func (p *Project) ownModules(workDir string, arguments []string, diags *diag.List) []Module {
+func (p *Project) ownModules(diags *diag.List) []Module {
 	var modules []Module
 	for _, set := range p.Config.Modules {
 		module, ok := p.moduleIn(p.Abs(set.Value))
@@ -29,17 +29,6 @@ func (p *Project) ownModules(workDir string, arguments []string, diags *diag.Lis
 		}
 		modules = append(modules, module)
 	}
-	// A module that is only read yields nothing but clients. Without those, to name one is to ask for the rest.
-	if !slices.Contains(config.Values(p.Config.Skip), "clientset") {
-		return modules
-	}
-	for _, argument := range arguments {
-		dir, _ := config.SplitPattern(filepath.ToSlash(argument))
-		above, _ := moduleAbove(filepath.Join(workDir, dir))
-		if module, ok := p.moduleIn(above); ok && !slices.Contains(modules, module) {
-			modules = append(modules, module)
-		}
-	}
 	return modules
 }
 
@@ -47,7 +36,7 @@ func (p *Project) ownModules(workDir string, arguments []string, diags *diag.Lis
 func (p *Project) moduleIn(abs string) (Module, bool) {
 	dir, modulePath, err := findModule(abs)
 	rel := p.Rel(abs)
-	ok := err == nil && dir == abs && rel != "." && filepath.IsLocal(rel) && !holds(abs, config.FileName)
+	ok := err == nil && dir == abs && rel != "." && filepath.IsLocal(rel) && !config.Holds(abs, config.FileName)
 	return Module{Dir: rel, Path: modulePath}, ok
 }
 

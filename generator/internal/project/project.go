@@ -71,13 +71,14 @@ func Open(dir string, overrides Overrides, diags *diag.List) *Project {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		diags.Errorf(diag.Position{Filename: file}, "%v", err)
 	}
-	p.Modules = p.ownModules(dir, overrides.Inputs, diags)
+	p.Modules = p.ownModules(diags)
 	p.definitions = sync.OnceValue(p.readDefinitions)
 	p.Layout = p.layout(overrides.Output, diags)
 	p.ignored, p.named = ignoreLines(moduleDir), p.namedDirs(dir, overrides.Inputs)
 	if err := p.scan(); err != nil {
 		diags.Errorf(diag.Position{}, "cannot read the project: %v", err)
 	}
+	p.checkLeftAlone(diags)
 	p.Charts = p.findCharts(diags)
 	p.Licence, p.HasHeader = p.licence(overrides.Header, diags)
 	return p
@@ -112,7 +113,7 @@ func importPath(moduleDir, modulePath, dir string) string {
 }
 
 func findModule(from string) (dir, modulePath string, err error) {
-	dir, ok := moduleAbove(from)
+	dir, ok := config.Above(from, "go.mod")
 	if !ok {
 		return "", "", fmt.Errorf("no go.mod in %s or above it", from)
 	}
@@ -126,27 +127,4 @@ func findModule(from string) (dir, modulePath string, err error) {
 		return "", "", fmt.Errorf("%s has no module line", file)
 	}
 	return dir, modulePath, nil
-}
-
-// moduleAbove returns the nearest folder, from dir upward, that holds a go.mod.
-func moduleAbove(dir string) (string, bool) {
-	for {
-		if holds(dir, "go.mod") {
-			return dir, true
-		}
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return "", false
-		}
-		dir = parent
-	}
-}
-
-func holds(dir string, names ...string) bool {
-	for _, name := range names {
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
-			return true
-		}
-	}
-	return false
 }

@@ -116,7 +116,7 @@ func (p *Project) walk(dir string, visit func(rel string) error, passOver func(M
 		if err != nil || hidden || foreign {
 			return filepath.SkipDir
 		}
-		if p.hasModule(rel) || !holds(p.Abs(rel), config.FileName, "go.mod") {
+		if p.hasModule(rel) || !config.Holds(p.Abs(rel), config.FileName, "go.mod") {
 			return nil
 		}
 		if module, ok := p.moduleIn(p.Abs(rel)); ok {
