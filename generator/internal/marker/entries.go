@@ -37,7 +37,8 @@ func ownEntries() []Entry {
 		{Name: ConvertName, Targets: Field, Example: ":hub=className", definition: define(ConvertName, Convert{}), Arguments: argumentsOf(reflect.TypeFor[Convert]()),
 			Help: "Says how a field differs in the hub: by its name or place, by its shape, or both."},
 		{Name: Ignore, Targets: Anywhere, Example: `="can never store"`, Delegated: true,
-			Help: "Silences the warnings that have these words, of the comment that it is in and of the line below that. With no words, all of them."},
+			Help: "Silences the warnings that have these words, of the comment that it is in and of the line below that. " +
+				"With no words, all of them. It works in YAML too."},
 	})
 }
 

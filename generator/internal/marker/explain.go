@@ -24,11 +24,21 @@ func Find(name string, entries []*Entry) ([]*Entry, error) {
 			return found, nil
 		}
 	}
-	remedy := "`ctrlgen markers` lists them all"
-	if guess, _ := Misspelt("+"+name, entries); guess.Meant != nil {
-		remedy = "did you mean +" + guess.Meant.Name + "?"
-	} else if e := nearest([]string{"kubebuilder", "validation", head}, entries, true); e != nil && diag.Distance(head, e.Name[strings.LastIndexByte(e.Name, ':')+1:]) <= 2 {
-		remedy = "did you mean +" + e.Name + "?"
+	if meant := meantBy(name, head, entries); meant != nil {
+		return nil, fmt.Errorf("unknown marker +%s\n\tdid you mean +%s?", head, meant.Name)
 	}
-	return nil, fmt.Errorf("unknown marker +%s\n\t%s", head, remedy)
+	return nil, fmt.Errorf("unknown marker +%s\n\t`ctrlgen markers` lists them all", head)
+}
+
+// meantBy returns the entry that a name is a misspelling of, or nil. head lacks the name's value, and may be only the last
+// segment of a validation marker.
+func meantBy(name, head string, entries []*Entry) *Entry {
+	if guess, _ := Misspelt("+"+name, entries); guess.Meant != nil {
+		return guess.Meant
+	}
+	e := nearest([]string{"kubebuilder", "validation", head}, entries, true)
+	if e == nil || diag.Distance(head, e.lastSegment()) > 2 {
+		return nil
+	}
+	return e
 }

@@ -167,7 +167,10 @@ func Syntaxes() []Syntax {
 			RoleWatches, "kind=core/v1.Secret,ref=.spec.secretName,metadataOnly=true", reflect.TypeFor[Watches](),
 			"Starts a reconcile when another object changes.",
 		},
-		{RoleReads, "kind=core/v1.Node", reflect.TypeFor[Reads](), "Declares a synced cache that starts no reconcile."},
+		{
+			RoleReads, "kind=core/v1.Node", reflect.TypeFor[Reads](),
+			"Declares a synced cache that starts no reconcile. A webhook gets a reader that asks the API server instead.",
+		},
 		{RoleIndex, "name=PodsByNode,on=Pods,by=nodeOf", reflect.TypeFor[Index](), "Indexes a declared cache."},
 		{RoleUses, "controller=site", reflect.TypeFor[Uses](), "Gives the Enqueue and Synced of another controller."},
 		{

@@ -103,6 +103,8 @@ func (e *Entry) respell(arguments string) string {
 	return "+" + e.Name + "=" + arguments
 }
 
+func (e *Entry) lastSegment() string { return e.Name[strings.LastIndexByte(e.Name, ':')+1:] }
+
 // takes reports whether a word may be the start of an entry's arguments.
 func takes(e *Entry, word string, claimed bool) bool {
 	if len(e.Arguments) > 0 {
@@ -120,18 +122,20 @@ func nearest(segments []string, entries []*Entry, claimed bool) *Entry {
 	least := 0
 	for _, e := range entries {
 		family, _, _ := strings.Cut(e.Name, ":")
-		tail := e.Name[strings.LastIndexByte(e.Name, ':')+1:]
+		tail := e.lastSegment()
 		score := diag.Distance(name, e.Name)
 		shortened := len(last) > 2 && len(name) < len(e.Name) && strings.EqualFold(name, e.Name[:len(name)]) &&
 			len(e.Name)-len(name) < len(tail)
+		fewSlips := score <= 1 || score <= min(len(tail)/3, 3) && len(segments) == strings.Count(e.Name, ":")+1
+		endsAlike := shortened || diag.Distance(last, tail) <= len(tail)/6
 		switch {
 		case !claimed && len(segments) > 1 && strings.EqualFold("kubebuilder:"+name, e.Name):
 			score = 0
 		case !claimed && score <= min(len(tail)/6, 2):
 		case !claimed:
 			continue
-		case score <= 1 || score <= min(len(tail)/3, 3) && len(segments) == strings.Count(e.Name, ":")+1:
-		case len(segments) == 1 || last == "validation" || !shortened && diag.Distance(last, tail) > len(tail)/6:
+		case fewSlips:
+		case len(segments) == 1 || last == "validation" || !endsAlike:
 			continue
 		case diag.Distance(segments[0], family) <= 2:
 			score += wrongSegment

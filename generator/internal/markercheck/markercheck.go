@@ -82,6 +82,8 @@ func (c *checker) checkMarker(m marker.Marker, at source.Site) {
 	entry := marker.Lookup(m.Text)
 	switch {
 	case isIgnored(m.Text, c.ignored):
+	case entry == nil && strings.HasPrefix(m.Text, marker.OwnPrefix):
+		c.checkOwn(m)
 	case entry == nil:
 		c.checkSpelling(m, at)
 	case entry.Delegated || !c.concerns(entry, at):
@@ -100,12 +102,6 @@ func (c *checker) concerns(entry *marker.Entry, at source.Site) bool {
 }
 
 func (c *checker) checkSpelling(m marker.Marker, at source.Site) {
-	if strings.HasPrefix(m.Text, marker.OwnPrefix) { // the stage that reads reconcilers reports these
-		if diag.Distance(m.Name(), "ctrlgen:controller") <= 2 && !c.nearMiss.IsValid() {
-			c.nearMiss = c.fset.Position(m.Pos)
-		}
-		return
-	}
 	guess, known := c.guesses[m.Text]
 	if !known {
 		if g, ok := marker.Misspelt(m.Text, c.entries); ok {
@@ -124,6 +120,31 @@ func (c *checker) checkSpelling(m marker.Marker, at source.Site) {
 	case c.concerns(guess.Meant, at) && (guess.Meant.Namespaced() || at.Fits(guess.Meant, m)):
 		c.report(m, guess.Meant, c.warnsOfUnknown, "unknown marker +%s", guess.Name).Fix("did you mean %s?", guess.Spelling)
 	}
+}
+
+// checkOwn takes a line of ctrlgen's dialect that is no marker. The stage that reads reconcilers reports every unknown
+// name, but it does not run for CRDs alone.
+func (c *checker) checkOwn(m marker.Marker) {
+	if diag.Distance(m.Name(), "ctrlgen:controller") <= 2 && !c.nearMiss.IsValid() {
+		c.nearMiss = c.fset.Position(m.Pos)
+	}
+	word, ofReconciler := m.Role()
+	written := marker.OwnPrefix + string(word)
+	ofConversion := []string{"conversion", "convert"}
+	if ofReconciler {
+		if near := diag.Closest(string(word), ofConversion); near != "" {
+			// These are that stage's words, so a run that has both shows them once.
+			c.report(m, nil, false, "unknown marker %s", written).Fix("did you mean %s%s?", marker.OwnPrefix, near)
+		}
+		return
+	}
+	if _, isAttempt := marker.Misspelt(m.Text, c.entries); !isAttempt && !strings.Contains(m.Text, "=") {
+		return // a wrapped sentence starts with the name
+	}
+	// A lost conversion loses data. The first release passed over the others.
+	warning := c.warnsOfUnknown || !slices.Contains(ofConversion, string(word))
+	entry := marker.Lookup(written)
+	c.report(m, entry, warning, "bad marker %s: what follows its name does not parse", written).Fix("write it as in %s", entry.Usage())
 }
 
 // checkPlusSigns warns of a line that would be a marker if it started with "+". Some turn a marker off that way.
