@@ -80,7 +80,7 @@ func (b *describer) applyRule(d *draft, r model.Rule, at subject) error {
 		}
 	case crdmarkers.K8sEnum, crdmarkers.K8sEnumField:
 		d.marked = true
-		return enumOfConstants(&d.schema, at.decl)
+		return b.enumOfConstants(&d.schema, at.decl)
 	case crdmarkers.Immutable:
 		d.addTransitionRule("self == oldSelf", "field is immutable", at)
 		return nil
@@ -108,13 +108,22 @@ func (b *describer) applyRule(d *draft, r model.Rule, at subject) error {
 }
 
 // enumOfConstants does the work of +k8s:enum. controller-tools would miss a constant whose value is not a literal.
-func enumOfConstants(schema *props, decl *load.TypeDecl) error {
+func (b *describer) enumOfConstants(schema *props, decl *load.TypeDecl) error {
+	isOfEnum := func(t types.Type) bool { return t == decl.Obj.Type() || types.Unalias(t) == decl.Obj.Type() }
 	var values []string
 	scope := decl.Obj.Pkg().Scope()
 	for _, name := range scope.Names() {
-		if c, ok := scope.Lookup(name).(*types.Const); ok && c.Type() == decl.Obj.Type() && c.Val().Kind() == constant.String {
+		c, ok := scope.Lookup(name).(*types.Const)
+		if !ok || !isOfEnum(c.Type()) {
+			continue
+		}
+		switch kind := c.Val().Kind(); {
+		case kind == constant.String:
 			quoted, _ := json.Marshal(constant.StringVal(c.Val())) // a string always marshals
 			values = append(values, string(quoted))
+		case kind == constant.Unknown && editable(b.program, decl):
+			b.diags.Warnf(b.program.Position(c.Pos()), "%s is not in the enum of its type, because its value is not known", name).
+				Fix("see that it compiles, or write the string itself")
 		}
 	}
 	if len(values) == 0 {

@@ -48,6 +48,9 @@ func (p *Program) need(decl *TypeDecl) {
 		return true
 	}
 	ast.Inspect(decl.Spec, visit)
+	if decl.Markers.On("k8s:enum") {
+		p.needEnum(decl)
+	}
 }
 
 func (p *Program) indexFields(decl *TypeDecl, list *ast.FieldList) {
@@ -77,20 +80,29 @@ func embeddedName(expr ast.Expr) ast.Expr {
 }
 
 func (p *Program) needImported(from *TypeDecl, qualifier, name string) {
-	imported, pos := p.imported(from.Package, from.File.AST, qualifier)
-	for _, pkg := range imported {
-		if len(pkg.GoFiles) == 0 {
-			if pkg.ID != "unsafe" {
-				from.Missing = append(from.Missing, p.miss(pkg.Package, pos))
+	for _, pkg := range p.needPackages(from, from.Package, from.File.AST, qualifier) {
+		p.need(pkg.byName[name])
+	}
+}
+
+// needPackages parses the packages that a file of pkg imports under a name, and has them checked before pkg.
+// Those that cannot be loaded are missing for the type that asks.
+func (p *Program) needPackages(asker *TypeDecl, pkg *Package, file *ast.File, qualifier string) (loaded []*Package) {
+	imported, pos := p.imported(pkg, file, qualifier)
+	for _, other := range imported {
+		if len(other.GoFiles) == 0 {
+			if other.ID != "unsafe" {
+				asker.Missing = append(asker.Missing, p.miss(other.Package, pos))
 			}
 			continue
 		}
-		p.parse(pkg)
-		if !slices.Contains(from.Package.needs, pkg) {
-			from.Package.needs = append(from.Package.needs, pkg)
+		p.parse(other)
+		if !slices.Contains(pkg.needs, other) {
+			pkg.needs = append(pkg.needs, other)
 		}
-		p.need(pkg.byName[name])
+		loaded = append(loaded, other)
 	}
+	return loaded
 }
 
 // imported returns the packages that a file imports under a name, of which only "." can have several.

@@ -20,6 +20,8 @@ type Symbol struct {
 	Func *ast.FuncType
 
 	file *ast.File
+	// typ is the type that a variable or a constant is declared with, or nil.
+	typ ast.Expr
 }
 
 // Symbol looks up a name in the package's scope.
@@ -42,7 +44,7 @@ func (pkg *Package) indexSymbols(file *ast.File, decl ast.Decl) {
 		for _, spec := range decl.Specs {
 			if spec, ok := spec.(*ast.ValueSpec); ok {
 				for i, name := range spec.Names {
-					s := Symbol{Kind: decl.Tok, Pos: name.Pos(), file: file}
+					s := Symbol{Kind: decl.Tok, Pos: name.Pos(), file: file, typ: spec.Type}
 					if len(spec.Values) == len(spec.Names) {
 						s.Value = spec.Values[i]
 					}
