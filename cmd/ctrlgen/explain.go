@@ -84,16 +84,26 @@ func explain(ctx context.Context, address, kind, object string) (report explanat
 
 	query := url.Values{"kind": {kind}, "namespace": {namespace}, "name": {name}}
 	status, body, err := fetch(ctx, url.URL{Scheme: "http", Host: address, Path: explanation.Path, RawQuery: query.Encode()})
-	switch {
-	case err != nil:
+	if err != nil {
 		return report, fmt.Errorf("no manager answers at %s: %w\n\t%s", address, err, remedy)
-	case status == http.StatusBadRequest || status == http.StatusForbidden || status == http.StatusNotImplemented:
-		line, _, _ := strings.Cut(string(body), "\n")
-		return report, errors.New(printable(line))
-	case status != http.StatusOK || json.Unmarshal(body, &report) != nil || len(report.Views) == 0:
-		return report, fmt.Errorf("what answers at %s is not a manager's --debug-bind-address\n\t%s", address, remedy)
+	}
+	if reason := refusalIn(status, body); reason != "" {
+		return report, fmt.Errorf("%s answers with status %d: %s", address, status, printable(reason))
+	}
+	if status != http.StatusOK || json.Unmarshal(body, &report) != nil || len(report.Views) == 0 {
+		return report, fmt.Errorf("what answers at %s with status %d is not a manager's --debug-bind-address\n\t%s", address, status, remedy)
 	}
 	return report, nil
+}
+
+// refusalIn returns the line of text with which a manager refuses a question, or "" if the reply cannot be that.
+func refusalIn(status int, body []byte) string {
+	isRefusal := status == http.StatusBadRequest || status == http.StatusForbidden || status == http.StatusNotImplemented
+	text := strings.TrimSpace(string(body))
+	if !isRefusal || strings.Contains(text, "\n") || strings.HasPrefix(text, "<") {
+		return ""
+	}
+	return text
 }
 
 // fetch gets a page from that very address, through no proxy and no redirect.

@@ -79,6 +79,10 @@ func TestExplainSaysWhatIsWrong(t *testing.T) {
 		switch r.FormValue("kind") {
 		case "Unknown":
 			http.Error(w, "no controller reconciles that", http.StatusBadRequest)
+		case "Page":
+			http.Error(w, "<h1>Forbidden</h1>", http.StatusForbidden)
+		case "Silent":
+			w.WriteHeader(http.StatusNotImplemented)
 		case "Redirected":
 			http.Redirect(w, r, explanation.Path+"?kind=Unknown", http.StatusFound)
 		case "Dropped":
@@ -93,7 +97,9 @@ func TestExplainSaysWhatIsWrong(t *testing.T) {
 		{address, "Widget", "a/b/c", "neither NAME nor NAMESPACE/NAME"},
 		{address, "Widget", "/b", "neither NAME nor NAMESPACE/NAME"},
 		{server.URL, "Widget", "a", "must be a host and a port"},
-		{address, "Unknown", "a", "no controller reconciles that"},
+		{address, "Unknown", "a", address + " answers with status 400: no controller reconciles that"},
+		{address, "Page", "a", address + " with status 403 is not a manager's"},
+		{address, "Silent", "a", address + " with status 501 is not a manager's"},
 		{address, "Widget", "a", "is not a manager's --debug-bind-address"},
 		{address, "Redirected", "a", "is not a manager's --debug-bind-address"},
 		{address, "Dropped", "a", "no manager answers at " + address},
