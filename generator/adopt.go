@@ -127,9 +127,8 @@ func firstLine(d Diagnostic) string {
 
 // survey reads a project as it is, but for some faulty packages. Faults that do not stop the reading are left to the run that generates.
 func survey(ctx context.Context, opts Options, faulty adopt.Faults, inputs []string) (*adopt.Findings, error) {
-	diags := &diag.List{Dir: opts.Dir}
 	var findings *adopt.Findings
-	err := diag.Guard(func() error {
+	reported, finished := diagnose(opts.Dir, func(diags *diag.List) error {
 		repo, err := readRepository(ctx, opts, inputs, diags)
 		if err != nil {
 			return err
@@ -138,14 +137,11 @@ func survey(ctx context.Context, opts Options, faulty adopt.Faults, inputs []str
 		repo.Faulty = faulty
 		findings = adopt.Survey(repo)
 		return nil
-	})()
-	if err == nil {
+	})
+	if finished {
 		return findings, nil
 	}
-	if isFailure(err) {
-		diags.Errorf(diag.Position{}, "%v", err)
-	}
-	diagnostics, _ := export(diags.Sorted(), false)
+	diagnostics, _ := export(reported, false)
 	return nil, &Error{Diagnostics: diagnostics}
 }
 
@@ -203,7 +199,7 @@ func planAdoption(ctx context.Context, opts Options, found *adopt.Findings) (*Pl
 // else all of it. A repository's generator often lags behind its client-go.
 func followOlderGenerator(ctx context.Context, opts Options, found *adopt.Findings, best *Plan) *Plan {
 	loses := func(p *Plan) bool { return len(lostExports(p.changes, found.InClients)) > 0 }
-	isSame := func(p *Plan) bool { return !loses(p) && len(lostExports(reversed(p.changes), found.InClients)) == 0 }
+	isSame := func(p *Plan) bool { return !loses(p) && len(gainedExports(p.changes, found.InClients)) == 0 }
 	for _, older := range found.OlderClients() {
 		if isSame(best) {
 			break
@@ -285,30 +281,6 @@ func nothingToAdopt(left []adopt.Item) error {
 	return errors.New(message + "\n\trun those generators first if their files are not checked in, or start afresh with `ctrlgen generate`")
 }
 
-// lostExports returns what the changed Go files of some sort export now, and would not afterwards.
-func lostExports(changes []plan.Change, ofSort func(name string) bool) []string {
-	var before []string
-	after := map[string]bool{}
-	for _, change := range changes {
-		if path.Ext(change.Path) != ".go" || !ofSort(change.Path) {
-			continue
-		}
-		before = append(before, adopt.Exports(change.Path, change.Old)...)
-		for _, line := range adopt.Exports(change.Path, change.New) {
-			after[line] = true
-		}
-	}
-	return slices.DeleteFunc(before, func(line string) bool { return after[line] })
-}
-
-func reversed(changes []plan.Change) []plan.Change {
-	back := slices.Clone(changes)
-	for i, change := range back {
-		back[i].Old, back[i].New = change.New, change.Old
-	}
-	return back
-}
-
 // describe fills in the report. It adds what only the plan shows: files that come or go, and methods that go.
 func (a *Adoption) describe(found *adopt.Findings, changes []plan.Change) {
 	outcome := found.Outcome()
@@ -332,28 +304,14 @@ func (a *Adoption) describe(found *adopt.Findings, changes []plan.Change) {
 			a.ChangesOfMeaning = append(a.ChangesOfMeaning, AdoptionItem{Path: change.Path, Message: what})
 		}
 	}
-	everywhere := func(string) bool { return true }
-	butDeepCopies := func(name string) bool { return path.Base(name) != project.DeepCopyFile } // they only follow the types
-	lost, gained := withoutVariablesTurnedFunctions(lostExports(changes, everywhere), lostExports(reversed(changes), butDeepCopies))
+	lost, gained := changedExports(changes)
 	if len(gained) > 0 {
-		a.ChangesOfMeaning = append(a.ChangesOfMeaning, AdoptionItem{Path: ".", Message: "generated declarations that are new", Details: firstFew(gained)})
+		item := AdoptionItem{Path: ".", Message: "generated declarations that are new", Details: firstFew(gained)}
+		a.ChangesOfMeaning = append(a.ChangesOfMeaning, item)
 	}
 	if len(lost) > 0 {
 		a.ChangesOfMeaning = append(a.ChangesOfMeaning, AdoptionItem{Path: ".", Message: "generated declarations that go", Details: lost})
 	}
-}
-
-// withoutVariablesTurnedFunctions leaves out what is called as before, such as register-gen's AddToScheme.
-func withoutVariablesTurnedFunctions(lost, gained []string) (stillLost, stillGained []string) {
-	for _, variable := range lost {
-		i := slices.IndexFunc(gained, func(line string) bool { return strings.HasPrefix(line, variable+" func(") })
-		if i < 0 {
-			stillLost = append(stillLost, variable)
-			continue
-		}
-		gained = slices.Delete(gained, i, i+1)
-	}
-	return stillLost, gained
 }
 
 // firstFew shortens a long list, and says by how much.

@@ -37,6 +37,16 @@ func (e *Error) Error() string {
 	return strings.Join(lines, "\n")
 }
 
+// diagnose runs some stages, and returns what they report, sorted. An error or a panic that stops them is among that.
+func diagnose(dir string, stages func(*diag.List) error) (reported []diag.Diagnostic, finished bool) {
+	diags := &diag.List{Dir: dir}
+	err := diag.Guard(func() error { return stages(diags) })()
+	if isFailure(err) {
+		diags.Errorf(diag.Position{}, "%v", err)
+	}
+	return diags.Sorted(), err == nil
+}
+
 func export(all []diag.Diagnostic, strict bool) (exported []Diagnostic, failed bool) {
 	for _, d := range all {
 		warning := d.Warning && !strict

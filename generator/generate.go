@@ -69,20 +69,16 @@ func (o Options) complete() (Options, error) {
 
 // generate is one run of the stages. The options have an absolute Dir and a Progress.
 func generate(ctx context.Context, opts Options) (*Plan, error) {
-	diags := &diag.List{Dir: opts.Dir}
 	var result *Plan
-	err := diag.Guard(func() (err error) {
+	reported, finished := diagnose(opts.Dir, func(diags *diag.List) (err error) {
 		result, err = runStages(ctx, opts, diags)
 		return err
-	})()
+	})
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if isFailure(err) {
-		diags.Errorf(diag.Position{}, "%v", err)
-	}
-	diagnostics, failed := export(diags.Sorted(), opts.Strict)
-	if failed || err != nil {
+	diagnostics, failed := export(reported, opts.Strict)
+	if failed || !finished {
 		return nil, &Error{Diagnostics: diagnostics}
 	}
 	result.Warnings = diagnostics

@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -40,12 +38,12 @@ func addAPICommand() *cobra.Command {
 				return err
 			}
 			if kind.From != "" {
-				sayNext(cmd, [2]string{"ctrlgen generate", "after changing the copy, and putting +ctrlgen:conversion on one of the versions"})
+				sayNext(cmd, nextStep{"ctrlgen generate", "after changing the copy, and putting +ctrlgen:conversion on one of the versions"})
 				return nil
 			}
 			sayNext(cmd,
-				[2]string{"ctrlgen generate", "after giving " + kind.Name + "Spec your fields"},
-				[2]string{"ctrlgen add controller " + kind.Name, "to reconcile it, if nothing does yet"})
+				nextStep{"ctrlgen generate", "after giving " + kind.Name + "Spec your fields"},
+				nextStep{"ctrlgen add controller " + kind.Name, "to reconcile it, if nothing does yet"})
 			return nil
 		},
 	}
@@ -78,9 +76,9 @@ KIND is a kind of the project (Widget, or shop/v1.Widget), a built-in one
 			if err != nil {
 				return err
 			}
-			steps := [][2]string{{"go test ./...", "after putting your logic in Reconcile"}}
+			steps := []nextStep{{"go test ./...", "after putting your logic in Reconcile"}}
 			if plan.Manager != "" && plan.SetupInstructions == "" {
-				steps = append(steps, [2]string{"ctrlgen dev", "to run it on a local API server"})
+				steps = append(steps, nextStep{"ctrlgen dev", "to run it on a local API server"})
 			}
 			sayNext(cmd, steps...)
 			return nil
@@ -105,7 +103,7 @@ KIND is named as for add controller.`,
 			if _, err := extend(cmd, generator.Options{AddWebhooks: args}); err != nil {
 				return err
 			}
-			sayNext(cmd, [2]string{"go test ./...", "after putting your logic in Default and Validate"})
+			sayNext(cmd, nextStep{"go test ./...", "after putting your logic in Default and Validate"})
 			return nil
 		},
 	}
@@ -141,45 +139,10 @@ func oneKind(cmd *cobra.Command, args []string) error {
 }
 
 func extend(cmd *cobra.Command, opts generator.Options) (*generator.Plan, error) {
-	var plan *generator.Plan
-	err := carryOut(cmd, func(progress func(string)) (_ *generator.Plan, err error) {
+	return carryOut(cmd, func(progress func(string)) (*generator.Plan, error) {
 		opts.Progress = progress
-		plan, err = generator.Generate(cmd.Context(), opts)
-		return plan, err
+		return generator.Generate(cmd.Context(), opts)
 	})
-	return plan, err
-}
-
-// carryOut makes a plan while it shows progress, applies it, and says what has changed.
-func carryOut(cmd *cobra.Command, makePlan func(progress func(string)) (*generator.Plan, error)) error {
-	progress := startProgress(cmd.ErrOrStderr())
-	plan, err := makePlan(progress.set)
-	progress.stop()
-	if err != nil {
-		return err
-	}
-	for _, warning := range plan.Warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), warning)
-	}
-	if err := plan.Apply(); err != nil {
-		return err
-	}
-	summarize(cmd.ErrOrStderr(), plan)
-	return nil
-}
-
-// sayNext lists commands, each with what it is for.
-func sayNext(cmd *cobra.Command, steps ...[2]string) {
-	var table strings.Builder
-	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
-	for _, step := range steps {
-		if fmt.Fprint(w, "  ", step[0]); step[1] != "" {
-			fmt.Fprint(w, "\t# ", step[1])
-		}
-		fmt.Fprintln(w)
-	}
-	_ = w.Flush() // it writes to memory
-	fmt.Fprintf(cmd.OutOrStdout(), "\nNext:\n%s", &table)
 }
 
 // completeNothing keeps the shell from offering file names for flags.

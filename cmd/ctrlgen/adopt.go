@@ -15,35 +15,37 @@ func adoptCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "adopt",
 		Short: "Take over the files that controller-gen and code-generator write in a repository",
-		Long: `Adopt finds the deep copies, clients, CRDs and roles that controller-gen and
-code-generator have written, puts what it found into ctrlgen.yaml, and generates.
-The repository keeps the outputs that it has, where it has them. Its scripts are
-read, and never run.
+		Long: `Adopt finds the deep copies, clients, CRDs, roles and webhook manifests that
+controller-gen and code-generator have written, puts what it found into
+ctrlgen.yaml, and generates. The repository keeps the outputs that it has, where
+it has them. Its scripts are read, and never run.
 
 It reports what it took over, what it left alone and why, each change of meaning
 in a CRD or a role, and the lines of the Makefile to replace.`,
 		Example: "  ctrlgen adopt --dry-run\n  ctrlgen adopt",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			progress := startProgress(cmd.ErrOrStderr())
-			adoption, err := generator.Adopt(cmd.Context(), generator.AdoptOptions{Progress: progress.set})
-			progress.stop()
+			var adoption *generator.Adoption
+			plan, err := makePlan(cmd, func(progress func(string)) (_ *generator.Plan, err error) {
+				adoption, err = generator.Adopt(cmd.Context(), generator.AdoptOptions{Progress: progress})
+				if err != nil {
+					return nil, err
+				}
+				return adoption.Plan, nil
+			})
 			if err != nil {
 				return err
-			}
-			for _, warning := range adoption.Plan.Warnings {
-				fmt.Fprintln(cmd.ErrOrStderr(), warning)
 			}
 			if dryRun {
 				report(cmd.OutOrStdout(), adoption)
 				showSettings(cmd.OutOrStdout(), adoption)
 				return nil
 			}
-			if err := adoption.Plan.Apply(); err != nil {
+			if err := plan.Apply(); err != nil {
 				return err
 			}
 			report(cmd.OutOrStdout(), adoption)
-			summarize(cmd.ErrOrStderr(), adoption.Plan)
+			summarize(cmd.ErrOrStderr(), plan)
 			return nil
 		},
 	}

@@ -1,16 +1,13 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"io"
-	"path"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ctrlgen/ctrlgen/generator"
-	"github.com/ctrlgen/ctrlgen/internal/moddiff"
 )
 
 func generateCommand() *cobra.Command {
@@ -32,15 +29,12 @@ A run that fails changes nothing.`,
   ctrlgen generate sigs.k8s.io/gateway-api/apis/v1
   ctrlgen generate crds/ --only deepcopy,register`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			progress := startProgress(cmd.ErrOrStderr())
-			opts.Inputs, opts.Stdin, opts.Progress = args, cmd.InOrStdin(), progress.set
-			plan, err := generator.Generate(cmd.Context(), opts)
-			progress.stop()
+			plan, err := makePlan(cmd, func(progress func(string)) (*generator.Plan, error) {
+				opts.Inputs, opts.Stdin, opts.Progress = args, cmd.InOrStdin(), progress
+				return generator.Generate(cmd.Context(), opts)
+			})
 			if err != nil {
 				return err
-			}
-			for _, warning := range plan.Warnings {
-				fmt.Fprintln(cmd.ErrOrStderr(), warning)
 			}
 			if check {
 				return showDifference(cmd.OutOrStdout(), plan)
@@ -78,45 +72,4 @@ func showDifference(w io.Writer, plan *generator.Plan) error {
 		return err
 	}
 	return errDifferent
-}
-
-// summarize names the files that are now the user's, and counts the rest. A run that changes nothing is silent.
-func summarize(w io.Writer, plan *generator.Plan) {
-	var written, removed int
-	for _, change := range plan.Changes() {
-		switch {
-		case change.Once:
-			fmt.Fprintf(w, "created %s, which is yours to edit\n", change.Path)
-		case change.New == nil:
-			removed++
-			if path.Ext(change.Path) == ".yaml" {
-				fmt.Fprintf(w, "removed %s\n", change.Path)
-			}
-		case isSettings(change):
-			fmt.Fprintf(w, "updated %s\n", change.Path)
-			for _, line := range moddiff.Describe(change.Old, change.New) {
-				fmt.Fprintf(w, "\t%s\n", line)
-			}
-		default:
-			written++
-		}
-	}
-	if written+removed > 0 {
-		fmt.Fprintf(w, "generated files: %d written, %d removed\n", written, removed)
-	}
-	for _, note := range plan.Notes {
-		fmt.Fprintln(w, note)
-	}
-	for _, step := range plan.NextSteps {
-		fmt.Fprintln(w, "next,", step)
-	}
-	if plan.SetupInstructions != "" {
-		fmt.Fprint(w, "\n", plan.SetupInstructions)
-	}
-}
-
-// isSettings reports whether a change is to the user's go.mod or ctrlgen.yaml.
-func isSettings(change generator.Change) bool {
-	name := path.Base(change.Path)
-	return (path.Ext(name) == ".mod" || name == "ctrlgen.yaml") && !bytes.HasPrefix(change.New, []byte("// Code generated"))
 }

@@ -50,22 +50,22 @@ A run that fails leaves nothing behind.`,
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		err := carryOut(cmd, func(progress func(string)) (*generator.Plan, error) {
+		_, err := carryOut(cmd, func(progress func(string)) (*generator.Plan, error) {
 			opts.Progress = progress
 			return generator.Init(cmd.Context(), opts)
 		})
 		if err != nil {
 			return err
 		}
-		var steps [][2]string
+		var steps []nextStep
 		if dir := cmp.Or(opts.Dir, "."); filepath.Clean(dir) != "." {
-			steps = append(steps, [2]string{"cd " + shellWord(dir), ""})
+			steps = append(steps, nextStep{command: "cd " + shellWord(dir)})
 		}
 		steps = append(steps,
-			[2]string{"go test ./...", "test the controller against a real API server"},
-			[2]string{"ctrlgen dev", "run it on a local one, and restart on save"})
+			nextStep{"go test ./...", "test the controller against a real API server"},
+			nextStep{"ctrlgen dev", "run it on a local one, and restart on save"})
 		if len(opts.CRDs) > 0 {
-			steps = append(steps, [2]string{"ctrlgen add controller KIND", "reconcile another kind"})
+			steps = append(steps, nextStep{"ctrlgen add controller KIND", "reconcile another kind"})
 		}
 		sayNext(cmd, steps...)
 		return nil
