@@ -160,12 +160,15 @@ var (
 	clientTool = regexp.MustCompile(`(?i)kube::codegen::gen_client|generate-groups\.sh|(client|lister|informer|applyconfiguration)[-_]gen\S* +(-|\$|\./)`)
 	copyTool   = regexp.MustCompile(`(?i)deepcopy[-_]gen\S* +(-|\$|\./)`)
 	schemeTool = regexp.MustCompile(`(?i)kube::codegen::gen_register|register[-_]gen\S* +(-|\$|\./)`)
-	installs   = regexp.MustCompile(`(?i)install|\bbuild\b|^\S+:( |$)|^@?(test|echo|cp|mv|rm|chmod) `)
+	// installs matches a command that installs or builds a generator which it names afterwards.
+	installs = regexp.MustCompile(`(?i)(?:install[\w.-]*|build)\)?[ ,][^&|;]*[-_]gen(?:\b|_)`)
+	// onlyNames matches a Makefile's target, and the commands that take a generator as a file or as text.
+	onlyNames = regexp.MustCompile(`^\S+:( |$)|^@?(test|echo|cp|mv|rm|chmod) `)
 )
 
 func (f *Findings) replaceCodeGenerator(c command) (commands []string, note string) {
 	switch {
-	case installs.MatchString(c.text):
+	case installs.MatchString(c.text), onlyNames.MatchString(c.text):
 	case len(f.clients.dirs) > 0 && clientTool.MatchString(c.written),
 		f.code.deepCopies && copyTool.MatchString(c.written),
 		f.code.registers && schemeTool.MatchString(c.written):

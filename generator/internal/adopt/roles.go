@@ -159,7 +159,8 @@ func (f *roleFinder) judge(file roleFile, role roleSettings) bool {
 	left := Item{Path: file.path}
 	switch {
 	case !file.plain:
-		left.Message, changes = "it holds more than markers can give, so it is taken to be kept by hand", nil
+		left.Message = "it holds more than markers can give, so it is taken to be kept by hand"
+		changes = nil
 	case patched && len(changes) > 0:
 		left.Message = fmt.Sprintf("%s:%d patches it afterwards", patcher.file, patcher.line)
 	case len(deploy.Beyond(file.roles, generated)) > 0:
@@ -175,7 +176,8 @@ func (f *roleFinder) judge(file roleFile, role roleSettings) bool {
 	for _, change := range changes {
 		left.Details = append(left.Details, "if it were generated, "+change)
 	}
-	f.Left, f.skip = append(f.Left, left), f.skip || file.plain
+	f.Left = append(f.Left, left)
+	f.skip = f.skip || file.plain
 	return false
 }
 

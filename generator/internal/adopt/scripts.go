@@ -29,6 +29,8 @@ type scripts struct {
 	// variables holds the values that each file sets. Those of all Makefiles are also under "".
 	variables map[string]map[string]string
 	runs      []run
+	// targets holds the words of each command that name what it changes.
+	targets map[command][]string
 	// besideIncluded are the files in and below the folders of Makefiles that only an include leads to.
 	besideIncluded []string
 }
@@ -64,7 +66,7 @@ func startsShell(name string) bool {
 }
 
 func readScripts(proj *project.Project) scripts {
-	s := scripts{variables: map[string]map[string]string{"": {}}}
+	s := scripts{variables: map[string]map[string]string{"": {}}, targets: map[command][]string{}}
 	for _, name := range proj.Files {
 		switch {
 		case isScript(name), path.Ext(name) == "" && startsShell(proj.Abs(name)):
@@ -84,6 +86,7 @@ func readScripts(proj *project.Project) scripts {
 		s.commands = append(s.commands, s.split(c)...)
 	}
 	for _, c := range s.commands {
+		s.targets[c] = s.targetsOf(c)
 		if r, ok := parseRun(c); ok {
 			s.runs = append(s.runs, r)
 		}
@@ -151,6 +154,9 @@ func (s *scripts) addIncluded(proj *project.Project) {
 func (s *scripts) assign(file, name, operator, value string) {
 	value, _, _ = strings.Cut(value, " #")
 	own := s.variables[file]
+	if _, set := own[name]; set && operator == "?" {
+		return
+	}
 	if operator == "+" {
 		value = own[name] + " " + value
 	}
@@ -205,74 +211,4 @@ func (c command) resolve(name string) string {
 		return path.Join(c.home, unknownBase.ReplaceAllString(name, ""))
 	}
 	return path.Join(c.dir, name)
-}
-
-var (
-	editsInPlace = regexp.MustCompile(`(?i)(?:sed|yq|perl)\b.* (?:-[a-z]*i\b|--in-?place)|\bpatch |\b(?:mv|cp) `)
-	// ownProgram is one of the repository, which may do anything to the files that it is given.
-	ownProgram  = regexp.MustCompile(`^[@-]*(?:(?:go|\$\(GO\w*\)) run |python3? |bash |sh |\S+\.(?:sh|py) )`)
-	renames     = regexp.MustCompile(`^[@-]*mv +[^\s$]+\.ya?ml `)
-	addsComment = regexp.MustCompile(`\b1 ?(?:s.\^.|i\\? ?)#`)
-)
-
-// editors returns the commands that change a file after it was generated, as far as their text tells.
-func (s scripts) editors(file string) []command {
-	var found []command
-	for _, r := range s.runs {
-		if r.filtered && r.redirect == file {
-			found = append(found, r.command)
-		}
-	}
-	for _, c := range s.commands {
-		words := strings.Fields(strings.ReplaceAll(c.text, ">", " > "))
-		if len(words) == 0 || controllerGen.MatchString(words[0]) {
-			continue
-		}
-		var targets []string
-		switch {
-		case !editsInPlace.MatchString(c.text):
-		case slices.Contains([]string{"mv", "cp"}, strings.TrimLeft(words[0], "@-")):
-			targets = words[len(words)-1:]
-		default:
-			targets = words
-		}
-		isRun := slices.ContainsFunc(s.runs, func(r run) bool { return r.command == c })
-		if redirect := slices.Index(words, ">"); redirect >= 0 && !isRun {
-			targets = slices.Concat(targets, words[redirect+1:])
-		}
-		if c.namesAmong(targets, file) {
-			found = append(found, c)
-		}
-	}
-	return found
-}
-
-// patcher returns a command that changes more of a file than its name and its comments.
-func (s scripts) patcher(file string) (command, bool) {
-	for _, c := range s.editors(file) {
-		if !addsComment.MatchString(c.text) && !renames.MatchString(c.text) {
-			return c, true
-		}
-	}
-	if programs := s.programsOn(file); len(programs) > 0 {
-		return programs[0], true
-	}
-	return command{}, false
-}
-
-// programsOn returns the commands that give a file, or its folder, to a program of the repository.
-func (s scripts) programsOn(file string) []command {
-	return slices.DeleteFunc(slices.Clone(s.commands), func(c command) bool {
-		return !ownProgram.MatchString(c.text) || controllerGen.MatchString(c.text) || !c.namesAmong(strings.Fields(c.text)[1:], file)
-	})
-}
-
-func (c command) namesAmong(words []string, file string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return names(c.resolve(strings.TrimRight(word, ";)")), file) })
-}
-
-// names reports whether a word of a command stands for a file, or for its folder.
-func names(word, file string) bool {
-	matches, _ := path.Match(variable.ReplaceAllString(strings.ReplaceAll(word, "$$", "$"), "*"), file)
-	return word != "." && (matches || word == path.Dir(file))
 }

@@ -112,7 +112,7 @@ func (f *Findings) amongInputs(names []string) []string {
 			known = append(known, kind.Kind+"."+kind.Package.Group)
 		}
 	}
-	return without(names, without(names, known))
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(known, name) })
 }
 
 func (s *settings) skipUnless(has bool, output string) {

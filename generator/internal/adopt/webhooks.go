@@ -46,7 +46,8 @@ func findWebhooks(repo Repository, s scripts) webhookFindings {
 		case slices.Contains(repo.Project.Files, file):
 			verdicts[file] = f.judge(repo, s, set)
 		case !hasMarkers && file == usualWebhookFile: // the project's first marker will give it
-			f.settings, verdicts[file] = append(f.settings, set), true
+			f.settings = append(f.settings, set)
+			verdicts[file] = true
 		}
 		if verdicts[file] {
 			f.replaced = append(f.replaced, r.command)
