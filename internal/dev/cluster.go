@@ -122,6 +122,7 @@ func (l *loop) joinReal() (*cluster, error) {
 		return nil, fmt.Errorf("cannot reach the cluster of context %s: %w", file.CurrentContext, err)
 	}
 	l.sayf("using the cluster of context %s; the CRDs and samples will stay there", file.CurrentContext)
-	c.installCRDs, c.close = c.applyCRDs, func() error { return nil }
+	c.installCRDs = l.applyCRDs
+	c.close = func() error { return nil }
 	return c, nil
 }

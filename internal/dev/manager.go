@@ -98,7 +98,8 @@ func (l *loop) startManager(flags []string) error {
 		defer close(p.ended)
 		runtime.LockOSThread() // Linux ends the child with the thread that started it
 		err := cmd.Start()
-		if started <- err; err != nil {
+		started <- err
+		if err != nil {
 			return
 		}
 		_ = cmd.Wait()             // cmd.ProcessState says how it ended

@@ -126,7 +126,8 @@ func digestOf(roots ...string) (digest, error) {
 			return digest{}, err
 		}
 		_, err = io.Copy(hash, file)
-		if file.Close(); err != nil {
+		file.Close()
+		if err != nil {
 			return digest{}, err
 		}
 	}

@@ -125,7 +125,7 @@ func (l *loop) awaitWebhooks(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	dialer := tls.Dialer{Config: &tls.Config{ServerName: "127.0.0.1"}}
-	for l.webhooks.exist() && l.manager.running() && ctx.Err() == nil {
+	for l.manager.running() && ctx.Err() == nil {
 		_, err := dialer.DialContext(ctx, "tcp", l.webhooks.address) // nothing here trusts its certificate
 		if _, presented := errors.AsType[*tls.CertificateVerificationError](err); presented {
 			return
