@@ -116,11 +116,7 @@ func (m *Module) checkWorkspace(goVersion string, diags *diag.List) {
 	if m.Work == "" {
 		return
 	}
-	data, err := os.ReadFile(m.Work)
-	if reportSyntax(err, diags) {
-		return
-	}
-	work, err := modfile.ParseWork(m.Work, data, nil)
+	work, err := parseWork(m.Work)
 	if reportSyntax(err, diags) {
 		return
 	}

@@ -9,10 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/mod/modfile"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 	"github.com/ctrlgen/ctrlgen/generator/internal/scratch"
 )
 
@@ -91,7 +91,7 @@ func (m *Module) CanProvide(importPath string) bool {
 			modules = append(modules, r.Mod.Path)
 		}
 	}
-	return slices.ContainsFunc(modules, func(module string) bool { return importsFrom([]string{importPath}, module) })
+	return slices.ContainsFunc(modules, func(module string) bool { return project.Within(importPath, module) })
 }
 
 // finish reads the edited go.mod, and takes back what was borrowed from the workspace.
@@ -173,10 +173,7 @@ func version(file *modfile.File, module string) string {
 }
 
 func importsFrom(imports []string, module string) bool {
-	return slices.ContainsFunc(imports, func(path string) bool {
-		rest, ok := strings.CutPrefix(path, module)
-		return ok && (rest == "" || rest[0] == '/')
-	})
+	return slices.ContainsFunc(imports, func(path string) bool { return project.Within(path, module) })
 }
 
 // Tidy runs `go mod tidy` on the module in dir, which it changes on disk. vars are those of [Standalone].

@@ -64,8 +64,11 @@ func ReportRaise(err error, diags *diag.List) bool {
 	}
 	first := e.raises[0]
 	remedy := "run `go get " + strings.Join(upgrade, " ") + "` in that module"
-	if first.replaced {
+	switch {
+	case first.replaced:
 		remedy = "remove the replace lines that pin it, and " + remedy
+	case first.forked:
+		remedy = "make the replace line of its fork hold for " + first.needed + ", and " + remedy
 	}
 	if e.hasControllerRuntime && semver.MajorMinor(first.version) != semver.MajorMinor(first.needed) {
 		remedy += ", and upgrade controller-runtime to match"
@@ -119,7 +122,9 @@ func (m *Module) raises(before, after *modfile.File) (raises []raise) {
 		if !found {
 			old, found = m.highestAmong(neighbours, r.Mod.Path)
 		}
-		if needed := m.inEffect(after, r.Mod.Path); found && !old.forked && semver.Compare(needed, old.version) > 0 {
+		// A fork that is named for one version would leave the build with that version.
+		staysForked := old.forked && old.anyVersion
+		if needed := m.inEffect(after, r.Mod.Path); found && !staysForked && semver.Compare(needed, old.version) > 0 {
 			raises = append(raises, raise{old, needed})
 		}
 	}

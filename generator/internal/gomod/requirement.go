@@ -17,6 +17,47 @@ type requirement struct {
 	// replaced is true if a replace line gives the version. forked is true if one names a fork or a folder instead,
 	// so that the version, which is the required one, may say nothing.
 	replaced, forked bool
+	// anyVersion is true if that line has no version on its left, and so holds whichever is required.
+	anyVersion bool
+}
+
+// replaceList is the replace lines of a go.mod or a go.work.
+type replaceList struct {
+	file  string
+	lines []*modfile.Replace
+}
+
+// find returns the line for a version of a module, or else the one for all its versions, or nil.
+func (l replaceList) find(module, version string) *modfile.Replace {
+	for _, left := range []string{version, ""} {
+		for _, r := range slices.Backward(l.lines) {
+			if r.Old.Path == module && r.Old.Version == left {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+// workspaceReplaces hold for every module of a workspace. Those of go.work overrule the modules'.
+type workspaceReplaces struct {
+	work    replaceList
+	modules []replaceList
+}
+
+// readWorkspaceReplaces returns none if workFile is "". It passes over a faulty file, which Check reports.
+func readWorkspaceReplaces(workFile string) workspaceReplaces {
+	work, err := parseWork(workFile)
+	if err != nil {
+		return workspaceReplaces{}
+	}
+	all := workspaceReplaces{work: replaceList{workFile, work.Replace}}
+	for _, use := range work.Use {
+		if file, err := parseModule(resolveDir(filepath.Dir(workFile), use.Path)); err == nil {
+			all.modules = append(all.modules, replaceList{file.Syntax.Name, file.Replace})
+		}
+	}
+	return all
 }
 
 // requirementOf returns false for a module that the file does not require.
@@ -28,19 +69,19 @@ func (m *Module) requirementOf(file *modfile.File, module string) (requirement, 
 	required := file.Require[i]
 	found := requirement{module: module, version: required.Mod.Version, pos: lineOf(file.Syntax.Name, required.Syntax)}
 
-	// The last replacement wins, and those of go.work come last.
-	for j, r := range slices.Backward(slices.Concat(file.Replace, m.workReplaces)) {
-		if r.Old.Path != module || r.Old.Version != "" && r.Old.Version != required.Mod.Version {
+	own := replaceList{file.Syntax.Name, file.Replace}
+	for _, list := range slices.Concat([]replaceList{m.workReplaces.work, own}, m.workReplaces.modules) {
+		r := list.find(module, required.Mod.Version)
+		if r == nil {
 			continue
 		}
-		if r.New.Path != module {
+		found.anyVersion = r.Old.Version == ""
+		if r.New.Path == module {
+			found.replaced = true
+			found.version = r.New.Version
+			found.pos = lineOf(list.file, r.Syntax)
+		} else {
 			found.forked = true
-			break
-		}
-		found.version, found.replaced = r.New.Version, true
-		found.pos = lineOf(file.Syntax.Name, r.Syntax)
-		if j >= len(file.Replace) {
-			found.pos.Filename = m.Work
 		}
 		break
 	}

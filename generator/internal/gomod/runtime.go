@@ -54,32 +54,54 @@ func (m *Module) lacksRuntime(imports []string) bool {
 func (m *Module) requireRuntime(file *modfile.File, kubernetes string) (tools []string, err error) {
 	// The modules of a workspace must agree on where the runtime comes from.
 	source, err := m.workspaceRuntime()
-	switch running := release.Current(); {
-	case err != nil || source.Version != "":
-	case source.Path != "":
-		source.Path, err = relativeDir(m.Dir, source.Path)
-	case running.Downloaded() && m.canRequireOwnModule(file, kubernetes):
-		source.Path, source.Version, tools = RuntimeModule, running.Version, []string{toolPackage}
-		err = errors.Join(file.AddTool(toolPackage), m.stageOwnSums(running))
-	default:
-		err = m.useCopy(filepath.Join(m.Dir, CopyDir))
-		source.Path, m.copy.changes.Added = "./"+CopyDir, true
-		if running.Downloaded() {
-			err = errors.Join(err, m.pinTool(file.Module.Mod.Path, running))
-		}
+	if err != nil {
+		return nil, err
 	}
-	if source.Path == RuntimeModule {
-		err = errors.Join(err, file.AddRequire(RuntimeModule, source.Version))
-	} else {
-		err = errors.Join(err,
-			file.AddRequire(RuntimeModule, "v0.0.0"),
-			file.AddReplace(RuntimeModule, "", source.Path, source.Version))
+	switch running := release.Current(); {
+	case source.Path == RuntimeModule:
+		err = file.AddRequire(RuntimeModule, source.Version)
+	case source.Version != "":
+		err = requireReplaced(file, source.Path, source.Version)
+	case source.Path != "":
+		err = m.requireFolder(file, source.Path)
+	case running.Downloaded() && m.canRequireOwnModule(file, kubernetes):
+		tools = []string{toolPackage}
+		err = errors.Join(file.AddTool(toolPackage), m.stageOwnSums(running), file.AddRequire(RuntimeModule, running.Version))
+	default:
+		err = m.requireCopy(file, running)
 	}
 	if err != nil {
 		return nil, err
 	}
 	gomod, err := file.Format()
 	return tools, errors.Join(err, m.stage(m.ModFile, gomod))
+}
+
+// requireCopy gives the module a copy of the runtime. A ctrlgen that was installed by version also pins itself beside it.
+func (m *Module) requireCopy(file *modfile.File, running release.Release) error {
+	if err := m.useCopy(filepath.Join(m.Dir, CopyDir)); err != nil {
+		return err
+	}
+	m.copy.changes.Added = true
+	if running.Downloaded() {
+		if err := m.pinTool(file.Module.Mod.Path, running); err != nil {
+			return err
+		}
+	}
+	return requireReplaced(file, "./"+CopyDir, "")
+}
+
+func (m *Module) requireFolder(file *modfile.File, dir string) error {
+	rel, err := relativeDir(m.Dir, dir)
+	if err != nil {
+		return err
+	}
+	return requireReplaced(file, rel, "")
+}
+
+// requireReplaced takes the runtime from another module at a version, or from a folder with none.
+func requireReplaced(file *modfile.File, path, version string) error {
+	return errors.Join(file.AddRequire(RuntimeModule, "v0.0.0"), file.AddReplace(RuntimeModule, "", path, version))
 }
 
 func (m *Module) stageOwnSums(running release.Release) error {

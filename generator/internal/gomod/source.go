@@ -47,7 +47,7 @@ func New(modulePath string) (gomod, gosum []byte, err error) {
 
 // packageFiles returns the source files of a package that the runtime is made of, or nothing for any other import path.
 func packageFiles(importPath string) (names []string) {
-	if !importsFrom([]string{importPath}, RuntimeModule) {
+	if !project.Within(importPath, RuntimeModule) {
 		return nil
 	}
 	dir := strings.TrimPrefix(importPath, RuntimeModule+"/")

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // missingKubernetes returns the Kubernetes libraries that go.mod lacks, and that the imports need, also by way of the runtime.
@@ -46,8 +48,8 @@ func (m *Module) requireTested(ctx context.Context, file *modfile.File, imports 
 		return version(file, r.Mod.Path) != "" || r.Mod.Path == file.Module.Mod.Path
 	})
 	known := slices.DeleteFunc(slices.Clone(imports), func(path string) bool {
-		provides := func(r *modfile.Require) bool { return importsFrom([]string{path}, r.Mod.Path) }
-		isKnown := importsFrom([]string{path}, RuntimeModule) || slices.ContainsFunc(own.Require, provides)
+		provides := func(r *modfile.Require) bool { return project.Within(path, r.Mod.Path) }
+		isKnown := project.Within(path, RuntimeModule) || slices.ContainsFunc(own.Require, provides)
 		return !isKnown || strings.Contains(path, "...")
 	})
 	if len(missing) == 0 || len(known) == 0 {

@@ -15,16 +15,20 @@ type member struct {
 	file *modfile.File
 }
 
+func parseWork(name string) (*modfile.WorkFile, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	return modfile.ParseWork(name, data, nil)
+}
+
 // workspace parses go.work and the go.mod of its other modules. Outside a workspace they are empty.
 func (m *Module) workspace() (work *modfile.WorkFile, others []member, err error) {
 	if m.Work == "" {
 		return &modfile.WorkFile{}, nil, nil
 	}
-	data, err := os.ReadFile(m.Work)
-	if err != nil {
-		return nil, nil, err
-	}
-	work, err = modfile.ParseWork(m.Work, data, nil)
+	work, err = parseWork(m.Work)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -48,8 +52,7 @@ func (m *Module) workspace() (work *modfile.WorkFile, others []member, err error
 // ReplacesRuntime reports whether a module of a workspace replaces the runtime, and go.work does not overrule it. A
 // module with a copy of its own then conflicts with that one. What cannot be read is left to the go command.
 func ReplacesRuntime(workFile string) bool {
-	data, _ := os.ReadFile(workFile)
-	work, err := modfile.ParseWork(workFile, data, nil)
+	work, err := parseWork(workFile)
 	if err != nil || replacement(work.Replace) != nil {
 		return false
 	}
