@@ -46,12 +46,13 @@ type typesView struct {
 	Markers []string
 }
 
-func (v *typesView) copyOf(original *model.Kind, proj *project.Project, tree *source.Tree, dir string) {
+func (v *typesView) copyOf(original *model.Kind, proj *project.Project, tree *source.Tree, dir string, diags *diag.List) {
 	imports, code := copyTypes(tree, original, proj.Rel(original.Package.Dir), tree.Package(dir))
-	if registration := (emit.ImportSpec{Path: "k8s.io/apimachinery/pkg/runtime"}); v.BuilderTakesFuncs && !slices.Contains(imports, registration) {
-		imports = append(imports, registration)
+	if v.BuilderTakesFuncs {
+		imports = append(imports, importLine{spec: emit.ImportSpec{Path: "k8s.io/apimachinery/pkg/runtime"}, qualifier: "runtime"})
 	}
-	v.Copy, v.Markers = emit.ImportDecl(imports)+string(code), packageMarkers(original)
+	v.Copy = emit.ImportDecl(mergeImports(tree.Fset, imports, diags)) + string(code)
+	v.Markers = packageMarkers(original)
 }
 
 // AddAPI places a kind among the project's packages and drafts its files.
@@ -59,7 +60,8 @@ func AddAPI(proj *project.Project, tree *source.Tree, existing *model.API, kind 
 	local := ownVersions(existing)
 	var original *model.Kind
 	if kind.From != "" {
-		if original = findOriginal(existing, kind, diags); original == nil {
+		original = findOriginal(existing, kind, diags)
+		if original == nil {
 			return nil, diags.Err()
 		}
 		kind.Group = original.Package.Group
@@ -99,7 +101,7 @@ func AddAPI(proj *project.Project, tree *source.Tree, existing *model.API, kind 
 		return nil, err
 	}
 	if original != nil {
-		view.copyOf(original, proj, tree, draft.Dir)
+		view.copyOf(original, proj, tree, draft.Dir, diags)
 	}
 	var err error
 	draft.Files, err = view.render(draft.Dir, i < 0)

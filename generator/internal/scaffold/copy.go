@@ -22,7 +22,8 @@ import (
 
 var (
 	// versionsOwn matches the markers that say something of one version alone.
-	versionsOwn = regexp.MustCompile(`^\+(versionName|kubebuilder:(storageversion|unservedversion|deprecatedversion|skipversion)|ctrlgen:(controller|conversion))\b`)
+	versionsOwn = regexp.MustCompile(`^\+(versionName|ctrlgen:(controller|conversion)|` +
+		`kubebuilder:(storageversion|unservedversion|deprecatedversion|skipversion|webhook|webhookconfiguration))\b`)
 	// functionArgument matches a function that a marker names.
 	functionArgument = regexp.MustCompile(`\b(?:toHub|fromHub)="?([\pL\pN_]+)`)
 	// constantArgument matches a constant that a default names.
@@ -64,7 +65,7 @@ func findOriginal(existing *model.API, kind Kind, diags *diag.List) *model.Kind 
 
 // copyTypes returns the source of a kind and of all that it uses in its package, for another package. What that has already
 // is left out.
-func copyTypes(tree *source.Tree, original *model.Kind, from string, into *source.Package) (imports []emit.ImportSpec, code []byte) {
+func copyTypes(tree *source.Tree, original *model.Kind, from string, into *source.Package) (imports []importLine, code []byte) {
 	all := declarationsIn(tree, from)
 	wanted, copied := map[string]bool{original.Name: true, original.Name + "List": true}, make([]bool, len(all))
 	isWanted := func(name string) bool { return wanted[name] && !into.Declares(name) }
@@ -87,8 +88,33 @@ func copyTypes(tree *source.Tree, original *model.Kind, from string, into *sourc
 			code = append(code, d.textForOtherVersion(tree.Fset)...)
 		}
 	}
-	slices.SortFunc(imports, func(a, b emit.ImportSpec) int { return strings.Compare(a.Path+" "+a.Name, b.Path+" "+b.Name) })
-	return slices.Compact(imports), code
+	return imports, code
+}
+
+// An importLine is one that a copied declaration needs.
+type importLine struct {
+	spec emit.ImportSpec
+	// qualifier is the name by which the declaration refers to the package.
+	qualifier string
+	pos       token.Pos
+}
+
+// mergeImports returns the imports of one file that holds the declarations of several. A clash is reported at its first line.
+func mergeImports(fset *token.FileSet, lines []importLine, diags *diag.List) []emit.ImportSpec {
+	var specs []emit.ImportSpec
+	byQualifier := map[string]importLine{}
+	for _, line := range lines {
+		first, taken := byQualifier[line.qualifier]
+		switch {
+		case !taken:
+			byQualifier[line.qualifier] = line
+			specs = append(specs, line.spec)
+		case first.spec.Path != line.spec.Path:
+			diags.Errorf(fset.Position(first.pos), "the copy is one file, in which %s would also name %s", line.qualifier, line.spec.Path).
+				Fix("import this package under another name, and run the command again")
+		}
+	}
+	return specs
 }
 
 // declarationsIn returns those of the user's files, but for registrations and the methods of a conversion.
@@ -202,20 +228,21 @@ func (d declaration) uses() []string {
 }
 
 // imports returns those of its file that it uses.
-func (d declaration) imports() []emit.ImportSpec {
+func (d declaration) imports() []importLine {
 	used := d.uses()
-	var specs []emit.ImportSpec
+	var lines []importLine
 	for _, spec := range d.file.Syntax().AST.Imports {
 		importPath, _ := strconv.Unquote(spec.Path.Value) // it has been parsed
-		line, name := emit.ImportSpec{Path: importPath}, assumedName(importPath, used)
+		line := importLine{spec: emit.ImportSpec{Path: importPath}, qualifier: assumedName(importPath, used), pos: spec.Pos()}
 		if spec.Name != nil {
-			line.Name, name = spec.Name.Name, spec.Name.Name
+			line.spec.Name = spec.Name.Name
+			line.qualifier = spec.Name.Name
 		}
-		if slices.Contains(used, name) {
-			specs = append(specs, line)
+		if slices.Contains(used, line.qualifier) {
+			lines = append(lines, line)
 		}
 	}
-	return specs
+	return lines
 }
 
 // assumedName guesses that of a package, of which the last element may be an API's version or a module's.

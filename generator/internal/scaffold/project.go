@@ -57,7 +57,7 @@ func FromKind(modulePath string, kind Kind) ([]emit.File, error) {
 		view.Children = "Published"
 	}
 	dir := path.Join(controllersDir, view.Package)
-	sample := path.Join("config/samples", kind.Group+"_"+kind.Version+"_"+strings.ToLower(kind.Name)+".yaml")
+	sample := path.Join(project.SamplesDir, kind.Group+"_"+kind.Version+"_"+strings.ToLower(kind.Name)+".yaml")
 	controller, err := render(map[string]string{
 		path.Join(dir, "reconciler.go"):      "controller/reconciler.go",
 		path.Join(dir, "reconciler_test.go"): "controller/reconciler_test.go",

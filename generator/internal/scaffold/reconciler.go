@@ -38,13 +38,21 @@ func (r Skeletons) Reconciler(kind *model.Kind, spelling string, existing []*mod
 	dir := freeDir(r.Paths.Layout.Controllers, kind, func(name, dir string) bool {
 		return slices.ContainsFunc(existing, func(c *model.Controller) bool { return c.Name == name || c.Package.Dir == dir })
 	})
-	if files := slices.DeleteFunc(r.Source.In(dir), (*source.File).IsWiring); len(files) > 0 {
-		clause := files[0].Syntax().AST.Package
-		diags.Errorf(r.Source.Fset.Position(clause), "%s needs a reconciler, but its folder holds this package, which declares none", kind.Name).
+	if clause, occupied := r.packageIn(dir); occupied {
+		diags.Errorf(clause, "%s needs a reconciler, but its folder holds this package, which declares none", kind.Name).
 			Fix("put `// +ctrlgen:reconciles:kind=%s` above the reconciler's struct, or move the package away for a new skeleton", spelling)
 		return Skeleton{}, diag.ErrReported
 	}
 	return r.view(kind, spelling, dir).render(dir, "internal/controller/name", "reconciler.go", "reconciler_test.go")
+}
+
+// packageIn returns the position of a package clause in a folder, if that holds more than wiring.
+func (r Skeletons) packageIn(dir string) (clause diag.Position, found bool) {
+	files := slices.DeleteFunc(r.Source.In(dir), (*source.File).IsWiring)
+	if len(files) == 0 {
+		return diag.Position{}, false
+	}
+	return r.Source.Fset.Position(files[0].Syntax().AST.Package), true
 }
 
 // render makes files from the templates of their names in a folder.

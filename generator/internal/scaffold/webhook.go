@@ -5,7 +5,6 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
-	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
 // Webhook places a webhook beside the existing ones. Its marker names the kind by spelling.
@@ -13,9 +12,8 @@ func (r Skeletons) Webhook(kind *model.Kind, spelling string, existing []*model.
 	dir := freeDir(r.Paths.Layout.Webhooks(), kind, func(name, dir string) bool {
 		return slices.ContainsFunc(existing, func(w *model.Webhook) bool { return w.Name == name || w.Package.Dir == dir })
 	})
-	if files := slices.DeleteFunc(r.Source.In(dir), (*source.File).IsWiring); len(files) > 0 {
-		clause := files[0].Syntax().AST.Package
-		diags.Errorf(r.Source.Fset.Position(clause), "this package is where the webhook of %s would go, and declares none", kind.Name).
+	if clause, occupied := r.packageIn(dir); occupied {
+		diags.Errorf(clause, "this package is where the webhook of %s would go, and declares none", kind.Name).
 			Fix("put `// +ctrlgen:admits:kind=%s,validate=true` above the webhook's struct, or move the package away for a new skeleton", spelling)
 		return Skeleton{}, diag.ErrReported
 	}
