@@ -1,6 +1,8 @@
 package sample
 
 import (
+	"slices"
+
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
@@ -21,17 +23,26 @@ func NewMaker(crds []*apiextensionsv1.CustomResourceDefinition) *Maker {
 func (m *Maker) Definition(
 	kind *model.Kind,
 ) (*apiextensionsv1.CustomResourceDefinition, *apiextensionsv1.CustomResourceDefinitionVersion) {
-	for _, crd := range m.crds {
-		if crd.Spec.Group != kind.Package.Group || crd.Spec.Names.Kind != kind.Kind {
-			continue
-		}
-		for i, version := range crd.Spec.Versions {
-			if version.Name == kind.Package.Version && version.Served {
+	return m.served(kind.Package.Group, kind.Package.Version, kind.Kind)
+}
+
+func (m *Maker) served(
+	group, version, kind string,
+) (*apiextensionsv1.CustomResourceDefinition, *apiextensionsv1.CustomResourceDefinitionVersion) {
+	for _, crd := range m.definitionsOf(group, kind) {
+		for i, candidate := range crd.Spec.Versions {
+			if candidate.Name == version && candidate.Served {
 				return crd, &crd.Spec.Versions[i]
 			}
 		}
 	}
 	return nil, nil
+}
+
+func (m *Maker) definitionsOf(group, kind string) []*apiextensionsv1.CustomResourceDefinition {
+	return slices.DeleteFunc(slices.Clone(m.crds), func(crd *apiextensionsv1.CustomResourceDefinition) bool {
+		return crd.Spec.Group != group || crd.Spec.Names.Kind != kind
+	})
 }
 
 // Of returns the sample of a kind that has a definition.

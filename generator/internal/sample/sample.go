@@ -89,7 +89,7 @@ func Values(schema *apiextensionsv1.JSONSchemaProps) []any {
 // their outcome.
 func TakesConditions(version *apiextensionsv1.CustomResourceDefinitionVersion, types ...string) bool {
 	status := schemaOf(version).Properties["status"]
-	check := (&builder{budget: 2}).checker(&status)
+	check := new(builder).checker(&status)
 	return !slices.ContainsFunc([][2]string{{"True", "Reconciled"}, {"False", "SomeReason"}}, func(outcome [2]string) bool {
 		var conditions []any
 		for _, conditionType := range types {
@@ -248,30 +248,55 @@ func (b *builder) fix(s *props, object map[string]any, names []string, valuesOf 
 		}
 		object[names[i]] = valuesOf(names[i])[0]
 	}
-	var improve func(from map[string]any, names []string, depth, faults int) map[string]any
-	improve = func(from map[string]any, names []string, depth, faults int) map[string]any {
-		for i, name := range names {
-			if b.budget <= 0 {
-				break
-			}
-			for _, value := range valuesOf(name) {
-				changed := with(from, name, value)
-				if depth > 1 {
-					changed = improve(changed, names[i+1:], depth-1, faults)
-				}
-				if changed != nil && (depth > 1 || check(changed) < faults) {
-					return changed
-				}
-			}
+	try := search{builder: b, check: check, valuesOf: valuesOf}
+	for faults := check(object); faults > 0; faults = check(object) {
+		better := try.changeOne(object, names, faults)
+		if better == nil {
+			better = try.changeTwo(object, names, faults)
 		}
-		return nil
-	}
-	for faults, depth := check(object), 1; faults > 0 && depth <= 2; depth++ {
-		if better := improve(object, names, depth, faults); better != nil {
-			object, faults, depth = better, check(better), 0
+		if better == nil {
+			break
 		}
+		object = better
 	}
 	return object
+}
+
+// search tries other values for the fields of an object, while the builder's budget lasts.
+type search struct {
+	builder  *builder
+	check    func(value any) int
+	valuesOf func(name string) []any
+}
+
+// changeOne returns the object with one of the named fields changed so that it has fewer faults, or nil.
+func (s search) changeOne(object map[string]any, names []string, faults int) map[string]any {
+	for _, name := range names {
+		if s.builder.budget <= 0 {
+			return nil
+		}
+		for _, value := range s.valuesOf(name) {
+			if changed := with(object, name, value); s.check(changed) < faults {
+				return changed
+			}
+		}
+	}
+	return nil
+}
+
+// changeTwo is changeOne for two of the fields.
+func (s search) changeTwo(object map[string]any, names []string, faults int) map[string]any {
+	for i, name := range names {
+		if s.builder.budget <= 0 {
+			return nil
+		}
+		for _, value := range s.valuesOf(name) {
+			if changed := s.changeOne(with(object, name, value), names[i+1:], faults); changed != nil {
+				return changed
+			}
+		}
+	}
+	return nil
 }
 
 func with(object map[string]any, name string, value any) map[string]any {

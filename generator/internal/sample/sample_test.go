@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 )
 
@@ -36,6 +37,8 @@ func TestValuesMeetTheirSchema(t *testing.T) {
 		{`{type: object, additionalProperties: {type: integer}, minProperties: 2}`, `{"key":1,"key2":1}`},
 		{`{type: object, properties: {a: {type: integer}, b: {type: integer}}, oneOf: [{required: [b]}]}`, `{"b":1}`},
 		{`{type: object, properties: {a: {type: integer}, b: {type: integer}}, x-kubernetes-validations: [{rule: "has(self.a) && has(self.b) && self.a > self.b"}]}`, `{"a":1,"b":0}`},
+		{`{type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}`,
+			`{"apiVersion":"v1","key":"example","kind":"ConfigMap","metadata":{"name":"example"}}`},
 		{`{type: integer, minimum: 5, maximum: 4}`, ``},
 	} {
 		made := Make(crd, versionWith(t, "value", c.schema), nil)
@@ -62,5 +65,28 @@ func TestTakesConditions(t *testing.T) {
 	}
 	if TakesConditions(versionWith(t, "status", status("", "{type: string, enum: [Ready]}")), "Ready", "Stalled") {
 		t.Error("a schema that takes only Ready is said to take Stalled too")
+	}
+}
+
+func TestAnEmbeddedObjectIsChecked(t *testing.T) {
+	version := versionWith(t, "child", "{type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}")
+	version.Served = true
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	crd.Spec.Group, crd.Spec.Names.Kind = "example.com", "Thing"
+	crd.Spec.Versions = append(crd.Spec.Versions, *version)
+	maker := NewMaker([]*apiextensionsv1.CustomResourceDefinition{crd})
+	for child, want := range map[string]string{
+		"{apiVersion: v1, kind: Pod}": "",
+		"{apiVersion: v1}":            "child.kind",
+	} {
+		object := &unstructured.Unstructured{}
+		text := "{apiVersion: example.com/v1, kind: Thing, metadata: {name: a}, child: " + child + "}"
+		if err := yaml.Unmarshal([]byte(text), &object.Object); err != nil {
+			t.Fatal(err)
+		}
+		fault := maker.Fault(object, false)
+		if field, _, _ := strings.Cut(fault, ":"); field != want {
+			t.Errorf("for %s the fault is %q, want one of the field %q", child, fault, want)
+		}
 	}
 }

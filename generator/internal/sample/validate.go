@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,20 +24,14 @@ import (
 // Of an object that a webhook may yet complete, it looks only at the version and for unknown fields. It changes the object.
 func (m *Maker) Fault(object *unstructured.Unstructured, isDefaulted bool) string {
 	kind := object.GroupVersionKind()
-	i := slices.IndexFunc(m.crds, func(crd *apiextensionsv1.CustomResourceDefinition) bool {
-		return crd.Spec.Group == kind.Group && crd.Spec.Names.Kind == kind.Kind
-	})
-	if i < 0 {
+	if len(m.definitionsOf(kind.Group, kind.Kind)) == 0 {
 		return ""
 	}
-	versions := m.crds[i].Spec.Versions
-	i = slices.IndexFunc(versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
-		return v.Name == kind.Version && v.Served
-	})
-	if i < 0 {
+	_, version := m.served(kind.Group, kind.Version, kind.Kind)
+	if version == nil {
 		return "its version " + kind.Version + " is not served"
 	}
-	root := schemaOf(&versions[i])
+	root := schemaOf(version)
 	root.XEmbeddedResource = true
 	faultsOf, structural, ok := newValidator(root)
 	if !ok {
@@ -47,7 +41,10 @@ func (m *Maker) Fault(object *unstructured.Unstructured, isDefaulted bool) strin
 	if len(unknown) > 0 {
 		return fmt.Sprintf("unknown field %q", unknown[0])
 	}
-	if subresources := versions[i].Subresources; subresources != nil && subresources.Status != nil {
+	if isDefaulted {
+		return ""
+	}
+	if version.Subresources != nil && version.Subresources.Status != nil {
 		delete(object.Object, "status")
 	}
 	if object.GetName() == "" {
@@ -58,7 +55,7 @@ func (m *Maker) Fault(object *unstructured.Unstructured, isDefaulted bool) strin
 	for _, fault := range faultsOf(object.Object) {
 		faults = append(faults, fault.Error())
 	}
-	if len(faults) == 0 || isDefaulted {
+	if len(faults) == 0 {
 		return ""
 	}
 	return slices.Min(faults) // they come in no order
@@ -76,6 +73,7 @@ func newValidator(s *props) (faultsOf func(value any) field.ErrorList, structura
 		value = runtime.DeepCopyJSONValue(value)
 		defaulting.Default(value, structural)
 		faults := validation.ValidateCustomResource(nil, value, validator)
+		faults = append(faults, objectmeta.Validate(context.Background(), nil, value, structural, false)...)
 		key := ""
 		if object, ok := value.(map[string]any); ok {
 			faults = append(faults, listtype.ValidateListSetsAndMaps(nil, structural, object)...)
