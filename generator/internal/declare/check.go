@@ -49,7 +49,7 @@ func (r *reader) checkWords(pos diag.Position, what string, words, allowed []str
 }
 
 func (r *reader) checkReconciles(u *Use) {
-	args := &u.Reconciles
+	args := u.Reconciles
 	if args.Finalizer != "" && (!strings.Contains(args.Finalizer, "/") || len(validation.IsQualifiedName(args.Finalizer)) > 0) {
 		r.diags.Errorf(u.At("finalizer"), "%q is not a finalizer's name", args.Finalizer).
 			Fix("write a domain of yours, a slash and a word, such as shop.example.com/cleanup")
@@ -66,8 +66,7 @@ func (r *reader) checkReconciles(u *Use) {
 			UnlessErrorAt(u.Pos).
 			Fix("write ready=Ready, or remove stalled")
 	}
-	args.Status = args.Status || args.Ready != ""
-	if args.Status && (u.Project != "" || u.MetadataOnly) {
+	if u.savesStatus() && (u.Project != "" || u.MetadataOnly) {
 		r.diags.Errorf(u.Pos, "status and ready need the whole object, which this cache does not hold").
 			Fix("remove them, or project and metadataOnly")
 	}
@@ -104,6 +103,15 @@ func (r *reader) checkOptions(o marker.Options, place Place) {
 	if place.Has("fieldManager") && len(o.FieldManager) > longestFieldManager {
 		r.diags.Errorf(place.At("fieldManager"), "the server refuses so long a field manager").
 			Fix("keep it to %d characters", longestFieldManager)
+	}
+}
+
+// checkBackoff waits for all options, since maxBackoff may stand on a later line.
+func (r *reader) checkBackoff(options Marked[marker.Options]) {
+	const defaultMaxBackoff = 5 * time.Minute // the runtime's
+	if !options.Has("maxBackoff") && Duration(options.Args.Backoff) > defaultMaxBackoff {
+		r.diags.Warnf(options.At("backoff"), "backoff is above the default maxBackoff, so every delay is cut to 5m").
+			Fix("add maxBackoff=%s, or more", options.Args.Backoff)
 	}
 }
 

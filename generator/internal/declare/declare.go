@@ -55,6 +55,15 @@ type Use struct {
 	Watches    marker.Watches
 }
 
+// fillImplied spells out what the arguments imply. The checks look at them as they were written, so they come first.
+func (u *Use) fillImplied() {
+	u.Reconciles.Status = u.savesStatus()
+	u.AllWrites = u.hasAllWrites()
+	u.Writes = u.effectiveWrites()
+}
+
+func (u *Use) savesStatus() bool { return u.Reconciles.Status || u.Reconciles.Ready != "" }
+
 // Controller is a reconciler with its declarations.
 type Controller struct {
 	Package *source.Package

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,7 +32,7 @@ func (w MarkedWebhooks) Sort() {
 
 // ReadMarkedWebhooks returns what controller-gen makes of the markers in some packages.
 func ReadMarkedWebhooks(tree *source.Tree, from []config.Text, diags *diag.List) MarkedWebhooks {
-	r := markedReader{tree: tree, diags: diags, named: map[string]diag.Position{}}
+	r := markedReader{tree: tree, diags: diags, named: map[string]diag.Position{}, configured: map[string]diag.Position{}}
 	r.Mutating.Kind, r.Mutating.Name = "MutatingWebhookConfiguration", "mutating-webhook-configuration"
 	r.Validating.Kind, r.Validating.Name = "ValidatingWebhookConfiguration", "validating-webhook-configuration"
 	r.Mutating.APIVersion, r.Validating.APIVersion = registrationv1.SchemeGroupVersion.String(), registrationv1.SchemeGroupVersion.String()
@@ -50,6 +51,8 @@ type markedReader struct {
 	diags *diag.List
 	// named holds where each webhook of either configuration is declared.
 	named map[string]diag.Position
+	// configured holds where each package names either configuration. controller-gen too allows that only once.
+	configured map[string]diag.Position
 }
 
 func (r *markedReader) read(file *source.Syntax) {
@@ -72,13 +75,19 @@ func (r *markedReader) read(file *source.Syntax) {
 			case webhook.Config:
 				r.add(value, pos)
 			case webhook.WebhookConfig:
-				r.name(value)
+				r.name(value, pos)
 			}
 		}
 	}
 }
 
-func (r *markedReader) name(c webhook.WebhookConfig) {
+func (r *markedReader) name(c webhook.WebhookConfig, pos diag.Position) {
+	key := fmt.Sprint(c.Mutating, filepath.Dir(pos.Filename))
+	if first, taken := r.configured[key]; taken {
+		r.diags.Errorf(pos, "this package names that configuration already, at %s", r.diags.Show(first)).Fix("keep one of the two")
+		return
+	}
+	r.configured[key] = pos
 	if c.Mutating {
 		r.Mutating.Name = cmp.Or(c.Name, r.Mutating.Name)
 	} else {
@@ -97,13 +106,15 @@ func (r *markedReader) add(c webhook.Config, pos diag.Position) {
 	var err error
 	if c.Mutating {
 		var hook registrationv1.MutatingWebhook
-		if hook, err = c.ToMutatingWebhook(); err == nil {
+		hook, err = c.ToMutatingWebhook()
+		if err == nil {
 			err = checkMarked(c, hook.SideEffects, hook.TimeoutSeconds)
 		}
 		r.Mutating.Webhooks = append(r.Mutating.Webhooks, hook)
 	} else {
 		var hook registrationv1.ValidatingWebhook
-		if hook, err = c.ToValidatingWebhook(); err == nil {
+		hook, err = c.ToValidatingWebhook()
+		if err == nil {
 			err = checkMarked(c, hook.SideEffects, hook.TimeoutSeconds)
 		}
 		r.Validating.Webhooks = append(r.Validating.Webhooks, hook)

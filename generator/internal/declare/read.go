@@ -120,6 +120,7 @@ func (r *reader) read(file *ast.File, b *block) *Controller {
 	}
 	c.Type, c.Uses = b.spec.Name.Name, slices.Insert(c.Uses, 0, reconciles)
 	r.checkType("reconciler", c.Spec)
+	r.checkBackoff(c.Options)
 	c.Name = r.name(c)
 	return c
 }
@@ -206,6 +207,7 @@ func (r *reader) add(c *Controller, s marker.Syntax, m marker.Marker) *Use {
 		return nil // it stands above no type, which is reported
 	}
 	r.checkUse(use)
+	use.fillImplied()
 	return use
 }
 

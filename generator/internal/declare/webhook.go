@@ -14,6 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/validation"
+	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
+	"k8s.io/apiserver/pkg/admission/plugin/webhook/matchconditions"
+	apiservercel "k8s.io/apiserver/pkg/cel"
 	"k8s.io/apiserver/pkg/cel/environment"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
@@ -154,11 +157,28 @@ func (r *reader) checkAdmits(admits Marked[marker.Admits]) {
 				Fix(`write it as for kubectl, such as %s="app=shop,tier in (web,db)"`, argument)
 		}
 	}
-	for _, condition := range args.MatchConditions {
-		if _, issues := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).NewExpressionsEnv().Parse(condition); issues.Err() != nil {
-			r.diags.Errorf(admits.At("matchConditions"), "%q is not CEL: %s", condition, issues.Errors()[0].Message).
-				Fix(`write it in quotes, as in matchConditions="request.userInfo.username != 'admin'"`)
+	r.checkMatchConditions(args.MatchConditions, admits.At("matchConditions"))
+}
+
+// checkMatchConditions compiles them as an API server does, which refuses a whole configuration for one that is wrong.
+func (r *reader) checkMatchConditions(conditions []string, pos diag.Position) {
+	if len(conditions) == 0 {
+		return // the compiler is slow to build
+	}
+	compiler := plugincel.NewCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
+	variables := plugincel.OptionalVariableDeclarations{HasAuthorizer: true}
+	for _, condition := range conditions {
+		expression := &matchconditions.MatchCondition{Expression: condition}
+		result := compiler.CompileCELExpression(expression, variables, environment.NewExpressions)
+		if result.Error == nil {
+			continue
 		}
+		reason := result.Error.Detail
+		if failed, ok := errors.AsType[*apiservercel.CompilationError](result.Error); ok {
+			reason = failed.Issues.Errors()[0].Message
+		}
+		r.diags.Errorf(pos, "a server refuses the condition %q: %s", condition, reason).
+			Fix(`write CEL that gives a bool, in quotes, as in matchConditions="request.userInfo.username != 'admin'"`)
 	}
 }
 

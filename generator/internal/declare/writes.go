@@ -22,12 +22,20 @@ func writesOf(role marker.Role) []string {
 	}
 }
 
-// checkWrites also spells out all and the default, and puts the writes in order.
+func (u *Use) hasAllWrites() bool {
+	return slices.Contains(u.Writes, "all") || u.Role == marker.RoleOwns && len(u.Writes) == 0
+}
+
+// effectiveWrites spells out all and the default, and puts the writes in order.
+func (u *Use) effectiveWrites() []string {
+	if u.hasAllWrites() {
+		return writesOf(u.Role)
+	}
+	return slices.DeleteFunc(writesOf(u.Role), func(write string) bool { return !slices.Contains(u.Writes, write) })
+}
+
 func (r *reader) checkWrites(u *Use) {
-	declared, possible := u.Writes, writesOf(u.Role)
-	r.checkWords(u.At("writes"), "write", declared, append(writesOf(u.Role), "all"))
-	u.AllWrites = slices.Contains(declared, "all") || u.Role == marker.RoleOwns && len(declared) == 0
-	u.Writes = slices.DeleteFunc(possible, func(write string) bool { return !u.AllWrites && !slices.Contains(declared, write) })
+	r.checkWords(u.At("writes"), "write", u.Writes, append(writesOf(u.Role), "all"))
 	if u.Role == marker.RoleOwns {
 		r.checkChildWrites(u)
 	}
@@ -35,7 +43,7 @@ func (r *reader) checkWrites(u *Use) {
 
 // checkChildWrites reports the arguments of owns that need a write which it does without.
 func (r *reader) checkChildWrites(u *Use) {
-	args := u.Owns
+	args, writes := u.Owns, u.effectiveWrites()
 	if args.Replace != "" {
 		r.checkWords(u.At("replace"), "propagation policy", []string{args.Replace}, []string{"orphan", "background", "foreground"})
 	}
@@ -51,7 +59,7 @@ func (r *reader) checkChildWrites(u *Use) {
 		{"adopt", args.Adopt, []string{"patch"}},
 		{"adoptFunc", args.AdoptFunc != "", []string{"patch"}},
 	} {
-		missing := slices.DeleteFunc(argument.needs, func(write string) bool { return slices.Contains(u.Writes, write) })
+		missing := slices.DeleteFunc(argument.needs, func(write string) bool { return slices.Contains(writes, write) })
 		if argument.set && len(missing) > 0 {
 			r.diags.Errorf(u.At(argument.name), "%s needs a write that is not declared", argument.name).
 				Fix("add %s to writes, or remove %s", strings.Join(missing, ";"), argument.name)

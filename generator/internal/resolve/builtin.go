@@ -12,7 +12,8 @@ const crdPackage = "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 // builtinGroup is an API group of k8s.io/api whose objects are stored.
 type builtinGroup struct {
 	dir, name string
-	versions  string
+	// versions are those of any release that a project may have.
+	versions string
 	// common are the kinds of its version v1 that a bare name most likely means.
 	common string
 }
@@ -22,7 +23,7 @@ func builtinGroups() []builtinGroup {
 		{"admissionregistration", "admissionregistration.k8s.io", "v1 v1alpha1 v1beta1", ""},
 		{"apiserverinternal", "internal.apiserver.k8s.io", "v1alpha1", ""},
 		{"apps", "apps", "v1 v1beta1 v1beta2", "DaemonSet Deployment ReplicaSet StatefulSet"},
-		{"autoscaling", "autoscaling", "v1 v2", ""},
+		{"autoscaling", "autoscaling", "v1 v2 v2beta1 v2beta2", ""},
 		{"batch", "batch", "v1 v1beta1", "CronJob Job"},
 		{"certificates", "certificates.k8s.io", "v1 v1alpha1 v1beta1", ""},
 		{"coordination", "coordination.k8s.io", "v1 v1alpha2 v1beta1", "Lease"},
@@ -42,9 +43,9 @@ func builtinGroups() []builtinGroup {
 		{"policy", "policy", "v1 v1beta1", "PodDisruptionBudget"},
 		{"rbac", "rbac.authorization.k8s.io", "v1 v1alpha1 v1beta1", "ClusterRole ClusterRoleBinding Role RoleBinding"},
 		{"resource", "resource.k8s.io", "v1 v1alpha3 v1beta1 v1beta2", ""},
-		{"scheduling", "scheduling.k8s.io", "v1 v1alpha3 v1beta1", ""},
+		{"scheduling", "scheduling.k8s.io", "v1 v1alpha1 v1alpha2 v1alpha3 v1beta1", ""},
 		{"storage", "storage.k8s.io", "v1 v1alpha1 v1beta1", "StorageClass"},
-		{"storagemigration", "storagemigration.k8s.io", "v1 v1beta1", ""},
+		{"storagemigration", "storagemigration.k8s.io", "v1 v1alpha1 v1beta1", ""},
 	}
 }
 

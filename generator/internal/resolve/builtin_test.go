@@ -22,6 +22,14 @@ func TestBuiltinGroupsAreThoseOfClientGo(t *testing.T) {
 			t.Errorf("%s is looked for in %q, not in %s", name, parseKindName(name).importPath, goType.PkgPath())
 		}
 	}
+	// Only earlier releases that projects may have, from v0.34 on, hold these.
+	for _, dir := range []string{
+		"autoscaling/v2beta1", "autoscaling/v2beta2", "scheduling/v1alpha1", "scheduling/v1alpha2", "storagemigration/v1alpha1",
+	} {
+		if got := parseKindName(dir + ".Kind").importPath; got != model.BuiltinModule+dir {
+			t.Errorf("%s is looked for in %q", dir, got)
+		}
+	}
 	for _, name := range commonKinds() {
 		n := parseKindName(name)
 		if !scheme.Scheme.Recognizes(schema.GroupVersionKind{Group: strings.TrimSuffix(n.group, "core"), Version: n.version, Kind: n.kind}) {

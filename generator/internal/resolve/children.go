@@ -19,7 +19,7 @@ func (r *Resolver) resolveAdoption(c *model.Controller, b *model.Binding) {
 	args := b.Owns
 	if args.AdoptFunc == "" {
 		if args.Adopt && args.ByLabel {
-			r.diags.Warnf(b.At("adopt"), "adopt changes nothing, for children that are linked by label go to a successor anyway").
+			r.diags.Errorf(b.At("adopt"), "adopt changes nothing, for children that are linked by label go to a successor anyway").
 				Fix("remove it")
 		}
 		return

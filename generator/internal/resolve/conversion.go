@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
@@ -51,29 +50,4 @@ func (r *Resolver) checkAllHubsAreRead() {
 			}
 		}
 	}
-}
-
-// chooseVersion returns the one of a kind's versions that a bare name means, or all if nothing tells. So a new version does
-// not change what the name means.
-func (r *Resolver) chooseVersion(versions []*model.Kind, pos diag.Position) []*model.Kind {
-	var imports []string
-	if pos.Filename != "" {
-		for _, file := range r.tree.In(path.Dir(r.proj.Rel(pos.Filename))) {
-			if file.Author == project.User {
-				imports = append(imports, file.Syntax().Imports()...)
-			}
-		}
-	}
-	for _, tells := range []func(*model.Kind) bool{
-		func(k *model.Kind) bool { return k.Controller.IsValid() },
-		func(k *model.Kind) bool { return slices.Contains(imports, k.Package.PkgPath) },
-		(*model.Kind).IsHub,
-		func(k *model.Kind) bool { return k.MarkedStorage },
-	} {
-		told := slices.DeleteFunc(slices.Clone(versions), func(k *model.Kind) bool { return !tells(k) })
-		if len(told) == 1 {
-			return told
-		}
-	}
-	return versions
 }

@@ -34,7 +34,11 @@ func describeObject(b *model.Binding) string {
 	if b.Owns.Unstructured {
 		return "*unstructured.Unstructured"
 	}
-	return "*" + path.Base(path.Dir(b.Of.Package.PkgPath)) + b.Of.Package.Name + "." + b.Of.Name
+	return describeKind(b.Of)
+}
+
+func describeKind(kind *model.Kind) string {
+	return "*" + path.Base(path.Dir(kind.Package.PkgPath)) + kind.Package.Name + "." + kind.Name
 }
 
 func (r *Resolver) findFunctions(c *model.Controller, b *model.Binding) {

@@ -5,34 +5,66 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/declare"
+	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
-// checkHooks warns where the reconciles marker and the reconciler's methods disagree. A missing method is no error,
-// because people generate between writing a marker and its method.
-func (r *Resolver) checkHooks(c *model.Controller, b *model.Binding) {
-	if len(c.Package.SyntaxErrors) > 0 {
+// A hook is a method that the runtime calls if an argument of a marker asks for it.
+type hook struct {
+	name string
+	// signature is what follows the context in its declaration.
+	signature string
+	// argument asks for the hook, with a value such as example.
+	argument, example string
+	declared          bool
+}
+
+// A hookedType is the struct of a reconciler or a webhook, with the marker that declares its hooks.
+type hookedType struct {
+	pkg      *source.Package
+	spec     *ast.TypeSpec
+	receiver string
+	role     marker.Role
+	place    declare.Place
+}
+
+func (r *Resolver) checkReconcilerHooks(c *model.Controller, b *model.Binding) {
+	obj := "obj " + describeValue(b)
+	r.checkHooks(hookedType{pkg: c.Package, spec: c.Spec, receiver: "r", role: marker.RoleReconciles, place: b.Place}, []hook{
+		{"Reconcile", obj + ") (ctrl.Result, error)", "kind", "Widget", true},
+		{"Finalize", obj + ") (ctrl.Result, error)", "finalizer", "example.com/cleanup", b.Reconciles.Finalizer != ""},
+		{"Deleted", obj + ") error", "deleted", "true", b.Reconciles.Deleted},
+	})
+}
+
+func (r *Resolver) checkWebhookHooks(w *model.Webhook) {
+	args, object := w.Admits.Args, describeKind(w.Of)
+	r.checkHooks(hookedType{pkg: w.Package, spec: w.Spec, receiver: "w", role: marker.RoleAdmits, place: w.Admits.Place}, []hook{
+		{"Default", "obj " + object + ") error", "default", "true", args.Default},
+		{"Validate", "old, obj " + object + ") (webhook.Warnings, error)", "validate", "true", args.Validate},
+		{"ValidateDelete", "old " + object + ") (webhook.Warnings, error)", "validateDelete", "true", args.ValidateDelete},
+	})
+}
+
+// checkHooks warns where a marker and the methods of its type disagree. A missing method is no error, because people
+// generate between writing a marker and its method.
+func (r *Resolver) checkHooks(t hookedType, hooks []hook) {
+	if len(t.pkg.SyntaxErrors) > 0 {
 		return
 	}
-	for _, hook := range []struct {
-		name, results, argument string
-		declared                bool
-	}{
-		{"Reconcile", "(ctrl.Result, error)", "kind", true},
-		{"Finalize", "(ctrl.Result, error)", "finalizer", b.Reconciles.Finalizer != ""},
-		{"Deleted", "error", "deleted", b.Reconciles.Deleted},
-	} {
-		switch method, written := c.Package.Funcs[c.Type+"."+hook.name]; {
-		case hook.declared && !written && !mayInherit(c.Spec):
-			r.diags.Warnf(b.At(hook.argument), "%s has no method %s, so its wiring will not compile", c.Type, hook.name).
-				UnlessErrorAt(b.Pos).
-				Fix("add func (r *%s) %s(ctx context.Context, obj %s) %s", c.Type, hook.name, describeValue(b), hook.results)
-		case written && !b.Has(hook.argument) && !selects(c.Package, hook.name):
-			example := map[string]string{"finalizer": "example.com/cleanup", "deleted": "true"}[hook.argument]
-			r.diags.Warnf(c.Package.Fset.Position(method.Name.Pos()), "the runtime never calls %s, because no marker asks for it", hook.name).
-				UnlessErrorAt(b.Pos).
-				Fix("add %s=%s to +ctrlgen:reconciles, or remove the method", hook.argument, example)
+	typeName := t.spec.Name.Name
+	for _, h := range hooks {
+		switch method, written := t.pkg.Funcs[typeName+"."+h.name]; {
+		case h.declared && !written && !mayInherit(t.spec):
+			r.diags.Warnf(t.place.At(h.argument), "%s has no method %s, so its wiring will not compile", typeName, h.name).
+				UnlessErrorAt(t.place.Pos).
+				Fix("add func (%s *%s) %s(ctx context.Context, %s", t.receiver, typeName, h.name, h.signature)
+		case written && !t.place.Has(h.argument) && !selects(t.pkg, h.name):
+			r.diags.Warnf(t.pkg.Fset.Position(method.Name.Pos()), "the runtime never calls %s, because no marker asks for it", h.name).
+				UnlessErrorAt(t.place.Pos).
+				Fix("add %s=%s to +ctrlgen:%s, or remove the method", h.argument, h.example, t.role)
 		}
 	}
 }

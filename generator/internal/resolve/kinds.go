@@ -109,15 +109,7 @@ func (r *Resolver) findKind(text string, pos diag.Position) *model.Kind {
 	case 0:
 		r.reportUnknownKind(text, n, pos)
 	case 1:
-		if found[0].NoClient && found[0].Package.Decl(found[0].Name+"List") == nil {
-			r.diags.Errorf(pos, "%s has no list type, so no cache can hold it", text).Fix("%s", found[0].ListRemedy())
-			return nil
-		}
-		if found[0].Package.Local || found[0].Serves("list", "watch") {
-			return found[0]
-		}
-		r.diags.Errorf(pos, "%s cannot be listed and watched, so no cache can hold it", text).
-			Fix("use the clientset for it, with a +kubebuilder:rbac marker")
+		return found[0]
 	default:
 		var names []string
 		for _, kind := range found {
@@ -126,6 +118,32 @@ func (r *Resolver) findKind(text string, pos diag.Position) *model.Kind {
 		r.diags.Errorf(pos, "%s may mean %d kinds", text, len(found)).Fix("write one of: %s", strings.Join(names, ", "))
 	}
 	return nil
+}
+
+// findCachedKind is findKind for a controller, which lists and watches each of its kinds.
+func (r *Resolver) findCachedKind(text string, pos diag.Position) *model.Kind {
+	switch kind := r.findKind(text, pos); {
+	case kind == nil:
+	case kind.NoClient && kind.Package.Decl(kind.Name+"List") == nil:
+		r.diags.Errorf(pos, "%s has no list type, so no cache can hold it", text).Fix("%s", kind.ListRemedy())
+	case !kind.Package.Local && !kind.Serves("list", "watch"):
+		r.diags.Errorf(pos, "%s cannot be listed and watched, so no cache can hold it", text).
+			Fix("use the clientset for it, with a +kubebuilder:rbac marker")
+	default:
+		return kind
+	}
+	return nil
+}
+
+// findStoredKind is findKind for a webhook, which has no cache.
+func (r *Resolver) findStoredKind(text string, pos diag.Position) *model.Kind {
+	kind := r.findKind(text, pos)
+	if kind != nil && !kind.Package.Local && !kind.Serves("get") && !kind.Serves("list") {
+		r.diags.Errorf(pos, "%s is not stored, and a webhook is only for kinds that are", text).
+			Fix("name a kind that `kubectl get` can show")
+		return nil
+	}
+	return kind
 }
 
 func (r *Resolver) reportUnknownKind(text string, n kindName, pos diag.Position) {
@@ -170,7 +188,8 @@ func (r *Resolver) nearestKind(n kindName, known []string) string {
 	var names []string
 	for _, full := range known {
 		name := parseKindName(full).kind
-		byName[name], names = append(byName[name], full), append(names, name)
+		byName[name] = append(byName[name], full)
+		names = append(names, name)
 	}
 	if name := diag.Closest(n.kind, names); name != "" {
 		if n.group == "" && n.version == "" && len(r.candidates(kindName{kind: name})) == 1 {

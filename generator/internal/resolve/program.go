@@ -18,8 +18,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/source"
 )
 
-// sideline matches the folders whose managers are not deployed.
-var sideline = regexp.MustCompile(`(^|/)(e2e|hack|examples?|tests?|testing|testenv|testutils?|envtest|integrationtests?)/`)
+// notDeployedDir matches the folders whose managers are not deployed.
+var notDeployedDir = regexp.MustCompile(`(^|/)(e2e|hack|examples?|tests?|testing|testenv|testutils?|envtest|integrationtests?)/`)
 
 // A use is where a file of the user's refers to a symbol.
 type use struct {
@@ -47,7 +47,7 @@ func (r *Resolver) usesOf(symbols ...source.Symbol) []use {
 func (r *Resolver) isDeployed(file *source.File) bool {
 	inModule := func(m project.Module) bool { return project.Within(file.Path, m.Dir) }
 	return file.Author == project.User && !slices.ContainsFunc(r.proj.Modules, inModule) &&
-		(file.Dir() == r.proj.Layout.Manager || !sideline.MatchString(file.Path))
+		(file.Dir() == r.proj.Layout.Manager || !notDeployedDir.MatchString(file.Path))
 }
 
 // standsAlone reports whether the project has a manager, a group or a lease of ctrlgen's runtime.
@@ -117,7 +117,8 @@ func (r *Resolver) unwired(m *model.Manager, hosts []use) *model.Program {
 	var setUp []string
 	look := func(pkg *source.Package) {
 		if uses := r.usesOf(source.Symbol{ImportPath: pkg.ImportPath, Package: pkg.Name, Name: "Setup"}); uses != nil {
-			caller, setUp = uses[0].file, append(setUp, pkg.Dir)
+			caller = uses[0].file
+			setUp = append(setUp, pkg.Dir)
 		}
 	}
 	if m.Converter != nil {

@@ -55,6 +55,7 @@ func (r *Resolver) Controller(declared *declare.Controller) *model.Controller {
 		r.findFunctions(c, b)
 		r.check(c, b)
 		r.checkWrites(b)
+		b.Writes = r.possibleWrites(b)
 		b.ListerExpanded = r.hasListerExpansion(b.Of)
 	}
 	for _, declared := range declared.Indexes {
@@ -79,7 +80,8 @@ func (r *Resolver) check(c *model.Controller, b *model.Binding) {
 	switch {
 	case b.Role == marker.RoleReconciles:
 		r.checkStatus(b)
-		r.checkHooks(c, b)
+		r.checkReconcilerHooks(c, b)
+		r.checkMarkedVersion(b)
 		r.checkStalled(c, b)
 	case owner.Of == nil:
 	case b.Role == marker.RoleWatches:
@@ -92,7 +94,7 @@ func (r *Resolver) check(c *model.Controller, b *model.Binding) {
 				Fix("add byLabel=true, and delete the children in a finalizer")
 		}
 		if b.Owns.TakeOver && b.Owns.ByLabel {
-			r.diags.Warnf(b.At("takeOver"), "takeOver goes by the owner reference, which children that are linked by label lack").
+			r.diags.Errorf(b.At("takeOver"), "takeOver goes by the owner reference, which children that are linked by label lack").
 				Fix("remove it, and name any earlier writer in takeOverFrom")
 		}
 		if owner.Projection != nil && lacksObjectMeta(owner.Projection) {

@@ -17,7 +17,7 @@ func (r *Resolver) Unreconciled(controllers []*model.Controller, requested []str
 		}
 	}
 	for _, name := range requested {
-		kind := r.findKind(name, diag.Position{})
+		kind := r.findCachedKind(name, diag.Position{})
 		if kind == nil {
 			continue
 		}

@@ -16,7 +16,7 @@ func (r *Resolver) kindOf(use *declare.Use) *model.Kind {
 	if use.Owns.Unstructured && n.importPath == "" && len(r.candidates(n)) == 0 {
 		return r.kindWithoutType(use, n)
 	}
-	kind := r.findKind(use.Kind, use.At("kind"))
+	kind := r.findCachedKind(use.Kind, use.At("kind"))
 	for _, argument := range []string{"plural", "clusterScoped"} {
 		if kind != nil && use.Has(argument) {
 			r.diags.Errorf(use.At(argument), "%s is only for an unstructured kind that ctrlgen does not know, and it knows %s", argument, kind.Name).

@@ -17,10 +17,10 @@ func (r *Resolver) Webhook(declared *declare.Webhook) *model.Webhook {
 	w.Namespaces, _ = declare.ParseSelector(args.NamespaceSelector) // a fault has been reported
 	w.Objects, _ = declare.ParseSelector(args.ObjectSelector)
 	if args.Kind != "" {
-		w.Of = r.findKind(args.Kind, declared.Admits.At("kind"))
+		w.Of = r.findStoredKind(args.Kind, declared.Admits.At("kind"))
 	}
 	if w.Of != nil {
-		r.checkMethods(w)
+		r.checkWebhookHooks(w)
 		isNamespace := w.Of.Package.Group == "" && w.Of.Kind == "Namespace"
 		if args.NamespaceSelector != "" && !w.Of.Namespaced && !isNamespace {
 			r.diags.Errorf(declared.Admits.At("namespaceSelector"), "%s is cluster-scoped, so it has no namespace", w.Of.Name).
@@ -33,7 +33,7 @@ func (r *Resolver) Webhook(declared *declare.Webhook) *model.Webhook {
 		if reads.Args.Kind == "" {
 			continue
 		}
-		if kind := r.findKind(reads.Args.Kind, reads.At("kind")); kind != nil {
+		if kind := r.findStoredKind(reads.Args.Kind, reads.At("kind")); kind != nil {
 			r.checkServed(kind, reads.Pos)
 			field := cmp.Or(reads.Args.Name, goPlural(kind))
 			fields.claim(field, reads.At("name"))
@@ -43,37 +43,11 @@ func (r *Resolver) Webhook(declared *declare.Webhook) *model.Webhook {
 	return w
 }
 
-// checkMethods is checkHooks for a webhook.
-func (r *Resolver) checkMethods(w *model.Webhook) {
-	if len(w.Package.SyntaxErrors) > 0 {
-		return
-	}
-	args, object := w.Admits.Args, "*"+w.Of.Package.Name+"."+w.Of.Name
-	for _, hook := range []struct {
-		name, signature, argument string
-		declared                  bool
-	}{
-		{"Default", "obj " + object + ") error", "default", args.Default},
-		{"Validate", "old, obj " + object + ") (webhook.Warnings, error)", "validate", args.Validate},
-		{"ValidateDelete", "old " + object + ") (webhook.Warnings, error)", "validateDelete", args.ValidateDelete},
-	} {
-		switch method, written := w.Package.Funcs[w.Type+"."+hook.name]; {
-		case hook.declared && !written && !mayInherit(w.Spec):
-			r.diags.Warnf(w.Admits.At(hook.argument), "%s has no method %s, so its wiring will not compile", w.Type, hook.name).
-				Fix("add func (w *%s) %s(ctx context.Context, %s", w.Type, hook.name, hook.signature)
-		case written && !w.Admits.Has(hook.argument) && !selects(w.Package, hook.name):
-			r.diags.Warnf(w.Package.Fset.Position(method.Name.Pos()), "the runtime never calls %s, because no marker asks for it", hook.name).
-				UnlessErrorAt(w.Admits.Pos).
-				Fix("add %s=true to +ctrlgen:admits, or remove the method", hook.argument)
-		}
-	}
-}
-
 // Unadmitted returns the kinds that are requested by name, for each of which a webhook is to be drafted.
 func (r *Resolver) Unadmitted(webhooks []*model.Webhook, requested []string) []*model.Kind {
 	var kinds []*model.Kind
 	for _, name := range requested {
-		kind := r.findKind(name, diag.Position{})
+		kind := r.findStoredKind(name, diag.Position{})
 		if kind == nil || slices.Contains(kinds, kind) {
 			continue
 		}

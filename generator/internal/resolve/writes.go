@@ -9,11 +9,8 @@ import (
 
 // checkWrites reports the writes that do not suit the kind.
 func (r *Resolver) checkWrites(b *model.Binding) {
-	if slices.Contains(b.Writes, declare.WriteStatus) && b.Of.Status() == nil && !r.faultyAPI {
-		b.Writes = slices.DeleteFunc(b.Writes, func(write string) bool { return write == declare.WriteStatus })
-		if !b.AllWrites {
-			r.diags.Errorf(b.At("writes"), "%s has no status", b.Of.Name).Fix("remove status from writes")
-		}
+	if slices.Contains(b.Writes, declare.WriteStatus) && !b.AllWrites && r.lacksStatus(b.Of) {
+		r.diags.Errorf(b.At("writes"), "%s has no status", b.Of.Name).Fix("remove status from writes")
 	}
 	holders := []string{
 		"persistentvolumeclaims.", "persistentvolumes.", "namespaces.", "customresourcedefinitions.apiextensions.k8s.io",
@@ -23,3 +20,10 @@ func (r *Resolver) checkWrites(b *model.Binding) {
 			Fix("remove the argument: a change that the server refuses is then an ImmutableError")
 	}
 }
+
+// possibleWrites returns the declared ones, but for that of a status which the kind lacks.
+func (r *Resolver) possibleWrites(b *model.Binding) []string {
+	return slices.DeleteFunc(slices.Clone(b.Writes), func(write string) bool { return write == declare.WriteStatus && r.lacksStatus(b.Of) })
+}
+
+func (r *Resolver) lacksStatus(kind *model.Kind) bool { return !r.faultyAPI && kind.Status() == nil }
