@@ -29,36 +29,43 @@ const (
 	number = `{"type":"integer","maximum":1000}`
 	text   = `{"type":"string"}`
 	radio  = `{"type":"object","properties":{"band":{"type":"string"},"power":{"type":"integer"}}}`
+	// ropes are those of v1.
+	ropes = `{"type":"array","items":{"type":"object","properties":{
+		"fibre":{"type":"string","default":"hemp"},
+		"end":{"type":"object","properties":{"whipped":{"type":"boolean","default":true}}}}}}`
 )
 
 // ships has the hub v2. v1 and v3 have a mast, which that lacks.
 func ships(t *testing.T) serving.Conversion {
 	hubs := func(path, schema string) conversion.Field { return conversion.Field{Hub: at(path, schema)} }
-	mast := conversion.Field{Own: at("spec.mast", text)}
+	mast := conversion.Field{Spoke: at("spec.mast", text)}
 	minutes := conversion.FuncsOf(func(minutes uint8) int { return 60 * int(minutes) }, func(seconds int) uint8 {
 		if seconds == 13 {
 			panic("unlucky")
 		}
 		return uint8(seconds / 60)
 	})
-	return declare(t, conversion.Version{Name: "v3", Fields: []conversion.Field{mast}}, conversion.Version{Name: "v1", Fields: []conversion.Field{
+	third := conversion.Spoke{Name: "v3", Fields: []conversion.Field{mast}}
+	return declare(t, third, conversion.Spoke{Name: "v1", Fields: []conversion.Field{
 		mast,
-		{Own: at("spec.title", ""), Hub: at("spec.name", "")},
-		{Own: at("spec.band", ""), Hub: at("spec.radio.channel", "")},
+		{Spoke: at("spec.title", ""), Hub: at("spec.name", "")},
+		{Spoke: at("spec.band", ""), Hub: at("spec.radio.channel", "")},
 		hubs("spec.radio", radio),
 		hubs("spec.hull.depth", number),
 		hubs("status.speed", number),
-		{Own: at("spec.minutes", number), Hub: at("spec.seconds", number), Funcs: minutes},
-		{Own: at("spec.crew", "", "id"), Hub: at("spec.crew", "", "id"), Items: []conversion.Field{hubs("[].rank", text)}},
-		{Own: at("spec.ropes", ""), Hub: at("spec.ropes", ""), Items: []conversion.Field{hubs("[].knot", text)}},
-		{Own: at("spec.holds", ""), Hub: at("spec.holds", ""), Items: []conversion.Field{hubs("[].lock", text)}},
+		{Spoke: at("spec.minutes", number), Hub: at("spec.seconds", number), Funcs: minutes},
+		{Spoke: at("spec.crew", "", "id"), Hub: at("spec.crew", "", "id"), Items: []conversion.Field{hubs("[].rank", text)}},
+		{Spoke: at("spec.ropes", ropes), Hub: at("spec.ropes", ""), Items: []conversion.Field{hubs("[].knot", text)}},
+		{Spoke: at("spec.holds", ""), Hub: at("spec.holds", ""), Items: []conversion.Field{hubs("[].lock", text)}},
 	}})
 }
 
-func declare(t *testing.T, versions ...conversion.Version) serving.Conversion {
+func declare(t *testing.T, spokes ...conversion.Spoke) serving.Conversion {
 	g, err := controller.NewGroup(&rest.Config{}, controller.GroupOptions{})
 	must(t, err)
-	must(t, conversion.Declare(g, conversion.Spec{Group: "sea.example.com", Kind: "Ship", Resource: "ships", Hub: "v2", StatusSubresource: true, Versions: versions}))
+	must(t, conversion.Declare(g, conversion.Spec{
+		Group: "sea.example.com", Kind: "Ship", Resource: "ships", Hub: "v2", StatusSubresource: true, Spokes: spokes,
+	}))
 	return serving.Of(g).Conversions[0]
 }
 
@@ -100,19 +107,39 @@ func same(t *testing.T, got, want any) {
 func TestG19AnEditThroughAnotherVersionLosesNothingElse(t *testing.T) {
 	c := ships(t)
 	for name, step := range map[string]struct{ hub, shown, edited, want string }{
-		"a rename":            {`name: a`, `title: a`, `title: b`, `name: b`},
-		"zero and absent":     {`name: "", hull: {depth: 0}`, `title: "", hull: {}`, `hull: {}`, `hull: {depth: 0}`},
-		"a removed parent":    {`hull: {depth: 1}`, `hull: {}`, `title: a`, `name: a`},
-		"a move":              {`radio: {channel: x}`, `band: x`, `title: a`, `name: a`},
-		"a move beside kept":  {`radio: {channel: x, power: 1}`, `band: x`, `band: z`, `radio: {channel: z, power: 1}`},
-		"an empty struct":     {`radio: {}`, ``, `title: a`, `name: a, radio: {}`},
-		"an inexact value":    {`seconds: 90`, `minutes: 1`, `minutes: 1, title: a`, `seconds: 90, name: a`},
-		"that, edited":        {`seconds: 90`, `minutes: 1`, `minutes: 2`, `seconds: 120`},
-		"that, removed":       {`seconds: 90`, `minutes: 1`, `title: a`, `name: a`},
-		"a keyed list":        {`crew: [{id: a, rank: x}, {id: b, rank: z}]`, `crew: [{id: a}, {id: b}]`, `crew: [{id: c}, {id: b, age: 1}]`, `crew: [{id: c}, {id: b, age: 1, rank: z}]`},
-		"a reordered list":    {`ropes: [{l: 1, knot: x}, {l: 2}]`, `ropes: [{l: 1}, {l: 2}]`, `ropes: [{l: 3}, {l: 2}, {l: 1}]`, `ropes: [{l: 3}, {l: 2}, {l: 1, knot: x}]`},
-		"an edited twin":      {`ropes: [{l: 1, knot: x}, {l: 1}]`, `ropes: [{l: 1}, {l: 1}]`, `ropes: [{l: 2}, {l: 1}]`, `ropes: [{l: 2, knot: x}, {l: 1}]`},
-		"a removed item":      {`ropes: [{l: 1, knot: x}, {l: 2}]`, `ropes: [{l: 1}, {l: 2}]`, `ropes: [{l: 2}]`, `ropes: [{l: 2}]`},
+		"a rename":           {`name: a`, `title: a`, `title: b`, `name: b`},
+		"zero and absent":    {`name: "", hull: {depth: 0}`, `title: "", hull: {}`, `hull: {}`, `hull: {depth: 0}`},
+		"a removed parent":   {`hull: {depth: 1}`, `hull: {}`, `title: a`, `name: a`},
+		"a move":             {`radio: {channel: x}`, `band: x`, `title: a`, `name: a`},
+		"a move beside kept": {`radio: {channel: x, power: 1}`, `band: x`, `band: z`, `radio: {channel: z, power: 1}`},
+		"an empty struct":    {`radio: {}`, ``, `title: a`, `name: a, radio: {}`},
+		"an inexact value":   {`seconds: 90`, `minutes: 1`, `minutes: 1, title: a`, `seconds: 90, name: a`},
+		"that, edited":       {`seconds: 90`, `minutes: 1`, `minutes: 2`, `seconds: 120`},
+		"that, removed":      {`seconds: 90`, `minutes: 1`, `title: a`, `name: a`},
+		"a keyed list":       {`crew: [{id: a, rank: x}, {id: b, rank: z}]`, `crew: [{id: a}, {id: b}]`, `crew: [{id: c}, {id: b, age: 1}]`, `crew: [{id: c}, {id: b, age: 1, rank: z}]`},
+		"a reordered list":   {`ropes: [{l: 1, knot: x}, {l: 2}]`, `ropes: [{l: 1}, {l: 2}]`, `ropes: [{l: 3}, {l: 2}, {l: 1}]`, `ropes: [{l: 3}, {l: 2}, {l: 1, knot: x}]`},
+		"an edited twin":     {`ropes: [{l: 1, knot: x}, {l: 1}]`, `ropes: [{l: 1}, {l: 1}]`, `ropes: [{l: 2}, {l: 1}]`, `ropes: [{l: 2, knot: x}, {l: 1}]`},
+		"a removed item":     {`ropes: [{l: 1, knot: x}, {l: 2}]`, `ropes: [{l: 1}, {l: 2}]`, `ropes: [{l: 2}]`, `ropes: [{l: 2}]`},
+		"defaults, and an added item": {
+			`ropes: [{l: 1, knot: x}, {l: 2, knot: z}]`, `ropes: [{l: 1}, {l: 2}]`,
+			`ropes: [{l: 1, fibre: hemp}, {l: 2, fibre: hemp}, {l: 3, fibre: hemp}]`,
+			`ropes: [{l: 1, fibre: hemp, knot: x}, {l: 2, fibre: hemp, knot: z}, {l: 3, fibre: hemp}]`,
+		},
+		"defaults, and a swap": {
+			`ropes: [{l: 1, knot: x}, {l: 2, knot: z}]`, `ropes: [{l: 1}, {l: 2}]`,
+			`ropes: [{l: 2, fibre: hemp}, {l: 1, fibre: hemp}]`,
+			`ropes: [{l: 2, fibre: hemp, knot: z}, {l: 1, fibre: hemp, knot: x}]`,
+		},
+		"a typed client's zeros, and the defaults in them": {
+			`ropes: [{l: 1, knot: x}]`, `ropes: [{l: 1}]`,
+			`ropes: [{l: 2}, {l: 1, w: 0, tag: {text: ""}, end: {whipped: true}}]`,
+			`ropes: [{l: 2}, {l: 1, w: 0, tag: {text: ""}, end: {whipped: true}, knot: x}]`,
+		},
+		"a zero that is not the default": {
+			`ropes: [{end: {whipped: false}, knot: x}, {knot: z}]`, `ropes: [{end: {whipped: false}}, {}]`,
+			`ropes: [{}, {end: {whipped: false}}]`,
+			`ropes: [{knot: z}, {end: {whipped: false}, knot: x}]`,
+		},
 		"the values of a map": {`holds: {a: {lock: x}, b: {lock: z}}`, `holds: {a: {}, b: {}}`, `holds: {b: {}, c: {}}`, `holds: {b: {lock: z}, c: {}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -144,8 +171,8 @@ func TestG19ANilResultOfAFunctionIsAnAbsentField(t *testing.T) {
 	words := conversion.FuncsOf(func(words []string) string { return strings.Join(words, " ") }, func(line string) []string {
 		return slices.Collect(strings.FieldsSeq(line))
 	})
-	c := declare(t, conversion.Version{Name: "v1", Fields: []conversion.Field{
-		{Own: at("spec.motto", `{"type":"array","items":`+text+`}`), Hub: at("spec.motto", text), Funcs: words},
+	c := declare(t, conversion.Spoke{Name: "v1", Fields: []conversion.Field{
+		{Spoke: at("spec.motto", `{"type":"array","items":`+text+`}`), Hub: at("spec.motto", text), Funcs: words},
 	}})
 	hub := ship(t, "v2", `spec: {motto: " "}`)
 	old := convert(t, c, hub, "v1")
@@ -156,13 +183,13 @@ func TestG19ANilResultOfAFunctionIsAnAbsentField(t *testing.T) {
 func TestG19AStructThatOnlyTheHubHasKeepsAllThatLiesInIt(t *testing.T) {
 	const box = `{"type":"object","required":["lid"],"properties":{"lid":{"type":"string","nullable":true},"size":{"type":"integer"}}}`
 	small := conversion.FuncsOf(func(n uint8) uint8 { return n }, func(n uint8) uint8 { return n / 2 * 2 })
-	c := declare(t, conversion.Version{Name: "v1", Fields: []conversion.Field{
+	c := declare(t, conversion.Spoke{Name: "v1", Fields: []conversion.Field{
 		{Hub: at("spec.box", box)},
 		{Hub: at("spec.radio", radio)},
-		{Own: at("spec.mast", ""), Hub: at("spec.radio.mast", "")},
+		{Spoke: at("spec.mast", ""), Hub: at("spec.radio.mast", "")},
 		{Hub: at("spec.radio.mast.height", number)},
-		{Own: at("spec.volts", number), Hub: at("spec.radio.volts", number), Funcs: small},
-		{Own: at("spec.wires", ""), Hub: at("spec.radio.wires", ""), Items: []conversion.Field{{Hub: at("[].knot", text)}}},
+		{Spoke: at("spec.volts", number), Hub: at("spec.radio.volts", number), Funcs: small},
+		{Spoke: at("spec.wires", ""), Hub: at("spec.radio.wires", ""), Items: []conversion.Field{{Hub: at("[].knot", text)}}},
 	}})
 	for _, spec := range []string{
 		`radio: {power: 1, mast: {wood: oak, height: 2}}`,
@@ -181,10 +208,10 @@ func TestG19AStructThatOnlyTheHubHasKeepsAllThatLiesInIt(t *testing.T) {
 
 func TestG19ARoundedValueGoesBackOnlyToItsOwnVersion(t *testing.T) {
 	size := func(toHub, fromHub func(int) int) []conversion.Field {
-		return []conversion.Field{{Own: at("spec.size", number), Hub: at("spec.size", number), Funcs: conversion.FuncsOf(toHub, fromHub)}}
+		return []conversion.Field{{Spoke: at("spec.size", number), Hub: at("spec.size", number), Funcs: conversion.FuncsOf(toHub, fromHub)}}
 	}
 	larger, smaller := func(n int) int { return n / 1000 }, func(n int) int { return n * 1000 }
-	c := declare(t, conversion.Version{Name: "v1", Fields: size(smaller, larger)}, conversion.Version{Name: "v3", Fields: size(larger, smaller)})
+	c := declare(t, conversion.Spoke{Name: "v1", Fields: size(smaller, larger)}, conversion.Spoke{Name: "v3", Fields: size(larger, smaller)})
 	third := ship(t, "v3", `spec: {size: 500}`)
 	hub := convert(t, c, convert(t, c, third, "v1"), "v2")
 	same(t, hub["spec"], parse(t, `size: 0`))
@@ -193,7 +220,7 @@ func TestG19ARoundedValueGoesBackOnlyToItsOwnVersion(t *testing.T) {
 
 func TestG19AForgedLeftoverFailsNeitherAFunctionNorTheServer(t *testing.T) {
 	const resources = `{"type":"array","items":{"type":"object","x-kubernetes-embedded-resource":true,"x-kubernetes-preserve-unknown-fields":true}}`
-	cargo := declare(t, conversion.Version{Name: "v1", Fields: []conversion.Field{{Hub: at("spec.cargo", resources)}}})
+	cargo := declare(t, conversion.Spoke{Name: "v1", Fields: []conversion.Field{{Hub: at("spec.cargo", resources)}}})
 	for _, step := range []struct {
 		c                      serving.Conversion
 		spec, key, value, want string
@@ -213,14 +240,16 @@ func TestG19AForgedLeftoverFailsNeitherAFunctionNorTheServer(t *testing.T) {
 
 func TestLeftoversStoredOnObjects(t *testing.T) {
 	c := ships(t)
-	hub := ship(t, "v2", `spec: {seconds: 90, radio: {band: a, power: 1}, crew: [{id: a, rank: x}]}, status: {speed: 3}`)
-	stored := ship(t, "v1", `spec: {minutes: 1, crew: [{id: a}]},
+	hub := ship(t, "v2", `status: {speed: 3},
+		spec: {seconds: 90, radio: {band: a, power: 1}, crew: [{id: a, rank: x}], ropes: [{l: 1, w: 0, fibre: hemp, knot: z}]}`)
+	stored := ship(t, "v1", `spec: {minutes: 1, crew: [{id: a}], ropes: [{l: 1, w: 0, fibre: hemp}]},
 		status: {conversionLeftovers: '[{"format":1,"version":"v2","path":["status","speed"],"value":3}]'}`)
 	jsontree.Member(stored, "metadata")["annotations"] = jsontree.Object{
 		"leftovers.ctrlgen.dev/v2.spec.seconds-original": `{"format":1,"version":"v2","path":["spec","seconds-original"],"value":90}`,
 		"leftovers.ctrlgen.dev/v2.spec.radio.band":       `{"format":1,"version":"v2","path":["spec","radio","band"],"value":"a"}`,
 		"leftovers.ctrlgen.dev/v2.spec.radio.power":      `{"format":1,"version":"v2","path":["spec","radio","power"],"value":1}`,
 		"leftovers.ctrlgen.dev/v2.spec.crew":             `{"format":1,"version":"v2","path":["spec","crew"],"value":{"0/1/1/0eb5b8d6f81b":{"[]":{"rank":"x"}}}}`,
+		"leftovers.ctrlgen.dev/v2.spec.ropes":            `{"format":1,"version":"v2","path":["spec","ropes"],"value":{"0/1/1/143265dd63e9":{"[]":{"knot":"z"}}}}`,
 	}
 	same(t, convert(t, c, hub, "v1"), stored)
 	same(t, convert(t, c, stored, "v2"), hub)
@@ -275,8 +304,8 @@ type newShip struct {
 }
 
 func TestMethodsConvertWholeObjects(t *testing.T) {
-	c := declare(t, conversion.Version{Name: "v1", Methods: conversion.MethodsOf(
-		func(own *oldShip, hub *newShip) error { *hub = newShip{own.ObjectMeta, 12 * own.Feet}; return nil },
+	c := declare(t, conversion.Spoke{Name: "v1", Methods: conversion.MethodsOf(
+		func(old *oldShip, hub *newShip) error { *hub = newShip{old.ObjectMeta, 12 * old.Feet}; return nil },
 		func(*oldShip, *newShip) error { return errors.New("no way back") },
 	)})
 	hub := convert(t, c, ship(t, "v1", "feet: 2"), "v2")
@@ -296,6 +325,7 @@ func TestAFailedConversionIsExplained(t *testing.T) {
 	for body, want := range map[string]string{
 		"{":                                    "the body is no ConversionReview",
 		"{}":                                   "it has no request",
+		strings.Repeat(" ", 7<<20+1):           "the body is over 7 MiB",
 		review("v1", "Ship", `null`):           `"spec":null}],"result":{"metadata":{},"status":"Success"}`,
 		review("v9", "Ship", `{}`):             `Ship n/a: this manager knows no version \"v9\"`,
 		review("v1", "Boat", `{}`):             `this converts Ship of sea.example.com, and not Boat`,
@@ -308,5 +338,14 @@ func TestAFailedConversionIsExplained(t *testing.T) {
 		}
 	}
 	slices.Sort(codes)
-	same(t, codes, []int{200, 200, 200, 200, 400, 400})
+	same(t, codes, []int{200, 200, 200, 200, 400, 400, 413})
+}
+
+func TestASecondMigrateOfACRDDoesNothing(t *testing.T) {
+	g, err := controller.NewGroup(&rest.Config{}, controller.GroupOptions{})
+	must(t, err)
+	for _, crd := range []string{"ships.sea.example.com", "boats.sea.example.com", "ships.sea.example.com"} {
+		must(t, conversion.Migrate(g, crd))
+	}
+	same(t, len(serving.Of(g).LeaderTasks), 2)
 }

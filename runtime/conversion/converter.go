@@ -15,29 +15,29 @@ import (
 // converter converts the objects of one kind.
 type converter struct {
 	Spec
-	spokes   map[string]spoke
+	routes   map[string]route // by the name of the spoke
 	reshaped []serving.Reshaped
 	// typed holds the versions that methods convert, and the hub if there is one.
 	typed map[string]func(jsontree.Object) (jsontree.Object, error)
 }
 
-// spoke is a version other than the hub.
-type spoke struct {
+// A route leads between a spoke and the hub.
+type route struct {
 	toHub, fromHub *plan
 	methods        Methods
 }
 
 func newConverter(spec Spec) (*converter, error) {
-	c := &converter{Spec: spec, spokes: map[string]spoke{}, typed: map[string]func(jsontree.Object) (jsontree.Object, error){}}
-	for _, version := range spec.Versions {
-		toHub, fromHub, err := newPlans(version.Fields)
+	c := &converter{Spec: spec, routes: map[string]route{}, typed: map[string]func(jsontree.Object) (jsontree.Object, error){}}
+	for _, spoke := range spec.Spokes {
+		toHub, fromHub, err := newPlans(spoke.Fields)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", version.Name, err)
+			return nil, fmt.Errorf("%s: %w", spoke.Name, err)
 		}
-		c.spokes[version.Name] = spoke{toHub: toHub, fromHub: fromHub, methods: version.Methods}
-		c.listReshaped(serving.Reshaped{Version: version.Name}, version.Fields)
-		if methods := version.Methods; methods.toHub != nil {
-			c.typed[version.Name], c.typed[spec.Hub] = methods.ownType, methods.hubType
+		c.routes[spoke.Name] = route{toHub: toHub, fromHub: fromHub, methods: spoke.Methods}
+		c.listReshaped(serving.Reshaped{Version: spoke.Name}, spoke.Fields)
+		if methods := spoke.Methods; methods.toHub != nil {
+			c.typed[spoke.Name], c.typed[spec.Hub] = methods.spokeType, methods.hubType
 		}
 	}
 	return c, nil
@@ -45,7 +45,8 @@ func newConverter(spec Spec) (*converter, error) {
 
 func (c *converter) listReshaped(within serving.Reshaped, fields []Field) {
 	for _, f := range fields {
-		at := serving.Reshaped{Version: within.Version, Own: slices.Concat(within.Own, f.Own.Path), Hub: slices.Concat(within.Hub, f.Hub.Path)}
+		at := within
+		at.Own, at.Hub = slices.Concat(within.Own, f.Spoke.Path), slices.Concat(within.Hub, f.Hub.Path)
 		if f.Funcs.toHub != nil {
 			c.reshaped = append(c.reshaped, at)
 		}
@@ -61,7 +62,7 @@ func (c *converter) convert(ctx context.Context, obj jsontree.Object, to string)
 		return nil, fmt.Errorf("this converts %s of %s, and not %v of %q", c.Kind, c.Group, obj["kind"], apiVersion)
 	}
 	for _, version := range []string{from, to} {
-		if _, known := c.spokes[version]; !known && version != c.Hub {
+		if _, known := c.routes[version]; !known && version != c.Hub {
 			return nil, fmt.Errorf("this manager knows no version %q of %s: deploy the one that belongs to the CRD", version, c.Kind)
 		}
 	}
@@ -70,11 +71,11 @@ func (c *converter) convert(ctx context.Context, obj jsontree.Object, to string)
 	}
 
 	var err error
-	if s, isSpoke := c.spokes[from]; isSpoke {
-		obj, err = c.hop(ctx, obj, from, c.Hub, s.toHub, s.methods.toHub)
+	if r, isSpoke := c.routes[from]; isSpoke {
+		obj, err = c.hop(ctx, obj, from, c.Hub, r.toHub, r.methods.toHub)
 	}
-	if s, isSpoke := c.spokes[to]; isSpoke && err == nil {
-		obj, err = c.hop(ctx, obj, c.Hub, to, s.fromHub, s.methods.fromHub)
+	if r, isSpoke := c.routes[to]; isSpoke && err == nil {
+		obj, err = c.hop(ctx, obj, c.Hub, to, r.fromHub, r.methods.fromHub)
 	}
 	return obj, err
 }

@@ -13,8 +13,8 @@ import (
 func Example() {
 	widgets := conversion.Spec{
 		Group: "shop.example.com", Kind: "Widget", Resource: "widgets", Hub: "v2",
-		Versions: []conversion.Version{{Name: "v1", Fields: []conversion.Field{
-			{Own: conversion.Place{Path: []string{"spec", "colour"}}, Hub: conversion.Place{Path: []string{"spec", "paint"}}},
+		Spokes: []conversion.Spoke{{Name: "v1", Fields: []conversion.Field{
+			{Spoke: conversion.Place{Path: []string{"spec", "colour"}}, Hub: conversion.Place{Path: []string{"spec", "paint"}}},
 			{Hub: conversion.Place{Path: []string{"spec", "finish"}, Schema: `{"type":"string"}`}},
 		}}},
 	}

@@ -13,13 +13,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/klog/v2"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/guard"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/jsontree"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/serving"
 )
 
-// largestBody is generous, for an API server sends a whole list in one call.
-const largestBody = 256 << 20
+// largestBody is ample for one object. An API server converts even a list item by item, as it reads them from etcd.
+const largestBody = 7 << 20
 
 // review is a ConversionReview of apiextensions.k8s.io/v1, with its objects as trees.
 type review struct {
@@ -43,17 +44,11 @@ type response struct {
 func (c *converter) handler(meter serving.Meter) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		done := meter()
-		var call review
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, largestBody))
-		if err == nil {
-			err = json.Unmarshal(body, &call)
-		}
-		if err == nil && call.Request == nil {
-			err = errors.New("it has no request")
-		}
+		call, code, err := readReview(w, r)
 		if err != nil {
-			http.Error(w, "the body is no ConversionReview: "+err.Error(), http.StatusBadRequest)
-			done(http.StatusBadRequest, false)
+			klog.FromContext(r.Context()).Error(err, "A call of a webhook failed", "webhook", r.URL.Path)
+			http.Error(w, err.Error(), code)
+			done(code, false)
 			return
 		}
 
@@ -63,6 +58,24 @@ func (c *converter) handler(meter serving.Meter) http.Handler {
 		_, _ = w.Write(reply) // a caller that has gone reports that itself
 		done(http.StatusOK, panicked)
 	})
+}
+
+// readReview returns an error with the status code to answer with.
+func readReview(w http.ResponseWriter, r *http.Request) (call review, code int, err error) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, largestBody))
+	if _, tooLarge := compat.AsType[*http.MaxBytesError](err); tooLarge {
+		return call, http.StatusRequestEntityTooLarge, fmt.Errorf("the body is over %d MiB", largestBody>>20)
+	}
+	if err == nil {
+		err = json.Unmarshal(body, &call)
+	}
+	if err == nil && call.Request == nil {
+		err = errors.New("it has no request")
+	}
+	if err != nil {
+		return call, http.StatusBadRequest, fmt.Errorf("the body is no ConversionReview: %w", err)
+	}
+	return call, http.StatusOK, nil
 }
 
 func (c *converter) answer(ctx context.Context, call *request) (_ *response, panicked bool) {

@@ -153,7 +153,8 @@ func annotate(obj jsontree.Object, added map[string]string) (lost []string) {
 	keys := slices.Sorted(maps.Keys(added))
 	slices.SortStableFunc(keys, func(a, b string) int { return len(added[a]) - len(added[b]) })
 	for _, key := range keys {
-		if room -= len(key) + len(added[key]); room < 0 {
+		room -= len(key) + len(added[key])
+		if room < 0 {
 			lost = append(lost, key)
 		} else {
 			annotations[key] = added[key]

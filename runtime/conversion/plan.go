@@ -34,21 +34,24 @@ type step struct {
 
 type place struct {
 	path, keys []string
-	schema     *crschema.Value
+	// schema is set for a value that may be kept.
+	schema *crschema.Value
+	// item is the schema of a list's items. It may be nil if they have no defaults.
+	item *structural.Structural
 }
 
 func newPlans(fields []Field) (toHub, fromHub *plan, err error) {
 	toHub, fromHub = new(plan), new(plan)
 	for _, f := range fields {
-		keeps := f.Own.Path == nil || f.Hub.Path == nil || f.Funcs.toHub != nil
-		own, ownErr := newPlace(f.Own, keeps)
+		keeps := f.Spoke.Path == nil || f.Hub.Path == nil || f.Funcs.toHub != nil
+		spoke, spokeErr := newPlace(f.Spoke, keeps)
 		hub, hubErr := newPlace(f.Hub, keeps)
-		up := &step{from: own, to: hub, forward: f.Funcs.toHub, backward: f.Funcs.fromHub}
-		down := &step{from: hub, to: own, forward: f.Funcs.fromHub, backward: f.Funcs.toHub}
+		up := &step{from: spoke, to: hub, forward: f.Funcs.toHub, backward: f.Funcs.fromHub}
+		down := &step{from: hub, to: spoke, forward: f.Funcs.fromHub, backward: f.Funcs.toHub}
 		if len(f.Items) > 0 {
 			up.items, down.items, err = newPlans(f.Items)
 		}
-		if err := errors.Join(ownErr, hubErr, err); err != nil {
+		if err := errors.Join(spokeErr, hubErr, err); err != nil {
 			return nil, nil, err
 		}
 		toHub.add(up)
@@ -57,19 +60,28 @@ func newPlans(fields []Field) (toHub, fromHub *plan, err error) {
 	return toHub, fromHub, nil
 }
 
-func newPlace(p Place, keeps bool) (_ place, err error) {
+func newPlace(p Place, keeps bool) (place, error) {
 	at := place{path: p.Path, keys: p.Keys}
-	if !keeps || p.Path == nil {
+	if p.Path == nil || p.Schema == "" && !keeps {
 		return at, nil
 	}
-	var schema apiextensionsv1.JSONSchemaProps
-	if err = json.Unmarshal([]byte(p.Schema), &schema); err == nil {
-		at.schema, err = crschema.NewValue(schema)
-	}
+	schema, err := parseSchema(p.Schema)
 	if err != nil {
 		return at, fmt.Errorf("the schema of %s: %w", strings.Join(p.Path, "."), err)
 	}
+	at.item = schema.Structural().Items
+	if keeps {
+		at.schema = schema
+	}
 	return at, nil
+}
+
+func parseSchema(text string) (*crschema.Value, error) {
+	var schema apiextensionsv1.JSONSchemaProps
+	if err := json.Unmarshal([]byte(text), &schema); err != nil {
+		return nil, err
+	}
+	return crschema.NewValue(schema)
 }
 
 func (p *plan) add(s *step) {

@@ -16,12 +16,11 @@ type Spec struct {
 	// StatusSubresource keeps what is left of a status in the status, where no write of the spec can reach it. Each
 	// version's schema then needs the string .status.conversionLeftovers, unless their statuses are alike.
 	StatusSubresource bool
-	// Versions are the others.
-	Versions []Version
+	Spokes            []Spoke
 }
 
-// Version says how one version differs from the hub: by Fields, or by Methods.
-type Version struct {
+// Spoke is a version other than the hub. It says how it differs from that: by Fields, or by Methods.
+type Spoke struct {
 	Name    string
 	Fields  []Field
 	Methods Methods
@@ -29,8 +28,8 @@ type Version struct {
 
 // Field is one difference. A field that none names has the same place below its parent in both versions.
 type Field struct {
-	// Own is its place in the version, and Hub that in the hub. One is zero if only the other version has the field.
-	Own, Hub Place
+	// Spoke and Hub are its places. One is zero if only the other version has the field.
+	Spoke, Hub Place
 	// Funcs convert a value that has another shape in the hub.
 	Funcs Funcs
 	// Items are the differences within each item of a list, or each value of a map. Their paths start with "[]".
@@ -42,7 +41,7 @@ type Place struct {
 	// Path holds the keys that lead there from the object, or from the item that it lies in.
 	Path []string
 	// Schema is the field's, as JSON. A value that was kept comes back only if this takes it. A field with Funcs needs it on
-	// both sides, and so does one that only one version has.
+	// both sides, and so does one that only one version has. A list with Items needs it if its items have defaults.
 	Schema string
 	// Keys are those of a list with Items, if it has any.
 	Keys []string
@@ -56,7 +55,7 @@ type reshape func(value any) (any, bool)
 
 // FuncsOf returns the pair. They get every value that their field's schema takes, so they cannot fail. They may lose
 // detail: a value that does not come back by itself is kept.
-func FuncsOf[Own, Hub any](toHub func(Own) Hub, fromHub func(Hub) Own) Funcs {
+func FuncsOf[Spoke, Hub any](toHub func(Spoke) Hub, fromHub func(Hub) Spoke) Funcs {
 	return Funcs{toHub: reshapeOf(toHub), fromHub: reshapeOf(fromHub)}
 }
 
@@ -79,8 +78,8 @@ func recode(value, into any) error {
 // Methods convert whole objects by hand. Nothing is kept for them.
 type Methods struct {
 	toHub, fromHub hop
-	// ownType and hubType return an object as its Go type writes it.
-	ownType, hubType hop
+	// spokeType and hubType return an object as its Go type writes it.
+	spokeType, hubType hop
 }
 
 // A hop converts an object to a neighbouring version, but for its apiVersion. It may change its argument.
@@ -88,12 +87,12 @@ type hop func(jsontree.Object) (jsontree.Object, error)
 
 // MethodsOf returns the pair, such as ConvertTo and ConvertFrom in the manner of controller-runtime. Each fills an empty
 // object from the other, its metadata too.
-func MethodsOf[Own, Hub any](toHub, fromHub func(*Own, *Hub) error) Methods {
+func MethodsOf[Spoke, Hub any](toHub, fromHub func(*Spoke, *Hub) error) Methods {
 	return Methods{
-		toHub:   hopOf(toHub),
-		fromHub: hopOf(func(hub *Hub, own *Own) error { return fromHub(own, hub) }),
-		ownType: hopOf(assign[Own]),
-		hubType: hopOf(assign[Hub]),
+		toHub:     hopOf(toHub),
+		fromHub:   hopOf(func(hub *Hub, spoke *Spoke) error { return fromHub(spoke, hub) }),
+		spokeType: hopOf(assign[Spoke]),
+		hubType:   hopOf(assign[Hub]),
 	}
 }
 

@@ -99,7 +99,7 @@ func setDefaults(value any, s *structural.Structural) {
 			}
 		}
 		for key := range value {
-			property := schemaOf(s, key)
+			property := Member(s, key)
 			value[key] = defaulted(value[key], property)
 			if value[key] == nil && property != nil && !property.Nullable {
 				delete(value, key)
@@ -112,7 +112,11 @@ func setDefaults(value any, s *structural.Structural) {
 	}
 }
 
-func schemaOf(s *structural.Structural, key string) *structural.Structural {
+// Member returns the schema of an object's field or a map's value, or nil. s may be nil.
+func Member(s *structural.Structural, key string) *structural.Structural {
+	if s == nil {
+		return nil
+	}
 	if property, ok := s.Properties[key]; ok {
 		return &property
 	}

@@ -65,7 +65,7 @@ func checkResources(value any, s *structural.Structural) (err error) {
 			err = checkResource(value)
 		}
 		for key, member := range value {
-			err = errors.Join(err, checkResources(member, schemaOf(s, key)))
+			err = errors.Join(err, checkResources(member, Member(s, key)))
 		}
 	}
 	return err

@@ -31,14 +31,14 @@ func Declare(g *controller.Group) error {
 func databaseConversion() conversion.Spec {
 	return conversion.Spec{
 		Group: "db.example.com", Kind: "Database", Resource: "databases", Hub: "v1", StatusSubresource: true,
-		Versions: []conversion.Version{
+		Spokes: []conversion.Spoke{
 			{Name: "v1alpha1", Fields: []conversion.Field{
 				{
-					Own: conversion.Place{Path: []string{"spec", "class"}},
-					Hub: conversion.Place{Path: []string{"spec", "className"}},
+					Spoke: conversion.Place{Path: []string{"spec", "class"}},
+					Hub:   conversion.Place{Path: []string{"spec", "className"}},
 				},
 				{
-					Own:   conversion.Place{Path: []string{"spec", "storageGB"}, Schema: `{"type":"integer","format":"int32","minimum":1}`},
+					Spoke: conversion.Place{Path: []string{"spec", "storageGB"}, Schema: `{"type":"integer","format":"int32","minimum":1}`},
 					Hub:   conversion.Place{Path: []string{"spec", "storage"}, Schema: `{"pattern":"^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$","anyOf":[{"type":"integer"},{"type":"string"}],"x-kubernetes-int-or-string":true}`},
 					Funcs: conversion.FuncsOf[int32, resource.Quantity](dbv1alpha1.StorageToHub, dbv1alpha1.StorageFromHub),
 				},

@@ -33,7 +33,8 @@ type conversionView struct {
 // renderConverter returns the package that declares all conversions, and its test.
 func renderConverter(m *model.Model) ([]emit.File, error) {
 	pkg := m.Manager.Converter
-	v := &converterView{Scope: emit.NewScope(pkg.ImportPath, pkg.Declares, "Declare", "Setup", "g", "t", "own", "hub"), Package: m.Manager.ConverterName}
+	scope := emit.NewScope(pkg.ImportPath, pkg.Declares, "Declare", "Setup", "g", "t", "spoke", "hub")
+	v := &converterView{Scope: scope, Package: m.Manager.ConverterName}
 	for _, c := range m.Conversions {
 		if c.Migrate {
 			v.Migrated = append(v.Migrated, c.Hub.CRDName())
@@ -80,7 +81,7 @@ func (v *converterView) Fields(differences []model.Difference) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "[]%s{\n", v.Symbol("Field"))
 	for _, d := range differences {
-		text.WriteString("{\n" + v.place("Own", d.Own) + v.place("Hub", d.Hub))
+		text.WriteString("{\n" + v.place("Spoke", d.Own) + v.place("Hub", d.Hub))
 		if d.ToHub.Name != "" {
 			fmt.Fprintf(&text, "Funcs: %s%s(%s, %s),\n", v.Symbol("FuncsOf"), v.typeArguments(d.Own.Type, d.Hub.Type),
 				v.Ref(d.ToHub.ImportPath, d.ToHub.Name), v.Ref(d.FromHub.ImportPath, d.FromHub.Name))
@@ -112,11 +113,11 @@ func (v *converterView) place(name string, p model.Place) string {
 }
 
 // typeArguments have the compiler check a pair of functions. They are left to inference if this package cannot name them.
-func (v *converterView) typeArguments(own, hub types.Type) string {
-	if !isExported(own) || !isExported(hub) {
+func (v *converterView) typeArguments(spoke, hub types.Type) string {
+	if !isExported(spoke) || !isExported(hub) {
 		return ""
 	}
-	return "[" + v.spell(own) + ", " + v.spell(hub) + "]"
+	return "[" + v.spell(spoke) + ", " + v.spell(hub) + "]"
 }
 
 // isExported is false for a struct with no name too.
