@@ -18,7 +18,7 @@ import (
 
 // These are stored on users' CRDs, so they never change.
 const (
-	fieldManager       = "ctrlgen-migration"
+	fieldManager       = "ctrlgen.dev/migration" // no controller has it by default, whatever its name
 	progressAnnotation = "ctrlgen.dev/migration"
 )
 
@@ -112,6 +112,10 @@ func (d *definition) storage() string {
 
 func (d *definition) hasOldObjects() bool {
 	return !slices.Equal(d.Status.StoredVersions, []string{d.storage()})
+}
+
+func (d *definition) hasUnservedVersion() bool {
+	return slices.ContainsFunc(d.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return !v.Served })
 }
 
 // resource returns the objects' metadata in the storage version, or if that is not served in another.

@@ -91,7 +91,7 @@ func (m *Migrator) migrate(ctx context.Context, settled edition) error {
 			objects[kube.Name(kube.KeyOf(obj))] = crd.slim(obj)
 		}
 	})
-	if m.Narrowed && kube.Denied(err) && !crd.hasOldObjects() {
+	if m.Narrowed && kube.Denied(err) && !crd.hasOldObjects() && !crd.hasUnservedVersion() {
 		klog.FromContext(ctx).Info("The objects' managedFields are not checked, for this manager may not list all namespaces")
 		return nil
 	}

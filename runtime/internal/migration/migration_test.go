@@ -39,6 +39,8 @@ type world struct {
 	versions map[string]string
 	// specOfV2 holds the fields that v2 declares, if any.
 	specOfV2 map[string]apiextensionsv1.JSONSchemaProps
+	// unserved is the version that is not served, if any.
+	unserved string
 }
 
 func (w *world) must(err error) {
@@ -76,7 +78,7 @@ func (w *world) define(storage string, versions ...string) {
 			root.Properties = map[string]apiextensionsv1.JSONSchemaProps{"spec": {Type: "object", XPreserveUnknownFields: ptr.To(true), Properties: w.specOfV2}}
 		}
 		crd.Spec.Versions = append(crd.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{
-			Name: name, Served: true, Storage: name == storage,
+			Name: name, Served: name != w.unserved, Storage: name == storage,
 			Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: root},
 		})
 	}
@@ -99,9 +101,14 @@ func (w *world) list() []unstructured.Unstructured {
 	return list.Items
 }
 
-func (w *world) crd() (stored []string, progress string) {
+func (w *world) definition() *unstructured.Unstructured {
 	crd, err := w.Dynamic.Resource(kube.CRDs().GroupVersionResource).Get(w.Context(), "boats."+w.group, metav1.GetOptions{})
 	w.must(err)
+	return crd
+}
+
+func (w *world) crd() (stored []string, progress string) {
+	crd := w.definition()
 	stored, _, _ = unstructured.NestedStringSlice(crd.Object, "status", "storedVersions")
 	return stored, crd.GetAnnotations()["ctrlgen.dev/migration"]
 }
@@ -174,8 +181,36 @@ func TestG19AMigrationRewritesAllAndLosesNoConcurrentWrite(t *testing.T) {
 	if _, progress := w.crd(); len(times) != boats || !strings.Contains(progress, `"done":10,"total":10`) {
 		t.Errorf("after %d patches the progress is %s", len(times), progress)
 	}
+	entries := w.definition().GetManagedFields()
+	if !slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == "ctrlgen.dev/migration" }) {
+		t.Errorf("the CRD's managers are %v", entries)
+	}
 	if took := times[boats-1].Sub(times[0]); took < (boats-2)*time.Second/20 {
 		t.Errorf("the rate is not limited: all patches were sent within %v", took)
+	}
+}
+
+func TestG19AMigrationThatMayNotListIsCompleteOnlyWithNothingToDo(t *testing.T) {
+	w := newWorld(t)
+	config, err := w.User(t.Context(), w.namespaces[0], testcluster.Rule("apiextensions.k8s.io", "customresourcedefinitions", "get"))
+	w.must(err)
+	client, err := kube.NewUnthrottledClient(config)
+	w.must(err)
+	narrowed := &Migrator{Client: client, CRD: "boats." + w.group, Narrowed: true}
+	attempt := func() error { return narrowed.migrate(t.Context(), editionOf(w.definition())) }
+
+	if err := attempt(); !kube.Denied(err) {
+		t.Errorf("with old objects it gives %v", err)
+	}
+	stop := w.migrate(func(string) int { return 0 })
+	w.awaitStored("v2")
+	stop()
+	w.must(attempt())
+
+	w.unserved = "v1"
+	w.define("v2", "v1", "v2")
+	if err := attempt(); !kube.Denied(err) {
+		t.Errorf("with a version that is not served it gives %v", err)
 	}
 }
 
