@@ -183,6 +183,38 @@ func TestAManifestAddsAndRemovesWebhooksWithNoConflict(t *testing.T) {
 	}
 }
 
+func TestG18ADeletedConfigurationLeavesTheOtherWorking(t *testing.T) {
+	w := newWorld(t, admissionregistrationv1.Fail)
+	must(t, w.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Delete(t.Context(), w.name, metav1.DeleteOptions{}))
+	w.start(admittingAll)
+	cm, err := w.create("a", nil)
+	must(t, err)
+	if cm.Labels["defaulted"] != "true" {
+		t.Errorf("the labels are %v", cm.Labels)
+	}
+
+	w.configure(admissionregistrationv1.Fail, "a")
+	testcluster.Eventually(t, func() error {
+		if len(w.bundles()[0]) == 0 {
+			return errors.New("the configuration that is back has no bundle")
+		}
+		return nil
+	})
+}
+
+func TestNamesStoredWithTheCertificate(t *testing.T) {
+	w := newWorld(t, admissionregistrationv1.Fail)
+	w.launch("", admittingAll)
+	if name := w.sharedCertificate().Subject.CommonName; !strings.HasPrefix(name, "ctrlgen webhooks ") {
+		t.Errorf("the common name is %q", name)
+	}
+	secret, err := w.Client.CoreV1().Secrets(w.name).Get(t.Context(), w.name, metav1.GetOptions{})
+	must(t, err)
+	if secret.Labels["ctrlgen.dev/webhook-certificate"] != "true" || secret.ManagedFields[0].Manager != "ctrlgen.dev/webhook-certificate" {
+		t.Errorf("the Secret has the labels %v, and the managers %v", secret.Labels, secret.ManagedFields)
+	}
+}
+
 func (w *world) awaitUnready(r *replica, text string) {
 	testcluster.Eventually(w, func() error {
 		if err := r.Ready(w.Context()); err == nil || !strings.Contains(err.Error(), text) {

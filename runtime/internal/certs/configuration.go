@@ -1,11 +1,15 @@
 package certs
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,7 +61,17 @@ type webhook struct {
 
 func (c *configuration) isCRD() bool { return c.caller.Resource.Kind == kube.CRDs().Kind }
 
-func (c *configuration) isInjected() bool { return c.Metadata.Annotations[injectAnnotation] != "" }
+// injectAnnotation returns the annotation that has cert-manager write its bundles, or "".
+func (c *configuration) injectAnnotation() string {
+	for _, key := range slices.Sorted(maps.Keys(c.Metadata.Annotations)) {
+		if strings.HasPrefix(key, "cert-manager.io/inject-") && c.Metadata.Annotations[key] != "" {
+			return key
+		}
+	}
+	return ""
+}
+
+func (c *configuration) isInjected() bool { return c.injectAnnotation() != "" }
 
 // webhooks is empty for a CRD that has no conversion yet, or none any longer.
 func (c *configuration) webhooks() []webhook {
@@ -99,10 +113,53 @@ func (c clientConfig) host() string {
 	return c.Service.Name + "." + c.Service.Namespace + ".svc"
 }
 
+// goneError is for a caller that has been deleted, or has lost its webhooks.
+type goneError struct{ error }
+
+// readCallers returns those that lead here. gone names any that no longer do, which must not keep the certificate from the
+// others: deleting a configuration is the usual way out of a broken webhook.
+func (k *Keeper) readCallers(ctx context.Context) (all []*configuration, gone, err error) {
+	for _, caller := range k.Callers {
+		c, err := k.read(ctx, caller)
+		switch {
+		case errors.As(err, new(goneError)):
+			gone = errors.Join(gone, err)
+		case err != nil:
+			return nil, nil, err
+		case len(c.webhooks()) > 0 && !k.isAnothers(c):
+			all = append(all, c)
+		}
+	}
+	if len(all) > 0 {
+		return all, gone, nil
+	}
+	if gone == nil {
+		gone = fmt.Errorf("the %s has no conversion webhook that leads here: apply the one that belongs to this manager", k.Callers[0])
+	}
+	return nil, nil, fmt.Errorf("%w, or pass --webhook-bind-address=0 to run without webhooks", gone)
+}
+
+func (k *Keeper) isAnothers(c *configuration) bool {
+	conversion := c.Spec.Conversion.Webhook
+	return k.Service != "" && conversion != nil && conversion.ClientConfig.host() != k.Service+".svc"
+}
+
+// hostsOf returns the names by which some callers reach us, and the namespace of their Service, if they name one.
+func hostsOf(all []*configuration) (hosts []string, namespace string) {
+	for _, c := range all {
+		for _, webhook := range c.webhooks() {
+			hosts = append(hosts, webhook.ClientConfig.host())
+			namespace = cmp.Or(namespace, webhook.ClientConfig.Service.Namespace)
+		}
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts), namespace
+}
+
 func (k *Keeper) read(ctx context.Context, caller Caller) (*configuration, error) {
 	text, err := k.Client.GetRaw(ctx, caller.Resource, kube.Key{Name: caller.Name})
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("there is no %s: apply it, or pass --webhook-bind-address=0 to run without webhooks", caller)
+		return nil, goneError{fmt.Errorf("there is no %s: apply it", caller)}
 	}
 	if err != nil {
 		return nil, err
@@ -112,7 +169,7 @@ func (k *Keeper) read(ctx context.Context, caller Caller) (*configuration, error
 		return c, err
 	}
 	if len(c.Webhooks) == 0 {
-		return nil, fmt.Errorf("the %s has no webhook: apply it again", caller)
+		return nil, goneError{fmt.Errorf("the %s has no webhook: apply it again", caller)}
 	}
 	c.whole, err = jsontree.Parse(text)
 	return c, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
@@ -34,8 +36,6 @@ func DefaultTiming() Timing {
 const (
 	retryPeriod = time.Second
 	syncTimeout = 30 * time.Second
-	// injectAnnotation makes cert-manager write an object's bundles.
-	injectAnnotation = "cert-manager.io/inject-ca-from"
 )
 
 // Keeper runs on every replica, and needs no leader. The Secret says which certificate all are to serve. Each replica adds
@@ -56,8 +56,10 @@ type Keeper struct {
 	// next is the shared certificate, and trustedSince when it was first seen in every bundle.
 	next         *x509.Certificate
 	trustedSince time.Time
-	// rival says who else writes a bundle. It is reported until the bundles have settled, since ours holds only between its writes.
-	rival error
+	// lackedAt is when a bundle was last found without it.
+	lackedAt time.Time
+	// injectorErr says who else writes a bundle. It is reported until the bundles have settled, since ours holds only between its writes.
+	injectorErr error
 
 	behindService atomic.Bool
 }
@@ -74,9 +76,6 @@ func (k *Keeper) Run(ctx context.Context) {
 	}
 	for {
 		wait, err := k.sync(ctx, changes)
-		if err != nil {
-			wait = retryPeriod
-		}
 		if !apierrors.IsConflict(err) { // another replica was first
 			k.report(ctx, err)
 		}
@@ -86,6 +85,10 @@ func (k *Keeper) Run(ctx context.Context) {
 		case <-changes.seen:
 		case <-time.After(wait):
 		}
+		// Another writer may answer each patch with one of its own, and each change of a CRD ends all watches of its kind.
+		if !await.Receive(ctx, time.After(retryPeriod-time.Since(k.lackedAt))) {
+			return
+		}
 	}
 }
 
@@ -93,53 +96,21 @@ func (k *Keeper) Run(ctx context.Context) {
 func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	var all []*configuration
-	var hosts []string
-	var namespace string
-	for _, caller := range k.Callers {
-		c, err := k.read(ctx, caller)
-		if err != nil {
-			return 0, err
-		}
-		if k.isAnothers(c) {
-			continue
-		}
-		all = append(all, c)
-		for _, webhook := range c.webhooks() {
-			hosts = append(hosts, webhook.ClientConfig.host())
-			namespace = cmp.Or(namespace, webhook.ClientConfig.Service.Namespace)
-		}
+	all, gone, err := k.readCallers(ctx)
+	if err != nil {
+		return retryPeriod, err
 	}
-	if len(hosts) == 0 {
-		return 0, fmt.Errorf("the %s has no conversion webhook that leads here: "+
-			"apply the one that belongs to this manager, or pass --webhook-bind-address=0", k.Callers[0])
-	}
-	slices.Sort(hosts)
+	hosts, namespace := hostsOf(all)
 	k.behindService.Store(namespace != "")
 
 	secret := kube.Key{Namespace: cmp.Or(namespace, k.Namespace), Name: k.Name}
 	changes.follow(secrets, secret)
-	shared, err := k.shared(ctx, secret, slices.Compact(hosts))
+	shared, err := k.shared(ctx, secret, hosts)
+	if err == nil {
+		err = k.trustAll(ctx, all, shared.Leaf)
+	}
 	if err != nil {
-		return 0, err
-	}
-	if !slices.ContainsFunc(all, (*configuration).isInjected) {
-		k.rival = nil
-	}
-	for _, c := range all {
-		lacked, err := k.trust(ctx, c, shared.Leaf)
-		if lacked && c.isInjected() {
-			k.rival = fmt.Errorf("cert-manager writes the bundles of the %s too: remove the annotation %s", c.caller, injectAnnotation)
-		}
-		if lacked {
-			k.next = nil
-		}
-		if apierrors.IsConflict(err) && k.rival != nil {
-			return 0, k.rival
-		}
-		if err != nil {
-			return 0, err
-		}
+		return retryPeriod, errors.Join(gone, err)
 	}
 
 	if !shared.Leaf.Equal(k.next) {
@@ -149,16 +120,35 @@ func (k *Keeper) sync(ctx context.Context, changes *watches) (time.Duration, err
 		if k.current() == nil { // a call that comes before this replica is ready has a chance with it
 			k.serve(ctx, shared, false)
 		}
-		return unsettled, k.rival
+		return unsettled, errors.Join(gone, k.injectorErr)
 	}
-	k.rival = nil
+	k.injectorErr = nil
 	k.serve(ctx, shared, true)
-	return k.Timing.Resync, nil
+	return k.Timing.Resync, gone
 }
 
-func (k *Keeper) isAnothers(c *configuration) bool {
-	conversion := c.Spec.Conversion.Webhook
-	return k.Service != "" && conversion != nil && conversion.ClientConfig.host() != k.Service+".svc"
+// trustAll puts the shared certificate into every bundle. If one has lacked it, the time to settle starts again.
+func (k *Keeper) trustAll(ctx context.Context, all []*configuration, shared *x509.Certificate) error {
+	if !slices.ContainsFunc(all, (*configuration).isInjected) {
+		k.injectorErr = nil
+	}
+	for _, c := range all {
+		lacked, err := k.trust(ctx, c, shared)
+		if lacked {
+			k.next, k.lackedAt = nil, time.Now()
+		}
+		if lacked && c.isInjected() {
+			k.injectorErr = fmt.Errorf("cert-manager writes the bundles of the %s too: remove the annotation %s",
+				c.caller, c.injectAnnotation())
+		}
+		if apierrors.IsConflict(err) && k.injectorErr != nil {
+			return k.injectorErr
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // isObsolete reports whether no replica can still need another certificate than the shared one. A later one is kept, for

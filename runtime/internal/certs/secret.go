@@ -18,7 +18,7 @@ import (
 
 // These are stored on users' objects, so they never change.
 const (
-	fieldManager = "ctrlgen-webhook-certificate"
+	fieldManager = "ctrlgen.dev/webhook-certificate" // no controller has it by default, whatever its name
 	secretLabel  = "ctrlgen.dev/webhook-certificate"
 )
 
