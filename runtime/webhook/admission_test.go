@@ -163,7 +163,7 @@ func TestAStricterWebhookDoesNotBlockADeletion(t *testing.T) {
 	}
 }
 
-// failing has no verdict on the ConfigMaps named panic, hang and lookup.
+// failing has no verdict on the ConfigMaps named exit, panic, hang and lookup. For one named invalid a lookup fails too.
 func (w *world) failing(s *webhook.Server) error {
 	configMaps := webhook.Reads(s, configMapKind)
 	return admitting(configMapSpec{Validate: func(ctx context.Context, _, cm *corev1.ConfigMap) (_ webhook.Warnings, err error) {
@@ -174,10 +174,13 @@ func (w *world) failing(s *webhook.Server) error {
 			panic("on purpose")
 		case "hang":
 			<-w.Context().Done()
-		case "lookup":
+		case "lookup", "invalid":
 			ended, cancel := context.WithCancel(ctx)
 			cancel()
 			_, err = configMaps.Get(ended, ctrl.Key{Namespace: cm.Namespace, Name: "a"})
+		}
+		if cm.Name == "invalid" {
+			err = errors.Join(err, field.Required(field.NewPath("data"), ""))
 		}
 		return nil, err
 	}})(s)
@@ -236,6 +239,9 @@ func TestTheFailurePolicyDecidesAFailedCall(t *testing.T) {
 	for _, name := range []string{"panic", "lookup"} {
 		_, err := w.create(name, nil)
 		must(t, err)
+	}
+	if _, err := w.create("invalid", nil); !apierrors.IsInvalid(err) {
+		t.Errorf("for an object that is invalid whatever the lookup finds, got %v", err)
 	}
 	if !strings.Contains(r.metrics(), `{code="500",webhook="/validate/configmap"} 2`) {
 		t.Error("the calls did not fail")

@@ -9,8 +9,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/await"
 )
 
-// A Service goes on sending calls to a replica for a while after that has turned unready. All three count from the start of the
-// shutdown, or from the last call.
+// A Service goes on sending calls to a replica for a while after that has turned unready. The first two count from the start of the
+// shutdown, and quietPeriod from the last call.
 const (
 	shortestDrain = 5 * time.Second
 	longestDrain  = 8 * time.Second

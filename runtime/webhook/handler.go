@@ -123,9 +123,7 @@ func hangUp(w http.ResponseWriter) {
 
 func (h hook) answer(ctx context.Context, path string, review *admissionv1.AdmissionReview) (reply []byte, failed *failure) {
 	request := review.Request
-	ctx = WithRequest(ctx, Request{
-		Operation: request.Operation, User: request.UserInfo, DryRun: ptr.Deref(request.DryRun, false), Subresource: request.SubResource,
-	})
+	ctx = WithRequest(ctx, Request{Operation: request.Operation, User: request.UserInfo, DryRun: ptr.Deref(request.DryRun, false)})
 	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues(
 		"webhook", path, "operation", request.Operation, "namespace", request.Namespace, "name", request.Name))
 
@@ -133,8 +131,13 @@ func (h hook) answer(ctx context.Context, path string, review *admissionv1.Admis
 	panicked, stack := guard.Call(func() { // the methods of the user's error may panic too
 		v := h.decide(ctx, request)
 		if errors.Is(v.err, errLookup) {
-			err = v.err
-			return
+			faults, _ := fieldErrors(v.err)
+			if len(faults) == 0 {
+				err = v.err
+				return
+			}
+			klog.FromContext(ctx).Error(v.err, "A lookup failed, but the object is invalid anyway")
+			v.err = faults.ToAggregate()
 		}
 		reply, err = json.Marshal(admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: h.response(request, v)})
 	})

@@ -48,7 +48,8 @@ func (r *Reader[K]) Get(ctx context.Context, key ctrl.Key) (obj K, err error) {
 	return found.Value.(K), nil
 }
 
-// List returns the objects that match selector, which may be nil. An empty namespace is all.
+// List returns the objects that match selector, which may be nil. An empty namespace is all. One object that does not
+// decode fails the call, and the error names it: a verdict on the others alone could be wrong.
 func (r *Reader[K]) List(ctx context.Context, namespace string, selector labels.Selector) ([]K, error) {
 	scope := kube.Scope{Namespace: namespace}
 	if selector != nil {

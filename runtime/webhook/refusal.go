@@ -12,8 +12,8 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 )
 
-// refusal says to the client why its request is refused. The status of another request that failed is not passed on:
-// a client would take the NotFound of a lookup for that of its own object.
+// refusal says to the client why its request is refused. Of API errors, only Invalid and BadRequest are passed on as they
+// are: a client would take the NotFound of a lookup for that of its own object.
 func refusal(kind kube.Resource, name string, err error) *metav1.Status {
 	if faults, only := fieldErrors(err); only {
 		return &apierrors.NewInvalid(kind.GroupVersionKind().GroupKind(), name, faults).ErrStatus
@@ -32,7 +32,7 @@ func orNil(err error) error {
 	return err
 }
 
-// fieldErrors returns those that an error is made of, and whether it is made of nothing else.
+// fieldErrors returns those that an error holds, and whether it is made of nothing else.
 func fieldErrors(err error) (faults field.ErrorList, only bool) {
 	var parts []error
 	switch err := err.(type) { //nolint:errorlint // This walks the tree itself, since every part counts.
@@ -50,12 +50,11 @@ func fieldErrors(err error) (faults field.ErrorList, only bool) {
 			parts = []error{inner}
 		}
 	}
+	only = len(parts) > 0
 	for _, part := range parts {
-		inner, only := fieldErrors(part)
-		if !only {
-			return nil, false
-		}
+		inner, innerOnly := fieldErrors(part)
 		faults = append(faults, inner...)
+		only = only && innerOnly
 	}
-	return faults, len(parts) > 0
+	return faults, only
 }

@@ -23,6 +23,7 @@ type Warnings []string
 //
 // An error refuses the request. If it is a *field.Error, or several that are joined or aggregated, the client is told as
 // by the server's own validation. A panic, a timeout and a failure of a [Reader] are no verdict: the failure policy decides.
+// But a *field.Error that is joined with such a failure still refuses.
 //
 // No function is called for an update that only removes finalizers of an object that is being deleted. So a rule that has
 // become stricter cannot keep an old object alive.
@@ -75,8 +76,6 @@ type Request struct {
 	User      authenticationv1.UserInfo
 	// DryRun is true if nothing will be stored. The webhook must then change nothing elsewhere.
 	DryRun bool
-	// Subresource is empty for the object itself.
-	Subresource string
 }
 
 type requestKey struct{}
