@@ -2,6 +2,7 @@
 package randomobject
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"maps"
@@ -63,8 +64,10 @@ func (d Drawer) draw(s *structural.Structural) any {
 		return d.list(s, rules)
 	case s.Type == "boolean":
 		return d.IntN(2) == 0
+	case s.Type == "number" && d.IntN(2) == 0:
+		return d.fraction(rules)
 	case s.Type == "integer" || s.Type == "number" || s.XIntOrString && d.IntN(3) == 0:
-		return d.number(rules)
+		return d.integer(rules)
 	case s.XIntOrString && rules.Pattern != "" && d.IntN(4) > 0: // mostly a quantity
 		return resource.NewQuantity(d.Int64N(4096)<<(10*d.IntN(4)), resource.BinarySI).String()
 	}
@@ -109,8 +112,8 @@ func (d Drawer) count(least, most *int64) int {
 	return int(min(ptr.Deref(least, 0)+d.Int64N(4), ptr.Deref(most, math.MaxInt64)))
 }
 
-// number mostly stays near a bound or near zero, and at times goes far.
-func (d Drawer) number(rules structural.ValueValidation) int64 {
+// integer mostly stays near a bound or near zero, and at times goes far.
+func (d Drawer) integer(rules structural.ValueValidation) int64 {
 	n := d.Int64N([]int64{2, 10, 100, 1 << 30}[d.IntN(4)])
 	step := max(int64(ptr.Deref(rules.MultipleOf, 1)), 1)
 	switch {
@@ -124,26 +127,80 @@ func (d Drawer) number(rules structural.ValueValidation) int64 {
 	return n / step * step
 }
 
-func (d Drawer) text(rules structural.ValueValidation) string {
-	moment := time.Unix(d.Int64N(1<<31), 0).UTC()
-	switch rules.Format {
-	case "date-time":
-		return moment.Format(time.RFC3339)
-	case "date":
-		return moment.Format(time.DateOnly)
-	case "duration":
-		return (time.Duration(d.IntN(9999)) * time.Second).String()
-	case "byte":
-		return base64.StdEncoding.EncodeToString([]byte(d.word(rules)))
-	case "uri":
-		return "https://example.com/" + d.word(rules)
-	case "ipv4":
-		return fmt.Sprint("192.0.2.", d.IntN(256))
+// fraction lies between the bounds, if there are two.
+func (d Drawer) fraction(rules structural.ValueValidation) any {
+	share := d.Float64()
+	n := float64(d.integer(rules)) + share
+	if rules.Minimum != nil && rules.Maximum != nil {
+		n = (1-share)*(*rules.Minimum) + share*(*rules.Maximum)
 	}
-	if pattern, err := syntax.Parse(rules.Pattern, syntax.Perl); err == nil && rules.Pattern != "" {
+	if step := ptr.Deref(rules.MultipleOf, 0); step > 0 {
+		n = math.Round(n/step) * step
+	}
+	if n == math.Trunc(n) && math.Abs(n) < 1<<63 {
+		return int64(n) // as its JSON would decode
+	}
+	return n
+}
+
+func (d Drawer) text(rules structural.ValueValidation) string {
+	formatted, hasFormat := d.formatted(rules)
+	pattern, err := syntax.Parse(rules.Pattern, syntax.Perl)
+	hasPattern := err == nil && rules.Pattern != ""
+	switch {
+	case hasFormat && hasPattern && d.IntN(2) == 0: // either may be the stricter
+		return d.matching(pattern)
+	case hasFormat:
+		return formatted
+	case hasPattern:
 		return d.matching(pattern)
 	}
 	return d.word(rules)
+}
+
+// formatted knows each format for which an API server refuses a plain word.
+func (d Drawer) formatted(rules structural.ValueValidation) (text string, known bool) {
+	moment := time.Unix(d.Int64N(1<<31), 0).UTC()
+	switch format := strings.ReplaceAll(rules.Format, "-", ""); format {
+	case "datetime":
+		text = moment.Format(time.RFC3339)
+	case "date":
+		text = moment.Format(time.DateOnly)
+	case "duration":
+		text = (time.Duration(d.IntN(9999)) * time.Second).String()
+	case "byte":
+		text = base64.StdEncoding.EncodeToString([]byte(d.word(rules)))
+	case "uri":
+		text = "https://example.com/" + d.word(rules)
+	case "email":
+		text = d.word(rules) + "@example.com"
+	case "ipv4":
+		text = fmt.Sprint("192.0.2.", d.IntN(256))
+	case "ipv6":
+		text = fmt.Sprintf("2001:db8::%x", 1+d.IntN(0xffff))
+	case "cidr":
+		text = fmt.Sprint("192.0.2.0/", 24+d.IntN(9))
+	case "mac":
+		text = fmt.Sprintf("00:00:5e:00:53:%02x", d.IntN(256))
+	case "uuid", "uuid3", "uuid4", "uuid5":
+		version := cmp.Or(strings.TrimPrefix(format, "uuid"), "4")
+		text = fmt.Sprintf("%08x-0000-%s000-8000-000000000000", d.Uint32(), version)
+	case "bsonobjectid":
+		text = fmt.Sprintf("%024x", d.Uint64())
+	case "hexcolor":
+		text = fmt.Sprintf("#%06x", d.IntN(1<<24))
+	case "rgbcolor":
+		text = fmt.Sprintf("rgb(%d,%d,%d)", d.IntN(256), d.IntN(256), d.IntN(256))
+	case "ssn":
+		text = fmt.Sprintf("900-00-%04d", d.IntN(10000))
+	case "isbn", "isbn10": // these three have a check digit
+		text = "0000000000"
+	case "isbn13":
+		text = "9780000000002"
+	case "creditcard":
+		text = "4111111111111111"
+	}
+	return text, text != ""
 }
 
 func (d Drawer) word(rules structural.ValueValidation) string {
