@@ -106,16 +106,17 @@ func appendDocument(objects []object, path string, document []byte, implied meta
 	}
 	head := struct {
 		metav1.TypeMeta
-		Items []json.RawMessage `json:"items"`
+		Items json.RawMessage `json:"items"`
 	}{TypeMeta: implied}
 	if json.Unmarshal(document, &head) != nil || head.Kind == "" {
 		return objects
 	}
 	kind, isList := strings.CutSuffix(head.Kind, "List")
-	if !isList || head.Items == nil {
+	var items []json.RawMessage
+	if !isList || json.Unmarshal(head.Items, &items) != nil || items == nil {
 		return append(objects, object{TypeMeta: head.TypeMeta, file: path, json: document})
 	}
-	return appendItems(objects, path, head.Items, metav1.TypeMeta{APIVersion: head.APIVersion, Kind: kind})
+	return appendItems(objects, path, items, metav1.TypeMeta{APIVersion: head.APIVersion, Kind: kind})
 }
 
 func appendItems(objects []object, path string, items []json.RawMessage, implied metav1.TypeMeta) []object {

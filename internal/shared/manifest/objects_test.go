@@ -28,6 +28,7 @@ func TestReadFindsTheObjectsOfAFolder(t *testing.T) {
 	objects, err := manifest.Read(folderOf(t, map[string]string{
 		"a.YML":       "just text\n---\n{apiVersion: v1, kind: A, size: 9007199254740993}",
 		"b/list.json": `{"apiVersion": "v1", "kind": "BList", "items": [{"size": 1}]}`,
+		"c.yaml":      "---\n{apiVersion: v1, kind: C, items: many}\n---\n{apiVersion: v1, kind: WishList, items: many}",
 		"notes.txt":   "{not read",
 		".c.yaml":     "{not read",
 		".git/d.yaml": "{not read",
@@ -42,6 +43,8 @@ func TestReadFindsTheObjectsOfAFolder(t *testing.T) {
 	want := []map[string]any{
 		{"apiVersion": "v1", "kind": "A", "size": int64(9007199254740993)},
 		{"apiVersion": "v1", "kind": "B", "size": int64(1)},
+		{"apiVersion": "v1", "kind": "C", "items": "many"},
+		{"apiVersion": "v1", "kind": "WishList", "items": "many"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
