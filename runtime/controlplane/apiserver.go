@@ -24,13 +24,17 @@ const (
 
 func (s *Server) url() string { return fmt.Sprintf("https://%s:%d/", loopback, s.port) }
 
-// configureAPIServer settles what a restart keeps: the port, the credentials and the flags.
-func (s *Server) configureAPIServer(binary, etcdURL string, extraFlags map[string]string) (err error) {
+func checkFlags(extraFlags map[string]string) error {
 	for _, name := range []string{"secure-port", "cert-dir"} {
 		if _, given := extraFlags[name]; given {
 			return fmt.Errorf("APIServerFlags has %s, which the control plane must choose itself: remove it", name)
 		}
 	}
+	return nil
+}
+
+// configureAPIServer settles what a restart keeps: the port, the credentials and the flags.
+func (s *Server) configureAPIServer(binary, etcdURL string, extraFlags map[string]string) (err error) {
 	s.authority, err = newAuthority()
 	if err != nil {
 		return err

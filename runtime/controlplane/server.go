@@ -54,6 +54,9 @@ var errStopped = errors.New("the control plane has been stopped")
 // Start starts etcd and kube-apiserver and returns when they are ready. ctx
 // bounds the start only: the servers run until Stop or the end of the process.
 func Start(ctx context.Context, o Options) (*Server, error) {
+	if err := checkFlags(o.APIServerFlags); err != nil {
+		return nil, err
+	}
 	f := newFinder(o.Progress)
 	apiServer, err := f.find(ctx, apiServerBinary)
 	if err != nil {
@@ -65,7 +68,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 			return nil, err
 		}
 	}
-	// Another process can take a port between its choice and its use.
+	// Another process can take a port between its choice and its use. That ends a server at once, so a timeout is not retried.
 	const attempts = 3
 	var s *Server
 	for attempt := 1; ; attempt++ {
@@ -75,7 +78,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 			break
 		}
 		err = errors.Join(err, s.Stop())
-		if attempt == attempts || ctx.Err() != nil {
+		if attempt == attempts || ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) {
 			return nil, err
 		}
 	}

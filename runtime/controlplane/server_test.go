@@ -181,6 +181,11 @@ func TestAFlagThatTheAPIServerRefusesIsQuoted(t *testing.T) {
 	wantError(t, err, "kube-apiserver has ended", "Whim")
 }
 
+func TestAReservedFlagIsRefusedBeforeAnythingStarts(t *testing.T) {
+	_, err := Start(t.Context(), Options{Etcd: filepath.Join(t.TempDir(), "absent"), APIServerFlags: map[string]string{"secure-port": "1"}})
+	wantError(t, err, "APIServerFlags has secure-port")
+}
+
 func TestACancelledStartLeavesNothing(t *testing.T) {
 	m, tmp := newMachine(t), t.TempDir()
 	t.Setenv("TMPDIR", tmp)
