@@ -12,8 +12,8 @@ import (
 // stages lists the packages of generator/internal in the order that data flows. Each may import only those before it.
 var stages = []string{
 	"diag", "lock", "scratch", "gitfiles", "yamlnode", "configcheck", "marker", "project", "emit",
-	"source", "markercheck", "declare", "crdread", "crdtypes", "input", "gomod", "load", "crdinput",
-	"jsonform", "model", "crddiff", "crdschema", "sample", "compat", "resolve", "scaffold", "deploy", "adopt",
+	"source", "markercheck", "declare", "jsonform", "crdread", "crdtypes", "input", "gomod", "load", "crdinput",
+	"model", "crddiff", "crdschema", "sample", "compat", "resolve", "scaffold", "deploy", "adopt",
 	"output", "scheme", "resources", "webhooks", "deepcopy", "register", "clients", "crd", "wiring", "kustomize", "admission", "rbac", "webhookmanifests",
 	"dockerfile", "samples", "chart",
 	"plan",
