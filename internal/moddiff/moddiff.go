@@ -30,7 +30,7 @@ func Describe(before, after []byte) []string {
 		case existed && value != e.value:
 			lines = append(lines, fmt.Sprintf("changed %s from %s to %s", e.name, value, e.value))
 		case existed:
-		case e.minor:
+		case e.onlyCounted:
 			indirect++
 		default:
 			lines = append(lines, strings.TrimSpace("added "+e.name+" "+e.value))
@@ -48,7 +48,7 @@ func Describe(before, after []byte) []string {
 // entry is one directive of a go.mod.
 type entry struct {
 	name, value string
-	minor       bool
+	onlyCounted bool
 }
 
 func entries(file *modfile.File) (all []entry) {
@@ -57,7 +57,7 @@ func entries(file *modfile.File) (all []entry) {
 	}
 	for _, r := range file.Require {
 		isKubernetes := r.Mod.Path == "k8s.io/client-go" || strings.HasPrefix(r.Mod.Path, "k8s.io/api")
-		all = append(all, entry{name: r.Mod.Path, value: r.Mod.Version, minor: r.Indirect && !isKubernetes})
+		all = append(all, entry{name: r.Mod.Path, value: r.Mod.Version, onlyCounted: r.Indirect && !isKubernetes})
 	}
 	for _, r := range file.Replace {
 		all = append(all, entry{name: "replace " + r.Old.String() + " =>", value: r.New.String()})

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -41,14 +40,11 @@ func StartEtcd(ctx context.Context) (*Etcd, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := freeAddress()
 	if err != nil {
 		return nil, err
 	}
-	e := &Etcd{URL: "http://" + listener.Addr().String(), binary: binary}
-	if err := listener.Close(); err != nil {
-		return nil, err
-	}
+	e := &Etcd{URL: "http://" + address, binary: binary}
 	e.dir, err = os.MkdirTemp("", "ctrlgen-etcd-")
 	if err != nil {
 		return nil, err

@@ -1,9 +1,9 @@
 // Corpus runs ctrlgen on real CRDs. For each project it generates and builds everything, and round-trips the
 // project's examples and objects filled from its schemas. Run it from the repository:
 //
-//	go run ./internal/cmd/corpus [FOLDER [PROJECT...]]
+//	go run ./internal/cmd/corpus FOLDER [PROJECT...]
 //
-// FOLDER holds <project>/crds and <project>/examples. The default is ../shared/corpus.
+// FOLDER holds <project>/crds and <project>/examples.
 package main
 
 import (
@@ -30,7 +30,8 @@ const (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Args[1:])
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "corpus:", err)
 		os.Exit(1)
 	}
@@ -38,7 +39,7 @@ func main() {
 
 func run(ctx context.Context, args []string) error {
 	if len(args) == 0 {
-		args = []string{filepath.Join("..", "shared", "corpus")}
+		return errors.New("name a folder that holds <project>/crds and <project>/examples")
 	}
 	folder, err := filepath.Abs(args[0])
 	if err != nil {

@@ -31,7 +31,8 @@ func main() {
 	log.SetPrefix("==> ")
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 	log.Print("the controller shut down gracefully, and the API server is gone")

@@ -35,10 +35,10 @@ func origins(after, before []any) []int {
 			if taken[from] {
 				continue
 			}
-			// An item that has little in common with another must not inherit the fields that the Go type lacks.
 			kept, changed := compare(before[from], after[to])
-			if kept > changed || kept == changed && (inPlace || kept > 0 && !keyed) {
-				edits = append(edits, edit{from: from, to: to, kept: kept, changed: changed})
+			e := edit{from: from, to: to, kept: kept, changed: changed}
+			if e.isLikely(inPlace, keyed) {
+				edits = append(edits, e)
 			}
 		}
 	}
@@ -53,6 +53,18 @@ func origins(after, before []any) []int {
 
 // An edit may have turned the old item at one index into the new one at another.
 type edit struct{ from, to, kept, changed int }
+
+// isLikely is false for items that have little in common: the new one must not inherit the fields that the Go type lacks.
+func (e edit) isLikely(inPlace, keyed bool) bool {
+	switch {
+	case e.kept != e.changed:
+		return e.kept > e.changed
+	case inPlace:
+		return true
+	default: // half of its values suffice, unless another key says that it is another item
+		return e.kept > 0 && !keyed
+	}
+}
 
 // isFilledInPlace reports whether each old item is where it was, with all that it had set. Others may follow. But if one of
 // those is an old item as it was, that has been pushed back by a new one that is like it.
