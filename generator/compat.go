@@ -35,6 +35,16 @@ type CompatOptions struct {
 	Progress func(activity string)
 }
 
+// Comparison is what [Compat] has found.
+type Comparison struct {
+	// Changes are sorted by CRD, version and path.
+	Changes []APIChange
+	// New are the names of the CRDs that the earlier state lacks, and that were not compared. They are sorted.
+	New []string
+	// Warnings are about the present CRDs, and about accepted changes that were not found. They are sorted by position.
+	Warnings []Diagnostic
+}
+
 // APIChange is a change of a CRD that breaks its clients, or may surprise them.
 type APIChange struct {
 	// ID tells it from all others, and is what ctrlgen.yaml accepts it by. Name is its first word, such as field-removed.
@@ -49,44 +59,71 @@ type APIChange struct {
 	// Example is an object that the old schema takes, and Refusal what a server says of it with the new one. Both may be empty.
 	Example json.RawMessage
 	Refusal string
-	// Accepted is the reason that ctrlgen.yaml gives for it, or empty.
-	Accepted string
+	// AcceptedReason is the reason that ctrlgen.yaml gives for it. It is empty if the change is not accepted.
+	AcceptedReason string
 }
 
 // Compat compares CRDs with an earlier state, and writes nothing. If either has faults, the error is an [*Error].
-func Compat(ctx context.Context, options CompatOptions) ([]APIChange, error) {
+func Compat(ctx context.Context, options CompatOptions) (*Comparison, error) {
 	opts, err := Options{Dir: options.Dir, Only: []string{crd.Name}, Progress: options.Progress}.complete()
 	if err != nil {
 		return nil, err
 	}
 	diags := &diag.List{Dir: opts.Dir}
-	var changes []APIChange
-	err = diag.Guard(func() error {
-		now, err := currentCRDs(ctx, opts, options.Path, diags)
-		if err != nil {
-			return err
-		}
-		before, err := earlierCRDs(ctx, opts, options.Against, now, diags.Stage())
-		if err != nil {
-			return err
-		}
-		opts.Progress("comparing")
-		for _, finding := range compat.Compare(before, now.crds) {
-			changes = append(changes, apiChange(finding, now.accepted, diags))
-		}
-		return nil
+	var result *Comparison
+	err = diag.Guard(func() (err error) {
+		result, err = compareStates(ctx, opts, options, diags)
+		return err
 	})()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
-	}
-	if err == nil {
-		return changes, nil
 	}
 	if isFailure(err) {
 		diags.Errorf(diag.Position{}, "%v", err)
 	}
 	diagnostics, _ := export(diags.Sorted(), false)
-	return nil, &Error{Diagnostics: slices.DeleteFunc(diagnostics, func(d Diagnostic) bool { return d.Warning })}
+	if err != nil {
+		return nil, &Error{Diagnostics: slices.DeleteFunc(diagnostics, func(d Diagnostic) bool { return d.Warning })}
+	}
+	result.Warnings = slices.DeleteFunc(diagnostics, func(d Diagnostic) bool { return !d.Warning })
+	return result, nil
+}
+
+func compareStates(ctx context.Context, opts Options, options CompatOptions, diags *diag.List) (*Comparison, error) {
+	now, err := currentCRDs(ctx, opts, options.Path, diags)
+	if err != nil {
+		return nil, err
+	}
+	earlierDiags := diags.Stage()
+	before, err := earlierCRDs(ctx, opts, options.Against, now, earlierDiags)
+	if err != nil {
+		return nil, err
+	}
+	earlierDiags.Drop(func(d *diag.Diagnostic) bool { return d.Warning }) // nobody can fix a release
+
+	opts.Progress("comparing")
+	result := &Comparison{New: compat.New(before, now.crds)}
+	for _, finding := range compat.Compare(before, now.crds) {
+		result.Changes = append(result.Changes, apiChange(finding, now.accepted, diags))
+	}
+	warnOfUnusedAccepts(now.accepted, result.Changes, before, diags)
+	if now.ws != nil {
+		silence(*now.ws, diags)
+	}
+	return result, nil
+}
+
+// warnOfUnusedAccepts passes over the entries for CRDs that were not compared, which another run may need.
+func warnOfUnusedAccepts(accepted []config.Accepted, changes []APIChange, before []compat.CRD, diags *diag.List) {
+	for _, entry := range accepted {
+		id := entry.Finding.Value
+		isCompared := slices.ContainsFunc(before, func(old compat.CRD) bool { return old.Name == compat.CRDOf(id) })
+		isUsed := slices.ContainsFunc(changes, func(change APIChange) bool { return change.ID == id })
+		if isCompared && !isUsed {
+			diags.Warnf(entry.Finding.Pos, "there is no finding %s to accept", id).
+				Fix("remove the entry if its change is released, or it will hide the next such change")
+		}
+	}
 }
 
 func apiChange(f compat.Finding, accepted []config.Accepted, diags *diag.List) APIChange {
@@ -98,7 +135,7 @@ func apiChange(f compat.Finding, accepted []config.Accepted, diags *diag.List) A
 		change.Example, change.Refusal = f.Example.JSON, f.Example.Refusal
 	}
 	if i := slices.IndexFunc(accepted, func(a config.Accepted) bool { return a.Finding.Value == change.ID }); i >= 0 {
-		change.Accepted = strings.TrimSpace(accepted[i].Reason.Value)
+		change.AcceptedReason = strings.TrimSpace(accepted[i].Reason.Value)
 	}
 	return change
 }
@@ -110,9 +147,9 @@ type currentState struct {
 	// dir is a folder in the repository, and paths are the files and folders of CRDs from there.
 	dir   string
 	paths []string
-	// project is nil unless the CRDs are its own. generated are those of its kinds that have Go types, and read the others.
-	project         *project.Project
-	generated, read []project.GroupKind
+	// ws is nil unless the CRDs are a project's own.
+	ws    *workspace
+	kinds compat.Kinds
 }
 
 func currentCRDs(ctx context.Context, opts Options, path string, diags *diag.List) (currentState, error) {
@@ -163,11 +200,11 @@ func projectCRDs(ctx context.Context, opts Options, diags *diag.List) (currentSt
 		crds:     slices.Concat(compat.FromGo(in.api, generated), compat.FromYAML(in.types.CRDs)),
 		accepted: ws.project.Config.Compat.Accept,
 		dir:      ws.project.Root,
-		project:  ws.project,
-		read:     kindsOf(in.types.CRDs),
+		ws:       &ws,
+		kinds:    compat.Kinds{Read: kindsOf(in.types.CRDs)},
 	}
 	for _, crd := range generated.All {
-		now.generated = append(now.generated, crd.Kinds[0].GroupKind())
+		now.kinds.Generated = append(now.kinds.Generated, crd.Kinds[0].GroupKind())
 	}
 	for _, input := range ws.inputs.CRDs {
 		now.paths = append(now.paths, ws.project.Rel(input.Value))
@@ -197,24 +234,37 @@ func committedCRDs(ctx context.Context, ref string, now currentState, diags *dia
 			Fix("name the CRDs of the last release, or its tag; a shallow clone needs `git fetch --tags` first")
 		return nil, diag.ErrReported
 	}
-	revision := compat.Revision{Commit: commit, Ref: ref}
-	var read, others []crdread.Source
-	if len(now.paths) > 0 {
-		if read, err = revision.Files(ctx, now.paths...); err != nil {
-			return nil, err
-		}
+	sources, err := now.sourcesAt(ctx, compat.Revision{Commit: commit, Ref: ref})
+	if err != nil {
+		return nil, err
 	}
-	if now.project != nil {
-		known := kindsIn(read)
-		if others, err = revision.Others(ctx, now.project, now.generated, now.read, known); err != nil {
-			return nil, err
-		}
-	}
-	if len(read)+len(others) == 0 {
+	if len(sources) == 0 {
 		diags.Errorf(diag.Position{}, "%s has none of these CRDs", ref).
 			Fix("name a commit that has them; if they are not committed, name a file or a folder that holds the released ones")
 	}
-	return slices.Concat(read, others), diags.Err()
+	return sources, diags.Err()
+}
+
+// sourcesAt returns the CRDs as a revision has them.
+func (now currentState) sourcesAt(ctx context.Context, revision compat.Revision) ([]crdread.Source, error) {
+	if now.ws == nil {
+		return revision.Files(ctx, now.paths...)
+	}
+	paths, err := revision.Inputs(ctx, now.ws.project)
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := revision.Files(ctx, paths...)
+	if err == nil && len(inputs) == 0 {
+		inputs, err = revision.Files(ctx, now.paths...) // they may have been named on the command line then
+	}
+	if err != nil {
+		return nil, err
+	}
+	kinds := now.kinds
+	kinds.Found = kindsIn(inputs)
+	others, err := revision.CRDsOutsideInputs(ctx, now.ws.project, kinds)
+	return slices.Concat(inputs, others), err
 }
 
 // kindsIn leaves the faults of the sources to the reading that compares them.

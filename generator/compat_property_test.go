@@ -17,6 +17,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/ctrlgen/ctrlgen/generator"
+	"github.com/ctrlgen/ctrlgen/generator/internal/compat"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdschema"
 	"github.com/ctrlgen/ctrlgen/internal/roundtrip"
 )
@@ -40,7 +41,7 @@ func TestCompatPassesNoChangeThatRefusesAnObject(t *testing.T) {
 		after := draw.changed(t, before)
 		writeFile(t, filepath.Join(dir, "before.json"), string(before))
 		writeFile(t, filepath.Join(dir, "after.json"), string(after))
-		changes, err := generator.Compat(t.Context(), generator.CompatOptions{Dir: dir, Against: "before.json", Path: "after.json"})
+		result, err := generator.Compat(t.Context(), generator.CompatOptions{Dir: dir, Against: "before.json", Path: "after.json"})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -49,7 +50,10 @@ func TestCompatPassesNoChangeThatRefusesAnObject(t *testing.T) {
 			t.Fatalf("change %d: %s\nbefore: %s\nafter: %s", i, fmt.Sprintf(format, args...), before, after)
 		}
 
-		for _, change := range changes {
+		for _, change := range result.Changes {
+			if !slices.Contains(compat.Names(), change.Name) {
+				fail("%s is not among the names of findings", change.Name)
+			}
 			if change.Example == nil {
 				continue
 			}
@@ -62,7 +66,7 @@ func TestCompatPassesNoChangeThatRefusesAnObject(t *testing.T) {
 				fail("the example %s is still valid", change.Example)
 			}
 		}
-		if !slices.ContainsFunc(changes, func(c generator.APIChange) bool { return c.Breaking }) {
+		if !slices.ContainsFunc(result.Changes, func(c generator.APIChange) bool { return c.Breaking }) {
 			passed++
 			for _, object := range draw.objectsOf(t, old) {
 				if err := objection(t, current, object); err != nil {

@@ -37,7 +37,7 @@ The exit code is 0 if the API is compatible, 1 if it is not, and 2 on any error.
   ctrlgen compat --against released/crds.yaml config/crd`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			show, known := map[string]func(io.Writer, []generator.APIChange) error{"text": showChanges, "json": showChangesAsJSON}[format]
+			show, known := map[string]func(io.Writer, *generator.Comparison) error{"text": showChanges, "json": showChangesAsJSON}[format]
 			switch {
 			case !known:
 				return fmt.Errorf("unknown format %q\n\tuse text or json", format)
@@ -48,16 +48,19 @@ The exit code is 0 if the API is compatible, 1 if it is not, and 2 on any error.
 			}
 			progress := startProgress(cmd.ErrOrStderr())
 			opts.Progress = progress.set
-			changes, err := generator.Compat(cmd.Context(), opts)
+			result, err := generator.Compat(cmd.Context(), opts)
 			progress.stop()
 			if err != nil {
 				return err
 			}
-			if err := show(cmd.OutOrStdout(), changes); err != nil {
+			for _, warning := range result.Warnings {
+				fmt.Fprintln(cmd.ErrOrStderr(), warning)
+			}
+			if err := show(cmd.OutOrStdout(), result); err != nil {
 				return err
 			}
-			for _, change := range changes {
-				if change.Accepted == "" && (change.Breaking || strict) {
+			for _, change := range result.Changes {
+				if change.AcceptedReason == "" && (change.Breaking || strict) {
 					return errIncompatible
 				}
 			}
@@ -80,12 +83,12 @@ func severity(change generator.APIChange) string {
 	return "caution"
 }
 
-func showChanges(w io.Writer, changes []generator.APIChange) error {
+func showChanges(w io.Writer, result *generator.Comparison) error {
 	counts := map[string]int{}
-	for _, change := range changes {
-		if change.Accepted != "" {
+	for _, change := range result.Changes {
+		if change.AcceptedReason != "" {
 			counts["accepted"]++
-			fmt.Fprintf(w, "%s: accepted: %s\n\treason: %s\n", change.Pos, change.Message, change.Accepted)
+			fmt.Fprintf(w, "%s: accepted: %s\n\treason: %s\n", change.Pos, change.Message, change.AcceptedReason)
 			continue
 		}
 		counts[severity(change)]++
@@ -102,8 +105,17 @@ func showChanges(w io.Writer, changes []generator.APIChange) error {
 			fmt.Fprint(w, "\t\t", line)
 		}
 	}
+	if len(result.New) > 0 {
+		fmt.Fprintf(w, "new, so not compared: %s\n", strings.Join(result.New, ", "))
+	}
 	_, err := fmt.Fprintf(w, "breaking: %d, cautions: %d, accepted: %d\n", counts["breaking"], counts["caution"], counts["accepted"])
 	return err
+}
+
+// comparisonJSON is what --format json prints.
+type comparisonJSON struct {
+	Findings []findingJSON `json:"findings"`
+	New      []string      `json:"new,omitempty"`
 }
 
 // findingJSON is the form in which scripts read a change.
@@ -123,17 +135,17 @@ type findingJSON struct {
 	Accepted string          `json:"accepted,omitempty"`
 }
 
-func showChangesAsJSON(w io.Writer, changes []generator.APIChange) error {
-	findings := make([]findingJSON, len(changes))
-	for i, c := range changes {
+func showChangesAsJSON(w io.Writer, result *generator.Comparison) error {
+	findings := make([]findingJSON, len(result.Changes))
+	for i, c := range result.Changes {
 		findings[i] = findingJSON{
 			ID: c.ID, Name: c.Name, Severity: severity(c), CRD: c.CRD, Version: c.Version, Path: c.Path,
 			File: c.Pos.Filename, Line: c.Pos.Line, Message: c.Message, Remedy: c.Remedy,
-			Example: c.Example, Refusal: c.Refusal, Accepted: c.Accepted,
+			Example: c.Example, Refusal: c.Refusal, Accepted: c.AcceptedReason,
 		}
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(map[string][]findingJSON{"findings": findings})
+	return encoder.Encode(comparisonJSON{Findings: findings, New: result.New})
 }

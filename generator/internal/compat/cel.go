@@ -19,6 +19,19 @@ var (
 	celStep = regexp.MustCompile(`^(?:\[[^\]]*\])*\s*\.\s*\??(\w+)(\(?)`)
 )
 
+// namesKey reports whether a rule has a key as a name that it does not call, or as a string.
+func namesKey(rule, key string) bool {
+	escaped, hasName := apiservercel.Escape(key)
+	for _, at := range celToken.FindAllStringIndex(rule, -1) {
+		name := strings.Trim(rule[at[0]:at[1]], `"'`)
+		isCall := strings.HasPrefix(rule[at[1]:], "(")
+		if !isCall && (name == key || hasName && name == escaped) {
+			return true
+		}
+	}
+	return false
+}
+
 // isComparedWhole reports whether a CEL rule may use the value as a part of one that holds it, as self == oldSelf does.
 // Rules that use oldSelf count only if transitions is set.
 func (c change) isComparedWhole(transitions bool) bool {

@@ -5,16 +5,14 @@ package compat
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 )
 
-// CRD is one state of a definition.
+// CRD is one state of a definition. Each of its versions has a schema.
 type CRD struct {
 	*crddiff.CRD
 	// StoredVersions are those in which a cluster says that it has stored objects. Mostly that is not known.
@@ -25,7 +23,7 @@ type CRD struct {
 
 // Finding is a change that breaks clients, or may surprise them.
 type Finding struct {
-	// Name says what sort of change it is. Users write it into ctrlgen.yaml, so it never changes.
+	// Name says what sort of change it is. Users write it into ctrlgen.yaml, so it never changes. It is among [Names].
 	Name     string
 	Breaking bool
 	// CRD is the definition's name. Version and Path are empty if the finding is about all of that.
@@ -37,6 +35,7 @@ type Finding struct {
 
 	steps []crddiff.Step
 	// refusedBy is the check that would refuse an example. It is zero if no single object shows the change.
+	// It is byPruning for just those changes that lose stored values.
 	refusedBy check
 	// keyword is the one that refuses, if the finding is about a keyword that only limits values.
 	keyword string
@@ -46,6 +45,12 @@ type Finding struct {
 func (f Finding) ID() string {
 	where := strings.TrimSuffix(f.CRD+"/"+f.Version, "/")
 	return strings.TrimSpace(f.Name + " " + where + " " + f.Path)
+}
+
+// CRDOf returns the name of the CRD in a finding's ID.
+func CRDOf(id string) string {
+	_, rest, _ := strings.Cut(id, " ")
+	return rest[:strings.IndexAny(rest+" ", "/ ")]
 }
 
 // Compare returns the findings, sorted by CRD, version and path.
@@ -69,6 +74,24 @@ func Compare(before, after []CRD) []Finding {
 		return cmp.Or(strings.Compare(a.CRD, b.CRD), strings.Compare(a.Version, b.Version), strings.Compare(a.Path, b.Path))
 	})
 	return all
+}
+
+// New returns the names of the CRDs that Compare has nothing to compare with, sorted.
+func New(before, after []CRD) []string {
+	compared := map[string]bool{}
+	for _, old := range before {
+		if current, ok := successor(old, after); ok {
+			compared[current.Name] = true
+		}
+	}
+	var names []string
+	for _, current := range after {
+		if !compared[current.Name] {
+			names = append(names, current.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // successor returns the CRD of the same name, or else that of the same kind.
@@ -97,7 +120,7 @@ func compareCRD(old, current CRD) []Finding {
 	}
 	for i := range found {
 		f := &found[i]
-		f.CRD, f.Path = old.Name, cmp.Or(f.Path, pathOf(f.steps))
+		f.CRD, f.Path = old.Name, cmp.Or(f.Path, crddiff.Path(f.steps...))
 		f.Pos = current.Locate(f.Version, f.steps)
 
 		subject := strings.TrimSpace(old.Spec.Names.Kind + " " + f.Version)
@@ -115,24 +138,6 @@ func versionOf(crd *crddiff.CRD, name string) *crddiff.Version {
 		return nil
 	}
 	return &crd.Spec.Versions[i]
-}
-
-var plainKey = regexp.MustCompile(`^[\w-]+$`)
-
-// pathOf spells steps as in .spec.ports[].name.
-func pathOf(steps []crddiff.Step) string {
-	var path strings.Builder
-	for _, step := range steps {
-		switch {
-		case step.Element:
-			path.WriteString("[]")
-		case plainKey.MatchString(step.Key):
-			path.WriteString("." + step.Key)
-		default:
-			path.WriteString("." + strconv.Quote(step.Key))
-		}
-	}
-	return path.String()
 }
 
 // breaking and caution start a finding. Its message goes on from the name of what has changed.

@@ -2,6 +2,7 @@ package compat_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,6 +28,9 @@ func describe(found []compat.Finding) string {
 	var lines []string
 	for _, f := range found {
 		line := strings.TrimSpace(f.Name + " " + f.Path)
+		if !slices.Contains(compat.Names(), f.Name) {
+			line += " (not among the names)"
+		}
 		if f.Breaking {
 			line += "!"
 		}
@@ -58,6 +62,8 @@ func TestChangesOfASchema(t *testing.T) {
 		return `{type: array, items: ` + object(fields, "") + `, ` + rule(cel) + `}`
 	}
 	immutable := rule("self == oldSelf")
+	lacksAB := rule("!has(self.a__dash__b)")
+	sized, countsPorts := "ports: {"+ports+"}", rule("self.ports.size() > 0")
 	for _, c := range []struct{ before, after, want string }{
 		// Fields
 		{
@@ -74,7 +80,7 @@ func TestChangesOfASchema(t *testing.T) {
 		{object("", open), `{type: object, additionalProperties: ` + text + `}`, `values-constrained .spec[]! {"key":0}`},
 		{`{type: object, additionalProperties: ` + text + `}`, object("", ""), `values-removed .spec[]! {"key":"example"}`},
 		{`{type: array, items: {type: object}, ` + open + `}`, `{type: array, items: {type: object}}`, `unknown-fields-pruned .spec!`},
-		{object(`"a.b": `+text, ""), object("", ""), `field-removed .spec."a.b"! {"a.b":"example"}`},
+		{object(`"a.b": `+text, ""), object("", ""), `field-removed .spec["a.b"]! {"a.b":"example"}`},
 		{object("a: "+text, ""), object("a: "+text, "required: [a]"), "required-added .spec.a! {}"},
 		{object("", ""), object("a: "+text, "required: [a]"), "required-added .spec.a! {}"},
 		{object("a: "+text, "required: [a]"), object("a: "+text, ""), "required-removed .spec.a"},
@@ -86,19 +92,31 @@ func TestChangesOfASchema(t *testing.T) {
 		{number, `{x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}]}`, "type-widened .spec"},
 		{`{x-kubernetes-int-or-string: true}`, number, `type-changed .spec! "example"`},
 		{number, `{type: integer, format: int64}`, ""},
-		{`{type: integer, format: int32}`, `{type: integer, format: int64}`, "format-removed .spec"},
-		{number, `{type: integer, format: int32}`, "format-changed .spec! 2147483648"},
+		{`{type: integer, format: int32}`, `{type: integer, format: int64}`, "type-widened .spec"},
+		{`{type: integer, format: int32}`, `{type: number}`, "type-widened .spec"},
+		{`{type: string, format: date}`, text, "format-removed .spec"},
+		{`{type: string, format: datetime}`, `{type: string, format: date-time}`, ""},
+		{
+			`{type: string, format: datetime, ` + rule("string(self) != ''") + `}`,
+			`{type: string, format: date-time, ` + rule("string(self) != ''") + `}`, "rule-affected .spec!",
+		},
+		{text, `{type: string, format: url}`, ""},
+		{number, `{type: integer, format: uint32}`, ""},
+		{number, `{type: integer, format: int32}`, "format-added .spec! 2147483648"},
 		{`{type: integer, minimum: 0, maximum: 9}`, `{type: integer, minimum: 0, maximum: 9, format: int32}`, ""},
-		{text, `{type: string, format: date-time}`, `format-changed .spec! "example"`},
+		{text, `{type: string, format: date-time}`, `format-added .spec! "example"`},
 
 		// Values
 		{`{type: string, enum: [a, b]}`, `{type: string, enum: [b, a], description: d}`, ""},
 		{`{type: string, enum: [a, b]}`, `{type: string, enum: [a, c]}`, `enum-value-removed .spec! "b"; enum-value-added .spec`},
-		{text, `{type: string, enum: [a]}`, `enum-changed .spec! "example"`},
+		{text, `{type: string, enum: [a]}`, `enum-added .spec! "example"`},
 		{`{type: integer, maximum: 10}`, `{type: integer, maximum: 5}`, "maximum-tightened .spec! 10"},
 		{`{type: integer, maximum: 10}`, `{type: integer, maximum: 11, exclusiveMaximum: true}`, ""},
 		{`{type: number, minimum: 0}`, `{type: number, minimum: 0, exclusiveMinimum: true}`, "minimum-tightened .spec! 0"},
 		{`{type: integer, minimum: 1}`, number, "minimum-loosened .spec"},
+		{`{type: integer, format: int32, maximum: 100}`, `{type: integer, format: int32, maximum: 4294967295}`, "bound-invalid .spec! 1"},
+		{`{type: integer, minimum: 1}`, `{type: integer, minimum: 0.5}`, "bound-invalid .spec! 1"},
+		{`{type: integer, maximum: 100}`, `{type: integer, maximum: 4294967295}`, "maximum-loosened .spec"},
 		{text, `{type: string, maxLength: 8}`, `max-length-tightened .spec! "aaaaaaaaa"`},
 		{text, `{type: string, minLength: 0}`, ""},
 		{`{type: string, maxLength: 8}`, `{type: string, allOf: [{maxLength: 9}, {maxLength: 8}]}`, ""},
@@ -107,14 +125,14 @@ func TestChangesOfASchema(t *testing.T) {
 		{`{type: array, items: ` + number + `}`, `{type: array, maxItems: -2, items: ` + number + `}`, "max-items-tightened .spec! [1]"},
 		{`{type: string, pattern: "^a+$"}`, `{type: string, pattern: "^a*$"}`, "pattern-changed .spec!"},
 		{`{type: string, pattern: "^a+$"}`, text, "pattern-removed .spec"},
-		{number, `{type: integer, multipleOf: 2}`, "multiple-of-changed .spec! 1"},
-		{text, `{type: string, not: {}}`, `constraint-changed .spec! "example"`},
+		{number, `{type: integer, multipleOf: 2}`, "multiple-of-added .spec! 1"},
+		{text, `{type: string, not: {}}`, `constraint-added .spec! "example"`},
 		{
 			object("a: "+text+", b: "+text, "oneOf: [{required: [a]}, {required: [a, b]}]"),
 			object("a: "+text+", b: "+text, "oneOf: [{required: [b, a]}, {required: [a]}]"), "",
 		},
 		// Each example shows its own finding.
-		{text, `{type: string, maxLength: 8, pattern: "^a+$"}`, `max-length-tightened .spec! "aaaaaaaaa"; pattern-changed .spec! "example"`},
+		{text, `{type: string, maxLength: 8, pattern: "^a+$"}`, `max-length-tightened .spec! "aaaaaaaaa"; pattern-added .spec! "example"`},
 		{number, `{type: integer, minimum: 5, maximum: 7}`, "maximum-tightened .spec! 8; minimum-tightened .spec! 1"},
 
 		// Defaults and nulls
@@ -126,6 +144,8 @@ func TestChangesOfASchema(t *testing.T) {
 		{object("a: "+text, rule("!has(self.a)")), object("a: {type: string, default: a}", rule("!has(self.a)")), "rule-affected .spec.a!"},
 		{object("a: "+text, ""), object("a: {type: string, default: 1}", ""), "default-invalid .spec.a! {}"},
 		{object("size: "+text, rule("1 > 0")), object("size: {type: string, default: a}", rule("1 > 0")), "default-added .spec.size"},
+		{object(sized, countsPorts), object(sized+", port: "+withA+", size: "+withA, countsPorts), ""},
+		{object("a-b: "+text, lacksAB), object("a-b: "+withA, lacksAB), "rule-affected .spec.a-b!"},
 		{object("a: "+text, "maxProperties: 1"), object("a: "+text+", b: {type: string, default: b}", "maxProperties: 1"), "rule-affected .spec.b!"},
 
 		{`{type: string, default: a, ` + rule("self == oldSelf") + `}`, `{type: string, default: b, ` + rule("self == oldSelf") + `}`, "rule-affected .spec!"},

@@ -143,7 +143,7 @@ func compareScale(root *props, before, after *apiextensionsv1.CustomResourceSubr
 		chain := []*props{root}
 		for key := range strings.SplitSeq(strings.TrimPrefix(path, "."), ".") {
 			holder := chain[len(chain)-1]
-			next := cmp.Or(findSchema(holder, []crddiff.Step{{Key: key}}), crddiff.Element(holder))
+			next := cmp.Or(crddiff.SchemaAt(holder, []crddiff.Step{{Key: key}}), crddiff.Element(holder))
 			if next == nil {
 				if tookUnknownKeys(chain) {
 					paths = append(paths, path)

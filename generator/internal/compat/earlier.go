@@ -7,9 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/configcheck"
 	"github.com/ctrlgen/ctrlgen/generator/internal/crdread"
+	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/gitfiles"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
@@ -47,9 +50,40 @@ func isListed(name, named string) bool {
 	return name == named || (ok || named == ".") && manifest.HasExtension(name) && !strings.Contains("/"+below, "/.")
 }
 
-// Others returns the CRDs of a project that do not lie among its inputs. The revision is opened at its root.
-// generated are the kinds that have Go types now, read those of its inputs, and known those that were found among the inputs.
-func (r Revision) Others(ctx context.Context, proj *project.Project, generated, read, known []project.GroupKind) ([]crdread.Source, error) {
+// Inputs returns the files and folders of CRDs that a project's ctrlgen.yaml named then. The revision is opened at its root.
+func (r Revision) Inputs(ctx context.Context, proj *project.Project) ([]string, error) {
+	if found, err := r.Find(ctx, "inputs", config.FileName); len(found) == 0 {
+		return nil, err
+	}
+	text, err := r.Read(ctx, config.FileName)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, input := range configcheck.Parse(config.FileName, text, new(diag.List)).Inputs { // it is too late to fix its faults
+		name := proj.Rel(proj.Abs(input.Value))
+		withKinds, err := r.Find(ctx, "ObjectMeta", name)
+		if err != nil {
+			return nil, err
+		}
+		isGo := path.Base(name) == "..." || slices.ContainsFunc(withKinds, func(file string) bool { return path.Ext(file) == ".go" })
+		if !isGo {
+			paths = append(paths, name)
+		}
+	}
+	return paths, nil
+}
+
+// Kinds are those of a project.
+type Kinds struct {
+	// Generated have Go types now, and Read are those of its CRD inputs now.
+	Generated, Read []project.GroupKind
+	// Found are those that the inputs had at the revision.
+	Found []project.GroupKind
+}
+
+// CRDsOutsideInputs returns the CRDs of a project that do not lie among its inputs. The revision is opened at its root.
+func (r Revision) CRDsOutsideInputs(ctx context.Context, proj *project.Project, kinds Kinds) ([]crdread.Source, error) {
 	files, err := r.Files(ctx, ".")
 	if err != nil {
 		return nil, err
@@ -59,9 +93,10 @@ func (r Revision) Others(ctx context.Context, proj *project.Project, generated, 
 	for _, file := range files {
 		name := strings.TrimPrefix(file.Name, r.Ref+":")
 		for _, d := range project.DefinitionsIn(name, file.Data) {
-			isCurrent := slices.Contains(generated, d.GroupKind) || slices.Contains(read, d.GroupKind)
+			isRead := slices.Contains(kinds.Read, d.GroupKind)
+			isCurrent := isRead || slices.Contains(kinds.Generated, d.GroupKind)
 			switch {
-			case slices.Contains(known, d.GroupKind), proj.LeavesAlone(name) && !slices.Contains(read, d.GroupKind):
+			case slices.Contains(kinds.Found, d.GroupKind), proj.LeavesAlone(name) && !isRead:
 			case isPlace(proj, name) && (isCurrent || wasRemoved(proj, d)):
 				inPlace = append(inPlace, d)
 			case slices.Contains(strings.Split(path.Dir(name), "/"), "testdata"):
@@ -76,7 +111,8 @@ func (r Revision) Others(ctx context.Context, proj *project.Project, generated, 
 	}
 	// One that ctrlgen wrote was this project's if it lay beside those that have moved.
 	removed = slices.DeleteFunc(removed, func(d project.Definition) bool {
-		return len(inPlace) > 0 || !slices.ContainsFunc(byTool, func(other project.Definition) bool { return path.Dir(other.Path) == path.Dir(d.Path) })
+		isBeside := func(other project.Definition) bool { return path.Dir(other.Path) == path.Dir(d.Path) }
+		return len(inPlace) > 0 || !slices.ContainsFunc(byTool, isBeside)
 	})
 
 	var sources []crdread.Source

@@ -56,9 +56,6 @@ type finder struct {
 // newFinder returns nil if a server could not validate by one of the two schemas.
 func newFinder(before, after *crddiff.CRD, version string) *finder {
 	f := &finder{crd: before, before: versionOf(before, version), after: versionOf(after, version)}
-	if f.before.Schema == nil || f.before.Schema.OpenAPIV3Schema == nil || f.after.Schema == nil || f.after.Schema.OpenAPIV3Schema == nil {
-		return nil
-	}
 	var oldErr, currentErr error
 	f.old, oldErr = newValidator(f.before.Schema.OpenAPIV3Schema)
 	f.current, currentErr = newValidator(f.after.Schema.OpenAPIV3Schema)
@@ -99,11 +96,11 @@ func (f *finder) find(finding Finding) *Example {
 // without returns a validator for the new schema that lacks a finding's keyword, so that what it refuses is no example
 // of that finding. It returns nil if there is no such keyword.
 func (f *finder) without(finding Finding) *validator {
-	if finding.keyword == "" || isAboutType(finding.keyword) {
+	if finding.keyword == "" || crddiff.IsAboutType(finding.keyword) {
 		return nil
 	}
 	root := f.after.Schema.OpenAPIV3Schema.DeepCopy()
-	editAt(root, finding.steps, func(s *props) { dropKeyword(s, finding.keyword) })
+	crddiff.EditAt(root, finding.steps, func(s *props) { dropKeyword(s, finding.keyword) })
 	v, err := newValidator(root)
 	if err != nil {
 		return nil
@@ -111,26 +108,13 @@ func (f *finder) without(finding Finding) *validator {
 	return v
 }
 
-func editAt(s *props, steps []crddiff.Step, edit func(*props)) {
-	if len(steps) == 0 {
-		edit(s)
-		return
-	}
-	if element := crddiff.Element(s); steps[0].Element && element != nil {
-		editAt(element, steps[1:], edit)
-	}
-	if field, ok := s.Properties[steps[0].Key]; ok && !steps[0].Element {
-		editAt(&field, steps[1:], edit)
-		s.Properties[steps[0].Key] = field
-	}
-}
-
 // dropKeyword takes a keyword out of a schema, and out of the parts of its allOf.
 func dropKeyword(s *props, keyword string) {
 	for i := range s.AllOf {
 		dropKeyword(&s.AllOf[i], keyword)
 	}
-	keyword = cmp.Or(map[string]string{"rule": "x-kubernetes-validations", "exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}[keyword], keyword)
+	heldIn := map[string]string{crddiff.WhatRule: "x-kubernetes-validations", "exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
+	keyword = cmp.Or(heldIn[keyword], keyword)
 	for field, value := range reflect.ValueOf(s).Elem().Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == keyword {
 			value.SetZero()
@@ -154,22 +138,8 @@ func requirePath(s *props, steps []crddiff.Step) {
 }
 
 // schemaAt returns an empty schema where there is none.
-func schemaAt(s *props, steps []crddiff.Step) *props { return cmp.Or(findSchema(s, steps), new(props)) }
-
-// findSchema returns nil where there is none.
-func findSchema(s *props, steps []crddiff.Step) *props {
-	for _, step := range steps {
-		field, ok := s.Properties[step.Key]
-		switch element := crddiff.Element(s); {
-		case step.Element && element != nil:
-			s = element
-		case !step.Element && ok:
-			s = &field
-		default:
-			return nil
-		}
-	}
-	return s
+func schemaAt(s *props, steps []crddiff.Step) *props {
+	return cmp.Or(crddiff.SchemaAt(s, steps), new(props))
 }
 
 // absent is the value of a field that is left out.

@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apiserver/pkg/cel/environment"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
@@ -14,17 +17,11 @@ import (
 
 type props = apiextensionsv1.JSONSchemaProps
 
-// normalize returns a copy in which what means the same is spelt the same, and every version has a schema.
+// normalize returns a copy in which what means the same is spelt the same.
 func normalize(crd *crddiff.CRD) *crddiff.CRD {
 	crd = crd.DeepCopy()
 	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&crd.Spec)
-	for i := range crd.Spec.Versions {
-		version := &crd.Spec.Versions[i]
-		if version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
-			version.Schema = &apiextensionsv1.CustomResourceValidation{
-				OpenAPIV3Schema: &props{Type: "object", XPreserveUnknownFields: new(true)},
-			}
-		}
+	for _, version := range crd.Spec.Versions {
 		root := version.Schema.OpenAPIV3Schema
 		root.XEmbeddedResource = true
 		normalizeSchema(root)
@@ -45,7 +42,7 @@ func normalizeSchema(s *props) {
 	s.XPreserveUnknownFields = unless(s.XPreserveUnknownFields, false)
 	s.MinLength, s.MinItems, s.MinProperties = unless(s.MinLength, 0), unless(s.MinItems, 0), unless(s.MinProperties, 0)
 	slices.Sort(s.XListMapKeys)
-	if s.Type == "integer" && s.Format == "int64" || s.Type == "number" && s.Format == "double" {
+	if s.Format != "" && (s.Format == widestFormats[s.Type] || ignoresFormat(s)) {
 		s.Format = ""
 	}
 	if s.XIntOrString {
@@ -63,6 +60,15 @@ func normalizeSchema(s *props) {
 	if element := crddiff.Element(s); element != nil {
 		normalizeSchema(element)
 	}
+}
+
+// widestFormats are those that take every value of their type.
+var widestFormats = map[string]string{"integer": "int64", "number": "double"}
+
+// ignoresFormat reports whether a server knows no such format for the schema's type.
+func ignoresFormat(s *props) bool {
+	asked := spec.Schema{SchemaProps: spec.SchemaProps{Type: []string{s.Type}, Format: s.Format}}
+	return len(validation.GetUnrecognizedFormats(&asked, environment.DefaultCompatibilityVersion())) > 0
 }
 
 // sortParts orders what is a set within allOf, anyOf, oneOf and not.

@@ -5,7 +5,8 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apiservercel "k8s.io/apiserver/pkg/cel"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 )
 
 func (c change) judgeNullable() []Finding {
@@ -14,9 +15,9 @@ func (c change) judgeNullable() []Finding {
 	}
 	const what = "now keeps a null"
 	if len(c.after().Enum) > 0 || c.isComparedWhole(true) {
-		return undecided(what)
+		return ruleAffected(what)
 	}
-	return c.unlessChecked(caution("nullable-added", checkClients, what), what)
+	return c.orRuleAffected(caution("nullable-added", checkClients, what), what)
 }
 
 func (c change) judgeDefault() []Finding {
@@ -28,16 +29,16 @@ func (c change) judgeDefault() []Finding {
 		return refused(bySchema, breaking("default-needed", "keep the default", "loses its default, without which it may not be left out or null"))
 	case c.isComparedWhole(c.Old != ""), c.Old != "" && c.New != "" && usesOldSelf(c.after()):
 		// A stored object has the old default, and a request that leaves the field out no longer gets it. A first default goes to both.
-		return undecided(c.describe())
+		return ruleAffected(c.describe())
 	case c.Old == "":
-		what := "gains the default " + brief(c.New)
-		return c.unlessChecked(caution("default-added", remedy, "%s, also in stored objects", what), what)
+		what := "gains the default " + crddiff.Brief(c.New)
+		return c.orRuleAffected(caution("default-added", remedy, "%s, also in stored objects", what), what)
 	case c.New != "":
-		what := "changes its default from " + brief(c.Old) + " to " + brief(c.New)
-		return c.unlessChecked(caution("default-changed", remedy, "%s", what), what)
+		what := "changes its default from " + crddiff.Brief(c.Old) + " to " + crddiff.Brief(c.New)
+		return c.orRuleAffected(caution("default-changed", remedy, "%s", what), what)
 	}
-	what := "loses its default " + brief(c.Old)
-	return c.unlessChecked(caution("default-removed", remedy, "%s", what), what)
+	what := "loses its default " + crddiff.Brief(c.Old)
+	return c.orRuleAffected(caution("default-removed", remedy, "%s", what), what)
 }
 
 func usesOldSelf(s *props) bool {
@@ -67,23 +68,23 @@ func (c change) needsValue() bool {
 	return slices.Contains(holder.Required, step.Key)
 }
 
-// unlessChecked returns found for a change of what a server sees at a place when the same object is sent. If a rule
-// that stays may look there, it cannot tell what that rule will say.
-func (c change) unlessChecked(found []Finding, what string) []Finding {
+// orRuleAffected is for a change of what a server sees at a place when the same object is sent. It returns found, unless
+// a rule that stays may look there: nothing tells what that rule will say.
+func (c change) orRuleAffected(found []Finding, what string) []Finding {
 	_, holders := c.holders()
 	for i, holder := range holders {
 		isParent := i == len(holders)-1
 		if comparesWhole(holder) || isParent && hasRuleOnKeys(holder) || c.isNamedByRule(holder) {
-			return undecided(what)
+			return ruleAffected(what)
 		}
 	}
 	if len(holders) > 1 && c.isListKey(holders[len(holders)-2]) {
-		return undecided(what)
+		return ruleAffected(what)
 	}
 	return found
 }
 
-func undecided(what string) []Finding {
+func ruleAffected(what string) []Finding {
 	return breaking("rule-affected", "check that the rules around it take every object that they took, and then accept this finding",
 		"%s, and a rule around it may refuse the result", what)
 }
@@ -110,14 +111,8 @@ func (c change) isNamedByRule(s *props) bool {
 			key = step.Key
 		}
 	}
-	escaped, _ := apiservercel.Escape(key) // a rule cannot name a key that has no such form
 	if _, holders := c.holders(); c.Steps[len(c.Steps)-1].Element && s == holders[len(holders)-1] {
 		return len(s.XValidations) > 0 // a rule on a list or a map needs no name to reach its elements
 	}
-	for _, rule := range s.XValidations {
-		if strings.Contains(rule.Rule, key) || escaped != "" && strings.Contains(rule.Rule, escaped) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.XValidations, func(rule apiextensionsv1.ValidationRule) bool { return namesKey(rule.Rule, key) })
 }

@@ -39,7 +39,7 @@ func compareSchemas(before, after *crddiff.Version) []Finding {
 func (c change) followsFromType() bool {
 	for i, before := range c.Before {
 		after := c.After[i]
-		isTheTypeItself := i == len(c.Before)-1 && isAboutType(c.What)
+		isTheTypeItself := i == len(c.Before)-1 && crddiff.IsAboutType(c.What)
 		if before != nil && after != nil && !takesTypeOf(after, before) && !isTheTypeItself {
 			return true
 		}
@@ -61,11 +61,11 @@ func merge(found []Finding, f Finding) []Finding {
 
 func (c change) judge() []Finding {
 	switch c.What {
-	case "field":
+	case crddiff.WhatField:
 		return c.judgeField()
-	case "schema":
+	case crddiff.WhatElement:
 		return c.judgeElement()
-	case "required":
+	case crddiff.WhatRequired:
 		return c.judgeRequired()
 	case "x-kubernetes-preserve-unknown-fields", "additionalProperties":
 		return c.judgeUnknownFields()
@@ -127,14 +127,19 @@ func (c change) judgeField() []Finding {
 	case added && c.after().Default != nil && refusesItsDefault(c.after()):
 		return defaultRefused()
 	case added && c.after().Default != nil:
-		return c.unlessChecked(nil, "is a new field with a default")
+		return c.orRuleAffected(nil, "is a new field with a default")
 	case added:
 		return nil
 	case isOpen(after):
-		return c.unlessChecked(caution("field-untyped", checkClients, "is no longer described, so any value is kept there"), "is no longer described")
+		return c.untyped()
 	}
 	return refused(byPruning, breaking("field-removed", "keep the field and say that it is deprecated, or remove it in a new version of the API",
 		"is removed, so a server drops it from stored objects and from requests"))
+}
+
+func (c change) untyped() []Finding {
+	const what = "is no longer described"
+	return c.orRuleAffected(caution("field-untyped", checkClients, "%s, so any value is kept there", what), what)
 }
 
 // judgeElement judges a schema for the values of a map that comes or goes.
@@ -146,13 +151,13 @@ func (c change) judgeElement() []Finding {
 	case added:
 		return nil
 	case isOpen(after):
-		return c.unlessChecked(caution("field-untyped", checkClients, "is no longer described, so any value is kept there"), "is no longer described")
+		return c.untyped()
 	}
 	return refused(byPruning, breaking("values-removed", inNewVersion, "no longer has a schema, so a server drops those values"))
 }
 
 func (c change) judgeRequired() []Finding {
-	key := c.Old + c.New // one of them is empty
+	key := c.Member()
 	field, described := c.after().Properties[key]
 	var found []Finding
 	switch {
@@ -175,13 +180,13 @@ func (c change) judgeUnknownFields() []Finding {
 		tookUnknownKeys(c.Before) && !tookUnknownKeys(c.After):
 		return refused(byPruning, breaking("unknown-fields-pruned", inNewVersion, "no longer keeps unknown fields"))
 	case c.What == "additionalProperties" && additional != nil && !additional.Allows:
-		return nil // they were pruned before they could be refused
+		return nil // the old schema pruned them
 	case !tookUnknownKeys(c.Before) && tookUnknownKeys(c.After):
 		const what = "now keeps unknown fields"
 		if hasRuleOnKeys(c.after()) {
-			return undecided(what)
+			return ruleAffected(what)
 		}
-		return c.unlessChecked(caution("unknown-fields-kept", "check that a misspelt field may go unnoticed there", what), what)
+		return c.orRuleAffected(caution("unknown-fields-kept", "check that a misspelt field may go unnoticed there", what), what)
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ func FromYAML(crds []*crdread.CRD) []CRD {
 
 func locateInYAML(crd *crdread.CRD, version string, steps []crddiff.Step) diag.Position {
 	i := slices.IndexFunc(crd.Spec.Versions, func(v crddiff.Version) bool { return v.Name == version })
-	if i < 0 || crd.Spec.Versions[i].Schema == nil || crd.Spec.Versions[i].Schema.OpenAPIV3Schema == nil {
+	if i < 0 {
 		return crd.Pos("spec")
 	}
 	var keys []string

@@ -7,7 +7,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
-	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
+	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
 )
 
 // compareStorage judges what happens to an object between the version of a request and the one that it is stored in.
@@ -20,7 +20,7 @@ func compareStorage(before, after *crddiff.CRD, storedVersions []string) []Findi
 	if old.Name != current.Name {
 		found = inVersion(old.Name, storageMoved(versionOf(before, current.Name), current.Name))
 	}
-	if keepsLeftovers(before) {
+	if manifest.ManagerConverts(before) {
 		found = append(found, lostLeftovers(before, after, storedVersions)...)
 	}
 	switch {
@@ -47,16 +47,6 @@ func isStored(version *crddiff.Version, storedVersions []string) bool {
 
 func convertsByWebhook(crd *crddiff.CRD) bool {
 	return crd.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
-}
-
-// keepsLeftovers reports whether the webhook is ctrlgen's.
-func keepsLeftovers(crd *crddiff.CRD) bool {
-	webhook := crd.Spec.Conversion.Webhook
-	if webhook == nil || webhook.ClientConfig == nil || webhook.ClientConfig.Service == nil {
-		return false
-	}
-	path := webhook.ClientConfig.Service.Path
-	return path != nil && *path == admission.ConvertPath(crd.Name)
 }
 
 // storageMoved takes the new storage version as it was before, or nil.
@@ -121,8 +111,9 @@ func conversionRemoved(before, after *crddiff.CRD, storedVersions []string) []Fi
 			continue
 		}
 		if places := slices.Concat(misfits(&version, storage), misfits(storage, &version)); len(places) > 0 {
+			where := cmp.Or(crddiff.Path(places[0]...), "the root")
 			return breaking("conversion-needed", "keep the conversion; if a patch adds it at installation, compare the patched CRDs",
-				"has no conversion webhook any more, though %s and %s differ at %s", version.Name, storage.Name, cmp.Or(pathOf(places[0]), "the root"))
+				"has no conversion webhook any more, though %s and %s differ at %s", version.Name, storage.Name, where)
 		}
 	}
 	return caution("conversion-removed", "check that the webhook changed no values, or that a patch adds it at installation",
@@ -139,9 +130,9 @@ func lostLeftovers(before, after *crddiff.CRD, storedVersions []string) (found [
 		}
 		for _, d := range crddiff.CompareSchemas(old.Schema.OpenAPIV3Schema, next.Schema.OpenAPIV3Schema) {
 			i := slices.IndexFunc(before.Spec.Versions, func(other crddiff.Version) bool {
-				return findSchema(other.Schema.OpenAPIV3Schema, d.Steps) != nil
+				return crddiff.SchemaAt(other.Schema.OpenAPIV3Schema, d.Steps) != nil
 			})
-			if d.What != "field" || d.New == "" || i < 0 {
+			if d.What != crddiff.WhatField || d.New == "" || i < 0 {
 				continue
 			}
 			other := before.Spec.Versions[i].Name

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/kube-openapi/pkg/validation/validate"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 )
@@ -23,7 +24,7 @@ const keepOrAccept = "undo this; or check that no stored object and no client de
 // judgeValidation judges a keyword that only limits values.
 func (c change) judgeValidation() []Finding {
 	switch {
-	case isAboutType(c.What):
+	case crddiff.IsAboutType(c.What):
 		return c.judgeType()
 	case limitNames[c.What] != "":
 		return c.judgeLimit()
@@ -34,10 +35,16 @@ func (c change) judgeValidation() []Finding {
 	case "enum":
 		return c.judgeEnum()
 	case "minimum", "exclusiveMinimum":
+		if c.breaksBound(c.before().Minimum, c.after().Minimum) {
+			return boundRefused("minimum")
+		}
 		return judgeBound("minimum", lowerBound(c.before()), lowerBound(c.after()))
 	case "maximum", "exclusiveMaximum":
+		if c.breaksBound(c.before().Maximum, c.after().Maximum) {
+			return boundRefused("maximum")
+		}
 		return judgeBound("maximum", upperBound(c.before()), upperBound(c.after()))
-	case "rule":
+	case crddiff.WhatRule:
 		return c.judgeRule()
 	case "pattern":
 		return c.judgeOpaque("pattern")
@@ -49,8 +56,11 @@ func (c change) judgeValidation() []Finding {
 
 // judgeOpaque judges a keyword of whose two values nothing tells which takes more.
 func (c change) judgeOpaque(name string) []Finding {
-	if c.New == "" {
+	switch {
+	case c.New == "":
 		return caution(name+"-removed", checkClients, "%s", c.describe())
+	case c.Old == "":
+		return refused(bySchema, breaking(name+"-added", keepOrAccept, "%s", c.describe()))
 	}
 	return refused(bySchema, breaking(name+"-changed", keepOrAccept, "%s", c.describe()))
 }
@@ -58,51 +68,39 @@ func (c change) judgeOpaque(name string) []Finding {
 func (c change) describe() string {
 	switch {
 	case c.Old == "":
-		return "gains the " + c.What + " " + brief(c.New)
+		return "gains the " + c.What + " " + crddiff.Brief(c.New)
 	case c.New == "":
-		return "loses the " + c.What + " " + brief(c.Old)
+		return "loses the " + c.What + " " + crddiff.Brief(c.Old)
 	}
-	return "changes its " + c.What + " from " + brief(c.Old) + " to " + brief(c.New)
-}
-
-func brief(value string) string { return crddiff.Brief(value) }
-
-func isAboutType(keyword string) bool {
-	return keyword == "type" || keyword == "x-kubernetes-int-or-string"
-}
-
-func typeName(s *props) string {
-	if s.XIntOrString {
-		return "int-or-string"
-	}
-	return cmp.Or(s.Type, "any")
+	return "changes its " + c.What + " from " + crddiff.Brief(c.Old) + " to " + crddiff.Brief(c.New)
 }
 
 // takesTypeOf reports whether a schema's type has every value of another's.
 func takesTypeOf(s, other *props) bool {
-	wide, narrow := typeName(s), typeName(other)
+	wide, narrow := crddiff.TypeName(s), crddiff.TypeName(other)
 	return wide == narrow || wide == "any" || wide == "number" && narrow == "integer" ||
 		wide == "int-or-string" && (narrow == "integer" || narrow == "string")
 }
 
 func (c change) judgeType() []Finding {
-	before, after := typeName(c.before()), typeName(c.after())
+	before, after := crddiff.TypeName(c.before()), crddiff.TypeName(c.after())
 	what := "changes its type from " + before + " to " + after
 	switch {
 	case before == after:
 		return nil
 	case !takesTypeOf(c.after(), c.before()):
-		return refused(bySchema, breaking("type-changed", "add a field of another name, or change the type in a new version of the API", "%s", what))
+		const remedy = "add a field of another name, or change the type in a new version of the API"
+		return refused(bySchema, breaking("type-changed", remedy, "%s", what))
 	}
-	return c.unlessReadByRule(caution("type-widened", checkClients, "%s", what), what)
+	return c.orOwnRuleAffected(caution("type-widened", checkClients, "%s", what), what)
 }
 
-// unlessReadByRule is unlessChecked for a change of the type that CEL gives the value itself.
-func (c change) unlessReadByRule(found []Finding, what string) []Finding {
+// orOwnRuleAffected is orRuleAffected for a change of the type that CEL gives the value itself.
+func (c change) orOwnRuleAffected(found []Finding, what string) []Finding {
 	if len(c.after().XValidations) > 0 {
-		return undecided(what)
+		return ruleAffected(what)
 	}
-	return c.unlessChecked(found, what)
+	return c.orRuleAffected(found, what)
 }
 
 func (c change) judgeFormat() []Finding {
@@ -110,9 +108,16 @@ func (c change) judgeFormat() []Finding {
 	fitsInt32 := lowerBound(before).limit >= math.MinInt32 && -upperBound(before).limit <= math.MaxInt32
 	switch {
 	case c.New == "" && before.Type == "string":
-		return c.unlessReadByRule(c.judgeOpaque("format"), c.describe())
+		return c.orOwnRuleAffected(c.judgeOpaque("format"), c.describe())
+	case c.New == "" && widestFormats[before.Type] != "" && before.Type != after.Type:
+		return nil // the type has a finding
+	case c.New == "" && widestFormats[before.Type] != "":
+		return caution("type-widened", checkClients, "changes its type from %s to %s", before.Format, widestFormats[before.Type])
 	case before.Type == "integer" && after.Format == "int32" && fitsInt32:
 		return nil
+	case strings.ReplaceAll(c.Old, "-", "") == strings.ReplaceAll(c.New, "-", ""):
+		// Validation ignores the dashes, but to CEL only date-time is a timestamp.
+		return c.orOwnRuleAffected(nil, c.describe())
 	}
 	return c.judgeOpaque("format")
 }
@@ -125,10 +130,10 @@ func (c change) judgeEnum() []Finding {
 	var found []Finding
 	if gone := missing(before, after); len(gone) > 0 {
 		found = refused(bySchema, breaking("enum-value-removed", "keep the value, and say that it is deprecated",
-			"no longer takes %s", brief(strings.Join(gone, ", "))))
+			"no longer takes %s", crddiff.Brief(strings.Join(gone, ", "))))
 	}
 	if added := missing(after, before); len(added) > 0 {
-		found = append(found, caution("enum-value-added", checkClients, "now also takes %s", brief(strings.Join(added, ", ")))...)
+		found = append(found, caution("enum-value-added", checkClients, "now also takes %s", crddiff.Brief(strings.Join(added, ", ")))...)
 	}
 	return found
 }
@@ -200,6 +205,20 @@ func (b bound) compare(other bound) int {
 	return -1
 }
 
+// breaksBound reports whether a bound no longer fits its type and format. A server installs such a CRD, and then finds
+// fault with the bound whenever it checks a value.
+func (c change) breaksBound(before, after *float64) bool {
+	fits := func(limit *float64, s *props) bool {
+		return limit == nil || validate.IsValueValidAgainstRange(*limit, s.Type, s.Format, "", "") == nil
+	}
+	return fits(before, c.before()) && !fits(after, c.after())
+}
+
+func boundRefused(keyword string) []Finding {
+	return refused(bySchema, breaking("bound-invalid", "correct the bound, or widen the format",
+		"has a %s that its type and format cannot hold, so a server refuses every value", keyword))
+}
+
 func judgeBound(keyword string, before, after bound) []Finding {
 	const format = "changes its %s from %s to %s"
 	switch after.compare(before) {
@@ -213,8 +232,8 @@ func judgeBound(keyword string, before, after bound) []Finding {
 
 func (c change) judgeRule() []Finding {
 	var rule apiextensionsv1.ValidationRule
-	_ = json.Unmarshal([]byte(c.Old+c.New), &rule) // one of them is empty, and crddiff has encoded the other
-	text := brief(strconv.Quote(rule.Rule))
+	_ = json.Unmarshal([]byte(c.Member()), &rule) // crddiff has encoded it
+	text := crddiff.Brief(strconv.Quote(rule.Rule))
 	if c.New == "" {
 		return caution("rule-removed", checkClients, "loses the rule %s", text)
 	}

@@ -2,6 +2,7 @@
 package crddiff
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -34,9 +35,10 @@ type Difference struct {
 	Sort Sort
 	// Path is like "v1 .spec.ports[].name". It is empty for the CRD as a whole.
 	Path string
-	// What is a keyword such as maxLength, or "field" or "version".
+	// What is a keyword such as maxLength, "version", or one of the constants that start with What.
 	What string
-	// Old and New are JSON. One is empty if that CRD lacks the thing.
+	// Old and New are a keyword's JSON, a description's text, a required key, or "present" for what has no value to show.
+	// One is empty if that CRD lacks the thing.
 	Old, New string
 
 	// Steps lead to a difference in a schema. Before and After hold the schemas on that way, starting with the root. The
@@ -45,10 +47,30 @@ type Difference struct {
 	Before, After []*apiextensionsv1.JSONSchemaProps
 }
 
-// Step leads from a schema to a field, or to the element of a list or a map.
-type Step struct {
-	Key     string
-	Element bool
+// The values of [Difference.What] that are no keyword of a schema, or that stand for one member of a set.
+const (
+	// WhatField and WhatElement are a field, and a schema for the elements of a list or a map, that only one CRD has.
+	WhatField   = "field"
+	WhatElement = "schema"
+	// WhatRequired is a key that only one CRD requires, and WhatRule a CEL rule that only one has.
+	WhatRequired = "required"
+	WhatRule     = "rule"
+)
+
+// Member returns the key or the rule that a difference of [WhatRequired] or [WhatRule] is about.
+func (d Difference) Member() string { return cmp.Or(d.Old, d.New) }
+
+// IsAboutType reports whether a keyword decides the [TypeName] of a schema.
+func IsAboutType(keyword string) bool {
+	return keyword == "type" || keyword == "x-kubernetes-int-or-string"
+}
+
+// TypeName returns a schema's type, or else int-or-string or any.
+func TypeName(s *props) string {
+	if s.XIntOrString {
+		return "int-or-string"
+	}
+	return cmp.Or(s.Type, "any")
 }
 
 // present stands for the value of a thing that has none to show.

@@ -31,12 +31,8 @@ func root(path string, before, after *props) place {
 }
 
 func (p place) below(step Step, before, after *props) place {
-	spelling := "." + step.Key
-	if step.Element {
-		spelling = "[]"
-	}
 	return place{
-		path:   p.path + spelling,
+		path:   p.path + Path(step),
 		steps:  append(slices.Clip(p.steps), step),
 		before: append(slices.Clip(p.before), before),
 		after:  append(slices.Clip(p.after), after),
@@ -50,12 +46,12 @@ func (c *comparison) schema(p place) {
 	case before != nil && after != nil:
 		c.add(Wording, path, "description", before.Description, after.Description)
 		c.keywords(Meaning, path, rules(*before), rules(*after))
-		c.members(path, "rule", validations(*before), validations(*after))
-		c.members(path, "required", before.Required, after.Required)
+		c.members(path, WhatRule, validations(*before), validations(*after))
+		c.members(path, WhatRequired, before.Required, after.Required)
 	case p.steps[len(p.steps)-1].Element:
-		c.add(Meaning, path, "schema", presence(before != nil), presence(after != nil))
+		c.add(Meaning, path, WhatElement, presence(before != nil), presence(after != nil))
 	default:
-		c.add(Meaning, path, "field", presence(before != nil), presence(after != nil))
+		c.add(Meaning, path, WhatField, presence(before != nil), presence(after != nil))
 	}
 	for i := first; i < len(c.found); i++ {
 		c.found[i].Steps, c.found[i].Before, c.found[i].After = p.steps, p.before, p.after
@@ -92,17 +88,6 @@ func (c *comparison) members(path, what string, before, after []string) {
 			c.add(Meaning, path, what, "", member)
 		}
 	}
-}
-
-// Element returns the schema of a list's items or a map's values, or nil.
-func Element(s *props) *props {
-	switch {
-	case s.Items != nil:
-		return s.Items.Schema
-	case s.AdditionalProperties != nil:
-		return s.AdditionalProperties.Schema
-	}
-	return nil
 }
 
 func validations(s props) []string {

@@ -35,12 +35,15 @@ func Read(sources []Source, diags *diag.List) []*CRD {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, source := range sources {
 		readers[i] = &reader{file: source.Name, diags: diags}
-		group.Go(func() error {
+		group.Go(diag.Guard(func() error {
 			readers[i].read(source.Data)
 			return nil
-		})
+		}))
 	}
-	_ = group.Wait() // Readers report through diags.
+	if err := group.Wait(); err != nil {
+		diags.Errorf(diag.Position{}, "%v", err)
+		return nil
+	}
 
 	var crds []*CRD
 	failed := false

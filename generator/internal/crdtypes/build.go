@@ -4,10 +4,9 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
 // builder chooses the shapes of one kind.
@@ -119,7 +118,7 @@ func enumConstants(s *schema) []*constant {
 func (b *builder) fill(o *shape) {
 	for _, key := range slices.Sorted(maps.Keys(o.schema.Properties)) {
 		at, property := o.site.property(key), new(o.schema.Properties[key])
-		if !expressible(key) {
+		if !jsonform.ValidKey(key) {
 			b.diags.Errorf(at.pos(), "a Go struct tag cannot hold the JSON key %q", key).
 				Fix("%s", inexpressibleRemedy(o.site))
 			continue
@@ -146,13 +145,6 @@ func (b *builder) fill(o *shape) {
 		o.fields = append(o.fields, f)
 	}
 	nameFields(o, b.diags)
-}
-
-// expressible mirrors the rule of encoding/json, which silently ignores any other name in a tag.
-func expressible(key string) bool {
-	return key != "" && !strings.ContainsFunc(key, func(c rune) bool {
-		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("!#$%&()*+-./:;<=>?@[]^_{|}~ ", c)
-	})
 }
 
 func inexpressibleRemedy(parent site) string {

@@ -73,10 +73,10 @@ func Generate(crds []*crdread.CRD, opts Options, diags *diag.List) []Package {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, p := range packages {
 		out[i] = Package{Dir: p.dir, Group: p.group, Version: p.version, Mapped: p.mapped}
-		group.Go(func() (err error) {
+		group.Go(diag.Guard(func() (err error) {
 			out[i].Files, err = p.render()
 			return err
-		})
+		}))
 	}
 	if err := group.Wait(); err != nil {
 		diags.Errorf(diag.Position{}, "%v", err).Fix("this is a fault in ctrlgen: please report it with the CRD")

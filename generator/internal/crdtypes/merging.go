@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
 // mergeTags returns the struct tags for what markers cannot say of how server-side apply merges a field: the rules of
@@ -58,7 +60,7 @@ func containerTags(v *schema, path string) []string {
 	return nil
 }
 
-func isInexpressible(key string) bool { return !expressible(key) }
+func isInexpressible(key string) bool { return !jsonform.ValidKey(key) }
 
 // metadataTags describes the metadata of an embedded resource, which a server merges like that of any object.
 func metadataTags(path string) []string {

@@ -1,9 +1,7 @@
 package crdtypes
 
 import (
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
@@ -21,7 +19,7 @@ type site struct {
 }
 
 func (s site) property(key string) site {
-	return site{s.kind, s.path + pathStep(key), slices.Concat(s.steps, []string{"properties", key})}
+	return site{s.kind, s.path + fieldpath.Format(fieldpath.Step{Key: key}), slices.Concat(s.steps, []string{"properties", key})}
 }
 
 // element is the site of a list's items or a map's values; keyword is the key of their schema.
@@ -50,15 +48,6 @@ func (s site) overrideText(setting string) string {
 // quotedPath returns the path as a string of YAML.
 func (s site) quotedPath() string { return "'" + strings.ReplaceAll(s.path, "'", "''") + "'" }
 
-var plainKey = regexp.MustCompile(`^[\w-]+$`)
-
-func pathStep(key string) string {
-	if plainKey.MatchString(key) {
-		return "." + key
-	}
-	return "[" + strconv.Quote(key) + "]"
-}
-
 // canonicalPath respells a path as sites do.
 func canonicalPath(text string) (string, error) {
 	if text == "." {
@@ -68,13 +57,5 @@ func canonicalPath(text string) (string, error) {
 		text = "." + text
 	}
 	steps, err := fieldpath.Parse(text)
-	var path strings.Builder
-	for _, step := range steps {
-		if step.All {
-			path.WriteString("[]")
-		} else {
-			path.WriteString(pathStep(step.Key))
-		}
-	}
-	return path.String(), err
+	return fieldpath.Format(steps...), err
 }

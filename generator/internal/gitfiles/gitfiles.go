@@ -7,23 +7,39 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 // Commit is a commit of the repository that holds a folder.
-type Commit struct{ dir, hash string }
+type Commit struct {
+	dir, hash string
+	// prefix is the folder's path in the repository.
+	prefix string
+}
 
 // Open finds the commit that a ref names.
 func Open(ctx context.Context, dir, ref string) (Commit, error) {
 	hash, err := git(ctx, dir, "rev-parse", "--verify", "--end-of-options", ref+"^{commit}")
-	return Commit{dir: dir, hash: string(bytes.TrimSpace(hash))}, err
+	if err != nil {
+		return Commit{}, err
+	}
+	prefix, err := git(ctx, dir, "rev-parse", "--show-prefix")
+	return Commit{dir: dir, hash: string(bytes.TrimSpace(hash)), prefix: strings.TrimSuffix(string(prefix), "\n")}, err
 }
 
 // Find returns the files at or below some paths that hold a text. All paths start at the folder, and have forward slashes.
+// A path outside the repository has no files.
 func (c Commit) Find(ctx context.Context, text string, paths ...string) ([]string, error) {
+	paths = slices.DeleteFunc(slices.Clone(paths), c.isOutside)
+	if len(paths) == 0 {
+		return nil, nil
+	}
 	args := []string{
-		"grep", "--no-color", "--no-full-name", "--no-recurse-submodules", "--files-with-matches", "--null", "--fixed-strings", "-e", text, c.hash, "--",
+		"grep", "--no-color", "--no-full-name", "--no-recurse-submodules", "--files-with-matches", "--null", "--fixed-strings",
+		"-e", text, c.hash, "--",
 	}
 	out, err := git(ctx, c.dir, append(args, paths...)...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
@@ -34,6 +50,10 @@ func (c Commit) Find(ctx context.Context, text string, paths ...string) ([]strin
 		names = append(names, strings.TrimPrefix(name, c.hash+":"))
 	}
 	return names, err
+}
+
+func (c Commit) isOutside(name string) bool {
+	return filepath.IsAbs(name) || !filepath.IsLocal(path.Join(c.prefix, name))
 }
 
 // Read returns the content of a file.

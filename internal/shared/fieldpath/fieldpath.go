@@ -58,3 +58,24 @@ func cutStep(text string) (step Step, rest string, err error) {
 	}
 	return Step{}, "", errors.New("brackets must be empty or hold a key in quotes")
 }
+
+// Format writes steps in the one spelling that ctrlgen prints, and that Parse reads back.
+func Format(steps ...Step) string {
+	var path strings.Builder
+	for _, step := range steps {
+		switch {
+		case step.All:
+			path.WriteString("[]")
+		case isPlain(step.Key):
+			path.WriteString("." + step.Key)
+		default:
+			path.WriteString("[" + strconv.Quote(step.Key) + "]")
+		}
+	}
+	return path.String()
+}
+
+func isPlain(key string) bool {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+	return key != "" && strings.Trim(key, plain) == ""
+}

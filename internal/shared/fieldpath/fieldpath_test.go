@@ -29,6 +29,21 @@ func TestPathsSplitIntoSteps(t *testing.T) {
 	}
 }
 
+func TestPathsHaveOneSpelling(t *testing.T) {
+	for text, want := range map[string]string{
+		`.spec['a-b'][*].c_1`: `.spec.a-b[].c_1`,
+		`.spec['a.b']`:        `.spec["a.b"]`,
+		`.a/b['']['"']`:       `["a/b"][""]["\""]`,
+	} {
+		for _, spelling := range []string{text, want} {
+			steps, err := fieldpath.Parse(spelling)
+			if got := fieldpath.Format(steps...); err != nil || got != want {
+				t.Errorf("%s is spelt %s, %v; want %s", spelling, got, err, want)
+			}
+		}
+	}
+}
+
 func TestMalformedPathsAreRefused(t *testing.T) {
 	for _, text := range []string{"spec", ".", ".a..b", ".a[", ".a[0]", ".a['b", `.a["b"`, ".a[]b"} {
 		if steps, err := fieldpath.Parse(text); err == nil {
