@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 )
 
@@ -12,9 +13,9 @@ func (b *builder) warnOfApply(def definition) {
 	for i, kind := range def.Kinds {
 		root := def.Spec.Versions[i].Schema.OpenAPIV3Schema
 		if root.Properties["items"].Type == "array" {
-			at := location{steps: []step{{key: "items"}}}
+			at := location{steps: []step{{Key: "items"}}}
 			b.trace(kind, &at)
-			b.warnf(at.own.pos(), "Kubernetes 1.34 takes a %s that has items for a list, and fails its Apply", kind.Kind).
+			b.warnf(at.own.pos(), "Kubernetes 1.34 mistakes a %s with the field items for a list, and fails its Apply", kind.Kind).
 				Fix("give the field another JSON key, or move it into the spec")
 		}
 		b.warnOfSets(kind, root, nil)
@@ -23,9 +24,9 @@ func (b *builder) warnOfApply(def definition) {
 
 func (b *builder) warnOfSets(kind *model.Kind, s *props, steps []step) {
 	for _, key := range slices.Sorted(maps.Keys(s.Properties)) {
-		b.warnOfSets(kind, new(s.Properties[key]), append(steps, step{key: key}))
+		b.warnOfSets(kind, new(s.Properties[key]), append(steps, step{Key: key}))
 	}
-	item := element(s)
+	item := crddiff.Element(s)
 	if item == nil {
 		return
 	}
@@ -37,7 +38,7 @@ func (b *builder) warnOfSets(kind *model.Kind, s *props, steps []step) {
 				Fix("use +listType=atomic, or for structs +listType=map with +listMapKey")
 		}
 	}
-	b.warnOfSets(kind, item, append(steps, step{element: true}))
+	b.warnOfSets(kind, item, append(steps, step{Element: true}))
 }
 
 // isAtomicContainer is true for the objects and lists that a set may hold. The server refuses the CRD for any other.

@@ -7,6 +7,8 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 )
 
 // hoistBounds moves the bounds of a schema's parts to its top, and keeps the tighter of two. The server's estimate of
@@ -120,8 +122,8 @@ func (b *describer) checkFormats(own, base *props, at subject) {
 // elsewhere both hold. To keep both would refuse values that clusters may have stored.
 func (b *describer) warnOfReplaced(d *draft, ofType *props, at subject) {
 	lost := loosened(&d.schema, ofType)
-	if d.item != nil && element(ofType) != nil {
-		for _, name := range loosened(&d.item.schema, element(ofType)) {
+	if d.item != nil && crddiff.Element(ofType) != nil {
+		for _, name := range loosened(&d.item.schema, crddiff.Element(ofType)) {
 			lost = append(lost, "the items' "+name)
 		}
 	}

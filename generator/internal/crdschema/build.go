@@ -1,4 +1,5 @@
-// Package crdschema builds the CRDs of the project's Go kinds, and has the API server's own code validate them.
+// Package crdschema builds the CRDs of the project's Go kinds, and has the API server's own code validate them. It also
+// works out how their versions convert, and which files hold them.
 //
 // Markers are parsed, applied and merged by controller-tools, and a test holds the schemas equal to controller-gen's.
 // The walk over the Go types is our own: theirs follows syntax, so it fails on most aliases, cuts a cycle without a word,
@@ -40,15 +41,8 @@ type definition struct {
 // Build returns the CRDs of the API's resources, and reports all that would keep one from installing or from storing
 // its kind. service is called if one of them needs a webhook.
 func Build(proj *project.Project, api *model.API, service func() model.Service, diags *diag.List) (model.CRDs, error) {
-	b := &builder{
-		proj:       proj,
-		service:    service,
-		settings:   proj.Config.CRD,
-		api:        api,
-		program:    api.Program,
-		diags:      diags,
-		describers: map[string]*describer{},
-	}
+	b := newBuilder(api, proj.Config.CRD, diags)
+	b.proj, b.service, b.patches = proj, service, proj.Patches()
 	var built []definition
 	var checks errgroup.Group
 	checks.SetLimit(runtime.GOMAXPROCS(0))
@@ -58,6 +52,7 @@ func Build(proj *project.Project, api *model.API, service func() model.Service, 
 			continue
 		}
 		if def, ok := b.buildToSize(kinds); ok {
+			def.PatchedWebhook = slices.ContainsFunc(b.patches, def.getsWebhookFrom)
 			built = append(built, def)
 			checks.Go(diag.Guard(func() error { return b.validate(def) }))
 			b.warnOfVersions(def)
@@ -70,12 +65,13 @@ func Build(proj *project.Project, api *model.API, service func() model.Service, 
 		return model.CRDs{}, err
 	}
 	b.checkKindNames()
+	b.warnOfIdleMarkers(built)
 	return b.place(built), diags.Err()
 }
 
 // Preview returns the CRDs that some settings would give, by kind. It checks nothing, and leaves out what it cannot build.
 func Preview(api *model.API, settings config.CRD) map[project.GroupKind]*apiextensionsv1.CustomResourceDefinition {
-	b := &builder{settings: settings, api: api, program: api.Program, diags: new(diag.List), describers: map[string]*describer{}}
+	b := newBuilder(api, settings, new(diag.List))
 	crds := map[project.GroupKind]*apiextensionsv1.CustomResourceDefinition{}
 	for _, resource := range api.Resources {
 		kinds := resource.InCRD()
@@ -91,7 +87,7 @@ func Preview(api *model.API, settings config.CRD) map[project.GroupKind]*apiexte
 
 // Faults returns the errors that some settings would give for the CRD of one resource, with file names relative to dir.
 func Faults(api *model.API, resource *model.Resource, settings config.CRD, dir string) []diag.Diagnostic {
-	b := &builder{settings: settings, api: api, program: api.Program, diags: &diag.List{Dir: dir}, describers: map[string]*describer{}}
+	b := newBuilder(api, settings, &diag.List{Dir: dir})
 	kinds := resource.InCRD()
 	if repeatsVersion(kinds) {
 		return nil // that is a fault of the model
@@ -125,6 +121,17 @@ type builder struct {
 	service func() model.Service
 	// describers has one for each choice of descriptions that was needed.
 	describers map[string]*describer
+	// patches are the user's manifests that may patch a CRD.
+	patches [][]byte
+	// heeded has the position of each +ctrlgen:convert that a conversion has read.
+	heeded map[token.Pos]bool
+}
+
+func newBuilder(api *model.API, settings config.CRD, diags *diag.List) *builder {
+	return &builder{
+		settings: settings, api: api, program: api.Program, diags: diags,
+		describers: map[string]*describer{}, heeded: map[token.Pos]bool{},
+	}
 }
 
 func (b *builder) errorf(pos token.Pos, format string, args ...any) *diag.Diagnostic {
@@ -191,6 +198,9 @@ func (b *builder) build(kinds []*model.Kind, descriptions string) (definition, b
 		b.addVersion(def.CustomResourceDefinition, kind, schema)
 	}
 	crd.FixTopLevelMetadata(*def.CustomResourceDefinition)
+	if b.service != nil {
+		b.addConversion(&def, descriptions)
+	}
 	if longest := int(b.settings.MaxDescriptionLength); longest > 0 {
 		for _, version := range def.Spec.Versions {
 			crd.TruncateDescription(version.Schema.OpenAPIV3Schema, longest)
@@ -198,9 +208,6 @@ func (b *builder) build(kinds []*model.Kind, descriptions string) (definition, b
 	}
 	b.setStorage(def)
 	b.askApproval(def)
-	if b.service != nil {
-		b.addConversion(&def)
-	}
 	var err error
 	def.JSON, err = encode(def.CustomResourceDefinition)
 	if err != nil {

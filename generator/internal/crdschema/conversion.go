@@ -9,16 +9,16 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
+	"github.com/ctrlgen/ctrlgen/internal/shared/config"
 )
 
 // addConversion works out the conversion that a marker asks for, and puts it into the CRD.
-func (b *builder) addConversion(def *definition) {
+func (b *builder) addConversion(def *definition, descriptions string) {
 	c := b.findHub(def.Kinds)
 	if c == nil || def.broken {
 		return
 	}
 	hubSchema := def.schemaOf(c.Hub)
-	b.warnOfMarkersInHub(c.Hub, hubSchema, nil)
 	for _, kind := range def.Kinds {
 		if kind == c.Hub {
 			continue
@@ -51,7 +51,7 @@ func (b *builder) addConversion(def *definition) {
 	}
 	if c.Hub.StatusSubresource && slices.ContainsFunc(c.Spokes, keepsStatus) {
 		for _, kind := range def.Kinds {
-			addStatusLeftovers(def.schemaOf(kind))
+			addStatusLeftovers(def.schemaOf(kind), descriptions)
 		}
 	}
 }
@@ -97,27 +97,12 @@ func (b *builder) convertsByHand(kind *model.Kind) bool {
 	return to != nil || from != nil
 }
 
-// warnOfMarkersInHub is for a version that has become the hub.
-func (b *builder) warnOfMarkersInHub(hub *model.Kind, schema *props, steps []step) {
-	if items := element(schema); items != nil {
-		b.warnOfMarkersInHub(hub, items, append(slices.Clip(steps), step{element: true}))
-	}
-	for key, property := range schema.Properties {
-		at := append(slices.Clip(steps), step{key: key})
-		if f := b.fieldAt(hub, at); f.marker != nil {
-			b.warnf(f.marker.Pos, "+%s has no effect in the hub", marker.ConvertName).
-				Fix("remove it, and put one on the other version's field if that differs")
-		}
-		b.warnOfMarkersInHub(hub, &property, at)
-	}
-}
-
 // warnOfOtherWebhook looks for a patch such as kubebuilder's, which would lead the calls past the manager's conversion.
 func (b *builder) warnOfOtherWebhook(def *definition) {
 	isOther := func(patch []byte) bool {
 		return def.getsWebhookFrom(patch) && !bytes.Contains(patch, []byte(admission.ConvertPath(def.Name)))
 	}
-	if slices.ContainsFunc(b.proj.Patches(), isOther) {
+	if slices.ContainsFunc(b.patches, isOther) {
 		b.warnf(def.Conversion.Hub.Pos(), "a patch gives %s another conversion webhook, which replaces the manager's", def.Name).
 			Fix("delete that patch, and whatever has cert-manager inject into this CRD; or remove +%s to keep that webhook", marker.ConversionName)
 	}
@@ -131,12 +116,15 @@ func keepsStatus(spoke model.Spoke) bool {
 }
 
 func keeps(d model.Difference) bool {
-	return d.Own.Schema != "" || d.Hub.Schema != "" || slices.ContainsFunc(d.Items, keeps)
+	if len(d.Items) > 0 {
+		return slices.ContainsFunc(d.Items, keeps)
+	}
+	return d.Own.Schema != "" || d.Hub.Schema != ""
 }
 
 func isInStatus(path []string) bool { return len(path) > 0 && path[0] == "status" }
 
-func addStatusLeftovers(root *props) {
+func addStatusLeftovers(root *props, descriptions string) {
 	status, ok := root.Properties["status"]
 	if _, declared := status.Properties[admission.StatusLeftovers]; !ok || declared {
 		return
@@ -144,6 +132,10 @@ func addStatusLeftovers(root *props) {
 	if status.Properties == nil {
 		status.Properties = map[string]props{}
 	}
-	status.Properties[admission.StatusLeftovers] = props{Type: "string", Description: "What only other versions of this kind have in their status."}
+	leftovers := props{Type: "string"}
+	if descriptions != config.DescribeNone {
+		leftovers.Description = "What only other versions of this kind have in their status."
+	}
+	status.Properties[admission.StatusLeftovers] = leftovers
 	root.Properties["status"] = status
 }

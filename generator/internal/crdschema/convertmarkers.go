@@ -10,10 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
+	"github.com/ctrlgen/ctrlgen/internal/shared/fieldpath"
 )
 
 // goField is the field of a Go struct that a node stands for, with its +ctrlgen:convert if it has one.
@@ -23,7 +25,7 @@ type goField struct {
 	args   marker.Convert
 }
 
-// fieldAt returns the zero value for a dependency's field.
+// fieldAt returns the zero value for a dependency's field. It notes the markers as heeded.
 func (b *builder) fieldAt(kind *model.Kind, steps []step) goField {
 	at := location{steps: steps}
 	b.trace(kind, &at)
@@ -32,9 +34,12 @@ func (b *builder) fieldAt(kind *model.Kind, steps []step) goField {
 	}
 	f := goField{subject: at.own}
 	for _, m := range b.program.FieldMarkers(f.field).Under(marker.ConvertName) {
+		b.heeded[m.Pos] = true
 		if args, ok := parseMarker[marker.Convert](m); ok {
 			f.marker = &m
-			f.args = marker.Convert{Hub: cmp.Or(args.Hub, f.args.Hub), ToHub: cmp.Or(args.ToHub, f.args.ToHub), FromHub: cmp.Or(args.FromHub, f.args.FromHub)}
+			f.args.Hub = cmp.Or(args.Hub, f.args.Hub)
+			f.args.ToHub = cmp.Or(args.ToHub, f.args.ToHub)
+			f.args.FromHub = cmp.Or(args.FromHub, f.args.FromHub)
 		}
 	}
 	return f
@@ -49,31 +54,20 @@ func (b *builder) positionOf(n node) token.Pos {
 
 // findInHub returns the node that a marker names. parent is the counterpart of the field's, or nil.
 func (c *comparison) findInHub(own node, parent *node, f goField) (node, bool) {
-	path, at := f.args.Hub, c.hub
-	switch rest, inScope := strings.CutPrefix(path, c.hub.String()+"."); {
-	case inScope && !strings.Contains(rest, model.ItemKey):
-		path = rest
-	case strings.HasPrefix(path, ".") || strings.Contains(path, model.ItemKey):
-		c.errorf(f.marker.Pos, "%s cannot move into or out of a list or a map", own).
-			Fix("name a path that starts with %s. and has no further []; or convert a field that holds both with toHub and fromHub", c.hub)
+	at, steps, ok := c.startOfPath(own, parent, f)
+	if !ok {
 		return node{}, false
-	case parent == nil:
-		c.errorf(f.marker.Pos, "%s lacks the parent of %s, so %q is no place there", c.hub.version(), own, path).
-			Fix("give the whole path, as in hub=.spec.%s", path)
-		return node{}, false
-	default:
-		at = *parent
 	}
-	for _, key := range splitPath(path, at) {
-		member, ok := at.member(key)
-		if !ok || !slices.ContainsFunc(at.members(), func(other node) bool { return other.key() == key }) {
+	for _, s := range steps {
+		member, ok := at.member(s.Key)
+		if !ok || !slices.ContainsFunc(at.members(), func(other node) bool { return other.key() == s.Key }) {
 			c.errorf(f.marker.Pos, "%s has no field %s to convert to", c.hub.version(), member).
-				Fix("%s", diag.Choose(key, slices.Sorted(maps.Keys(at.schema.Properties))))
+				Fix("%s", diag.Choose(s.Key, slices.Sorted(maps.Keys(at.schema.Properties))))
 			return node{}, false
 		}
 		at = member
 	}
-	isStatus := func(n node) bool { return n.steps[0].key == "status" }
+	isStatus := func(n node) bool { return n.steps[0].Key == "status" }
 	if own.kind.StatusSubresource && (isStatus(own) != isStatus(at) || isStatus(own) && (len(own.steps) == 1) != (len(at.steps) == 1)) {
 		c.errorf(f.marker.Pos, "%s cannot move to %s, since the status is written apart from the rest", own, at).
 			Fix("remove the marker, so that each version keeps a field of its own")
@@ -82,12 +76,45 @@ func (c *comparison) findInHub(own node, parent *node, f goField) (node, bool) {
 	return at, true
 }
 
-// splitPath takes a path with dots for one key if a node has that.
-func splitPath(path string, at node) []string {
-	if _, isKey := at.member(path); isKey {
-		return []string{path}
+// startOfPath returns the node of the hub that a marker's path starts at, and the steps from there. All of them are keys.
+func (c *comparison) startOfPath(own node, parent *node, f goField) (start node, steps []step, ok bool) {
+	path := f.args.Hub
+	steps, err := parseHubPath(path)
+	if err != nil {
+		c.errorf(f.marker.Pos, "%s is no path: %v", path, err).Fix(`write it as in hub=.spec.ports[].name or hub=.spec["a.b"]`)
+		return node{}, nil, false
 	}
-	return strings.Split(path, ".")
+	isWhole, depth := strings.HasPrefix(path, "."), len(c.hub.steps)
+	inScope := isWhole && len(steps) > depth && slices.Equal(steps[:depth], c.hub.steps)
+	if inScope {
+		steps = steps[depth:]
+	}
+	switch {
+	case isWhole && !inScope, slices.Contains(steps, step{Element: true}):
+		c.errorf(f.marker.Pos, "%s cannot move into or out of a list or a map", own).
+			Fix("name a path that starts with %s. and has no further []; or convert a field that holds both with toHub and fromHub", c.hub)
+	case isWhole:
+		return c.hub, steps, true
+	case parent == nil:
+		c.errorf(f.marker.Pos, "%s lacks the parent of %s, so %q is no place there", c.hub.version(), own, path).
+			Fix("give the whole path, as in hub=.spec%s", crddiff.Path(steps...))
+	default:
+		return *parent, steps, true
+	}
+	return node{}, nil, false
+}
+
+// parseHubPath also takes a path whose first key has no dot before it.
+func parseHubPath(path string) ([]step, error) {
+	if !strings.HasPrefix(path, ".") && !strings.HasPrefix(path, "[") {
+		path = "." + path
+	}
+	parsed, err := fieldpath.Parse(path)
+	var steps []step
+	for _, s := range parsed {
+		steps = append(steps, step{Key: s.Key, Element: s.All})
+	}
+	return steps, err
 }
 
 func (c *comparison) refuseFunctionsAlone(own node, f goField) {
@@ -131,9 +158,19 @@ func (c *comparison) findFunctions(d *model.Difference, own, hub node, f goField
 		}
 		return model.Func{ImportPath: pkg.PkgPath, Name: name}
 	}
-	d.ToHub, d.FromHub = find("toHub", f.args.ToHub, d.Own.Type, d.Hub.Type), find("fromHub", f.args.FromHub, d.Hub.Type, d.Own.Type)
+	d.ToHub = find("toHub", f.args.ToHub, d.Own.Type, d.Hub.Type)
+	d.FromHub = find("fromHub", f.args.FromHub, d.Hub.Type, d.Own.Type)
 	if own.kind.StatusSubresource && own.String() == ".status" {
 		c.errorf(f.marker.Pos, "functions cannot convert the status as a whole").Fix("convert its fields")
+	}
+}
+
+// refuseTakenRecord reports a field that has the name under which the unrounded value of its sibling is kept.
+func (c *comparison) refuseTakenRecord(converted node) {
+	key := converted.key() + "-original"
+	if sibling, ok := converted.parent.member(key); ok {
+		c.errorf(c.positionOf(sibling), "%s of %s has the name under which the conversion keeps %s", sibling, sibling.version(), converted).
+			Fix("give it another JSON key, or convert a field that holds both with toHub and fromHub")
 	}
 }
 
@@ -146,9 +183,9 @@ func hasStar(parameter *ast.Field) bool {
 func (b *builder) typeAt(n node) types.Type {
 	t := n.kind.Decl.Obj.Type()
 	for _, s := range n.steps {
-		if container, ok := t.Underlying().(interface{ Elem() types.Type }); ok && s.element {
+		if container, ok := t.Underlying().(interface{ Elem() types.Type }); ok && s.Element {
 			t = container.Elem()
-		} else if fields := fieldsTo(t, s.key); len(fields) > 0 {
+		} else if fields := fieldsTo(t, s.Key); len(fields) > 0 {
 			t = fields[len(fields)-1].Type()
 		}
 		t = load.Deref(t)

@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
@@ -191,7 +192,7 @@ func decodeAs(t types.Type, s *props, value any) error {
 }
 
 func decodeParts(form jsonform.Form, s *props, value any) error {
-	below := cmp.Or(element(s), &props{})
+	below := cmp.Or(crddiff.Element(s), &props{})
 	list, _ := value.([]any)
 	for i, item := range list {
 		if err := decodeAs(form.Elem, below, item); err != nil {

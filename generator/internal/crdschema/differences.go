@@ -1,13 +1,10 @@
 package crdschema
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
-	"sigs.k8s.io/controller-tools/pkg/crd"
-
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
@@ -18,6 +15,8 @@ type node struct {
 	kind   *model.Kind
 	steps  []step
 	schema *props
+	// parent is nil unless the node is a field.
+	parent *node
 	// required is true if its parent asks for it, and it has no default.
 	required bool
 }
@@ -25,7 +24,7 @@ type node struct {
 func (n node) member(key string) (node, bool) {
 	schema, ok := n.schema.Properties[key]
 	return node{
-		kind: n.kind, steps: append(slices.Clip(n.steps), step{key: key}), schema: &schema,
+		kind: n.kind, steps: append(slices.Clip(n.steps), step{Key: key}), schema: &schema, parent: &n,
 		required: slices.Contains(n.schema.Required, key) && schema.Default == nil,
 	}, ok
 }
@@ -42,33 +41,23 @@ func (n node) members() []node {
 }
 
 func (n node) item() node {
-	return node{kind: n.kind, steps: append(slices.Clip(n.steps), step{element: true}), schema: element(n.schema)}
+	return node{kind: n.kind, steps: append(slices.Clip(n.steps), step{Element: true}), schema: crddiff.Element(n.schema)}
 }
 
-func (n node) key() string { return n.steps[len(n.steps)-1].key }
+func (n node) key() string { return n.steps[len(n.steps)-1].Key }
 
 func (n node) version() string { return n.kind.Package.Version }
 
-func (n node) String() string {
-	var path strings.Builder
-	for _, s := range n.steps {
-		if s.element {
-			path.WriteString(model.ItemKey)
-		} else {
-			path.WriteString("." + s.key)
-		}
-	}
-	return path.String()
-}
+func (n node) String() string { return crddiff.Path(n.steps...) }
 
 // place returns its path from the item that it lies in, or from the object.
 func (n node) place() model.Place {
 	var path []string
 	for _, s := range n.steps {
-		if s.element {
+		if s.Element {
 			path = []string{model.ItemKey}
 		} else {
-			path = append(path, s.key)
+			path = append(path, s.Key)
 		}
 	}
 	return model.Place{Path: path}
@@ -92,7 +81,7 @@ func (b *builder) compare(spoke, hub *model.Kind, spokeSchema, hubSchema *props)
 func (b *builder) compareScope(own, hub node) []model.Difference {
 	c := &comparison{builder: b, hub: hub, paired: map[string]node{}, whole: map[string]bool{}}
 	c.pair(own, hub, goField{}, false)
-	c.findHubsOwn(hub)
+	c.addHubOnlyFields(hub)
 	return c.found
 }
 
@@ -110,12 +99,14 @@ func (c *comparison) pair(own, hub node, f goField, moved bool) {
 		c.whole[hub.String()] = true
 		d.Own.Schema, d.Hub.Schema = encodeSchema(own.schema), encodeSchema(hub.schema)
 		c.findFunctions(&d, own, hub, f)
+		c.refuseTakenRecord(own)
+		c.refuseTakenRecord(hub)
 		c.found = append(c.found, d)
 		return
 	case ownShape != hubShape:
 		c.whole[hub.String()] = true
 		c.reportShape(own, hub, ownShape, hubShape)
-	case element(own.schema) != nil:
+	case crddiff.Element(own.schema) != nil:
 		d.Items = c.compareScope(own.item(), hub.item())
 	default:
 		for _, member := range own.members() {
@@ -124,6 +115,9 @@ func (c *comparison) pair(own, hub node, f goField, moved bool) {
 	}
 	if len(d.Items) > 0 {
 		d.Own.Keys, d.Hub.Keys = own.schema.XListMapKeys, hub.schema.XListMapKeys
+	}
+	if len(d.Items) > 0 && own.schema.Type == "array" {
+		d.Own.Schema, d.Hub.Schema = encodeDefaults(own.schema), encodeDefaults(hub.schema)
 	}
 	if moved || len(d.Items) > 0 {
 		c.found = append(c.found, d)
@@ -141,7 +135,7 @@ func (c *comparison) follow(own, parent node) {
 		c.pair(own, hub, f, false)
 	default:
 		c.refuseFunctionsAlone(own, f)
-		place := c.lone(own, parent, c.movesOut)
+		place := c.placeOfUnpaired(own, parent, c.pairIfMoved)
 		c.found = append(c.found, model.Difference{Own: place})
 	}
 }
@@ -149,12 +143,13 @@ func (c *comparison) follow(own, parent node) {
 // move pairs a field with the one that its marker names. parent is nil if the hub lacks that.
 func (c *comparison) move(own node, parent *node, f goField) {
 	if hub, found := c.findInHub(own, parent, f); found {
-		c.pair(own, hub, f, parent == nil || hub.String() != parent.String()+"."+own.key())
+		stays := parent != nil && hub.parent.String() == parent.String() && hub.key() == own.key()
+		c.pair(own, hub, f, !stays)
 	}
 }
 
-// movesOut pairs a field whose parent the hub lacks, and reports whether it has a marker for that.
-func (c *comparison) movesOut(own node) bool {
+// pairIfMoved pairs a field whose parent the hub lacks, and reports whether it has a marker for that.
+func (c *comparison) pairIfMoved(own node) bool {
 	f := c.fieldAt(own.kind, own.steps)
 	if f.args.Hub == "" {
 		c.refuseFunctionsAlone(own, f)
@@ -164,34 +159,33 @@ func (c *comparison) movesOut(own node) bool {
 	return true
 }
 
-// findHubsOwn adds the fields below a paired node that only the hub has.
-func (c *comparison) findHubsOwn(hub node) {
+// addHubOnlyFields adds the fields below a paired node that only the hub has.
+func (c *comparison) addHubOnlyFields(hub node) {
 	own := c.paired[hub.String()]
 	for _, member := range hub.members() {
 		if c.whole[hub.String()] {
 			c.refuseMovesInto(hub, member)
-		} else if !c.isPaired(member) {
-			c.warnOfDefault(member, own)
-			place := c.lone(member, own, c.isPaired)
+		} else if !c.visitIfPaired(member) {
+			place := c.placeOfUnpaired(member, own, c.visitIfPaired)
 			c.found = append(c.found, model.Difference{Hub: place})
 		}
 	}
 }
 
-// warnOfDefault is for a field that only the hub has. A read fills in the defaults of the stored version alone. The
+// warnOfDefault is for a field that only one version has. A read fills in the defaults of the stored version alone. The
 // conversion cannot add them, for an apply could then never remove the field.
-func (c *comparison) warnOfDefault(hub, otherParent node) {
-	if hub.schema.Default != nil && otherParent.kind.MarkedStorage {
-		c.warnf(c.positionOf(hub), "an object that is stored as %s is read without the default of %s", otherParent.version(), hub).
-			Fix("give %s this field too, or have its readers expect it to be absent until the objects are migrated", otherParent.version())
+func (c *comparison) warnOfDefault(n, otherParent node) {
+	if n.schema.Default != nil && otherParent.kind.MarkedStorage {
+		c.warnf(c.positionOf(n), "an object that is stored as %s is read without the default of %s", otherParent.version(), n).
+			Fix("give %s this field too, or have its readers expect it to be absent while that version is stored", otherParent.version())
 	}
 }
 
-// isPaired also looks below a node that is.
-func (c *comparison) isPaired(hub node) bool {
+// visitIfPaired reports whether a node is paired, and if so adds the fields below it that only the hub has.
+func (c *comparison) visitIfPaired(hub node) bool {
 	_, ok := c.paired[hub.String()]
 	if ok {
-		c.findHubsOwn(hub)
+		c.addHubOnlyFields(hub)
 	}
 	return ok
 }
@@ -206,9 +200,9 @@ func (c *comparison) refuseMovesInto(whole, hub node) {
 	}
 }
 
-// without returns the schema of a field that only one version has, less the fields in it that the other has elsewhere. It
+// remainder returns the schema of a field that only one version has, less the fields in it that the other has elsewhere. It
 // is a wrapper if there are any. Then the conversion makes it for them, with nothing else in it.
-func (c *comparison) without(n, otherParent node, isElsewhere func(node) bool) (_ *props, isWrapper bool) {
+func (c *comparison) remainder(n, otherParent node, isElsewhere func(node) bool) (_ *props, isWrapper bool) {
 	rest := *n.schema
 	rest.Properties, rest.Required = maps.Clone(rest.Properties), slices.Clone(rest.Required)
 	var others []node
@@ -218,7 +212,7 @@ func (c *comparison) without(n, otherParent node, isElsewhere func(node) bool) (
 			delete(rest.Properties, member.key())
 		} else {
 			var schema *props
-			schema, isMade = c.without(member, otherParent, isElsewhere)
+			schema, isMade = c.remainder(member, otherParent, isElsewhere)
 			rest.Properties[member.key()] = *schema
 		}
 		if isMade {
@@ -244,9 +238,10 @@ func (c *comparison) refuseRequired(n, otherParent node) {
 		Fix("make it optional, or give it a default; if it is renamed, put `// +%s:hub=NAME` on the field that is not the hub's", marker.ConvertName)
 }
 
-// lone returns the place of a field that only one version has, given its parent in the other.
-func (c *comparison) lone(n, otherParent node, isElsewhere func(node) bool) model.Place {
-	rest, isWrapper := c.without(n, otherParent, isElsewhere)
+// placeOfUnpaired returns the place of a field that only one version has, given its parent in the other.
+// isElsewhere is called once for each field within it, and may add differences.
+func (c *comparison) placeOfUnpaired(n, otherParent node, isElsewhere func(node) bool) model.Place {
+	rest, isWrapper := c.remainder(n, otherParent, isElsewhere)
 	switch {
 	case isOpen(otherParent.schema):
 		c.errorf(c.positionOf(n), "only %s declares %s, but %s keeps unknown fields there", n.version(), n, otherParent.version()).
@@ -256,6 +251,7 @@ func (c *comparison) lone(n, otherParent node, isElsewhere func(node) bool) mode
 	case n.kind.StatusSubresource && n.String() == ".status":
 		c.errorf(c.positionOf(n), "only %s has a status", n.version()).Fix("give %s one too", otherParent.version())
 	}
+	c.warnOfDefault(n, otherParent)
 	place := n.place()
 	place.Schema = encodeSchema(rest)
 	return place
@@ -269,7 +265,7 @@ func shapeOf(s *props) string {
 		shape = "int-or-string"
 	case s.Type == "":
 		shape = "any"
-	case s.Type == "object" && element(s) != nil:
+	case s.Type == "object" && crddiff.Element(s) != nil:
 		shape = "map"
 	case s.Type == "integer" && s.Format == "":
 		shape = "int64"
@@ -291,20 +287,3 @@ func shapeOf(s *props) string {
 }
 
 func isOpen(s *props) bool { return s.XPreserveUnknownFields != nil && *s.XPreserveUnknownFields }
-
-// encodeSchema leaves out what the manager does not check.
-func encodeSchema(s *props) string {
-	s = s.DeepCopy()
-	crd.EditSchema(s, stripper{})
-	text, _ := json.Marshal(s) // a fault shows when the whole CRD is encoded
-	return string(text)
-}
-
-type stripper struct{}
-
-func (v stripper) Visit(s *props) crd.SchemaVisitor {
-	if s != nil {
-		s.Description, s.Title, s.Example, s.Default, s.XValidations = "", "", nil, nil, nil
-	}
-	return v
-}

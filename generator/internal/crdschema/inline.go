@@ -14,6 +14,7 @@ import (
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
@@ -107,7 +108,7 @@ func inheritSize(outer *props, hidden props) {
 	outer.MaxLength = cmp.Or(outer.MaxLength, hidden.MaxLength)
 	outer.MaxItems = cmp.Or(outer.MaxItems, hidden.MaxItems)
 	outer.MaxProperties = cmp.Or(outer.MaxProperties, hidden.MaxProperties)
-	if below, hiddenBelow := element(outer), element(&hidden); below != nil && hiddenBelow != nil {
+	if below, hiddenBelow := crddiff.Element(outer), crddiff.Element(&hidden); below != nil && hiddenBelow != nil {
 		inheritSize(below, *hiddenBelow)
 	}
 }
@@ -127,7 +128,7 @@ func loosen(outer *props, hidden props) {
 	}
 	outer.XPreserveUnknownFields = cmp.Or(outer.XPreserveUnknownFields, hidden.XPreserveUnknownFields)
 	outer.XEmbeddedResource = outer.XEmbeddedResource || hidden.XEmbeddedResource
-	if below, hiddenBelow := element(outer), element(&hidden); below != nil && hiddenBelow != nil {
+	if below, hiddenBelow := crddiff.Element(outer), crddiff.Element(&hidden); below != nil && hiddenBelow != nil {
 		loosen(below, *hiddenBelow)
 	}
 }

@@ -64,18 +64,22 @@ func (b *builder) mayPrune(m project.Manifest) bool {
 	})
 	inPlace := m.Dir() == b.proj.Layout.CRD || slices.Contains(b.proj.Layout.Places, m.Dir()) || slices.Contains(b.proj.Layout.Places, m.Path)
 	ofOwnGroup := slices.ContainsFunc(b.api.Packages, func(pkg *model.Package) bool { return pkg.Group == m.CRD.Group })
-	hasKind := slices.ContainsFunc(b.api.Resources, func(r *model.Resource) bool { return r.GroupKind() == *m.CRD && len(r.InCRD()) > 0 })
-	switch {
-	case b.api.MayDeclare(m.CRD.Group):
-		return false
-	case hasKind:
+	isOurs := b.hasCRD(*m.CRD) || !isInput && (inPlace || ofOwnGroup)
+	return isOurs && !b.mayBeUnread(project.Definition{Document: project.Document{Text: m.Content}, GroupKind: *m.CRD})
+}
+
+func (b *builder) hasCRD(kind project.GroupKind) bool {
+	return slices.ContainsFunc(b.api.Resources, func(r *model.Resource) bool { return r.GroupKind() == kind && len(r.InCRD()) > 0 })
+}
+
+// mayBeUnread reports whether the kind of a CRD may be declared in what the run did not read. Such a CRD must stay: a tool
+// that prunes would delete it from the cluster, with its objects.
+func (b *builder) mayBeUnread(d project.Definition) bool {
+	if b.api.MayDeclare(d.Group) {
 		return true
-	case isInput, !inPlace && !ofOwnGroup:
-		return false
 	}
-	definition := project.Definition{Document: project.Document{Text: m.Content}}
-	return !slices.ContainsFunc(definition.Versions(), func(version string) bool {
-		where, _ := b.unread(m.CRD.Group, version, m.CRD.Kind)
+	return !b.hasCRD(d.GroupKind) && slices.ContainsFunc(d.Versions(), func(version string) bool {
+		where, _ := b.unread(d.Group, version, d.Kind)
 		return where != ""
 	})
 }

@@ -12,11 +12,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
-// step leads from a schema to a property, or to the element of a list or a map.
-type step struct {
-	key     string
-	element bool
-}
+type step = crddiff.Step
 
 // location is a place in a schema, and the Go behind it.
 type location struct {
@@ -51,7 +47,7 @@ func (b *builder) locate(kind *model.Kind, root *props, path string) location {
 				}
 			}
 			if found {
-				at.steps, at.schema, path = append(at.steps, step{key: key}), new(at.schema.Properties[key]), rest[len(key)+1:]
+				at.steps, at.schema, path = append(at.steps, step{Key: key}), new(at.schema.Properties[key]), rest[len(key)+1:]
 				continue
 			}
 		}
@@ -60,8 +56,8 @@ func (b *builder) locate(kind *model.Kind, root *props, path string) location {
 			word = word[:end]
 		}
 		if rest := path[min(len(word)+1, len(path)):]; (word == "items" || word == "additionalProperties") && rest != "" &&
-			element(at.schema) != nil {
-			at.steps, at.schema, path = append(at.steps, step{element: true}), element(at.schema), rest
+			crddiff.Element(at.schema) != nil {
+			at.steps, at.schema, path = append(at.steps, step{Element: true}), crddiff.Element(at.schema), rest
 		} else {
 			at.keyword, at.rest = word, rest
 			break
@@ -74,10 +70,7 @@ func (b *builder) locate(kind *model.Kind, root *props, path string) location {
 
 // Position returns where the project declares the value that some steps lead to in a kind, or else the nearest that holds it.
 func Position(api *model.API, kind *model.Kind, steps []crddiff.Step) diag.Position {
-	var at location
-	for _, s := range steps {
-		at.steps = append(at.steps, step{key: s.Key, element: s.Element})
-	}
+	at := location{steps: steps}
 	b := &builder{api: api, program: api.Program}
 	b.trace(kind, &at)
 	return api.Program.Position(at.own.pos())
@@ -86,19 +79,12 @@ func Position(api *model.API, kind *model.Kind, steps []crddiff.Step) diag.Posit
 // toList moves a location from the items of a list, or from one of their fields, to the list.
 func (b *builder) toList(kind *model.Kind, root *props, at location) location {
 	for i, s := range slices.Backward(at.steps) {
-		if s.element {
+		if s.Element {
 			at.steps, at.ofList = at.steps[:i], true
 			break
 		}
 	}
-	at.schema = root
-	for _, s := range at.steps {
-		if s.element {
-			at.schema = element(at.schema)
-		} else {
-			at.schema = new(at.schema.Properties[s.key])
-		}
-	}
+	at.schema = crddiff.SchemaAt(root, at.steps)
 	b.trace(kind, &at)
 	return at
 }
@@ -108,22 +94,22 @@ func (b *builder) trace(kind *model.Kind, at *location) {
 	at.own, at.below, at.sources = subject{decl: kind.Decl}, "", nil
 	t := b.unwrap(kind.Decl.Obj.Type(), at)
 	for _, s := range at.steps {
-		if container, ok := t.(interface{ Elem() types.Type }); ok && s.element {
+		if container, ok := t.(interface{ Elem() types.Type }); ok && s.Element {
 			t = b.unwrap(container.Elem(), at)
 			if at.below != "" {
 				at.below += "[]"
 			}
 			continue
 		}
-		at.below += "." + s.key
-		for _, field := range fieldsTo(t, s.key) {
+		at.below += "." + s.Key
+		for _, field := range fieldsTo(t, s.Key) {
 			if owner := b.program.Owner(field); owner != nil {
 				from := subject{owner, field}
 				at.sources = []origin{{from, b.program.FieldMarkers(field)}}
 				if editable(b.program, owner) {
 					at.own, at.below = from, ""
 				} else if at.below == "" {
-					at.below = "." + s.key
+					at.below = "." + s.Key
 				}
 			}
 			t = field.Type()

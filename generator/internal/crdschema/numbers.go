@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 	"github.com/ctrlgen/ctrlgen/internal/shared/config"
@@ -70,7 +71,7 @@ func (b *describer) warnOfRange(f jsonform.Field, at subject, value described) {
 	}
 	s := crd.FlattenEmbedded(&value.schema, discard{}) // with the bounds as they are marked
 	for range depth {
-		s = element(s)
+		s = crddiff.Element(s)
 		if s == nil {
 			return
 		}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/load"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
@@ -129,7 +130,7 @@ func (w *pathWalker) item(s *props) *props {
 		return w.fail("is no list", "remove the brackets")
 	}
 	w.walked += "[]"
-	return element(s)
+	return crddiff.Element(s)
 }
 
 func (w *pathWalker) field(s *props, key string) *props {
@@ -140,7 +141,7 @@ func (w *pathWalker) field(s *props, key string) *props {
 	switch {
 	case key == "metadata" && s == w.root:
 		w.walked = ".metadata"
-		return outline(model.Field(w.kind.Decl, "ObjectMeta").Type())
+		return outline(jsonform.FieldType(w.kind.Decl.Obj.Type(), "metadata"))
 	case declared:
 		w.walked += "." + key
 		return &property
@@ -148,8 +149,8 @@ func (w *pathWalker) field(s *props, key string) *props {
 		return w.fail("is a list", "pick its items in a column with [*], [0] or a filter; scale cannot reach into a list")
 	case s.AdditionalProperties != nil:
 		w.walked += "." + key
-		return element(s)
-	case s.Type == "" || s.XEmbeddedResource || s.XPreserveUnknownFields != nil && *s.XPreserveUnknownFields:
+		return crddiff.Element(s)
+	case s.Type == "" || s.XEmbeddedResource || isOpen(s):
 		return nil
 	case len(s.Properties) == 0:
 		return w.fail("has no fields", "end the path there, and put a backslash before a dot within a column's key")

@@ -81,7 +81,7 @@ func (b *builder) bundle(name string, all []model.CRD) model.Bundle {
 				part = model.BundlePart{CRD: wanted[i].Name}
 				wanted = slices.Delete(wanted, i, i+1)
 				bundle.Parts = append(bundle.Parts, model.BundlePart{Text: project.CommentsAbove(document.Text)}) // such as a licence
-			} else if old.Author == project.Ctrlgen && !b.api.MayDeclare(old.Group) {
+			} else if old.Author == project.Ctrlgen && !b.mayBeUnread(old) {
 				continue
 			}
 		}
@@ -101,7 +101,8 @@ func (b *builder) bundle(name string, all []model.CRD) model.Bundle {
 func (b *builder) staleCopies(def definition, outputs []project.Definition, known []string) []string {
 	var files []string
 	for _, other := range b.proj.Definitions() {
-		isOutput := slices.ContainsFunc(outputs, func(d project.Definition) bool { return d.Path == other.Path })
+		isOutput := slices.Contains(def.Files, other.Path) ||
+			slices.ContainsFunc(outputs, func(d project.Definition) bool { return d.Path == other.Path })
 		if other.GroupKind != def.Kinds[0].GroupKind() || other.Author == project.User || isOutput ||
 			slices.Contains(known, other.Path) || b.moves(other) {
 			continue

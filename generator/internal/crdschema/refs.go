@@ -9,6 +9,7 @@ import (
 
 	apiservercel "k8s.io/apiserver/pkg/cel"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model/jsonform"
 )
 
@@ -26,8 +27,8 @@ func (b *describer) hasRefDefault(f jsonform.Field) bool {
 // Installed CRDs lack these defaults, for controller-gen and the first release pass over them.
 func (b *describer) settleRefs(t types.Type, s *props, above []ancestor) {
 	form := jsonform.Of(t)
-	if below := element(s); below != nil && form.Elem != nil {
-		b.settleRefs(form.Elem, below, append(above, ancestor{s, step{element: true}}))
+	if below := crddiff.Element(s); below != nil && form.Elem != nil {
+		b.settleRefs(form.Elem, below, append(above, ancestor{s, step{Element: true}}))
 	}
 	if len(s.Properties) == 0 {
 		return
@@ -37,7 +38,7 @@ func (b *describer) settleRefs(t types.Type, s *props, above []ancestor) {
 		if !declared {
 			continue
 		}
-		path := append(slices.Clip(above), ancestor{s, step{key: f.Key}})
+		path := append(slices.Clip(above), ancestor{s, step{Key: f.Key}})
 		b.settleRefs(f.Type(), &property, path)
 		if property.Default != nil && b.hasRefDefault(f) {
 			b.settleRef(f, &property, path)
@@ -77,8 +78,8 @@ func takesDefault(f jsonform.Field, s *props, raw []byte) bool {
 // mustBeSet is true of a required field, and of a list's key, whose CRD does not install unless it is always set.
 func mustBeSet(above []ancestor) bool {
 	holder := above[len(above)-1]
-	return slices.Contains(holder.schema.Required, holder.key) ||
-		len(above) > 1 && slices.Contains(above[len(above)-2].schema.XListMapKeys, holder.key)
+	return slices.Contains(holder.schema.Required, holder.Key) ||
+		len(above) > 1 && slices.Contains(above[len(above)-2].schema.XListMapKeys, holder.Key)
 }
 
 // ruleOnPresence names a rule whose outcome may depend on whether a field is set, or returns "".
@@ -134,7 +135,7 @@ func selects(rule string, path []ancestor) bool {
 		}
 		for i, name := range names[:min(len(names), len(path))] {
 			key, _ := apiservercel.Unescape(name)
-			if !path[i].element && path[i].key != key && path[i].key != name {
+			if !path[i].Element && path[i].Key != key && path[i].Key != name {
 				return false
 			}
 		}

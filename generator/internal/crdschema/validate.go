@@ -13,6 +13,7 @@ import (
 	labels "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 )
@@ -65,7 +66,7 @@ func (b *builder) validate(def definition) error {
 					b.reportInSchema(at, refusal)
 				}
 				if repair := repairFor(at, refusal); repair != nil {
-					repairs = append(repairs, func() { edit(root, at.steps, repair) })
+					repairs = append(repairs, func() { crddiff.EditAt(root, at.steps, repair) })
 				}
 			}
 		}
@@ -131,19 +132,6 @@ func repairFor(at location, refusal *field.Error) func(*props) {
 		return func(s *props) { s.XPreserveUnknownFields = new(true) }
 	}
 	return nil
-}
-
-func edit(s *props, steps []step, change func(*props)) {
-	switch {
-	case len(steps) == 0:
-		change(s)
-	case steps[0].element:
-		edit(element(s), steps[1:], change)
-	default:
-		child := s.Properties[steps[0].key]
-		edit(&child, steps[1:], change)
-		s.Properties[steps[0].key] = child
-	}
 }
 
 var indexInPath = regexp.MustCompile(`(?:additionalPrinterColumns|selectableFields)\[(\d+)\]`)

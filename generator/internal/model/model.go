@@ -101,6 +101,8 @@ type CRD struct {
 	Kinds []*Kind
 	// Conversion is nil unless a marker asks for one.
 	Conversion *Conversion
+	// PatchedWebhook is true if a kustomize patch of the user's gives it a conversion webhook, which the definition lacks.
+	PatchedWebhook bool
 	// JSON is the definition as it is written.
 	JSON []byte
 	// Files are those that hold it alone. Replaced are those of them that hold a generated CRD of the resource already.
