@@ -32,8 +32,8 @@ const databaseChart = "database/charts/database"
 
 // helm is one major version of it, with no configuration and no cluster but the one that a test names.
 type helm struct {
-	t                   *testing.T
-	program, kubeconfig string
+	t                          *testing.T
+	major, program, kubeconfig string
 }
 
 func withEachHelm(t *testing.T, test func(*testing.T, helm)) {
@@ -41,7 +41,7 @@ func withEachHelm(t *testing.T, test func(*testing.T, helm)) {
 	for _, major := range []string{"3", "4"} {
 		t.Run("helm"+major, func(t *testing.T) {
 			t.Parallel()
-			test(t, helm{t: t, program: testcluster.Tool(t, "kubernetes-helm="+major, "helm")})
+			test(t, helm{t: t, major: major, program: testcluster.Tool(t, "kubernetes-helm="+major, "helm")})
 		})
 	}
 }
@@ -125,6 +125,21 @@ func TestTheChartIsInstalledUpgradedAndUninstalled(t *testing.T) {
 			t.Errorf("these are left: %s", left)
 		}
 		h.run("install", release, chart, "-n", namespace) // and takes its CRDs back
+
+		// The move from kubectl apply, by the steps of docs/deploying.md. kubectl then owns the Service in the CRD's conversion.
+		h.run("uninstall", release, "-n", namespace)
+		in.kubectl("apply", "--server-side", "--force-conflicts", "-k", "database/config")
+		in.kubectl("delete", "-k", "database/config/rbac")
+		in.kubectl("delete", "deployment,serviceaccount", "database-manager", "-n", "database-system")
+		install := []string{"install", "db", chart, "-n", "database-system", "--take-ownership"}
+		if h.major == "4" {
+			install = append(install, "--force-conflicts")
+		}
+		h.run(install...)
+		service := in.kubectl("get", "crd", databaseCRD, "-o=jsonpath={.spec.conversion.webhook.clientConfig.service.name}")
+		if service != "db-database-webhook" {
+			t.Errorf("the conversion goes to the Service %s", service)
+		}
 	})
 }
 

@@ -41,7 +41,9 @@ func (s survey) installedCRDs(request Request, diags *diag.List) []*apiextension
 	for _, m := range s.Manifests {
 		isOurs := m.Author == project.Ctrlgen && slices.Contains(s.Layout.Places, m.Dir()) // of a group that the run leaves out
 		stays := !slices.Contains(generated, m.Path) && !slices.Contains(request.Built.Earlier, m.File)
-		if !m.HoldsCRD || !stays || !project.Within(m.Path, s.Layout.CRD) && !isOurs || slices.Contains(request.Inputs.InputFiles, m.Path) {
+		isInstalled := isOurs || project.Within(m.Path, s.Layout.CRD)
+		isInput := slices.Contains(request.Inputs.InputFiles, m.Path)
+		if !m.HoldsCRD || !stays || !isInstalled || isInput {
 			continue
 		}
 		crds, err := manifest.ReadCRDs(s.Abs(m.Path))

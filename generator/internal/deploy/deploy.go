@@ -2,7 +2,6 @@
 package deploy
 
 import (
-	"cmp"
 	"path"
 	"slices"
 
@@ -27,8 +26,10 @@ type Request struct {
 	Permissions      []model.Permission
 	Webhooks         []*model.Webhook
 	Conversions      model.Conversions
-	// These are true if the project skips that output, and WithSamples if the run writes that one.
-	WithoutRBAC, WithoutKustomize, WithSamples bool
+	// WithoutRBAC and WithoutKustomize are true if the project skips the output of that name.
+	WithoutRBAC, WithoutKustomize bool
+	// WithSamples is true if the run writes samples.
+	WithSamples bool
 	// Charts are the folders of those that the run writes. NewChart is true if it adds the one among them.
 	Charts   []string
 	NewChart bool
@@ -40,19 +41,26 @@ type Request struct {
 
 // Describe returns the project's deployment.
 func Describe(proj *project.Project, request Request, diags *diag.List) model.Deployment {
-	s := survey{proj}
+	s := newSurvey(proj)
 	d := model.Deployment{
-		Name: proj.Name(), WithoutRBAC: request.WithoutRBAC, WithoutKustomize: request.WithoutKustomize,
-		EarlierRBAC: s.earlierRBAC(), Unserved: s.unserved(request.Webhooks),
+		Name:                  proj.Name(),
+		WithoutRBAC:           request.WithoutRBAC,
+		WithoutKustomize:      request.WithoutKustomize,
+		EarlierRBAC:           s.earlierRBAC(),
+		RemovedConfigurations: s.removedConfigurations(request.Webhooks),
 	}
-	declared := request.Permissions
+	permissions := request.Permissions
 	if len(request.Webhooks)+len(request.Conversions.Served()) > 0 {
 		d.Admission = s.admission(request, diags)
-		request.Permissions = slices.Concat(declared, d.Admission.Permissions(request.Webhooks, request.Conversions))
+		permissions = slices.Concat(permissions, s.certificatePermissions(*d.Admission, request))
 	} else if s.hasAdmission() {
 		d.ListsGoneAdmission = s.overlayOf(project.AdmissionDir).Path
 	}
-	d = s.describeRoles(d, request, diags)
+	if len(s.Config.Roles) > 0 {
+		d = s.describeListed(d, request, permissions, diags)
+	} else {
+		d = s.describeRoles(d, request, permissions)
+	}
 	if s.Config.RBAC.LeastPrivilege {
 		s.checkNamespaces(diags)
 	}
@@ -62,20 +70,14 @@ func Describe(proj *project.Project, request Request, diags *diag.List) model.De
 	if request.WithSamples {
 		s.checkSamples(request, diags)
 	}
-	if d.Installation == nil && len(request.Charts) == 0 {
-		return d
-	}
 
 	var crds []*apiextensionsv1.CustomResourceDefinition
-	if len(request.Charts) > 0 || s.wantsAccessRoles() { // it may have to read large files
+	if len(request.Charts) > 0 || s.Config.RBAC.AccessRoles { // it may have to read large files
 		crds = s.installedCRDs(request, diags)
 	}
-	if d.Installation != nil {
-		d.Installation.AccessRoles = s.accessRoles(crds, s.checksScrapes(d, request))
-	}
-	request.Permissions = declared // a chart has its own rules for a certificate
+	d.AccessRoles = s.accessRoles(d, request, crds)
 	for _, dir := range request.Charts {
-		d.Charts = append(d.Charts, s.chart(dir, request, crds))
+		d.Charts = append(d.Charts, s.chart(dir, d, request, crds, diags))
 	}
 	return d
 }
@@ -86,37 +88,10 @@ func (s survey) checksScrapes(d model.Deployment, request Request) bool {
 	return request.Managed && !request.Hosted && (isScaffolded || s.securesMetrics())
 }
 
-func (s survey) wantsAccessRoles() bool { return s.Config.RBAC.AccessRoles || s.Config.RBAC.Aggregate }
-
-// accessRoles leaves out those that the user has written.
-func (s survey) accessRoles(crds []*apiextensionsv1.CustomResourceDefinition, withMetrics bool) []model.AccessRole {
-	if s.Manifests.WrittenBy(project.User, s.inRBAC(project.AccessFile)) {
-		return nil
-	}
-	var roles []model.AccessRole
-	if s.wantsAccessRoles() {
-		roles = model.AccessRoles(crds)
-	}
-	if withMetrics {
-		roles = append(roles, model.MetricsReader())
-	}
-	for i := range roles {
-		roles[i].Name = s.Name() + "-" + roles[i].Name
-		if !s.Config.RBAC.Aggregate {
-			roles[i].AggregatesTo = nil
-		}
-	}
-	taken := s.roles(project.ConfigDir).ByUser()
-	return slices.DeleteFunc(roles, func(role model.AccessRole) bool { return taken.Named(role.Name) })
-}
-
-// describeRoles adds the files of roles, and the installation if that is ctrlgen's to write.
-func (s survey) describeRoles(d model.Deployment, request Request, diags *diag.List) model.Deployment {
-	permissions := request.Permissions
-	if len(s.Config.Roles) > 0 {
-		return s.describeListed(d, request, diags)
-	}
-	if !request.Managed && len(permissions) == 0 && len(d.EarlierRBAC) == 0 {
+// describeRoles adds the file of roles, and the installation if that is ctrlgen's to write.
+func (s survey) describeRoles(d model.Deployment, request Request, permissions []model.Permission) model.Deployment {
+	isOfManager := func(file project.File) bool { return file.Path != s.inRBAC(project.AccessFile) }
+	if !request.Managed && len(permissions) == 0 && !slices.ContainsFunc(d.EarlierRBAC, isOfManager) {
 		return d
 	}
 	chosen := s.chooseRoleFile(permissions)
@@ -182,24 +157,9 @@ func (s survey) installation(request Request) *model.Installation {
 		in.Samples = s.missingSamples(request.API, request.Samples)
 	}
 	in.LeaseRoles = model.Roles([]model.Permission{model.LeasePermission(in.Account.Namespace)}, s.Name()+"-leader-election")
-	if found := s.Manifests.Objects(project.ConfigDir, "Deployment"); len(found) > 0 {
-		in.Manifest, in.HasManifest = found[0].File, true
+	if manager, _ := s.manager(); manager.file != "" {
+		in.Manifest = manager.file
+		in.HasManifest = true
 	}
 	return in
-}
-
-func (s survey) account() model.Account {
-	account := model.Account{Name: s.Name() + "-manager", Namespace: s.Name() + "-system"}
-	found := slices.Concat(
-		s.Manifests.Objects(project.ManagerDir, "ServiceAccount"),
-		s.Manifests.Objects(s.Layout.RBAC, "ServiceAccount"),
-	)
-	if len(found) == 0 {
-		return account
-	}
-	return model.Account{
-		Name:      cmp.Or(found[0].Metadata.Name, account.Name),
-		Namespace: cmp.Or(found[0].Metadata.Namespace, account.Namespace),
-		Exists:    true,
-	}
 }

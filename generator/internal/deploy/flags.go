@@ -5,45 +5,11 @@ import (
 	"strconv"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
-	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
-
-// A managerContainer is the one that runs the manager, and the file that has it.
-type managerContainer struct {
-	corev1.Container
-	file string
-}
-
-// managers returns the container of each Deployment that runs under the manager's account. A patch is no Deployment.
-func (s survey) managers() []managerContainer {
-	var containers []managerContainer
-	account := s.account()
-	for _, file := range s.Manifests {
-		isDeployment := func(o project.Object) bool { return o.Kind == "Deployment" }
-		if !project.Within(file.Path, project.ConfigDir) || !slices.ContainsFunc(file.Objects, isDeployment) {
-			continue
-		}
-		for _, document := range project.SplitDocuments(file.Content) {
-			var deployment appsv1.Deployment
-			err := yaml.Unmarshal(document.Text, &deployment)
-			pod := deployment.Spec.Template.Spec
-			if err != nil || deployment.Kind != "Deployment" || pod.ServiceAccountName != account.Name || len(pod.Containers) == 0 {
-				continue
-			}
-			i := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == "manager" })
-			if container := pod.Containers[max(i, 0)]; container.Image != "" && deployment.Spec.Selector != nil {
-				containers = append(containers, managerContainer{container, file.Path})
-			}
-		}
-	}
-	return containers
-}
 
 // flagValues returns the value of each use of a flag. A boolean one takes none from the next word.
 func flagValues(container corev1.Container, name string, isBool bool) (values []string) {
@@ -70,9 +36,9 @@ func namesCertDir(container corev1.Container) bool {
 
 // securesMetrics reports whether a manager has --metrics-secure.
 func (s survey) securesMetrics() bool {
-	return slices.ContainsFunc(s.managers(), func(manager managerContainer) bool {
+	return slices.ContainsFunc(s.managers(), func(manager deployment) bool {
 		isOn := false
-		for _, value := range flagValues(manager.Container, "metrics-secure", true) {
+		for _, value := range flagValues(manager.container(), "metrics-secure", true) {
 			isOn, _ = strconv.ParseBool(value) // the manager reports a wrong one
 		}
 		return isOn
@@ -80,9 +46,9 @@ func (s survey) securesMetrics() bool {
 }
 
 // namespaces returns those of its --namespace, as they are written.
-func (c managerContainer) namespaces() []string {
+func (d deployment) namespaces() []string {
 	var names []string
-	for _, list := range flagValues(c.Container, "namespace", false) {
+	for _, list := range flagValues(d.container(), "namespace", false) {
 		names = append(names, strings.Split(strings.ReplaceAll(list, " ", ""), ",")...)
 		if list == "" {
 			names = nil

@@ -23,9 +23,9 @@ func isSameRole(a, b config.Role) bool {
 
 // describeListed is for a project whose ctrlgen.yaml lists its roles. The first is the manager's. The bindings are the
 // user's, unless ctrlgen has written them so far.
-func (s survey) describeListed(d model.Deployment, request Request, diags *diag.List) model.Deployment {
+func (s survey) describeListed(d model.Deployment, request Request, permissions []model.Permission, diags *diag.List) model.Deployment {
 	listed := s.Config.Roles
-	fed := s.feed(request.Permissions, diags)
+	fed := s.feed(permissions, diags)
 	switch {
 	case !request.Managed:
 	case s.bindsAlready():

@@ -5,11 +5,41 @@ import (
 	"path"
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
 )
 
 // survey answers questions about the manifests that a project has.
-type survey struct{ *project.Project }
+type survey struct {
+	*project.Project
+	deployments []deployment
+}
+
+func newSurvey(proj *project.Project) survey {
+	return survey{Project: proj, deployments: readDeployments(proj.Manifests)}
+}
+
+// decodeAll returns a file's objects of some kinds. One with a wrong value, such as a variable for a number, is read in part.
+func decodeAll[T any](file project.Manifest, kinds ...string) []T {
+	if !slices.ContainsFunc(file.Objects, func(o project.Object) bool { return slices.Contains(kinds, o.Kind) }) {
+		return nil
+	}
+	var all []T
+	for _, document := range project.SplitDocuments(file.Content) {
+		var head metav1.TypeMeta
+		if yaml.Unmarshal(document.Text, &head) != nil || !slices.Contains(kinds, head.Kind) {
+			continue
+		}
+		var object T
+		_ = yaml.Unmarshal(document.Text, &object)
+		all = append(all, object)
+	}
+	return all
+}
 
 func (s survey) inRBAC(name string) string { return path.Join(s.Layout.RBAC, name) }
 
@@ -22,6 +52,22 @@ func (s survey) roles(place string) project.Objects {
 func (s survey) userBinds(role string) bool {
 	bindings := s.Manifests.Objects(s.Layout.RBAC, "ClusterRoleBinding", "RoleBinding").ByUser()
 	return slices.ContainsFunc(bindings, func(o project.Object) bool { return o.RoleRef.Name == role })
+}
+
+// rolesBoundTo returns the names of those that the project's bindings give to an account.
+func (s survey) rolesBoundTo(account model.Account) []string {
+	isAccount := func(subject rbacv1.Subject) bool {
+		return subject.Kind == rbacv1.ServiceAccountKind && subject.Name == account.Name
+	}
+	var names []string
+	for _, file := range s.Manifests {
+		for _, binding := range decodeAll[rbacv1.RoleBinding](file, "ClusterRoleBinding", "RoleBinding") {
+			if slices.ContainsFunc(binding.Subjects, isAccount) {
+				names = append(names, binding.RoleRef.Name)
+			}
+		}
+	}
+	return names
 }
 
 // isKubebuilder reports whether the project shows a sign of kubebuilder, whose role.yaml is generated but has no header.

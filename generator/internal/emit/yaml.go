@@ -9,6 +9,7 @@ import (
 
 	yaml "go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/util/json"
+	k8syaml "sigs.k8s.io/yaml"
 )
 
 // misread matches the strings that a YAML 1.1 reader may take for something else, of which the library quotes only some.
@@ -26,6 +27,20 @@ var misread = regexp.MustCompile(`^(?:` + strings.Join([]string{
 
 // YAML writes a JSON document in the layout of sigs.k8s.io/yaml, so that every key and value reads back as it is.
 func YAML(document []byte) ([]byte, error) { return marshalYAML(document, false) }
+
+// Documents writes each object as a YAML document, below a line of three dashes.
+func Documents[T any](objects []T) ([]byte, error) {
+	var out []byte
+	for _, object := range objects {
+		content, err := k8syaml.Marshal(object)
+		if err != nil {
+			return nil, err
+		}
+		out = append(out, "---\n"...)
+		out = append(out, content...)
+	}
+	return out, nil
+}
 
 // helmDrops is what Helm removes from all that it has rendered.
 const helmDrops = "<no value>"

@@ -15,14 +15,18 @@ type Chart struct {
 	// ForAll are the manager's roles if it watches all namespaces, and ForChosen if it watches some.
 	ForAll, ForChosen []Role
 	AccessRoles       []AccessRole
+	// OtherRoles names those that markers make and the manager is not bound to. The chart lacks them.
+	OtherRoles []string
 	// Defaults are what the project's other manifests have.
 	Defaults ChartDefaults
 }
 
 // ChartDefaults are the first values of a chart.
 type ChartDefaults struct {
-	Namespaces               []string
-	MetricsSecure, Aggregate bool
+	Namespaces             []string
+	MetricsSecure          bool
+	AccessRoles, Aggregate bool
+	CertManager            bool
 }
 
 // These stand for namespaces in the roles of a chart. No namespace has such a name.

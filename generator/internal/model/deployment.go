@@ -18,12 +18,14 @@ type Deployment struct {
 	EarlierRBAC []project.File
 	// Installation is nil if the project deploys by its own manifests, as kubebuilder's scaffold does.
 	Installation *Installation
+	// AccessRoles are for others than the manager, and are bound to nobody.
+	AccessRoles []AccessRole
 	// Charts are the project's Helm charts.
 	Charts []Chart
 	// Admission is nil if the project has no webhook, for admission or for conversion.
 	Admission *Admission
-	// Unserved are the configurations that an earlier run wrote, and that have lost their last webhook.
-	Unserved []Configuration
+	// RemovedConfigurations are those that an earlier run wrote, and that have lost their last webhook.
+	RemovedConfigurations []Configuration
 	// ListsGoneAdmission is the user's kustomization that lists the webhooks' manifests, if those go in this run.
 	ListsGoneAdmission string
 }
@@ -31,7 +33,7 @@ type Deployment struct {
 // InstallsAdmission reports whether the generated kustomization of the RBAC folder lists the webhooks' manifests. The one
 // above it is the user's, and so a project gains webhooks with no edit.
 func (d Deployment) InstallsAdmission() bool {
-	return d.Admission != nil && !d.Admission.Listed && !d.WithoutKustomize && d.Installation != nil && d.Installation.InstallsRBAC
+	return d.Admission != nil && !d.Admission.InKustomization && !d.WithoutKustomize && d.Installation != nil && d.Installation.InstallsRBAC
 }
 
 // RoleFile is where the generated roles go.
@@ -57,8 +59,6 @@ type Installation struct {
 	Account Account
 	// LeaseRoles allow leader election in the account's namespace.
 	LeaseRoles []Role
-	// AccessRoles are for others than the manager, and are bound to nobody.
-	AccessRoles []AccessRole
 	// UserRBAC are the user's manifests in the RBAC folder. InstallsRBAC is false if nothing there is installed.
 	UserRBAC     []string
 	InstallsRBAC bool

@@ -9,15 +9,12 @@ import (
 
 // MergeRule overrides how server-side apply merges a value within a field.
 type MergeRule struct {
-	// Path leads from the field to the value. A step is a key, or [Elements].
+	// Path leads from the field to the value. A step is a key, or [ItemKey].
 	Path []string
 	// Type is atomic, granular, set or map. Keys are those of a list of type map.
 	Type string
 	Keys []string
 }
-
-// Elements is the step to the items of a list, or the values of a map.
-const Elements = "[]"
 
 var (
 	tagPair  = regexp.MustCompile(`([^ :"]+):"([^"]*)"`)

@@ -56,8 +56,8 @@ func (w *Webhook) Permissions() []Permission {
 type Admission struct {
 	// Name is that of the two configurations, the Service and the Secret on a cluster. The last two lie in Namespace.
 	Name, Namespace string
-	// Written is what the manifests have in the place of Name, for a kustomization may add to it.
-	Written string
+	// ManifestName is what the manifests have in the place of Name, for a kustomization may add to it.
+	ManifestName string
 	// Kustomization is the user's that deploys the manager, or "".
 	Kustomization string
 	// Selector holds the labels of the manager's Pods, and Port is where they serve.
@@ -66,20 +66,29 @@ type Admission struct {
 	// Role grants the Secret, and Account is the manager's. Both are named as on a cluster. Role is empty unless it lacks a binding.
 	Role    string
 	Account Account
-	// Listed is true if a kustomization of the user's installs the manifests.
-	Listed bool
+	// InKustomization is true if a kustomization of the user's installs the manifests.
+	InKustomization bool
 	// IsNew is true if no earlier run has written them.
 	IsNew bool
-	// Mounted is true if the Deployment gives the manager a certificate.
-	Mounted bool
+	// HasCertDir is true if the Deployment or the program gives the manager a mounted certificate.
+	HasCertDir bool
 }
+
+// ServiceFile is the one among the webhooks' manifests that is written whatever the project skips.
+const ServiceFile = "service.yaml"
+
+// These are the kinds of the two configurations.
+const (
+	MutatingConfiguration   = "MutatingWebhookConfiguration"
+	ValidatingConfiguration = "ValidatingWebhookConfiguration"
+)
 
 // Configuration names a webhook configuration on a cluster.
 type Configuration struct{ Kind, Name string }
 
 // Permissions returns what the manager needs to keep the certificate of some webhooks and conversions. Each names its object.
 func (a Admission) Permissions(webhooks []*Webhook, conversions Conversions) []Permission {
-	if a.Mounted {
+	if a.HasCertDir {
 		return nil
 	}
 	const registration = "admissionregistration.k8s.io"

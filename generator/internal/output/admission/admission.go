@@ -12,7 +12,6 @@ import (
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
@@ -33,7 +32,7 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 		return path.Ext(name) == ".yaml" && (!r.Deployment.WithoutKustomize || !project.IsKustomization(name))
 	}
 	result := emit.Result{Owns: []emit.Claim{{Path: project.AdmissionDir, Covers: owns}}}
-	for _, c := range r.Deployment.Unserved {
+	for _, c := range r.Deployment.RemovedConfigurations {
 		result.NextSteps = append(result.NextSteps, fmt.Sprintf(
 			"run `kubectl delete %s %s` where it is installed: nothing will answer its calls", strings.ToLower(c.Kind), c.Name))
 	}
@@ -50,9 +49,10 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 	}
 	var listed []string
 	if len(r.Webhooks) > 0 {
-		result.Files, listed = []emit.File{{Path: admission.File, Content: configurations}}, []string{admission.File}
+		result.Files = append(result.Files, emit.File{Path: admission.File, Content: configurations})
+		listed = append(listed, admission.File)
 	}
-	templated := []string{"service.yaml"}
+	templated := []string{model.ServiceFile}
 	if a.Role != "" && a.Account.Exists {
 		templated = append(templated, project.BindingFile)
 	}
@@ -83,7 +83,7 @@ func howToDeploy(d model.Deployment) (steps []string) {
 	switch {
 	case d.WithoutKustomize && len(d.Charts) > 0:
 		return nil
-	case a.Listed || d.InstallsAdmission():
+	case a.InKustomization || d.InstallsAdmission():
 	case a.Kustomization != "":
 		relative, _ := filepath.Rel(path.Dir(a.Kustomization), project.AdmissionDir) // both start from the root
 		steps = append(steps, fmt.Sprintf("add `- %s` to the resources of %s", filepath.ToSlash(relative), a.Kustomization))
@@ -100,14 +100,15 @@ func howToDeploy(d model.Deployment) (steps []string) {
 
 // marshalConfigurations leaves the bundles out: the manager keeps them, and even an empty one would be drift.
 func marshalConfigurations(a model.Admission, all []*model.Webhook) ([]byte, error) {
-	var out []byte
+	var objects []registrationv1.ValidatingWebhookConfiguration
 	for _, c := range webhooks.Configurations(a.Name, all) {
 		object := registrationv1.ValidatingWebhookConfiguration{
 			TypeMeta:   metav1.TypeMeta{APIVersion: registrationv1.SchemeGroupVersion.String(), Kind: c.Kind},
-			ObjectMeta: metav1.ObjectMeta{Name: a.Written},
+			ObjectMeta: metav1.ObjectMeta{Name: a.ManifestName},
 		}
 		for _, hook := range c.Hooks {
-			entry, namespaces := hook.Entry, slices.Clone(hook.Namespaces.MatchExpressions)
+			entry := hook.Entry
+			namespaces := slices.Clone(hook.Namespaces.MatchExpressions)
 			entry.ClientConfig.Service = &registrationv1.ServiceReference{Namespace: a.Namespace, Name: a.Name, Path: &hook.Path}
 			if hook.AdmitsBuiltIn() { // or else a manager that is down could not be started
 				namespaces = append(namespaces, metav1.LabelSelectorRequirement{
@@ -118,11 +119,7 @@ func marshalConfigurations(a model.Admission, all []*model.Webhook) ([]byte, err
 			entry.NamespaceSelector = webhooks.Selector(namespaces)
 			object.Webhooks = append(object.Webhooks, entry)
 		}
-		content, err := yaml.Marshal(object)
-		if err != nil {
-			return nil, err
-		}
-		out = slices.Concat(out, []byte("---\n"), content)
+		objects = append(objects, object)
 	}
-	return out, nil
+	return emit.Documents(objects)
 }

@@ -52,7 +52,7 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 			file.Once = true
 			result.Files = append(result.Files, file)
 		}
-		result.NextSteps = append(result.NextSteps, nextSteps(chart)...)
+		result.NextSteps = append(result.NextSteps, nextSteps(v)...)
 	}
 	return result, nil
 }
@@ -91,11 +91,17 @@ func renderFile(chart model.Chart, name, template string, data any) (emit.File, 
 	return emit.File{Path: path.Join(chart.Dir, name), Content: content}, err
 }
 
-func nextSteps(chart model.Chart) []string {
+func nextSteps(chart view) []string {
 	steps := []string{"put your image in " + path.Join(chart.Dir, "values.yaml") + ", and any arguments, volumes and rules that you deploy by hand"}
 	if len(chart.LeftOut) > 0 {
 		steps = append(steps, "install these CRDs before the chart, or move their YAML into the project's CRD folder for it to hold them: "+
 			strings.Join(chart.LeftOut, ", "))
+	}
+	if len(chart.OtherRoles) > 0 {
+		steps = append(steps, "add templates for the roles that your manifests do not bind to the manager: "+strings.Join(chart.OtherRoles, ", "))
+	}
+	if chart.NeedsCertManager() {
+		steps = append(steps, "set WebhookCertDir to "+chart.CertDir+", where the chart mounts cert-manager's certificate")
 	}
 	if !chart.OwnManager {
 		steps = append(steps, "check that your manager takes the flags in "+path.Join(chart.Dir, project.ChartTemplates, "_manager.tpl")+

@@ -23,18 +23,48 @@ type view struct {
 	// Admission is nil if the manager serves no webhook.
 	Admission      *model.Admission
 	Configurations []configurationView
+	// CertDir is where cert-manager's certificate is mounted.
+	CertDir string
 	// Converted are the names of the CRDs whose conversion it serves.
 	Converted []string
 
-	// Variants are the manager's roles with chosen namespaces, and without.
-	Variants                 [2][]roleView
+	// Chosen are the manager's roles with chosen namespaces, and All without.
+	Chosen, All              []roleView
 	LeaseRules, MetricsRules []rbacv1.PolicyRule
 	MetricsReader            model.AccessRole
 }
 
+// NeedsCertManager reports whether the program takes a mounted certificate whatever its flags are.
+func (v view) NeedsCertManager() bool {
+	return v.Admission != nil && v.Admission.HasCertDir && !v.OwnManager
+}
+
 type roleView struct {
 	model.Role
+	// Project starts the names of the helpers, and Helper is the one that has the rules.
+	Project, Helper      string
 	IsWatched, IsRelease bool
+}
+
+func newRoleViews(project, variant string, roles []model.Role) []roleView {
+	var views []roleView
+	for _, role := range roles {
+		v := roleView{Role: role, Project: project}
+		place := "in." + role.Namespace
+		switch role.Namespace {
+		case model.WatchedNamespace:
+			v.IsWatched = true
+			place = "watched"
+		case model.ReleaseNamespace:
+			v.IsRelease = true
+			place = "release"
+		case "":
+			place = "cluster"
+		}
+		v.Helper = project + ".rules." + variant + "." + place
+		views = append(views, v)
+	}
+	return views
 }
 
 type configurationView struct {
@@ -50,12 +80,15 @@ type hookView struct {
 }
 
 func newView(m *model.Model, chart model.Chart) (view, error) {
-	v := view{Chart: chart, Name: m.Deployment.Name, Admission: m.Deployment.Admission, MetricsReader: model.MetricsReader()}
-	for i, roles := range [][]model.Role{chart.ForChosen, chart.ForAll} {
-		for _, role := range roles {
-			v.Variants[i] = append(v.Variants[i], roleView{role, role.Namespace == model.WatchedNamespace, role.Namespace == model.ReleaseNamespace})
-		}
+	v := view{
+		Chart:         chart,
+		Name:          m.Deployment.Name,
+		Admission:     m.Deployment.Admission,
+		CertDir:       "/var/run/certificate",
+		MetricsReader: model.MetricsReader(),
 	}
+	v.Chosen = newRoleViews(v.Name, "chosen", chart.ForChosen)
+	v.All = newRoleViews(v.Name, "all", chart.ForAll)
 	v.LeaseRules = []rbacv1.PolicyRule{model.LeasePermission("").PolicyRule}
 	if !chart.OwnManager { // controller-runtime records each election
 		v.LeaseRules = append(v.LeaseRules, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"create", "patch"}})

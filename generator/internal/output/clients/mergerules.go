@@ -32,11 +32,11 @@ func (s schemaBuilder) withRule(t mergeType, rule model.MergeRule) mergeType {
 	step := rule.Path[0]
 	rule.Path = rule.Path[1:]
 	for _, c := range []*container{t.List, t.Map} {
-		if step == model.Elements && c != nil && c.Element != nil {
+		if step == model.ItemKey && c != nil && c.Element != nil {
 			c.Element = new(s.withRule(*c.Element, rule))
 		}
 	}
-	if step == model.Elements || t.Map == nil {
+	if step == model.ItemKey || t.Map == nil {
 		return t
 	}
 	i := slices.IndexFunc(t.Map.Fields, func(f mergeField) bool { return f.Name == step })

@@ -10,7 +10,6 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
@@ -46,6 +45,18 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 			result.NextSteps = append(result.NextSteps, howToBind(file))
 		}
 	}
+	if len(d.AccessRoles) > 0 {
+		name := path.Join(r.Paths.Layout.RBAC, project.AccessFile)
+		content, err := marshalAccessRoles(d.AccessRoles)
+		if err != nil {
+			return result, err
+		}
+		result.Files = append(result.Files, emit.File{Path: name, Content: content})
+		isNew := !slices.ContainsFunc(d.EarlierRBAC, func(file project.File) bool { return file.Path == name })
+		if isNew && d.Installation == nil {
+			result.NextSteps = append(result.NextSteps, "add "+name+" to the manifests that you deploy")
+		}
+	}
 	if d.Installation == nil {
 		return result, nil
 	}
@@ -63,7 +74,7 @@ func howToBind(file model.RoleFile) string {
 	return step
 }
 
-// install returns the bindings, the roles for leader election and for people, and the kustomization that lists them all.
+// install returns the bindings, the role for leader election, and the kustomization of the folder.
 func install(dir string, d model.Deployment) ([]emit.File, error) {
 	in := d.Installation
 	bindings, bindingsErr := bind(d.RoleFiles[0].Roles, in.Account)
@@ -74,16 +85,15 @@ func install(dir string, d model.Deployment) ([]emit.File, error) {
 		{Path: path.Join(dir, "leader_election_role.yaml"), Content: leaseRole},
 		{Path: path.Join(dir, "leader_election_role_binding.yaml"), Content: leaseBinding},
 	}
-	access, accessErr := marshalAccessRoles(in.AccessRoles)
-	if len(access) > 0 {
-		files = append(files, emit.File{Path: path.Join(dir, project.AccessFile), Content: access})
-	}
-	if err := errors.Join(bindingsErr, leaseRoleErr, leaseBindingErr, accessErr); err != nil || d.WithoutKustomize {
+	if err := errors.Join(bindingsErr, leaseRoleErr, leaseBindingErr); err != nil || d.WithoutKustomize {
 		return files, err
 	}
 	listed := append([]string{d.RoleFiles[0].Path}, in.UserRBAC...)
 	for _, file := range files {
 		listed = append(listed, file.Path)
+	}
+	if len(d.AccessRoles) > 0 {
+		listed = append(listed, path.Join(dir, project.AccessFile))
 	}
 	var folders []string
 	if d.InstallsAdmission() {
@@ -118,18 +128,14 @@ func marshalAccessRoles(roles []model.AccessRole) ([]byte, error) {
 
 // marshal writes a role that has no namespace as a ClusterRole.
 func marshal(roles []rbacv1.Role) ([]byte, error) {
-	var out []byte
+	var objects []rbacv1.Role
 	for _, role := range roles {
 		role.APIVersion, role.Kind = rbacv1.SchemeGroupVersion.String(), "Role"
 		if role.Namespace == "" {
 			role.Kind = "ClusterRole"
 		}
 		role.Rules = append([]rbacv1.PolicyRule{}, role.Rules...) // an empty list, not null
-		content, err := yaml.Marshal(role)
-		if err != nil {
-			return nil, err
-		}
-		out = slices.Concat(out, []byte("---\n"), content)
+		objects = append(objects, role)
 	}
-	return out, nil
+	return emit.Documents(objects)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/generator/internal/emit"
 	"github.com/ctrlgen/ctrlgen/generator/internal/output"
@@ -30,15 +29,11 @@ func render(_ context.Context, r output.Request) (emit.Result, error) {
 		if len(file.Validating.Webhooks) > 0 {
 			configurations = append(configurations, &file.Validating)
 		}
-		content := file.Licence
-		for _, c := range configurations {
-			document, err := yaml.Marshal(c)
-			if err != nil {
-				return result, err
-			}
-			content = slices.Concat(content, []byte("---\n"), document)
+		content, err := emit.Documents(configurations)
+		if err != nil {
+			return result, err
 		}
-		result.Files = append(result.Files, emit.File{Path: file.Path, Content: content, Adopts: file.Adopts})
+		result.Files = append(result.Files, emit.File{Path: file.Path, Content: slices.Concat(file.Licence, content), Adopts: file.Adopts})
 	}
 	return result, nil
 }

@@ -30,9 +30,11 @@ type Hook struct {
 
 // Configurations returns those that have a webhook. name is the one that the manager has for them.
 func Configurations(name string, webhooks []*model.Webhook) []Configuration {
-	mutating, validating := Configuration{Kind: "MutatingWebhookConfiguration"}, Configuration{Kind: "ValidatingWebhookConfiguration"}
+	mutating := Configuration{Kind: model.MutatingConfiguration}
+	validating := Configuration{Kind: model.ValidatingConfiguration}
 	for _, w := range webhooks {
-		args, writes := w.Admits.Args, []registrationv1.OperationType{registrationv1.Create, registrationv1.Update}
+		args := w.Admits.Args
+		writes := []registrationv1.OperationType{registrationv1.Create, registrationv1.Update}
 		if w.Defaults() {
 			mutating.Hooks = append(mutating.Hooks, Hook{w, admission.DefaultPath(w.Name), entry(name, w, writes)})
 		}
