@@ -38,6 +38,11 @@ func Waiting(reason, message string) Result {
 // Stalled says that the work has failed for good. Like a [TerminalError], it is
 // reported as a failure, and the key waits for a change. The reason, one word in
 // CamelCase, and the message go into the ready condition and a warning event.
+//
+// Choose it for a state that Reconcile has found, such as a Job that has failed, and
+// TerminalError for an error that a call has returned. With [Result.After] it is still
+// reported as a failure, but the key is also requeued after that delay, and resyncs do
+// not skip it: use that where the cure may come with no event.
 func Stalled(reason, message string) Result {
 	return Result{state: stalled, reason: reason, message: message}
 }
@@ -64,6 +69,9 @@ func (r Result) After(d time.Duration) Result {
 
 // IsDone reports whether r came from [Done].
 func (r Result) IsDone() bool { return r.state == done }
+
+// IsWaiting reports whether r came from [Waiting].
+func (r Result) IsWaiting() bool { return r.state == waiting }
 
 // IsStalled reports whether r came from [Stalled].
 func (r Result) IsStalled() bool { return r.state == stalled }

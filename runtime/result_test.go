@@ -16,18 +16,18 @@ import (
 
 func TestResultsAreComparableAndOnlyDoneIsDone(t *testing.T) {
 	type facts struct {
-		text                     string
-		done, stalled, unchanged bool
+		text                              string
+		done, waiting, stalled, unchanged bool
 	}
 	for result, want := range map[ctrl.Result]facts{
 		{}:                                   {text: "done", done: true},
 		ctrl.Done().WithReason("Kept", "ok"): {text: "done (Kept: ok)", done: true},
-		ctrl.Waiting("Lost", "no disk"):      {text: "waiting (Lost: no disk)"},
+		ctrl.Waiting("Lost", "no disk"):      {text: "waiting (Lost: no disk)", waiting: true},
 		ctrl.Stalled("Lost", "no disk"):      {text: "stalled (Lost: no disk)", stalled: true},
 		ctrl.Unchanged():                     {text: "unchanged", unchanged: true},
 		ctrl.Unchanged().After(time.Second):  {text: "unchanged, again after 1s", unchanged: true},
 	} {
-		if got := (facts{result.String(), result.IsDone(), result.IsStalled(), result.IsUnchanged()}); got != want {
+		if got := (facts{result.String(), result.IsDone(), result.IsWaiting(), result.IsStalled(), result.IsUnchanged()}); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}

@@ -6,10 +6,10 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/internal/queue"
 )
 
-// CauseType is a reason to reconcile. Later releases may add more.
+// CauseType is a reason to reconcile. Some rare ones have no constant, and later releases may add more.
 type CauseType string
 
-// The reasons to reconcile.
+// The usual reasons to reconcile.
 const (
 	// CauseStart is the first reconcile of an object that existed when the controller started.
 	CauseStart = CauseType(queue.Start)
@@ -26,12 +26,6 @@ const (
 	CauseRetry = CauseType(queue.Retry)
 	// CauseRequeue is the end of the delay that [ctrl.Result.After] asked for.
 	CauseRequeue = CauseType(queue.Requeue)
-	// CauseWriteInDoubt is a failed write for this key that may have taken effect.
-	CauseWriteInDoubt = CauseType(queue.WriteInDoubt)
-	// CauseGivenUp is the last attempt of Deleted for an earlier object of this name.
-	CauseGivenUp = CauseType(queue.GivenUp)
-	// CauseRunOnce is a call of [Group.RunOnce].
-	CauseRunOnce = CauseType(queue.RunOnce)
 )
 
 // Cause is one reason why a key was queued.

@@ -80,10 +80,16 @@ type Children[K cache.Object, V any, A runtime.ApplyConfiguration] struct {
 func Owns[A runtime.ApplyConfiguration, K cache.Object, V any](
 	h *Handle, source cache.Source[K, V], opts OwnsOptions[V],
 ) *Children[K, V, A] {
-	config := children.Config{ByLabel: opts.ByLabel, TakeOver: opts.TakeOver, TakeOverFrom: slices.Clone(opts.TakeOverFrom)}
+	config := children.Config{
+		ByLabel:      opts.ByLabel,
+		TakeOver:     opts.TakeOver,
+		TakeOverFrom: slices.Clone(opts.TakeOverFrom),
+		Replace:      opts.Replace,
+		Ready:        opts.Ready,
+		Prune:        opts.Prune,
+		Adoption:     adoptionOf(h, opts),
+	}
 	spec := mirror.Source(source).Spec()
-	config.Replace = opts.Replace
-	config.Ready, config.Prune, config.Adoption = opts.Ready, opts.Prune, adoptionOf(h, opts)
 	config.Verbs = h.decl.checkChildWrites(spec.Resource.Kind, opts.Writes, config)
 	set := h.declareChildren(spec, opts.Name, config, predicateOf(opts.Trigger))
 	return &Children[K, V, A]{set: set, probe: &h.group.probe}
@@ -192,7 +198,8 @@ func (c *Children[K, V, A]) Apply(ctx context.Context, owner metav1.Object, desi
 //
 // It makes a deleted child again, so a Job runs again after its TTL. To run one only
 // once, record its start in the owner's status, and from then on call Get instead.
-// Record its end there too, for the Job may be gone by the next reconcile.
+// Record its end there too, for the Job may be gone by the next reconcile. Declare it
+// without [OwnsOptions.Prune], which would delete it.
 func (c *Children[K, V, A]) Ensure(ctx context.Context, owner metav1.Object, desired A) (V, error) {
 	return c.ensure(ctx, owner, desired)
 }

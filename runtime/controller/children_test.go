@@ -89,6 +89,29 @@ func TestG7RefusesWhatIsNotOurs(t *testing.T) {
 	})
 }
 
+func TestG7ARefusalSaysHowToMoveAChild(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		create(e, widgets, "a", `{}`)
+		start := func(name string) *process {
+			return keepObject(e.process(), configMaps, mapOptions{Name: name}, func(w *Widget) *corev1.ConfigMap {
+				return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: w.Name}}
+			}).start()
+		}
+		start("").stop()
+		uid := get(e, configMaps, "a").UID
+		start("data").stop()
+		e.equal("the refusal", e.readyText("a"), "False NotOurs ConfigMap "+e.ns+"/a exists and is not ours "+
+			"(it is this Widget's, but is labelled for widget and not widget.data): "+
+			"use another name, or to move it here, remove its label ctrlgen.dev/controller")
+
+		patch(e, configMaps, "a", `{"metadata":{"labels":null}}`)
+		start("data")
+		moved := get(e, configMaps, "a")
+		e.equal("after the remedy", []any{e.condition("a", "Ready"), moved.UID, moved.Labels["ctrlgen.dev/controller"]},
+			[]any{"True Reconciled", uid, "widget.data"})
+	})
+}
+
 func deployment(w *Widget) *appsv1ac.DeploymentApplyConfiguration {
 	selected := map[string]string{"app": "x" + w.Spec.Data["app"]}
 	container := corev1ac.Container().WithName("c").WithImage("i").WithArgs("a", "b").
@@ -161,7 +184,11 @@ func TestG7Secrets(t *testing.T) {
 					return ctrl.Result{}, err
 				}
 				passwords.add(string(password.Data["p"]))
-				return ctrl.Done(), second(children.Apply(ctx, w, corev1ac.Secret("config", "").WithType("").WithStringData(w.Spec.Data)))
+				config := corev1ac.Secret("config", "").WithType("").WithStringData(w.Spec.Data)
+				if w.Spec.Data["k"] == "" {
+					config.WithData(map[string][]byte{"k": nil})
+				}
+				return ctrl.Done(), second(children.Apply(ctx, w, config))
 			}})
 			children = controller.Owns[*corev1ac.SecretApplyConfiguration](c.Handle, cache.Whole(secrets, cache.Options{}), controller.OwnsOptions[*corev1.Secret]{})
 			return p.start()
@@ -173,7 +200,7 @@ func TestG7Secrets(t *testing.T) {
 		start().stop()
 		e.equal("writes after a restart", e.proxy.Count(objectWrite), 0)
 
-		for _, step := range []struct{ change, want string }{{`{"old":null}`, "v"}, {`{"k":"w"}`, "w"}} {
+		for _, step := range []struct{ change, want string }{{`{"old":null}`, "v"}, {`{"k":"w"}`, "w"}, {`{"k":null}`, ""}} {
 			patch(e, secrets, "password", `{"metadata":{"labels":null}}`)
 			patch(e, widgets, "a", `{"spec":{"data":`+step.change+`}}`)
 			start().stop()

@@ -20,9 +20,9 @@ import (
 
 // Client sends requests for the reconciled kind, or for one that is watched or read. Any
 // goroutine may use it, in a reconcile or outside, on a standby and before Run too. Each
-// write must be declared, in [Spec.Writes] or by [Writes]. It updates its object in place,
-// and the controller's caches show it as soon as it returns. Pass it the reconcile's
-// context, which tells whose write it is.
+// write must be declared, in [Spec.Writes] or by [Writes]. The controller's caches show it as
+// soon as it returns. Create and Update put the reply into their object, and so does Patch
+// for the reconciled kind. Pass each the reconcile's context, which tells whose write it is.
 type Client[K cache.Object] struct {
 	untyped client
 }
@@ -199,16 +199,16 @@ func (c client) put(ctx context.Context, verb Verbs, obj kube.Typed, base string
 	if err != nil {
 		return err
 	}
-	return c.adopt(obj, reply, !res.StatusSubresource)
+	return c.setFromReply(obj, reply, !res.StatusSubresource)
 }
 
-// adopt overwrites obj with the reply to a write.
-func (c client) adopt(obj kube.Typed, reply write.Reply, statusSent bool) error {
+// setFromReply overwrites obj with the reply to a write.
+func (c client) setFromReply(obj kube.Typed, reply write.Reply, statusSent bool) error {
 	if reply.Object.Err != nil {
 		return fmt.Errorf("the write succeeded, but %w", unreadable(c.cache, reply.Object))
 	}
 	if t := c.holder(obj); t != nil {
-		t.draft.Adopt(reply, statusSent)
+		t.draft.SetFromReply(reply, statusSent)
 		return nil
 	}
 	fresh := reply.Object.Value.DeepCopyObject()

@@ -93,6 +93,9 @@ func (d *declaration) validate(shape *status.Shape) {
 	if d.stalled && (d.ready == "" || d.ready == status.StalledType) {
 		d.faultf("Stalled needs Ready to name another condition, such as \"Ready\"")
 	}
+	if d.writes&PatchStatus != 0 {
+		d.faultf("the Writes of its Spec cannot have PatchStatus: set Status, and change the status in Reconcile")
+	}
 	switch kind := d.primary.Resource().Kind; {
 	case !d.savesStatus:
 	case !d.primary.Form().Whole():

@@ -27,6 +27,7 @@ func TestEveryWrongDeclarationIsReported(t *testing.T) {
 	quotas := cache.Kind[*corev1.ResourceQuota]{Version: "v1", Kind: "ResourceQuota", Resource: "resourcequotas"}
 	controller.New(g, "quota", cache.Whole(quotas, cache.Options{}), controller.Spec[*corev1.ResourceQuota]{Ready: "Ready"})
 	controller.New(g, "stalled", source, widgetSpec{Reconcile: done[*Widget], Stalled: true})
+	controller.New(g, "patcher", source, widgetSpec{Reconcile: done[*Widget], Writes: controller.PatchStatus})
 	ownMaps(c.Handle)
 	ownMaps(c.Handle)
 	controller.Owns[literal](c.Handle, cache.Whole(gadgets, cache.Options{}), controller.OwnsOptions[*Gadget]{})
@@ -48,7 +49,7 @@ func TestEveryWrongDeclarationIsReported(t *testing.T) {
 		"link them by label", "give it Refs or Map", `has no field "secret"`, "Stalled needs Ready",
 		"no ready condition that could wait for its pods", "waiting for its pods needs a cache of whole objects",
 		`Prune of its Secret children needs the writes ["delete"]`, `Adopt of its Secret children needs the writes ["patch"]`,
-		"AdoptFunc cannot get a *v1.PodSpec",
+		"AdoptFunc cannot get a *v1.PodSpec", "cannot have PatchStatus",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is missing from:\n%s", want, got)

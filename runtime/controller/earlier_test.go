@@ -240,7 +240,7 @@ func TestG7ConfirmsAForeignField(t *testing.T) {
 		c.Helper()
 		c.equal("the apply is refused", err != nil, true)
 		if foreign, ok := errors.AsType[*controller.ForeignFieldError](err); ok {
-			return fmt.Sprint(foreign.Fields)
+			return fieldsText(foreign.Fields)
 		}
 		return "nobody"
 	}

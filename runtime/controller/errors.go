@@ -50,6 +50,18 @@ func (e *ImmutableError) Error() string {
 // Unwrap returns the server's refusal.
 func (e *ImmutableError) Unwrap() error { return e.Err }
 
+// replaceAdvice offers replacing only for kinds that are known to hold no data.
+func replaceAdvice(kind schema.GroupKind) string {
+	switch kind.String() {
+	case "StatefulSet.apps", "Deployment.apps", "DaemonSet.apps", "ReplicaSet.apps":
+		return "undo the change, or add replace=orphan to +ctrlgen:owns, which replaces it while its Pods stay"
+	case "Job.batch", "Service", "RoleBinding.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io":
+		return "undo the change, or add replace=background to +ctrlgen:owns"
+	default:
+		return "undo the change"
+	}
+}
+
 // ForeignFieldError says that a child cannot be changed as desired, because it has
 // fields that the desired ones exclude. Apply did not set those, and so does not remove them.
 type ForeignFieldError struct {
@@ -66,6 +78,8 @@ type ForeignField struct {
 	Path string
 	// Manager is its field manager. It is empty for a default that the server filled in.
 	Manager string
+
+	_ [0]func() // not comparable, so that a later field can be of any type
 }
 
 func (e *ForeignFieldError) Error() string {
@@ -97,7 +111,7 @@ func childError(res kube.Resource, err error) error {
 	if e, ok := compat.AsType[*children.ForeignFieldError](err); ok {
 		fields := make([]ForeignField, len(e.Fields))
 		for i, field := range e.Fields {
-			fields[i] = ForeignField(field)
+			fields[i] = ForeignField{Path: field.Path, Manager: field.Manager}
 		}
 		return &ForeignFieldError{Kind: kind, Key: e.Key, Fields: fields, Err: e.Err}
 	}

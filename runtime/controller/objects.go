@@ -82,7 +82,8 @@ func ApplyConfigurationOf[A any](value any) (configuration A, err error) {
 // What theirs sets wins, and it can remove nothing. Containers are merged by name and their
 // ports by number and protocol. A variable, volume, mount or other item with a key takes
 // the place of ours with that key. New items follow ours. Other lists, such as args and
-// tolerations, are replaced whole. A probe's or hook's handler replaces ours of another sort.
+// tolerations, are replaced whole, unless theirs is empty. A probe's or hook's handler replaces
+// ours of another sort.
 //
 // It forbids nothing: to keep users from a service account or from privileges, give
 // theirs a type that lacks those fields.

@@ -62,7 +62,7 @@ type Outcome struct {
 // "stalled", "unchanged", "conflict" or "failed". reason is that of the ready condition, and is empty
 // where that stays as it is.
 func (o Outcome) Summary() (result, reason string) {
-	reason, _, _ = explain(o.Result, o.Err)
+	reason, _, _ = conditionText(o.Result, o.Err)
 	switch {
 	case o.Conflict:
 		return "conflict", ""

@@ -35,7 +35,7 @@ func (t *turn) readyOf(result ctrl.Result, err error) *status.Ready {
 		return nil
 	}
 	ready := &status.Ready{Type: t.decl.ready, Status: metav1.ConditionFalse, KeepsStalled: t.decl.stalled}
-	ready.Reason, ready.PlainReason, ready.Message = explain(result, err)
+	ready.Reason, ready.PlainReason, ready.Message = conditionText(result, err)
 	if err != nil {
 		ready.Stalled = ctrl.IsTerminal(err)
 	} else if result.IsDone() {
@@ -46,9 +46,9 @@ func (t *turn) readyOf(result ctrl.Result, err error) *status.Ready {
 	return ready
 }
 
-// explain returns the words of an outcome's condition and event. reason is the user's,
+// conditionText returns the words of an outcome's condition and event. reason is the user's,
 // made valid, or else plain, which is the runtime's own.
-func explain(result ctrl.Result, err error) (reason, plain, message string) {
+func conditionText(result ctrl.Result, err error) (reason, plain, message string) {
 	reason, message = result.Reason(), result.Message()
 	switch {
 	case err != nil:
@@ -104,14 +104,21 @@ func (t *turn) lostRace(err error) bool { return t.errors < quietErrors && isCon
 // isConflict reports whether err is nothing but writes that lost a race. A conflict
 // with another field manager is none: it is there again on every retry.
 func isConflict(err error) bool {
+	return everyPart(err, func(part error) bool {
+		return apierrors.IsConflict(part) && !ctrl.IsTerminal(part) &&
+			!apierrors.HasStatusCause(part, metav1.CauseTypeFieldManagerConflict)
+	})
+}
+
+// everyPart reports whether holds is true of err, and of each error that is joined in it.
+func everyPart(err error, holds func(error) bool) bool {
 	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
 		joined, ok := inner.(interface{ Unwrap() []error })
-		if ok && slices.ContainsFunc(joined.Unwrap(), func(part error) bool { return !isConflict(part) }) {
+		if ok && slices.ContainsFunc(joined.Unwrap(), func(part error) bool { return !everyPart(part, holds) }) {
 			return false
 		}
 	}
-	return apierrors.IsConflict(err) && !ctrl.IsTerminal(err) &&
-		!apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
+	return holds(err)
 }
 
 // timeoutError is the failure of a hook whose time ran out.

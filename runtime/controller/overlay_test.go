@@ -98,13 +98,15 @@ func TestOverlayPodTemplateTakesOtherTypes(t *testing.T) {
 	var own narrow
 	own.Spec.Containers = []container{{Name: "db"}, {Name: "new", Image: "new"}}
 	raw := func(text string) runtime.RawExtension { return runtime.RawExtension{Raw: []byte(text)} }
-	ours := corev1ac.PodTemplateSpec().WithSpec(corev1ac.PodSpec().WithHostPID(false).WithContainers(corev1ac.Container().WithName("db").WithImage("db")))
+	ours := corev1ac.PodTemplateSpec().WithSpec(corev1ac.PodSpec().WithHostPID(false).
+		WithContainers(corev1ac.Container().WithName("db").WithImage("db")).WithTolerations(corev1ac.Toleration().WithKey("ours")))
 	for _, c := range []struct {
 		theirs      any
 		want, fault string
 	}{
 		{theirs: nil, want: `[{name: db, image: db}]`},
 		{theirs: (*corev1.PodTemplateSpec)(nil), want: `[{name: db, image: db}]`},
+		{theirs: raw(`{"spec":{"containers":[],"tolerations":[]}}`), want: `[{name: db, image: db}]`},
 		{theirs: own, want: `[{name: db, image: db}, {name: new, image: new}]`},
 		{theirs: raw(`{"spec":{"containers":[{"name":"db","image":null,"tty":false}]}}`), want: `[{name: db, image: db, tty: false}]`},
 		{theirs: raw(`{"spec":{"containers":[{"name":"db"},{"image":"i"}]}}`), fault: ".spec.containers[1] has no name"},
@@ -120,7 +122,8 @@ func TestOverlayPodTemplateTakesOtherTypes(t *testing.T) {
 			}
 			continue
 		}
-		if diff := cmp.Diff(asJSON(t, "spec: {hostPID: false, containers: "+c.want+"}"), asJSON(t, got)); err != nil || diff != "" {
+		want := asJSON(t, "spec: {hostPID: false, tolerations: [{key: ours}], containers: "+c.want+"}")
+		if diff := cmp.Diff(want, asJSON(t, got)); err != nil || diff != "" {
 			t.Errorf("%T: error %v, and -want +got:\n%s", c.theirs, err, diff)
 		}
 	}

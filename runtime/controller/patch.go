@@ -75,7 +75,7 @@ func (c client) patch(ctx context.Context, verb Verbs, obj kube.Typed, edit func
 	if err != nil || reply.Object == nil || !inPlace {
 		return err
 	}
-	return c.adopt(obj, reply, false)
+	return c.setFromReply(obj, reply, false)
 }
 
 // cachedState returns the whole object that obj names, or nil if the cache lacks it or is behind obj.

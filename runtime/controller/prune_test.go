@@ -230,10 +230,24 @@ func TestG7PruningDistrustsTheCacheOfOwners(t *testing.T) {
 			}
 			return ctrl.Done(), nil
 		})
-		changes := map[string]string{
-			"spec":       `{"spec":{"data":{"apply":"spec"}}}`,
-			"label":      `{"metadata":{"labels":{"child":"label"}}}`,
-			"annotation": `{"metadata":{"annotations":{"child":"annotation"}}}`,
+		var ofProjected *maps
+		project := func(w *Widget) (*metav1.ObjectMeta, error) {
+			return &metav1.ObjectMeta{Annotations: w.Annotations}, nil
+		}
+		c := controller.New(p.Group, "projected", cache.Projected(widgets, project, cache.Options{}), controller.Spec[*metav1.ObjectMeta]{
+			Reconcile: func(ctx context.Context, w *metav1.ObjectMeta) (ctrl.Result, error) {
+				if name := w.Annotations["projected"]; name != "" {
+					return ctrl.Done(), second(ofProjected.Apply(ctx, w, corev1ac.ConfigMap(name, "")))
+				}
+				return ctrl.Done(), nil
+			},
+		})
+		ofProjected = ownMapsWith(c.Handle, mapOptions{Prune: true})
+		changes := map[string]struct{ controller, patch string }{
+			"spec":       {"widget", `{"spec":{"data":{"apply":"spec"}}}`},
+			"label":      {"widget", `{"metadata":{"labels":{"child":"label"}}}`},
+			"annotation": {"widget", `{"metadata":{"annotations":{"child":"annotation"}}}`},
+			"projected":  {"projected", `{"metadata":{"annotations":{"projected":"projected"}}}`},
 		}
 		for name := range changes {
 			create(e, widgets, name, `{}`)
@@ -243,9 +257,10 @@ func TestG7PruningDistrustsTheCacheOfOwners(t *testing.T) {
 		// Another replica has seen each change, and has made the child.
 		release := e.proxy.HoldWatches(match{Verb: "watch", Resource: "widgets"})
 		for name, change := range changes {
-			patch(e, widgets, name, change)
-			create(e, configMaps, name, fmt.Sprintf(`{"metadata":{"labels":{"ctrlgen.dev/controller":"widget"},"ownerReferences":[`+
-				`{"apiVersion":"test.example.com/v1","kind":"Widget","name":%q,"uid":%q,"controller":true}]}}`, name, getRaw(e, widgets, name).GetUID()))
+			patch(e, widgets, name, change.patch)
+			create(e, configMaps, name, fmt.Sprintf(`{"metadata":{"labels":{"ctrlgen.dev/controller":%q},"ownerReferences":[`+
+				`{"apiVersion":"test.example.com/v1","kind":"Widget","name":%q,"uid":%q,"controller":true}]}}`,
+				change.controller, name, getRaw(e, widgets, name).GetUID()))
 			e.until("the child is applied", func() bool { return getRaw(e, configMaps, name).GetAnnotations()["ctrlgen.dev/applied"] != "" })
 		}
 		release()

@@ -180,7 +180,7 @@ func (t *turn) report(ctx context.Context, log klog.Logger, outcome Outcome, ite
 
 func (r *reconciler) warn(item *store.Item, outcome Outcome) {
 	if item != nil {
-		reason, _, message := explain(outcome.Result, outcome.Err)
+		reason, _, message := conditionText(outcome.Result, outcome.Err)
 		r.record(r.decl.primary.Resource().GroupVersionKind(), item.Identity, events.Warning, reason, message)
 	}
 }

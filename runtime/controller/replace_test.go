@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -196,6 +197,57 @@ func TestG7ReplacingKeepsTheReplicasOfAnAutoscaler(t *testing.T) {
 		patch(e, widgets, "a", `{"spec":{"size":3}}`)
 		p.settle()
 		e.equal("with replicas", e.condition("a", "Ready"), "False Replacing")
+	})
+}
+
+func TestG7ReplacingStrandsNoPodsOfAJob(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		start := func(policy metav1.DeletionPropagation) *process {
+			return keepObject(e.process(), jobKind, controller.OwnsOptions[*batchv1.Job]{Replace: policy}, func(w *Widget) *batchv1.Job {
+				job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: w.Name}, Spec: batchv1.JobSpec{Template: typedPod()}}
+				job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
+				job.Spec.Template.Spec.Containers[0].Image = w.Spec.Data["image"]
+				return job
+			}).start()
+		}
+		create(e, widgets, "a", `{"spec":{"data":{"image":"first"}}}`)
+		p := start(metav1.DeletePropagationOrphan)
+		e.setData("a", "image", "second")
+		p.settle()
+		explained := strings.Contains(e.readyText("a"), "would stay with no owner: use replace=background")
+		e.equal("the refusal and deletions", []any{explained, e.proxy.Count(anyDelete)}, []any{true, 0})
+		p.stop()
+
+		start(metav1.DeletePropagationBackground)
+		e.equal("the image after the remedy", get(e, jobKind, "a").Spec.Template.Spec.Containers[0].Image, "second")
+	})
+}
+
+func TestG7ReplacingAServiceKeepsItsNodePorts(t *testing.T) {
+	onBothPaths(t, func(e *env) {
+		start := func(class string, nodePort, healthCheck int32) *process {
+			opts := controller.OwnsOptions[*corev1.Service]{Replace: metav1.DeletePropagationBackground}
+			return keepObject(e.process(), services, opts, func(w *Widget) *corev1.Service {
+				return &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: w.Name}, Spec: corev1.ServiceSpec{
+					Type: "LoadBalancer", LoadBalancerClass: &class, ExternalTrafficPolicy: "Local", HealthCheckNodePort: healthCheck,
+					Ports: []corev1.ServicePort{{Port: 80, NodePort: nodePort}},
+				}}
+			}).start()
+		}
+		create(e, widgets, "a", `{}`)
+		create(e, services, "other", `{"spec":{"type":"NodePort","ports":[{"port":80}]}}`)
+		start("example.com/old", 0, 0).stop()
+		old := get(e, services, "a").Spec
+
+		start("example.com/new", get(e, services, "other").Spec.Ports[0].NodePort, old.HealthCheckNodePort).stop()
+		explained := strings.Contains(e.readyText("a"), "already allocated")
+		e.equal("the refusal of another's port, and deletions", []any{explained, e.proxy.Count(anyDelete)}, []any{true, 0})
+
+		start("example.com/new", old.Ports[0].NodePort, old.HealthCheckNodePort)
+		e.equal("the condition", e.readyText("a"), "True Reconciled")
+		spec := get(e, services, "a").Spec
+		e.equal("the class and the ports", []any{*spec.LoadBalancerClass, spec.Ports[0].NodePort, spec.HealthCheckNodePort},
+			[]any{"example.com/new", old.Ports[0].NodePort, old.HealthCheckNodePort})
 	})
 }
 

@@ -99,7 +99,7 @@ func (t *turn) confirmOwner(ctx context.Context) error {
 	return nil
 }
 
-// sameIntent reports whether two versions differ in no more than their status, as far as items tell.
+// sameIntent reports whether two versions are known to differ in no more than their status.
 func sameIntent(a, b *store.Item) bool {
 	switch {
 	case a.Identity == b.Identity:
@@ -108,7 +108,9 @@ func sameIntent(a, b *store.Item) bool {
 		return false
 	case a.Generation != b.Generation || a.Generation == 0:
 		return false
+	case a.Meta() == nil || b.Meta() == nil:
+		return false // a projection may hold annotations, and its item does not tell
 	default:
-		return a.Meta() == nil || b.Meta() == nil || maps.Equal(a.Meta().GetAnnotations(), b.Meta().GetAnnotations())
+		return maps.Equal(a.Meta().GetAnnotations(), b.Meta().GetAnnotations())
 	}
 }

@@ -40,6 +40,7 @@ type Spec[V any] struct {
 	Deleted func(context.Context, V) error
 
 	// Writes are the methods of the [Client] that may be used, beside Get and List.
+	// PatchStatus is refused here: Status saves that.
 	Writes Verbs
 	// Trigger says which updates of the object start a reconcile.
 	Trigger Trigger[V]

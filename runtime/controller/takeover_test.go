@@ -144,10 +144,18 @@ func TestG7NamesAFieldThatExcludesOurs(t *testing.T) {
 			if foreign, ok := errors.AsType[*controller.ForeignFieldError](p.outcomes.all()[p.outcomes.len()-1].Err); ok {
 				fields = foreign.Fields
 			}
-			e.equal(name, fmt.Sprint(fields), c.want)
+			e.equal(name, fieldsText(fields), c.want)
 			e.equal(name, e.condition(name, "Ready"), c.condition)
 		}
 	})
+}
+
+func fieldsText(fields []controller.ForeignField) string {
+	var texts []string
+	for _, field := range fields {
+		texts = append(texts, "{"+field.Path+" "+field.Manager+"}")
+	}
+	return fmt.Sprint(texts)
 }
 
 func TestG7NamesAPortThatExcludesOurs(t *testing.T) {

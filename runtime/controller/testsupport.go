@@ -98,7 +98,7 @@ func (g *Group) RunOnce(ctx context.Context, controller string, key ctrl.Key) (c
 		return ctrl.Result{}, item.Err()
 	}
 	t := &turn{reconciler: h.reconciler, key: key}
-	outcome, _ := t.reconcile(klog.NewContext(ctx, h.router.log), []Cause{{Type: CauseRunOnce}}, false)
+	outcome, _ := t.reconcile(klog.NewContext(ctx, h.router.log), []Cause{{Type: CauseType(queue.RunOnce)}}, false)
 	g.events.Flush(ctx)
 	return outcome.Result, outcome.Err
 }

@@ -3,6 +3,8 @@ package controller
 import (
 	"cmp"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/children"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/fields"
@@ -78,4 +80,9 @@ func (d *declaration) checkChildWrites(kind string, writes Verbs, config childre
 		}
 	}
 	return (writes & childWrites).onResource()
+}
+
+func isPropagation(policy metav1.DeletionPropagation) bool {
+	return policy == metav1.DeletePropagationOrphan || policy == metav1.DeletePropagationBackground ||
+		policy == metav1.DeletePropagationForeground
 }

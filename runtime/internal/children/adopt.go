@@ -28,30 +28,30 @@ type Adoption struct {
 	Tell func(owner metav1.Object, reason, note string)
 }
 
-// heir returns what a child of owner records in annotationHeir, or "" if it records nothing.
+// adoptableBy returns what a child of owner records in annotationAdoptableBy, or "" if it records nothing.
 // A child that is linked by label needs no record, for its link outlives the owner.
-func (s *Set) heir(owner metav1.Object) string {
+func (s *Set) adoptableBy(owner metav1.Object) string {
 	if s.Adoption == nil || s.ByLabel {
 		return ""
 	}
-	return s.heirName(owner)
+	return s.kindAndName(owner)
 }
 
-func (s *Set) heirName(owner metav1.Object) string {
+func (s *Set) kindAndName(owner metav1.Object) string {
 	return s.Owner.GroupVersionKind().GroupKind().String() + "/" + owner.GetName()
 }
 
 // marked reports whether a child has what marks returns.
 func (s *Set) marked(child *store.Item, d *desired) bool {
-	heir := s.heir(d.owner)
-	return labelOf(child) == s.Label && (heir == "" || child.Meta().GetAnnotations()[annotationHeir] == heir)
+	adoptableBy := s.adoptableBy(d.owner)
+	return labelOf(child) == s.Label && (adoptableBy == "" || child.Meta().GetAnnotations()[annotationAdoptableBy] == adoptableBy)
 }
 
 // marks returns the metadata that keeps a child in the cache, and lets it be taken back.
 func (s *Set) marks(d *desired) jsontree.Object {
 	meta := jsontree.Object{"labels": jsontree.Object{labelController: s.Label}}
-	if heir := s.heir(d.owner); heir != "" {
-		jsontree.Member(meta, "annotations")[annotationHeir] = heir
+	if adoptableBy := s.adoptableBy(d.owner); adoptableBy != "" {
+		jsontree.Member(meta, "annotations")[annotationAdoptableBy] = adoptableBy
 	}
 	return meta
 }
@@ -67,15 +67,15 @@ func (s *Set) adopt(ctx context.Context, w write.Writer, d *desired, on write.Ba
 	case !on.Fresh:
 		return nil, true, refusal // the cache may still show the owner that has orphaned it
 	}
-	inherited := s.inherits(d.owner, object)
-	if !inherited && (s.Adoption.Accept == nil || !ownerless(object, d.owner, s.Label)) {
+	orphaned := s.isOrphanOf(object, d.owner)
+	if !orphaned && (s.Adoption.Accept == nil || !ownerless(object, d.owner, s.Label)) {
 		return nil, false, refusal
 	}
 	owner, err := s.confirmOwner(ctx, d.owner)
 	if err != nil {
 		return nil, false, err
 	}
-	if !inherited && !s.accepts(owner, object) {
+	if !orphaned && !s.accepts(owner, object) {
 		return nil, false, refusal
 	}
 
@@ -91,7 +91,7 @@ func (s *Set) adopt(ctx context.Context, w write.Writer, d *desired, on write.Ba
 		return nil, write.Stale(err), fmt.Errorf("adopting it: %w", err)
 	}
 	kind, name := s.Cache.Resource().Kind, kube.Name(d.key)
-	klog.FromContext(ctx).Info("Adopted a child", "kind", kind, "child", name, "inherited", inherited)
+	klog.FromContext(ctx).Info("Adopted a child", "kind", kind, "child", name, "orphaned", orphaned)
 	s.Adoption.Tell(d.owner, "Adopted", "Adopted "+kind+" "+name)
 	return reply.Item, false, nil
 }
@@ -103,17 +103,17 @@ func uncontrolled(object *store.Item, label string) bool {
 		slices.Contains([]string{"", label}, labelOf(object)) && meta.GetAnnotations()[annotationOwner] == ""
 }
 
-// inherits reports whether an object is an orphan of an owner of this kind and name. That both
+// isOrphanOf reports whether an object is an orphan of an owner of this kind and name. That both
 // are in one namespace is for place to check.
-func (s *Set) inherits(owner metav1.Object, object *store.Item) bool {
-	return !s.ByLabel && uncontrolled(object, s.Label) && object.Meta().GetAnnotations()[annotationHeir] == s.heirName(owner)
+func (s *Set) isOrphanOf(object *store.Item, owner metav1.Object) bool {
+	return !s.ByLabel && uncontrolled(object, s.Label) && object.Meta().GetAnnotations()[annotationAdoptableBy] == s.kindAndName(owner)
 }
 
 // ownerless reports whether an object neither has nor records any owner but this one, and so
 // may be put to the user's function.
 func ownerless(object *store.Item, owner metav1.Object, label string) bool {
 	return object.Err() == nil && uncontrolled(object, label) &&
-		object.Meta().GetAnnotations()[annotationHeir] == "" && len(otherOwners(object, owner)) == 0
+		object.Meta().GetAnnotations()[annotationAdoptableBy] == "" && len(otherOwners(object, owner)) == 0
 }
 
 func otherOwners(object *store.Item, owner metav1.Object) []metav1.OwnerReference {

@@ -74,6 +74,24 @@ func (s *Set) converge(
 	return child, nil
 }
 
+// create makes a child that on does not show. With again, it is to be looked for on the server.
+func (s *Set) create(ctx context.Context, w write.Writer, d *desired, on write.Basis) (_ *store.Item, again bool, err error) {
+	if err := s.Allows("create"); err != nil {
+		return nil, !on.Fresh, err
+	}
+	var child *store.Item
+	if s.may("patch") {
+		child, err = s.send(ctx, w, d, kube.Identity{})
+	} else {
+		// An apply needs the verb patch, even to create.
+		var reply write.Reply
+		reply, err = w.Create(ctx, d.key, d.manifest(s.Cache.Resource()))
+		child = reply.Item
+	}
+	// NotFound is no conflict here: it is the namespace that is missing.
+	return child, apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err), err
+}
+
 func (s *Set) update(ctx context.Context, w write.Writer, d *desired, child *store.Item) (*store.Item, error) {
 	if child.Verified(d.digest) {
 		w.Skip(history.Request{Verb: "apply", Key: d.key})
@@ -92,7 +110,7 @@ func (s *Set) update(ctx context.Context, w write.Writer, d *desired, child *sto
 	return result, nil
 }
 
-// relabel gives a child back the label that keeps it in the cache and the record of its heir, if it lacks either.
+// relabel gives a child back the label that keeps it in the cache and the record of who may adopt it, if it lacks either.
 func (s *Set) relabel(ctx context.Context, w write.Writer, d *desired, child *store.Item) (*store.Item, error) {
 	if s.marked(child, d) || !s.may("patch") {
 		w.Skip(history.Request{Verb: "create", Key: d.key})

@@ -59,8 +59,8 @@ func (s *Set) desire(owner metav1.Object, configuration any) (*desired, error) {
 	} else {
 		s.addReference(meta, owner)
 	}
-	if heir := s.heir(owner); heir != "" {
-		jsontree.Member(meta, "annotations")[annotationHeir] = heir
+	if adoptableBy := s.adoptableBy(owner); adoptableBy != "" {
+		jsontree.Member(meta, "annotations")[annotationAdoptableBy] = adoptableBy
 	}
 	return d, s.sign(d)
 }
@@ -80,6 +80,7 @@ func (s *Set) strip(d *desired) {
 	}
 	if s.holdsSecrets() {
 		foldStringData(d.body)
+		emptyNulls(d.body["data"], d.meta["labels"], d.meta["annotations"])
 		if d.body["type"] == "" {
 			delete(d.body, "type") // the server makes it Opaque, which would look like drift
 		}
@@ -88,7 +89,7 @@ func (s *Set) strip(d *desired) {
 	annotations := jsontree.Member(d.meta, "annotations")
 	delete(annotations, annotationApplied)
 	delete(annotations, annotationOwner)
-	delete(annotations, annotationHeir)
+	delete(annotations, annotationAdoptableBy)
 }
 
 // sign works out the digest, and stores it on the child. A Secret gets none, for a
@@ -118,6 +119,19 @@ func foldStringData(secret jsontree.Object) {
 		jsontree.Member(secret, "data")[name] = base64.StdEncoding.EncodeToString([]byte(text))
 	}
 	delete(secret, "stringData")
+}
+
+// emptyNulls makes each null in some maps the empty string that the server would store, as for a nil []byte.
+// A Secret's values are compared, and a null would match whatever is there.
+func emptyNulls(trees ...any) {
+	for _, tree := range trees {
+		values, _ := tree.(jsontree.Object)
+		for name, value := range values {
+			if value == nil {
+				values[name] = ""
+			}
+		}
+	}
 }
 
 // manifest returns the whole object, for the body of a request.

@@ -42,10 +42,15 @@ func labelOf(item *store.Item) string { return item.Meta().GetLabels()[labelCont
 // OwnerOf returns the key of a child's owner and the link to it, which is empty if
 // the object is no child of this set. A child that has lost its label still counts.
 func (s *Set) OwnerOf(item *store.Item) (owner kube.Key, link string) {
-	meta := item.Meta()
-	if label, ok := meta.GetLabels()[labelController]; ok && label != s.Label {
+	if label, ok := item.Meta().GetLabels()[labelController]; ok && label != s.Label {
 		return owner, ""
 	}
+	return s.linkedOwner(item)
+}
+
+// linkedOwner is OwnerOf, whichever declaration the object is labelled for.
+func (s *Set) linkedOwner(item *store.Item) (owner kube.Key, link string) {
+	meta := item.Meta()
 	if s.ByLabel {
 		link = meta.GetAnnotations()[annotationOwner]
 		if name, ok := strings.CutPrefix(link, s.Owner.String()+"/"); ok {
@@ -74,9 +79,13 @@ func (s *Set) notOurs(item *store.Item, owner metav1.Object) *NotOursError {
 	e := &NotOursError{Key: item.Key, Remedy: "use another name"}
 	meta := item.Meta()
 	ref := metav1.GetControllerOfNoCopy(meta)
-	heir := meta.GetAnnotations()[annotationHeir]
+	adoptableBy := meta.GetAnnotations()[annotationAdoptableBy]
 	others := otherOwners(item, owner)
+	_, link := s.linkedOwner(item)
 	switch label := labelOf(item); {
+	case label != "" && label != s.Label && link == s.linkTo(owner):
+		e.Holder = "it is this " + s.Owner.Kind + "'s, but is labelled for " + label + " and not " + s.Label
+		e.Remedy += ", or to move it here, remove its label " + labelController
 	case label != "" && label != s.Label:
 		e.Holder = "it is managed by controller " + label
 	case ref != nil && ref.Name == owner.GetName() && ref.Kind == s.Owner.Kind && ref.UID != owner.GetUID():
@@ -90,15 +99,16 @@ func (s *Set) notOurs(item *store.Item, owner metav1.Object) *NotOursError {
 		e.Holder, e.Remedy = "it is being deleted", "wait for that, or use another name"
 	case owner.GetDeletionTimestamp() != nil:
 		e.Holder = "it has no owner, and a " + s.Owner.Kind + " that is being deleted adopts nothing"
-	case s.inherits(owner, item):
-		e.Holder, e.Remedy = "it is an orphan of "+heir, "add adopt=true to +ctrlgen:owns to take it back"
-	case heir != "":
-		e.Holder = "it is an orphan of " + heir
+	case s.isOrphanOf(item, owner):
+		e.Holder, e.Remedy = "it is an orphan of "+adoptableBy, "add adopt=true to +ctrlgen:owns to take it back"
+	case adoptableBy != "":
+		e.Holder = "it is an orphan of " + adoptableBy
 	case len(others) > 0:
 		e.Holder = "it belongs to " + others[0].Kind + " " + others[0].Name
-	case s.heir(owner) != "":
+	case s.adoptableBy(owner) != "":
 		e.Holder = "it has no owner"
-		e.Remedy += ", or if it is meant for this " + s.Owner.Kind + ", annotate it with " + annotationHeir + "=" + s.heir(owner)
+		annotation := annotationAdoptableBy + "=" + s.adoptableBy(owner)
+		e.Remedy += ", or if it is meant for this " + s.Owner.Kind + ", annotate it with " + annotation
 	default:
 		e.Holder = "it has no owner"
 		e.Remedy += ", or have adoptFunc on +ctrlgen:owns accept it"

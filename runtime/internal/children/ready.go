@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/readiness"
@@ -86,6 +87,9 @@ func (s *Set) AffectsReadiness(old, updated *store.Item) bool {
 
 // statusField returns the status of a child that did not come as JSON, or nil if it has none.
 func statusField(child *store.Item) any {
+	if loose, ok := child.Value.(runtime.Unstructured); ok {
+		return loose.UnstructuredContent()["status"]
+	}
 	if field := reflect.ValueOf(child.Value).Elem().FieldByName("Status"); field.IsValid() {
 		return field.Interface()
 	}

@@ -52,8 +52,16 @@ func (s *Set) replace(ctx context.Context, w write.Writer, d *desired, child *st
 // obstacle says why deleting a child would do harm, or returns "".
 func (s *Set) obstacle(ctx context.Context, w write.Writer, d *desired, child *store.Item) (string, error) {
 	res := s.Cache.Resource()
+	live, err := s.readVersion(ctx, child)
+	if err != nil {
+		return "", err
+	}
+	manifest := d.manifest(res)
+	if res.Group == "" && res.Kind == "Service" {
+		manifest = withoutHeldNodePorts(manifest, live.tree)
+	}
 	// The server looks for the name last, and for a quota, of which the old child has a share, just before.
-	err := s.Cache.Client().TryCreate(ctx, res, d.key, w.Manager, d.manifest(res))
+	err = s.Cache.Client().TryCreate(ctx, res, d.key, w.Manager, manifest)
 	switch {
 	case err == nil, apierrors.IsAlreadyExists(err), isOverQuota(err):
 	case kube.Refused(err) && !kube.Denied(err) && !apierrors.IsTooManyRequests(err):
@@ -61,12 +69,10 @@ func (s *Set) obstacle(ctx context.Context, w write.Writer, d *desired, child *s
 	default:
 		return "", err
 	}
-	live, err := s.readVersion(ctx, child)
-	if err != nil {
-		return "", err
-	}
 	keepsPods := s.Replace == metav1.DeletePropagationOrphan
 	switch {
+	case keepsPods && res.Group == "batch" && res.Kind == "Job" && !hasManualSelector(d.body):
+		return "a new Job selects Pods by its own UID, so the old ones would stay with no owner: use replace=background", nil
 	case keepsPods && strandsPods(live.tree, d.body):
 		return "the new selector does not match the old Pods, which would run on with no owner", nil
 	case res.Group != "apps":
@@ -78,6 +84,11 @@ func (s *Set) obstacle(ctx context.Context, w write.Writer, d *desired, child *s
 	default:
 		return "", nil
 	}
+}
+
+func hasManualSelector(job jsontree.Object) bool {
+	manual, _, _ := unstructured.NestedBool(job, "spec", "manualSelector")
+	return manual
 }
 
 // ownsClaims reports whether the garbage collector deletes a StatefulSet's claims with it.

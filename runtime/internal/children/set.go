@@ -26,8 +26,8 @@ const (
 	// annotationOwner names the owner of a child that is linked by label. A
 	// label's value is too short for a name.
 	annotationOwner = "ctrlgen.dev/owner"
-	// annotationHeir names the kind and name of the owner that may take an orphan back.
-	annotationHeir = "ctrlgen.dev/adoptable-by"
+	// annotationAdoptableBy names the kind and name of the owner that may take an orphan back.
+	annotationAdoptableBy = "ctrlgen.dev/adoptable-by"
 	// annotationApplied is a digest of the state that was last applied.
 	annotationApplied = kube.AnnotationApplied
 )

@@ -75,8 +75,9 @@ func (t *trial) without(suspects []suspect) (remaining int, harmless bool) {
 		candidate = removeField(candidate, one.path)
 	}
 	err := t.send(jsontree.MergePatch(t.live, candidate))
-	if err == nil || apierrors.IsForbidden(err) && strings.Contains(err.Error(), "quota") {
-		return 0, true // a quota is checked after validation
+	// Any refusal by a quota comes after validation. The space keeps an object's name from matching.
+	if err == nil || apierrors.IsForbidden(err) && strings.Contains(err.Error(), " quota") {
+		return 0, true
 	}
 	t.failed = !kube.Refused(err)
 	causes := invalidCauses(err)

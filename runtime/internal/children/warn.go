@@ -111,7 +111,7 @@ func isLink(path fieldpath.Path) bool {
 	return hasPrefix(names, []string{"metadata", "ownerReferences"}) ||
 		slices.Equal(names, []string{"metadata", "labels", labelController}) ||
 		slices.Equal(names, []string{"metadata", "annotations", annotationOwner}) ||
-		slices.Equal(names, []string{"metadata", "annotations", annotationHeir})
+		slices.Equal(names, []string{"metadata", "annotations", annotationAdoptableBy})
 }
 
 // isKey reports whether path is a field that names its item, which no repair changes.

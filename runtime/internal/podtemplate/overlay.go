@@ -65,6 +65,9 @@ func mergeObjects(path string, ours, theirs jsontree.Object) (jsontree.Object, e
 			base, _ := ours[name].(jsontree.Object)
 			merged[name], err = mergeObjects(path+"."+name, compatible(name, base, value), value)
 		case []any:
+			if len(value) == 0 {
+				continue // as if its field had omitempty
+			}
 			base, _ := ours[name].([]any)
 			merged[name] = value
 			if l, ok := listNamed(name); ok {

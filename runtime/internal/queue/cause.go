@@ -6,22 +6,26 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// CauseType is a reason to reconcile. The controller package documents each.
+// CauseType is a reason to reconcile.
 type CauseType string
 
-// The reasons to reconcile, as the log shows them.
+// The reasons to reconcile, as the log shows them. The controller package documents the usual ones.
 const (
-	Start        CauseType = "start"
-	Resync       CauseType = "resync"
-	Created      CauseType = "created"
-	Updated      CauseType = "updated"
-	Deleted      CauseType = "deleted"
-	Enqueued     CauseType = "enqueued"
-	Retry        CauseType = "retry"
-	Requeue      CauseType = "requeue"
+	Start    CauseType = "start"
+	Resync   CauseType = "resync"
+	Created  CauseType = "created"
+	Updated  CauseType = "updated"
+	Deleted  CauseType = "deleted"
+	Enqueued CauseType = "enqueued"
+	Retry    CauseType = "retry"
+	Requeue  CauseType = "requeue"
+
+	// WriteInDoubt is a failed write for this key that may have taken effect.
 	WriteInDoubt CauseType = "write in doubt"
-	GivenUp      CauseType = "predecessor given up"
-	RunOnce      CauseType = "run once"
+	// GivenUp is the last attempt of Deleted for an earlier object of this name.
+	GivenUp CauseType = "predecessor given up"
+	// RunOnce is a call of Group.RunOnce.
+	RunOnce CauseType = "run once"
 )
 
 // Cause is one reason why a key was queued.

@@ -31,18 +31,18 @@ type Queue[K comparable] struct {
 	backoff func(failures int) time.Duration
 	metrics *metrics
 
-	mu      sync.Mutex
-	wake    sync.Cond
-	entries map[K]*entry[K]
-	peak    int // the most that entries has held
-	running map[K]*entry[K]
-	lanes   [2]list.List
-	streak  int          // fresh keys handed out while the backlog waited
-	timers  int          // entries that have a timer
-	pending func(K) bool // not nil once draining
-	closed  bool
-	handed  uint64
-	manual  manual
+	mu          sync.Mutex
+	wake        sync.Cond
+	entries     map[K]*entry[K]
+	peak        int // the most that entries has held
+	running     map[K]*entry[K]
+	lanes       [2]list.List
+	freshInARow int          // fresh keys handed out while the backlog waited
+	timers      int          // entries that have a timer
+	pending     func(K) bool // not nil once draining
+	closed      bool
+	handed      uint64
+	manual      manual
 }
 
 type entry[K comparable] struct {
@@ -147,11 +147,11 @@ func (q *Queue[K]) Get() (key K, ok bool) {
 	lane := Fresh
 	switch {
 	case q.lanes[Backlog].Len() == 0:
-		q.streak = 0
-	case q.lanes[Fresh].Len() == 0 || q.streak == Share-1:
-		lane, q.streak = Backlog, 0
+		q.freshInARow = 0
+	case q.lanes[Fresh].Len() == 0 || q.freshInARow == Share-1:
+		lane, q.freshInARow = Backlog, 0
 	default:
-		q.streak++
+		q.freshInARow++
 	}
 	e := q.lanes[lane].Front().Value.(*entry[K])
 	q.unqueue(e)
@@ -181,45 +181,28 @@ func (q *Queue[K]) Done(key K) {
 	q.metrics.finished(e.since)
 
 	next := e.turn.Next
+	outcome, wait := q.fateOf(e, next)
 	e.turn = Turn{}
 	e.streak = e.streak.Then(next)
 	if e.ignoresAdd(next) {
 		e.dirty, e.causes = false, nil
 	}
-	switch {
-	case q.closed:
+	switch outcome {
+	case forgotten:
 		q.forget(key)
-	case e.dirty:
-		q.push(e)
-	case next.Action == retry.Forget, q.pending != nil && !q.pending(key):
-		q.forget(key)
-	case next.Action == retry.Park:
+	case parked:
 		e.parked = true
-	case next.Action == retry.After:
-		q.schedule(e, next.Delay, Requeue)
-	default:
-		delay := q.backoffOf(e.streak, next)
-		q.schedule(e, delay, Retry)
-		e.retryAt = time.Now().Add(delay)
+	case queuedAgain:
+		q.push(e)
+	case delayed:
+		q.schedule(e, wait, Requeue)
+	case backedOff:
+		q.schedule(e, wait, Retry)
+		e.retryAt = time.Now().Add(wait)
 	}
 	if q.pending != nil {
 		q.wake.Broadcast()
 	}
-}
-
-// ignoresAdd reports whether a key that was added while it ran waits all the same. A resync
-// neither cuts a backoff short nor wakes a parked key.
-func (e *entry[K]) ignoresAdd(next retry.Step) bool {
-	return e.lane == Backlog && (next.Action == retry.Backoff || next.Action == retry.Park)
-}
-
-// backoffOf returns the delay of a step. streak includes that step.
-func (q *Queue[K]) backoffOf(streak retry.Streak, next retry.Step) time.Duration {
-	delay := q.backoff(streak.Length())
-	if next.Delay > 0 {
-		delay = min(delay, next.Delay)
-	}
-	return delay
 }
 
 func (q *Queue[K]) schedule(e *entry[K], delay time.Duration, cause CauseType) {

@@ -37,16 +37,9 @@ func (q *Queue[K]) Forecast(key K, next retry.Step) (wait time.Duration, returns
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	e := q.running[key]
-	switch {
-	case e == nil || q.closed:
+	if e == nil {
 		return 0, false
-	case e.dirty && !e.ignoresAdd(next):
-		return 0, true
-	case next.Action == retry.Forget, next.Action == retry.Park, q.pending != nil && !q.pending(key):
-		return 0, false
-	case next.Action == retry.After:
-		return next.Delay, true
-	default:
-		return q.backoffOf(e.streak.Then(next), next), true
 	}
+	outcome, wait := q.fateOf(e, next)
+	return wait, outcome != forgotten && outcome != parked
 }

@@ -166,9 +166,9 @@ func (d *Draft) change(ready *Ready) (*change, error) {
 	}, nil
 }
 
-// Adopt overwrites the copy with the reply to a write of it. Changes to the status
+// SetFromReply overwrites the copy with the reply to a write of it. Changes to the status
 // that the write did not send stay in the copy, to be saved later.
-func (d *Draft) Adopt(reply write.Reply, statusSent bool) {
+func (d *Draft) SetFromReply(reply write.Reply, statusSent bool) {
 	fresh := reply.Object.Value.DeepCopyObject()
 	d.base = reply.Object.Value
 	if !statusSent && d.statusEdited() {

@@ -17,7 +17,8 @@ func Hopeless(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || tooLarge(err) || errors.Is(err, ErrNoSubresource)
 }
 
-// Refused reports whether a write was refused, as opposed to having failed.
+// Refused reports whether a write was refused, as opposed to having failed. Unlike kube.Refused,
+// it leaves out what says nothing of this write, such as a 401 or a 429.
 func Refused(err error) bool { return Hopeless(err) || apierrors.IsForbidden(err) }
 
 // refusesReason reports whether the schema may have refused the reason of a condition. A CEL

@@ -55,10 +55,10 @@ type Saver struct {
 
 	shutdown atomic.Bool
 
-	mu      sync.Mutex
-	unsaved map[kube.Key]unsaved
-	drops   map[kube.Key]error
-	orphans orphans
+	mu        sync.Mutex
+	unsaved   map[kube.Key]unsaved
+	drops     map[kube.Key]error
+	ofDeleted ofDeleted
 }
 
 // unsaved is a change that could not be saved.
@@ -172,14 +172,14 @@ func (s *Saver) Show(item *store.Item, obj any) bool {
 
 // revive makes a change unsaved again if its object was only taken for deleted.
 func (s *Saver) revive(item *store.Item) {
-	if c := s.orphans.take(item.UID); c != nil {
+	if c := s.ofDeleted.take(item.UID); c != nil {
 		s.put(unsaved{change: c, err: errGone, since: time.Now(), spec: c.seen})
 	}
 }
 
 // ShowDeleted is Show for the last state of a deleted object, whose deletion a save may have met first.
 func (s *Saver) ShowDeleted(last *store.Item, obj any) {
-	c := s.orphans.take(last.UID)
+	c := s.ofDeleted.take(last.UID)
 	if c == nil {
 		s.Show(last, obj)
 	} else if err := s.show(c, last, obj); err != nil {
@@ -205,7 +205,7 @@ func (s *Saver) commit(
 	case err == nil:
 		s.clear(c.key)
 	case errors.Is(err, errGone):
-		s.orphans.add(c)
+		s.ofDeleted.add(c)
 		s.Drop(c.key, err.Error())
 	default:
 		s.keep(server, c, err)

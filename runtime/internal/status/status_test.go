@@ -297,12 +297,12 @@ func TestSaveNow(t *testing.T) {
 	}
 }
 
-func TestAdoptKeepsAStatusThatWasNotSent(t *testing.T) {
+func TestAReplyKeepsAStatusThatWasNotSent(t *testing.T) {
 	s := newServer(t, `{}`)
 	draft, w := s.reconcile()
 	w.Status.ID = "1"
 	s.edit(`{"spec":{"size":3},"status":{"note":"theirs"}}`)
-	draft.Adopt(s.reply(), false)
+	draft.SetFromReply(s.reply(), false)
 	s.equal("size", w.Spec.Size, 3)
 	s.must(draft.Save(t.Context(), nil))
 	s.equal("status", s.status(), `{"id":"1","note":"theirs"}`)
