@@ -12,7 +12,7 @@ type Fault struct {
 	Times int
 	// Before runs before the request goes on, and may block.
 	Before func(Request)
-	// Status, such as 429 or 500, is answered in place of asking the server.
+	// Status, such as 429 or 500, is answered in place of asking the server. After, Delay and Drop then do not apply.
 	Status int
 	// Body is the body of that answer, as a proxy in the server's place would write it.
 	// The default is a metav1.Status.
@@ -64,7 +64,8 @@ func (p *Proxy) faultFor(r Request) Fault {
 	defer p.mu.Unlock()
 	for _, rule := range p.rules {
 		if rule.match.matches(r) {
-			if rule.hits++; rule.hits == rule.fault.Times {
+			rule.hits++
+			if rule.hits == rule.fault.Times {
 				p.rules = without(p.rules, rule)
 			}
 			return rule.fault

@@ -114,7 +114,7 @@ func isDocumented(path string, s, parent *structuralschema.Structural, want, got
 	dropped := isAbsent(got) && slices.Contains([]string{"{}", "[]", "0"}, show(want))
 	switch {
 	case (path == ".spec" || path == ".status") && !isQuantity(s):
-		return min(show(want), show(got)) == "absent" && max(show(want), show(got)) == "{}"
+		return isAbsent(want) && show(got) == "{}" || show(want) == "{}" && isAbsent(got)
 	case isQuantity(s):
 		a, errA := resource.ParseQuantity(strings.Trim(show(want), `"`))
 		b, errB := resource.ParseQuantity(strings.Trim(show(got), `"`))

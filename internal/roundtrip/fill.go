@@ -108,13 +108,20 @@ func (f filler) candidate(s *structuralschema.Structural, preserved bool) any {
 
 // wholeEnds returns the least and the greatest integer that bounds allow, if those are integers.
 func wholeEnds(rules *structuralschema.ValueValidation) []int64 {
-	inward := map[bool]int64{true: 1}
 	var ends []int64
 	if isWhole(rules.Minimum) {
-		ends = append(ends, int64(*rules.Minimum)+inward[rules.ExclusiveMinimum])
+		least := int64(*rules.Minimum)
+		if rules.ExclusiveMinimum {
+			least++
+		}
+		ends = append(ends, least)
 	}
 	if isWhole(rules.Maximum) {
-		ends = append(ends, int64(*rules.Maximum)-inward[rules.ExclusiveMaximum])
+		greatest := int64(*rules.Maximum)
+		if rules.ExclusiveMaximum {
+			greatest--
+		}
+		ends = append(ends, greatest)
 	}
 	return ends
 }
@@ -163,7 +170,8 @@ func (f filler) object(s *structuralschema.Structural, preserved bool) map[strin
 	}
 	if s.XEmbeddedResource {
 		object["apiVersion"], object["kind"] = "v1", "ConfigMap"
-		if delete(object, "metadata"); f.chance(f.present) {
+		delete(object, "metadata")
+		if f.chance(f.present) {
 			object["metadata"] = f.pick(map[string]any{}, map[string]any{
 				"name":        "inner",
 				"annotations": map[string]any{"a": ""},

@@ -36,7 +36,7 @@ func (a *trial) call(do func()) {
 			if cause := recover(); cause != nil {
 				a.Errorf("panic: %v\n%s", cause, debug.Stack())
 			} else if !returned && a.err == nil {
-				a.Errorf("a step has ended its goroutine: fail through env, not through the test")
+				a.Errorf("a step has ended its goroutine: fail with env.Fatalf, not through the test")
 			}
 		}()
 		do()

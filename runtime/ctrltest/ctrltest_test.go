@@ -13,6 +13,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -299,6 +300,12 @@ func TestMistakesAreExplained(t *testing.T) {
 	wantFailure(t, func(t testing.TB) { ctrltest.StartServer(t, ctrltest.WithProject(t.TempDir())) }, "config/rbac", "run ctrlgen generate")
 	wantFailure(t, func(t testing.TB) { ctrltest.StartServer(t, project).Create(&Stranger{}) }, "Stranger", "WithCRDs")
 	wantFailure(t, func(t testing.TB) { ctrltest.StartServer(t, project).Get(configMap("absent")) }, "absent does not exist")
+	for _, option := range []ctrltest.Option{ctrltest.WithIgnored("secrets"), ctrltest.WithoutPlans("restart")} {
+		wantFailure(t, func(t testing.TB) { ctrltest.StartServer(t, project, option) }, "only for Explore")
+	}
+	wantFailure(t, func(t testing.TB) {
+		ctrltest.Offline(t, sample.Setup, &sample.Reconciler{}, project).Create(&authenticationv1.TokenReview{})
+	}, "nobody answers a TokenReview", "ctrltest.Start")
 	wantFailure(t, func(t testing.TB) {
 		ctrltest.Start(t, func(g *controller.Group, r *sample.Reconciler) error {
 			g.Handle("undeclared")

@@ -123,6 +123,9 @@ func newEnv(t testing.TB, list []Option) *Env {
 		t:         t,
 		state:     &state{options: newOptions(list), described: map[string]bool{}},
 	}
+	if o := e.options; !o.forExplore && len(o.ignored)+len(o.withoutPlans) > 0 {
+		t.Fatal("ctrltest: WithIgnored and WithoutPlans are only for Explore: remove them")
+	}
 	var err error
 	e.project, err = loadProject(e.options.project)
 	e.check(err, "reading the project")
@@ -154,7 +157,7 @@ func (e *Env) finish() {
 	if err := e.traffic.refusal(); err != nil && !e.t.Failed() {
 		e.t.Errorf("ctrltest: %v", err)
 	}
-	if e.t.Failed() && !e.options.ownReport {
+	if e.t.Failed() && !e.options.forExplore { // its reports say all that there is to say
 		e.t.Log(e.postMortem())
 	}
 	e.removeWebhooks()
@@ -165,6 +168,12 @@ func (e *Env) finish() {
 
 // For returns an Env that fails t, a subtest, and shares everything else with e.
 func (e *Env) For(t testing.TB) *Env { return &Env{Namespace: e.Namespace, t: t, state: e.state} }
+
+// Fatalf fails the test. In a step of [Explore] it ends that run alone, and becomes part of its report.
+func (e *Env) Fatalf(format string, args ...any) {
+	e.t.Helper()
+	e.t.Fatalf(format, args...)
+}
 
 // Config returns an administrator's configuration, for clients of the test's own.
 func (e *Env) Config() *rest.Config { return rest.CopyConfig(e.admin) }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
@@ -21,7 +20,7 @@ type Step struct {
 	// Name begins the names of the subtests that disturb this step.
 	Name string
 	// Do is called once in each run, and runs are parallel. So it keeps nothing in variables outside itself, and
-	// fails through env, not through the test. The controller is paused, but for the time that Do waits or reads.
+	// fails with env.Fatalf, not through the test. The controller is paused, but for the time that Do waits or reads.
 	Do func(env *Env)
 	// MayFail is for a step after which a reconcile is meant to keep returning an error, or to end with a terminal one.
 	// The objects for which that is so in a clean run may then fail in every run. Default: it fails the test.
@@ -31,7 +30,7 @@ type Step struct {
 }
 
 // Explore looks for a controller's bugs. It does the steps on a real API server, and deletes the reconciled objects
-// that they leave. Then it does so again with one disturbance at a time: a crash, an error, a conflict or a lost
+// that they have made. Then it does so again with one disturbance at a time: a crash, an error, a conflict or a lost
 // reply at each write, a missed state, a stale cache, a deleted or edited child, an extra reconcile, a restart.
 // After each step, every such run must be in the state of the clean one.
 //
@@ -105,7 +104,7 @@ func newExploration[R any](
 	}
 
 	// The runs collect garbage themselves, and share this test's server and what it knows of kinds.
-	first := StartServer(t, append(slices.Clone(list), func(o *options) { o.garbageCollection, o.ownReport = false, true })...)
+	first := StartServer(t, append(slices.Clone(list), func(o *options) { o.garbageCollection, o.forExplore = false, true })...)
 	config.Launch = func(run *explore.Run, play func(explore.Host)) (log string, err error) {
 		var e *Env
 		err = attempt(t, func(t testing.TB) {
@@ -202,39 +201,3 @@ func (e *Env) sibling(t testing.TB, run *explore.Run) *Env {
 	s.makeNamespace()
 	return s
 }
-
-// await lets an explored controller do all that it can, for a step that depends on that.
-func (e *Env) await() {
-	e.t.Helper()
-	if e.exploring != nil {
-		e.check(e.exploring.Await(), "waiting for the controller")
-	}
-}
-
-// awaitMore is await for a step that cannot go on with what it has found.
-func (e *Env) awaitMore() {
-	e.t.Helper()
-	e.check(e.exploring.AwaitMore(), "waiting for the controller")
-}
-
-// awaitToRead is await before a read of an object, or with no name of a list.
-func (e *Env) awaitToRead(at ref) {
-	e.t.Helper()
-	isRead := func(own ref) bool { return own == ref{at.resource, at.namespace, cmp.Or(at.name, own.name)} }
-	if e.exploring != nil && slices.ContainsFunc(e.created, isRead) {
-		e.check(e.exploring.AwaitOwn(), "waiting for the controller")
-	} else {
-		e.await()
-	}
-}
-
-// awaitUnlessOwn is await before a write to an object that the controller may have to make first.
-func (e *Env) awaitUnlessOwn(at ref) {
-	e.t.Helper()
-	if !slices.Contains(e.created, at) {
-		e.await()
-	}
-}
-
-// exploredWait is how long a step waits for what a controller at rest has not done. Only real time can still bring that about.
-const exploredWait = 10 * time.Second

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
@@ -137,6 +138,10 @@ func TestExploreLeavesOutWhatItIsTold(t *testing.T) {
 func TestExploreSaysWhatIsWrongWithATest(t *testing.T) {
 	t.Parallel()
 	create := []ctrltest.Step{creating("one")}
+	elsewhere := ctrltest.StartServer(t, project)
+	elsewhere.Create(sample.NewWidget("old", ""))
+	doing := func(do func(*ctrltest.Env)) []ctrltest.Step { return []ctrltest.Step{{Name: "do", Do: do}} }
+	observe := func(env *ctrltest.Env) { env.Outside("dns").Observe(func() map[string]string { return nil }) }
 	for want, c := range map[string]struct {
 		steps  []ctrltest.Step
 		option ctrltest.Option
@@ -150,8 +155,18 @@ func TestExploreSaysWhatIsWrongWithATest(t *testing.T) {
 		"remove WithoutCRDs":             {steps: create, option: ctrltest.WithoutCRDs("widgets." + sample.Group)},
 		`the step "note two" fails`:      {steps: []ctrltest.Step{noting("two")}},
 		"panic: oops":                    {steps: []ctrltest.Step{{Name: "panic", Do: func(*ctrltest.Env) { panic("oops") }}}},
-		"second run with no disturbance": {steps: []ctrltest.Step{onlyOnce()}},
-		"leaves the controller stopped":  {steps: []ctrltest.Step{{Name: "stop", Do: (*ctrltest.Env).Stop}}},
+		"second run with no disturbance": {steps: doing(onlyOnce(func(env *ctrltest.Env) { env.Create(configMap("once")) }))},
+		"It was there before the run":    {steps: doing(onlyOnce(touching(elsewhere.Namespace, "old").Do))},
+		"fails:\n  out of 3":             {steps: doing(func(env *ctrltest.Env) { env.Fatalf("out of %d", 3) })},
+		`writing to dns: the outside system "dns" is used with Observe`: {steps: doing(func(env *ctrltest.Env) {
+			observe(env)
+			putOutside(env, "dns", "")
+		})},
+		"fails:\n  the outside system \"dns\" is used with Observe": {steps: doing(func(env *ctrltest.Env) {
+			putOutside(env, "dns", "")
+			observe(env)
+		})},
+		"leaves the controller stopped": {steps: []ctrltest.Step{{Name: "stop", Do: (*ctrltest.Env).Stop}}},
 	} {
 		options := []ctrltest.Option{project}
 		if c.option != nil {
@@ -163,15 +178,15 @@ func TestExploreSaysWhatIsWrongWithATest(t *testing.T) {
 	}
 }
 
-// onlyOnce returns a step with the mistake of keeping state between runs.
-func onlyOnce() ctrltest.Step {
+// onlyOnce makes the mistake of keeping state between runs.
+func onlyOnce(do func(*ctrltest.Env)) func(*ctrltest.Env) {
 	done := false
-	return ctrltest.Step{Name: "once", Do: func(env *ctrltest.Env) {
+	return func(env *ctrltest.Env) {
 		if !done {
-			env.Create(configMap("once"))
+			do(env)
 		}
 		done = true
-	}}
+	}
 }
 
 func TestExploreCollectsGarbageByEachPolicy(t *testing.T) {
@@ -195,6 +210,29 @@ func TestExploreCollectsGarbageByEachPolicy(t *testing.T) {
 		if err != nil {
 			t.Error(err)
 		}
+	}
+}
+
+func TestExploreCollectsGarbageOnlyWithinANamespace(t *testing.T) {
+	t.Parallel()
+	_, err := ctrltest.Findings(t, "^$", sample.Setup, newSample, []ctrltest.Step{{Name: "delete", Do: func(env *ctrltest.Env) {
+		owner := configMap("owner")
+		env.Create(owner)
+		reference := metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))
+		owned := metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: env.Namespace, OwnerReferences: []metav1.OwnerReference{*reference}}
+		foreign, clusterScoped := &corev1.ConfigMap{ObjectMeta: owned}, &rbacv1.ClusterRole{ObjectMeta: owned}
+		env.Create(foreign)
+		env.Create(clusterScoped)
+		if env.Exists(foreign) {
+			env.Fatalf("an object lives whose owner is in another namespace")
+		}
+		env.Delete(owner)
+		if !env.Exists(clusterScoped) {
+			env.Fatalf("a cluster-scoped object has gone with a namespaced owner")
+		}
+	}}}, project)
+	if err != nil {
+		t.Error(err)
 	}
 }
 

@@ -1,11 +1,9 @@
 package ctrltest
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"path"
 	"slices"
@@ -15,16 +13,18 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/wire"
 )
 
 // FailRequests fails the controller's requests of one sort until stop is called. request
 // is a verb, a resource and perhaps a name, as Writes lists them: "patch statefulsets",
-// "patch widgets/status a". The verbs are RBAC's, so an apply is a patch.
+// "patch widgets/status a". The verbs are RBAC's, so an apply is a patch, and what Writes
+// lists as "delete pods" with no name is "deletecollection pods".
 //
-// An error of package apierrors arrives as the server's reply, and any other as a failure
-// to reach the server. Neither the server nor Writes hears of the request. The test fails
-// if it ends and no request has matched.
+// An error of package apierrors arrives as the server's reply, with no Retry-After. Any other
+// is a failure to reach the server; after io.EOF or a connection reset, client-go repeats a
+// read by itself. Neither the server nor Writes hears of the request. The test fails if it
+// ends and no request has matched.
 func (e *Env) FailRequests(request string, err error) (stop func()) {
 	e.t.Helper()
 	f := e.addFault(request, err, false)
@@ -131,47 +131,29 @@ func (fs *faults) meet(c call, dryRun bool) error {
 	return err
 }
 
-func (fs *faults) inject(next http.RoundTripper) http.RoundTripper { return injector{fs, next} }
-
-type injector struct {
-	faults *faults
-	next   http.RoundTripper
-}
-
-func (in injector) RoundTrip(r *http.Request) (*http.Response, error) {
-	target, ok := kube.ParsePath(r.URL.Path)
-	if !ok || !in.faults.any() {
-		return in.next.RoundTrip(r)
-	}
-	c := call{verb: kube.VerbOf(r, target), resource: path.Join(target.Resource.Resource, target.Subresource), name: target.Name}
-	if r.Body != nil {
-		body, err := io.ReadAll(r.Body)
-		if err := errors.Join(err, r.Body.Close()); err != nil {
+func (fs *faults) inject(next http.RoundTripper) http.RoundTripper {
+	return wire.RoundTripper(func(r *http.Request) (*http.Response, error) {
+		target, ok := kube.ParsePath(r.URL.Path)
+		if !ok || wire.IsForHarness(r) || !fs.any() {
+			return next.RoundTrip(r)
+		}
+		r, body, err := wire.ReadRequest(r)
+		if err != nil {
 			return nil, err
 		}
-		r = r.Clone(r.Context())
-		r.Body = io.NopCloser(bytes.NewReader(body))
+		c := call{verb: kube.VerbOf(r, target), resource: path.Join(target.Resource.Resource, target.Subresource), name: target.Name}
 		if c.verb == "create" && c.name == "" {
-			c.name = nameIn(r, body)
+			c.name = wire.NameIn(r.Header, body)
 		}
-	}
-	err := in.faults.meet(c, r.URL.Query().Has("dryRun"))
-	var refusal apierrors.APIStatus
-	switch {
-	case err == nil:
-		return in.next.RoundTrip(r)
-	case errors.As(err, &refusal):
-		return memserver.StatusReply(r, refusal.Status())
-	default:
-		return nil, err
-	}
-}
-
-// nameIn returns the name of the object in a request's body, or "".
-func nameIn(r *http.Request, body []byte) string {
-	object, err := memserver.Decode(r.Header.Get("Content-Type"), body)
-	if err != nil {
-		return ""
-	}
-	return object.GetName()
+		err = fs.meet(c, r.URL.Query().Has("dryRun"))
+		var refusal apierrors.APIStatus
+		switch {
+		case err == nil:
+			return next.RoundTrip(r)
+		case errors.As(err, &refusal):
+			return wire.StatusReply(r, refusal.Status())
+		default:
+			return nil, err
+		}
+	})
 }

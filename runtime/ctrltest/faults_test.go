@@ -132,4 +132,9 @@ func TestAFaultThatCannotHappenIsExplained(t *testing.T) {
 			t.Fatal(err)
 		}
 	}, `"patch configmap" was to fail`, `"patch configmaps a"`)
+	wantFailure(t, func(t testing.TB) {
+		env := ctrltest.Start(t, sample.Setup, &sample.Reconciler{}, project)
+		env.FailNextRequest("list configmaps", errCut)
+		env.WaitForIdle() // its lists are not the controller's
+	}, `"list configmaps" was to fail`)
 }

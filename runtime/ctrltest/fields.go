@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ctrlgen/ctrlgen/internal/shared/admission"
 	"github.com/ctrlgen/ctrlgen/runtime/internal/crschema"
@@ -22,7 +24,42 @@ type field struct {
 	set    func(any)
 }
 
-func (f field) isLeaf() bool { return f.schema.Type != "object" && f.schema.Type != "array" }
+// isLeaf is also true of an object whose schema describes no part, such as a RawExtension.
+func (f field) isLeaf() bool { return len(partsOf(f.schema)) == 0 }
+
+// partsOf returns the schemas of a value's parts, by their step in a path.
+func partsOf(schema *structural.Structural) map[string]structural.Structural {
+	if schema.Items != nil {
+		return map[string]structural.Structural{"[]": *schema.Items}
+	}
+	if values := schema.AdditionalProperties; values != nil && values.Structural != nil {
+		return map[string]structural.Structural{"[]": *values.Structural}
+	}
+	return schema.Properties
+}
+
+// pathName is as in .spec.ports[].name.
+func pathName(path []string) string {
+	return strings.ReplaceAll("."+strings.Join(path, "."), ".[]", "[]")
+}
+
+// unchecked are the fields that no conversion's test looks at.
+var unchecked = []string{".apiVersion", ".kind", ".metadata", ".status." + admission.StatusLeftovers}
+
+// fieldsNotIn names the outermost fields of a schema that are not in a set of path names. The schema is at path.
+func fieldsNotIn(seen sets.Set[string], schema *structural.Structural, path ...string) (names []string) {
+	parts := partsOf(schema)
+	for _, step := range slices.Sorted(maps.Keys(parts)) {
+		part, path := parts[step], append(slices.Clip(path), step)
+		switch name := pathName(path); {
+		case seen.Has(name):
+			names = append(names, fieldsNotIn(seen, &part, path...)...)
+		case !slices.Contains(unchecked, name):
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // visit calls see for each field that a schema describes, but for the metadata and the leftovers of a conversion.
 func visit(obj jsontree.Object, schema *structural.Structural, see func(field)) {
@@ -32,7 +69,7 @@ func visit(obj jsontree.Object, schema *structural.Structural, see func(field)) 
 func (f field) visitParts(see func(field)) {
 	enter := func(name, step string, schema *structural.Structural, value any, set func(any)) {
 		part := field{name: f.name + name, path: append(slices.Clip(f.path), step), schema: schema, value: value, set: set}
-		if !slices.Contains([]string{".apiVersion", ".kind", ".metadata", ".status." + admission.StatusLeftovers}, part.name) {
+		if !slices.Contains(unchecked, part.name) {
 			see(part)
 			part.visitParts(see)
 		}
@@ -54,7 +91,7 @@ func (f field) visitParts(see func(field)) {
 	}
 }
 
-// leavesOf returns the fields that are no object and no list, by name.
+// leavesOf returns the fields that have no parts, by name.
 func leavesOf(obj jsontree.Object, schema *crschema.Schema) map[string]field {
 	leaves := map[string]field{}
 	visit(obj, schema.Structural, func(f field) {

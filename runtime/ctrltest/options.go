@@ -22,12 +22,13 @@ type options struct {
 	timeout           time.Duration
 	withoutPlans      []string
 	ignored           []string
-	// ownReport is set by Explore, whose failures say all that there is to say.
-	ownReport bool
+	// stepTimeout bounds a step's wait for what a controller at rest has not done. Only real time can still bring that about.
+	stepTimeout time.Duration
+	forExplore  bool
 }
 
 func newOptions(list []Option) options {
-	o := options{timeout: time.Minute}
+	o := options{timeout: time.Minute, stepTimeout: 10 * time.Second}
 	for _, apply := range list {
 		apply(&o)
 	}
@@ -52,8 +53,8 @@ func WithSelector(selector string) Option { return func(o *options) { o.selector
 // WithResync is the manager's --resync. Default: 10 minutes.
 func WithResync(period time.Duration) Option { return func(o *options) { o.resync = period } }
 
-// WithTimeout bounds each wait and request. Default: 1 minute.
-func WithTimeout(d time.Duration) Option { return func(o *options) { o.timeout = d } }
+// WithTimeout bounds each wait and request. Default: 1 minute, and 10 seconds for a wait in a step of Explore.
+func WithTimeout(d time.Duration) Option { return func(o *options) { o.timeout, o.stepTimeout = d, d } }
 
 // WithCRDs installs the CRDs in more files or folders, such as a dependency's. Paths
 // are relative to the test's package. Default: only the project's.
@@ -76,7 +77,8 @@ func WithScheme(addToScheme func(*runtime.Scheme) error) Option {
 func WithProject(dir string) Option { return func(o *options) { o.project = dir } }
 
 // WithoutPlans leaves out the subtests of Explore whose names, such as create/delete-secrets-a, match one of
-// these regular expressions. It is for what a controller is not meant to withstand. Default: all are run.
+// these regular expressions. It is for what a controller is not meant to withstand. One that matches none is an error.
+// A release may add plans, and their names follow the runtime's requests. Default: all are run.
 func WithoutPlans(patterns ...string) Option {
 	return func(o *options) { o.withoutPlans = append(o.withoutPlans, patterns...) }
 }

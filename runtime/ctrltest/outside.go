@@ -38,4 +38,5 @@ func (o *Outside) Read(call string, do func(resources map[string]string) error) 
 
 // Observe is for a system that cannot be called through Write and Read, such as a folder. Explore compares what
 // resources returns whenever the controller is at rest, and disturbs no call. A later function replaces this one.
+// A system that is observed has no Write or Read: using both ways is an error.
 func (o *Outside) Observe(resources func() map[string]string) { o.system.Observe(resources) }

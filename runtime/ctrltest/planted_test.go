@@ -35,6 +35,8 @@ type plant struct {
 	deleted             func(*process) error
 	// byLabel links the children by label, and readsOnly leaves out the watch of other ConfigMaps. Both only with the bug.
 	byLabel, readsOnly bool
+	// polls leaves out the ready condition, and has each reconcile ask for another.
+	polls bool
 	// steps defaults to creating a Widget, and changing its note.
 	steps []ctrltest.Step
 	// plan finds the bug, and its report says this. With no plan, the clean run does.
@@ -71,6 +73,13 @@ func setUpPlant(g *controller.Group, p *process) (err error) {
 		}
 	}
 	spec := controller.Spec[*widget]{Reconcile: hook(p.reconcile), Ready: "Ready"}
+	if p.polls {
+		spec.Ready = ""
+		spec.Reconcile = func(ctx context.Context, w *widget) (ctrl.Result, error) {
+			result, err := hook(p.reconcile)(ctx, w)
+			return result.After(time.Hour), err
+		}
+	}
 	if p.deleted != nil && p.buggy {
 		spec.Deleted = func(ctx context.Context, w *widget) error {
 			_, err := hook(p.deleted)(ctx, w)

@@ -1,9 +1,7 @@
 package ctrltest
 
 import (
-	"bytes"
 	"fmt"
-	"io"
 	"net/http"
 	"path"
 	"regexp"
@@ -14,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/wire"
 )
 
 // rbacRefusal tells the authorizer's 403 from those of quotas and admission.
@@ -28,29 +26,22 @@ type traffic struct {
 	refused string
 }
 
-func (t *traffic) record(next http.RoundTripper) http.RoundTripper { return recorder{t, next} }
-
-type recorder struct {
-	*traffic
-	next http.RoundTripper
-}
-
-func (t recorder) RoundTrip(r *http.Request) (*http.Response, error) {
-	reply, err := t.next.RoundTrip(r)
-	if err != nil {
-		return nil, err
-	}
-	var body []byte
-	if reply.StatusCode == http.StatusCreated || reply.StatusCode == http.StatusForbidden {
-		body, err = io.ReadAll(reply.Body)
-		reply.Body.Close()
+func (t *traffic) record(next http.RoundTripper) http.RoundTripper {
+	return wire.RoundTripper(func(r *http.Request) (*http.Response, error) {
+		reply, err := next.RoundTrip(r)
 		if err != nil {
 			return nil, err
 		}
-		reply.Body = io.NopCloser(bytes.NewReader(body))
-	}
-	t.note(r, reply, body)
-	return reply, nil
+		var body []byte
+		if reply.StatusCode == http.StatusCreated || reply.StatusCode == http.StatusForbidden {
+			body, err = wire.ReadReply(reply)
+			if err != nil {
+				return nil, err
+			}
+		}
+		t.note(r, reply, body)
+		return reply, nil
+	})
 }
 
 func (t *traffic) note(r *http.Request, reply *http.Response, body []byte) {
@@ -65,8 +56,8 @@ func (t *traffic) note(r *http.Request, reply *http.Response, body []byte) {
 		return
 	}
 	if reply.StatusCode == http.StatusCreated && target.Subresource == "" {
-		if object, err := memserver.Decode(reply.Header.Get("Content-Type"), body); err == nil && object.GetName() != "" {
-			target.Name = object.GetName()
+		if name := wire.NameIn(reply.Header, body); name != "" {
+			target.Name = name
 			t.created = append(t.created, ref{resource: target.Resource, namespace: target.Namespace, name: target.Name})
 		}
 	}

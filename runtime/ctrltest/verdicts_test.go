@@ -13,7 +13,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
@@ -45,13 +47,35 @@ func markSettings(p *process) error {
 	return err
 }
 
+// touching is a step that changes a Widget of another namespace.
+func touching(namespace, name string) ctrltest.Step {
+	return ctrltest.Step{Name: "touch", Do: func(env *ctrltest.Env) {
+		w := &widget{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+		env.Update(w, func() { w.Spec.Note = "touched" })
+	}}
+}
+
 func TestExplorePassesWhatIsRight(t *testing.T) {
 	t.Parallel()
 	var clock atomic.Int64
 	clock.Store(time.Now().Unix())
 	elsewhere := ctrltest.StartServer(t, project)
 	elsewhere.Create(configMap("registry"))
+	elsewhere.Create(sample.NewWidget("old", ""))
 	for _, p := range []*plant{
+		{
+			name:      "a reconciled object that was there before, and is not the test's to delete",
+			reconcile: applyNote,
+			steps:     []ctrltest.Step{creating("one"), touching(elsewhere.Namespace, "old")},
+			plan:      "delete-all/while-down",
+		},
+		{
+			name:      "an error at the last poll",
+			reconcile: func(p *process) error { return p.cloud.Read("ping", func(map[string]string) error { return nil }) },
+			polls:     true,
+			steps:     []ctrltest.Step{creating("one")},
+			plan:      "create/error-at-cloud-ping-6",
+		},
 		{
 			name: "an apply to an object that was there before",
 			reconcile: func(p *process) error {
@@ -125,6 +149,17 @@ func TestExplorePassesWhatIsRight(t *testing.T) {
 	}
 }
 
+// putOutside is a step's write to an outside system.
+func putOutside(env *ctrltest.Env, system, value string) {
+	err := env.Outside(system).Write("put", func(resources map[string]string) error {
+		resources["a"] = value
+		return nil
+	})
+	if err != nil {
+		env.Fatalf("writing to %s: %v", system, err)
+	}
+}
+
 func TestAStepThatNeedsWhatItHasMissedVoidsItsPlan(t *testing.T) {
 	t.Parallel()
 	for _, p := range []*plant{
@@ -134,9 +169,19 @@ func TestAStepThatNeedsWhatItHasMissedVoidsItsPlan(t *testing.T) {
 			steps: []ctrltest.Step{creating("one"), {Name: "pay", Do: func(env *ctrltest.Env) {
 				w := sample.NewWidget("a", "")
 				env.Get(w)
-				_ = env.Outside("bank").Write("pay", func(paid map[string]string) error { paid["a"] = w.Status.Token; return nil })
+				putOutside(env, "bank", w.Status.Token)
 			}}},
 			plan: "pay/together-with-create",
+		},
+		{
+			name:      "a step that copies a status into the spec",
+			reconcile: func(p *process) error { p.w.Status.Token = "token"; return nil },
+			steps: []ctrltest.Step{creating("one"), {Name: "copy", Do: func(env *ctrltest.Env) {
+				w := sample.NewWidget("a", "")
+				env.Get(w)
+				noting("with " + w.Status.Token).Do(env)
+			}}},
+			plan: "copy/together-with-create",
 		},
 		{
 			name:      "a step that cannot do without a status",
@@ -149,7 +194,7 @@ func TestAStepThatNeedsWhatItHasMissedVoidsItsPlan(t *testing.T) {
 			plan: "copy/together-with-create",
 		},
 	} {
-		if report := p.reportOf(t); report != "the disturbance did not happen" {
+		if report := p.reportOf(t); report != ctrltest.Undisturbed {
 			t.Errorf("%s: %q", p.name, report)
 		}
 	}
@@ -194,25 +239,6 @@ func TestAStepThatMayFailExcusesOnlyWhatFailsInACleanRun(t *testing.T) {
 	}
 }
 
-func TestAPlanIsVoidIfAStepNeedsWhatTheControllerHasMissed(t *testing.T) {
-	t.Parallel()
-	p := &plant{
-		reconcile: func(p *process) error {
-			p.w.Status.Token = "token"
-			return applyNote(p)
-		},
-		steps: []ctrltest.Step{creating("one"), {Name: "copy", Do: func(env *ctrltest.Env) {
-			w := sample.NewWidget("a", "")
-			env.Get(w)
-			noting("with " + w.Status.Token).Do(env)
-		}}},
-		plan: "copy/together-with-create",
-	}
-	if report := p.reportOf(t); report != ctrltest.Undisturbed {
-		t.Errorf("the report is %q", report)
-	}
-}
-
 func TestExploreLogsWhatItCannotCheck(t *testing.T) {
 	t.Parallel()
 	steps := []ctrltest.Step{creating("one"), {Name: "look", Do: func(env *ctrltest.Env) { env.Get(configMap("password")) }}}
@@ -243,7 +269,7 @@ func TestWithIgnoredMustMatchInSomeRun(t *testing.T) {
 	}
 }
 
-// richerProject is the sample with a webhook, and the right to write Secrets.
+// richerProject is the sample with a webhook, and the right to write Secrets and Services.
 func richerProject(t *testing.T) ctrltest.Option {
 	dir := t.TempDir()
 	write := func(name, content string) error {
@@ -252,7 +278,7 @@ func richerProject(t *testing.T) ctrltest.Option {
 	}
 	err := errors.Join(os.CopyFS(dir, os.DirFS(sample.Dir())),
 		write("rbac/secrets.yaml", `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: manager},
-  rules: [{apiGroups: [""], resources: [secrets], verbs: [create, patch]}]}`),
+  rules: [{apiGroups: [""], resources: [secrets, services], verbs: [create, patch]}]}`),
 		write("admission/configurations.yaml", `{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration,
   metadata: {name: sample}, webhooks: [{name: widget.sample.example.com, admissionReviewVersions: [v1], sideEffects: None,
     clientConfig: {service: {name: sample, namespace: system, path: /default/widget}},
@@ -275,6 +301,10 @@ func setUpWithWebhook(g *controller.Group, r *sample.Reconciler) error {
 	return errors.Join(sample.Setup(g, r), webhook.Admit(server, "widget", sample.WidgetKind(sample.Group), spec))
 }
 
+func referenceTo(w *widget) *metav1ac.OwnerReferenceApplyConfiguration {
+	return metav1ac.OwnerReference().WithAPIVersion(sample.Group + "/v1").WithKind("Widget").WithName(w.Name).WithUID(w.UID)
+}
+
 // Its parts share a server.
 func TestExploreInARicherProject(t *testing.T) {
 	t.Parallel()
@@ -292,14 +322,37 @@ func TestExploreInARicherProject(t *testing.T) {
 			t.Errorf("the plans are %q, parallel is %v, and the error: %v", reports, parallel, err)
 		}
 	})
+	t.Run("a child's status that names the namespace, in a step that also writes outside", func(t *testing.T) {
+		copyStatus := func(p *process) error {
+			desired := corev1ac.Service("a", p.w.Namespace).WithOwnerReferences(referenceTo(p.w)).
+				WithSpec(corev1ac.ServiceSpec().WithClusterIP(corev1.ClusterIPNone))
+			service, err := p.plain.Services(p.w.Namespace).Apply(p.ctx, desired, metav1.ApplyOptions{FieldManager: "plain"})
+			if err != nil || len(service.Status.Conditions) == 0 {
+				return err
+			}
+			return p.apply("address", service.Status.Conditions[0].Message)
+		}
+		report := ctrltest.Step{Name: "report", Do: func(env *ctrltest.Env) {
+			service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+			up := metav1.Condition{Type: "Up", Status: metav1.ConditionTrue, Reason: "Up", Message: "a." + env.Namespace + ".svc"}
+			env.UpdateStatus(service, func() { meta.SetStatusCondition(&service.Status.Conditions, up) })
+			putOutside(env, "dns", "registered")
+		}}
+		p := &plant{reconcile: copyStatus, polls: true, steps: []ctrltest.Step{creating("one"), report, noting("two")}}
+		const plans = "^note-two/(delete-services-a|together-with-report)$"
+		reports, err := ctrltest.Findings(t, plans, setUpPlant, p.newProcess(false), p.steps, richer)
+		mustPass(t, reports, err)
+		if len(reports) != 2 {
+			t.Errorf("the plans are %q", reports)
+		}
+	})
 	t.Run("a Secret that is drawn anew at each change", func(t *testing.T) {
 		p := &plant{reconcile: func(p *process) error {
 			if p.w.Status.Token == p.w.Spec.Note {
 				return nil
 			}
 			p.w.Status.Token = p.w.Spec.Note
-			owner := metav1ac.OwnerReference().WithAPIVersion(sample.Group + "/v1").WithKind("Widget").WithName(p.w.Name).WithUID(p.w.UID)
-			desired := corev1ac.Secret("a", p.w.Namespace).WithOwnerReferences(owner).
+			desired := corev1ac.Secret("a", p.w.Namespace).WithOwnerReferences(referenceTo(p.w)).
 				WithData(map[string][]byte{"key": []byte(rand.Text())})
 			_, err := p.plain.Secrets(p.w.Namespace).Apply(p.ctx, desired, metav1.ApplyOptions{FieldManager: "plain"})
 			return err

@@ -1,6 +1,7 @@
 package ctrltest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/probe"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/wire"
 )
 
 // WaitFor refreshes obj until it exists and ok, unless nil, returns true.
@@ -82,7 +85,7 @@ func (e *Env) WaitForDeletion(obj cache.Object) {
 			return err
 		case live.GetDeletionTimestamp() != nil:
 			return fmt.Errorf("it is held by the finalizers %q", live.GetFinalizers())
-		case len(live.GetOwnerReferences()) > 0 && !e.options.garbageCollection:
+		case len(live.GetOwnerReferences()) > 0 && !e.options.garbageCollection && e.exploring == nil:
 			return errors.New("nobody has deleted it; objects follow their owners only with ctrltest.WithGarbageCollection")
 		}
 		return errors.New("nobody has deleted it")
@@ -90,8 +93,8 @@ func (e *Env) WaitForDeletion(obj cache.Object) {
 }
 
 // WaitForIdle waits until the controller has seen every change on the server, and
-// has no reconcile running, queued or due within a second. After it, a test can assert
-// that something did not happen.
+// has no reconcile running or queued, and no retry due within a second. It does not wait
+// for a requeue by After. Then a test can assert that something did not happen.
 func (e *Env) WaitForIdle() {
 	e.t.Helper()
 	e.needServer("WaitForIdle")
@@ -103,11 +106,35 @@ func (e *Env) WaitForIdle() {
 		e.t.Fatal("ctrltest: WaitForIdle needs a controller that runs in this process")
 	}
 	e.wait("the controller to be idle", nil, func(ctx context.Context) error {
-		idle, err := e.group.Idle(ctx)
+		idle, err := e.group.Idle(wire.ForHarness(ctx))
 		if err == nil && !idle {
 			err = errors.New("it is still busy")
 		}
 		return err
+	})
+}
+
+// waitForChanges waits until a controller that runs by itself has reconciled every change on the server. Unlike WaitForIdle
+// it does not wait for retries, of which an owner that waits for its children has one ahead at all times.
+func (e *Env) waitForChanges() {
+	e.t.Helper()
+	if e.running == nil || e.exploring != nil {
+		return
+	}
+	process := probe.Of(e.group)
+	e.poll("the controller to reconcile every change", nil, func(ctx context.Context) error {
+		for _, c := range process.Caches {
+			if caughtUp, err := c.CaughtUp(wire.ForHarness(ctx)); !caughtUp {
+				return cmp.Or(err, errors.New("its caches are behind"))
+			}
+		}
+		for _, c := range process.Controllers {
+			routed := c.Routed() // first, since it queues an event's keys before it is done with it
+			if atRest, _ := c.Queue.AtRest(); !routed || !atRest {
+				return errors.New("it is still busy")
+			}
+		}
+		return nil
 	})
 }
 
@@ -129,7 +156,7 @@ func (e *Env) WaitForEvent(obj cache.Object, reason string) eventsv1.Event {
 }
 
 // Events returns the events about obj so far, oldest first. They are sent in the
-// background, so call WaitForIdle first.
+// background, so call WaitForIdle first. In a step of Explore, use WaitForEvent.
 func (e *Env) Events(obj cache.Object) []eventsv1.Event {
 	e.t.Helper()
 	e.await()
@@ -176,7 +203,7 @@ func (e *Env) wait(what string, about *ref, try func(context.Context) error) {
 	}
 	e.await()
 	first := true
-	e.pollFor(min(e.options.timeout, exploredWait), what, about, func(ctx context.Context) error {
+	e.pollFor(e.options.stepTimeout, what, about, func(ctx context.Context) error {
 		if !first {
 			e.awaitMore()
 		}
@@ -220,5 +247,38 @@ func (e *Env) pollFor(limit time.Duration, what string, about *ref, try func(con
 			description = e.describe(*about)
 		}
 		e.t.Fatalf("ctrltest: waiting for %s: %v\n%s", what, err, description)
+	}
+}
+
+// await lets an explored controller do all that it can, for a step that depends on that.
+func (e *Env) await() {
+	e.t.Helper()
+	if e.exploring != nil {
+		e.check(e.exploring.Await(), "waiting for the controller")
+	}
+}
+
+// awaitMore is await for a step that cannot go on with what it has found.
+func (e *Env) awaitMore() {
+	e.t.Helper()
+	e.check(e.exploring.AwaitMore(), "waiting for the controller")
+}
+
+// awaitToRead is await before a read of an object, or with no name of a list.
+func (e *Env) awaitToRead(at ref) {
+	e.t.Helper()
+	isRead := func(own ref) bool { return own == ref{at.resource, at.namespace, cmp.Or(at.name, own.name)} }
+	if e.exploring != nil && slices.ContainsFunc(e.created, isRead) {
+		e.check(e.exploring.AwaitOwn(), "waiting for the controller")
+	} else {
+		e.await()
+	}
+}
+
+// awaitUnlessOwn is await before a write to an object that the controller may have to make first.
+func (e *Env) awaitUnlessOwn(at ref) {
+	e.t.Helper()
+	if !slices.Contains(e.created, at) {
+		e.await()
 	}
 }

@@ -2,6 +2,7 @@ package ctrltest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -157,10 +158,15 @@ func (e *Env) awaitSentinels(called bool) {
 		probe.SetLabels(e.sentinelLabels(c.Kind))
 		e.poll("the server to follow a "+c.Kind, nil, func(ctx context.Context) error {
 			_, err := limitRanges.Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-			if isCalled := err != nil && strings.Contains(err.Error(), "sentinel.ctrltest"); isCalled != called {
+			isCalled := err != nil && strings.Contains(err.Error(), "sentinel.ctrltest")
+			switch {
+			case isCalled == called:
+				return nil
+			case err == nil:
+				return errors.New("a dry run does not reach the test's webhooks")
+			default:
 				return fmt.Errorf("its answer to a dry run is: %w", err)
 			}
-			return nil
 		})
 	}
 }

@@ -19,6 +19,9 @@ import (
 // RollOut waits until a Deployment, a StatefulSet or a DaemonSet exists, and gives it the
 // status that a cluster reports once every Pod of its present spec is available. It makes
 // no Pods, and a DaemonSet has one node. A later change of the spec needs another call.
+//
+// Like CompleteJob and FailJob, it first lets the controller reconcile the test's changes. It
+// does not wait for a retry: where the new spec takes one, call WaitFor first.
 func (e *Env) RollOut(workload cache.Object) {
 	e.t.Helper()
 	var report func()
@@ -33,6 +36,7 @@ func (e *Env) RollOut(workload cache.Object) {
 		e.t.Fatalf("ctrltest: RollOut takes a Deployment, a StatefulSet or a DaemonSet of apps/v1, not a %T: "+
 			"use CompleteJob for a Job, and UpdateStatus for any other", workload)
 	}
+	e.waitForChanges()
 	e.WaitFor(workload, nil)
 	e.UpdateStatus(workload, report)
 }
@@ -98,6 +102,7 @@ func (e *Env) FailJob(job *batchv1.Job, message string) {
 // endJob adds a Job's last condition, and the one that announces it. count sets the rest.
 func (e *Env) endJob(job *batchv1.Job, announcement, last batchv1.JobConditionType, count func() (reason, message string)) {
 	e.t.Helper()
+	e.waitForChanges()
 	e.WaitFor(job, nil)
 	for _, c := range job.Status.Conditions {
 		if c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) {

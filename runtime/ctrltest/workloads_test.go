@@ -1,8 +1,10 @@
 package ctrltest_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -10,10 +12,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/ctrlgen/ctrlgen/internal/sample"
+	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/ctrltest"
 )
@@ -66,6 +73,30 @@ func TestRollOutMakesAWorkloadCurrent(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestRollOutReportsOnWhatTheLastChangeBrings(t *testing.T) {
+	t.Parallel()
+	admin := kubernetes.NewForConfigOrDie(ctrltest.StartServer(t, project).Config())
+	labels := map[string]string{"app": "a"}
+	deploy := func(ctx context.Context, w *sample.Widget) (ctrl.Result, error) {
+		pod := corev1ac.PodSpec().WithContainers(corev1ac.Container().WithName("c").WithImage(w.Spec.Note))
+		desired := appsv1ac.Deployment(w.Name, w.Namespace).WithSpec(appsv1ac.DeploymentSpec().
+			WithSelector(metav1ac.LabelSelector().WithMatchLabels(labels)).
+			WithTemplate(corev1ac.PodTemplateSpec().WithLabels(labels).WithSpec(pod)))
+		_, err := admin.AppsV1().Deployments(w.Namespace).Apply(ctx, desired, metav1.ApplyOptions{FieldManager: "hook"})
+		return ctrl.Waiting("RollingOut", "it is never idle").After(500 * time.Millisecond), err
+	}
+	env := ctrltest.Start(t, sample.Setup, &sample.Reconciler{Hook: deploy}, project)
+	w, deployment := sample.NewWidget("a", "first"), &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "a"}}
+	env.Create(w)
+	for _, image := range []string{"second", "third", "fourth"} {
+		env.Update(w, func() { w.Spec.Note = image })
+		env.RollOut(deployment)
+		if got := deployment.Spec.Template.Spec.Containers[0].Image; got != image {
+			t.Errorf("it has rolled out %s, and not %s", got, image)
+		}
+	}
 }
 
 func TestAJobCompletesOrFails(t *testing.T) {

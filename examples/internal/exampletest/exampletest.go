@@ -62,7 +62,8 @@ func Run(t *testing.T, proxy *faultproxy.Proxy, options manager.Options, setup f
 	ended := make(chan error, 1)
 	go func() { ended <- m.Run(ctx) }()
 	stop := sync.OnceFunc(func() {
-		if cancel(); t.Failed() {
+		cancel()
+		if t.Failed() {
 			m.Abort()
 		}
 		if err := <-ended; err != nil {
@@ -127,7 +128,8 @@ func Exec(t *testing.T, binary, kubeconfig string, flags ...string) *Process {
 	p.cmd.Stderr = &p.log
 	Must(t, p.cmd.Start())
 	t.Cleanup(func() {
-		if p.Kill(); t.Failed() {
+		p.Kill()
+		if t.Failed() {
 			t.Logf("log of process %d:\n%s", p.cmd.Process.Pid, &p.log)
 		}
 	})

@@ -8,23 +8,25 @@ import "slices"
 // Await lets all come to rest, for a step that depends on what the controller has done.
 func (r *Run) Await() error {
 	// All was at rest when the disturbance began, so in its first step there is nothing to wait for yet.
-	return r.await(true, r.step == r.plan.step)
+	return r.await(wait{needsController: true, mayPeek: r.step == r.plan.step})
 }
 
 // AwaitOwn is Await before a read of the test's own objects, which are there even if the controller has missed a step.
-func (r *Run) AwaitOwn() error { return r.await(false, true) }
+func (r *Run) AwaitOwn() error { return r.await(wait{mayPeek: true}) }
 
 // AwaitMore is Await for a step that has looked, and cannot go on with what it has found.
-func (r *Run) AwaitMore() error { return r.await(true, false) }
+func (r *Run) AwaitMore() error { return r.await(wait{needsController: true}) }
 
-func (r *Run) await(needsController, mayPeek bool) error {
+type wait struct{ needsController, mayPeek bool }
+
+func (r *Run) await(w wait) error {
 	r.observe(theTest)
 	peeks := false
 	r.locked(func() {
 		t := &r.traces[r.step]
 		first := !t.wrote()
-		peeks = first && mayPeek && r.lift != nil
-		t.waitsFirst = t.waitsFirst || first && needsController
+		peeks = first && w.mayPeek && r.lift != nil
+		t.waitsFirst = t.waitsFirst || first && w.needsController
 		t.read = true
 		t.peeked, t.peeking = t.peeked || peeks, peeks
 	})
@@ -35,7 +37,7 @@ func (r *Run) await(needsController, mayPeek bool) error {
 	return r.Settle()
 }
 
-// strayed reports whether a step has read without waiting, and then done something else than in a clean run.
+// strayed reports whether a step has peeked, and then done something else than in a clean run.
 // It needs the controller after all, so the run says nothing about that.
 func (b *baseline) strayed(run *Run) bool {
 	for step, t := range run.traces {
@@ -76,8 +78,8 @@ func differ(got, want, other []testWrite, done bool) bool {
 func (r *Run) testWriteOf(w request, rec *record, before fields) testWrite {
 	write := testWrite{
 		record: rec, what: w.what(),
-		played:  w.Subresource == "status" && !rec.byTest,
-		deletes: rec.live == nil || rec.live.GetDeletionTimestamp() != nil,
+		statusByTest: w.Subresource == "status" && !rec.byTest,
+		deletes:      rec.live == nil || rec.live.GetDeletionTimestamp() != nil,
 	}
 	names := r.names()
 	write.sets = fields{namePath: names.Replace(rec.id.name)}

@@ -144,9 +144,9 @@ func (b *baseline) maskNotes() (notes []string) {
 	return slices.Compact(notes)
 }
 
-// unchecked reports whether a field may be anything or absent. The status that a test plays is not the controller's doing.
+// unchecked reports whether a field may be anything or absent. The status that a test writes is not the controller's doing.
 func (b *baseline) unchecked(want state, f field) bool {
-	return want[f.id].played && within(f.path, ".status") ||
+	return want[f.id].statusByTest && within(f.path, ".status") ||
 		slices.ContainsFunc(b.loose[f.id], func(prefix string) bool { return within(f.path, prefix) })
 }
 

@@ -3,11 +3,11 @@ package explore
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -17,7 +17,8 @@ import (
 
 // clusterFinalizers are those that a cluster's own controllers remove.
 var clusterFinalizers = []string{
-	metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents, "kubernetes.io/pvc-protection", "kubernetes.io/pv-protection",
+	metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents,
+	"kubernetes.io/pvc-protection", "kubernetes.io/pv-protection", "kubernetes.io/vac-protection",
 }
 
 // collect does what a cluster would do next about deletions, and reports whether there was anything.
@@ -53,10 +54,11 @@ func (r *Run) nextCollection() func() error {
 	live := r.liveRecords()
 	// owners has nil for an owner that is gone. One that the run has not seen counts as present.
 	owners := map[types.UID]*unstructured.Unstructured{}
+	namespaceOf := map[types.UID]string{}
 	r.locked(func() {
 		for _, rec := range r.records {
 			for _, uid := range rec.uids {
-				owners[uid] = nil
+				owners[uid], namespaceOf[uid] = nil, rec.namespace
 			}
 		}
 	})
@@ -69,7 +71,11 @@ func (r *Run) nextCollection() func() error {
 	orphans := func(ref metav1.OwnerReference) bool {
 		return deleting(owners[ref.UID], metav1.FinalizerOrphanDependents)
 	}
-	holds := func(ref metav1.OwnerReference) bool {
+	holds := func(ref metav1.OwnerReference, dependent record) bool {
+		if namespace := namespaceOf[ref.UID]; namespace != "" && namespace != dependent.namespace {
+			// With such an owner, a cluster never collects a cluster-scoped object, and collects any other at once.
+			return dependent.namespace == ""
+		}
 		owner, known := owners[ref.UID]
 		return !known || owner != nil && !deleting(owner, metav1.FinalizerDeleteDependents)
 	}
@@ -77,7 +83,7 @@ func (r *Run) nextCollection() func() error {
 	blocked := map[types.UID]bool{}
 	for _, rec := range live {
 		refs := rec.live.GetOwnerReferences()
-		rest := slices.DeleteFunc(slices.Clone(refs), func(ref metav1.OwnerReference) bool { return orphans(ref) || !holds(ref) })
+		rest := slices.DeleteFunc(slices.Clone(refs), func(ref metav1.OwnerReference) bool { return orphans(ref) || !holds(ref, rec) })
 		switch {
 		case len(rest) == len(refs):
 		case len(rest) > 0 || slices.ContainsFunc(refs, orphans):
@@ -169,12 +175,12 @@ func (r *Run) replayStatuses(b *baseline) error {
 		r.locked(func() { got = r.snapshot() })
 		paired, _ := b.pair(want, got)
 		for _, i := range want.existing() {
-			if !want[i].played || done[i] || paired[i] == nil {
+			if !want[i].statusByTest || done[i] || paired[i] == nil {
 				continue
 			}
 			done[i], again = true, true
 			copyStatus := func(u *unstructured.Unstructured) {
-				status := runtime.DeepCopyJSONValue(want[i].live.Object["status"])
+				status := replaceText(want[i].live.Object["status"], strings.NewReplacer(b.reference.namespace, r.namespace))
 				shiftGenerations(status, u.GetGeneration()-want[i].live.GetGeneration())
 				u.Object["status"] = status
 			}
@@ -189,6 +195,28 @@ func (r *Run) replayStatuses(b *baseline) error {
 		}
 	}
 	return nil
+}
+
+// replaceText returns a copy of a JSON value, with replacements in its strings and keys.
+func replaceText(value any, replacer *strings.Replacer) any {
+	switch value := value.(type) {
+	case string:
+		return replacer.Replace(value)
+	case map[string]any:
+		members := map[string]any{}
+		for key, member := range value {
+			members[replacer.Replace(key)] = replaceText(member, replacer)
+		}
+		return members
+	case []any:
+		items := make([]any, len(value))
+		for n, item := range value {
+			items[n] = replaceText(item, replacer)
+		}
+		return items
+	default:
+		return value
+	}
 }
 
 func shiftGenerations(value any, by int64) {

@@ -111,7 +111,7 @@ func (r *Run) doTogether(b *baseline, last int) error {
 	putOff := func(w testWrite) bool {
 		for _, o := range end {
 			if o.id == w.record.id {
-				return w.played && o.exists() && o.played
+				return w.statusByTest && o.exists() && o.statusByTest
 			}
 		}
 		return false
@@ -120,8 +120,9 @@ func (r *Run) doTogether(b *baseline, last int) error {
 	r.lift = func() { r.tell("the controller goes on") }
 	for step := r.step; step <= last; step++ {
 		r.enter(step)
-		writes := b.reference.traces[step].byTest
-		if len(writes) > 0 && !slices.ContainsFunc(writes, func(w testWrite) bool { return !putOff(w) }) {
+		t := b.reference.traces[step]
+		doesMore := len(t.outside) > 0 || slices.ContainsFunc(t.byTest, func(w testWrite) bool { return !putOff(w) })
+		if t.wrote() && !doesMore {
 			continue
 		}
 		if err := r.do(); err != nil {

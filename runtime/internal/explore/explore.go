@@ -22,7 +22,7 @@ const (
 	firstCleanRuns = 2
 	// laterCleanRuns precede the first report of a difference, since the first ones may have agreed by chance.
 	laterCleanRuns = 3
-	// LastStep is the name of the step that is added to delete what the test has left.
+	// LastStep is the name of the step that is added to delete the reconciled objects that the steps have created.
 	LastStep = "delete-all"
 )
 

@@ -67,6 +67,7 @@ func (r *Run) meet(what, name string, c call) fault {
 		return none
 	}
 	r.undisturbed = false
+	r.progress++ // so the controller gets its retries, even if the fault comes in the last round
 	label := strings.TrimSpace(what + " " + name)
 	switch r.plan.fault {
 	case crashBefore:

@@ -81,9 +81,14 @@ func (b *baseline) objects(step int, got state, extra []id, rigor rigor, excused
 	}
 	for _, i := range want.existing() {
 		if got[i] == nil {
-			if !want[i].found {
+			switch {
+			case !want[i].found:
 				lines = append(lines, i.String()+" is missing")
-			} else if !excused[field{i, ""}] {
+			case excused[field{i, ""}]:
+			case b.reference.reconciled[i.kind]:
+				lines = append(lines, i.String()+" is not written, and should be. It was there before the run: "+
+					"create it in a step, or leave it out with WithSelector")
+			default:
 				lines = append(lines, i.String()+" is not written, and should be")
 			}
 			continue
@@ -105,12 +110,12 @@ func (b *baseline) objects(step int, got state, extra []id, rigor rigor, excused
 	return lines
 }
 
-// hasOutdatedChild reports whether an object owns one whose status the test has played for an earlier spec.
+// hasOutdatedChild reports whether an object owns one whose status the test has written for an earlier spec.
 // A run that takes another way cannot get back to that, so the owner may well report something else.
 func (s state) hasOutdatedChild(owner id) bool {
 	isOwner := func(ref metav1.OwnerReference) bool { return slices.Contains(s[owner].uids, ref.UID) }
 	for _, child := range s {
-		if child.played && child.values[".status.observedGeneration"] == earlierGeneration &&
+		if child.statusByTest && child.values[".status.observedGeneration"] == earlierGeneration &&
 			slices.ContainsFunc(child.live.GetOwnerReferences(), isOwner) {
 			return true
 		}

@@ -60,8 +60,8 @@ type record struct {
 	kept    bool
 	// original is the object as the test has created it.
 	original *unstructured.Unstructured
-	// played is set if the test has written the status of one of the controller's objects.
-	played bool
+	// statusByTest is set if the test has written the status of one of the controller's objects.
+	statusByTest bool
 	// foreignFinalizers are those that the test has added.
 	foreignFinalizers []string
 }
@@ -74,7 +74,7 @@ type ledger struct {
 	ignored   []Ignored
 	records   []*record // in the order of their first writes
 	byID      map[id]*record
-	// progress counts the changes that matter: not those of times or ignored fields.
+	// progress counts the faults, and the changes that matter: not those of times or ignored fields.
 	progress int
 }
 
@@ -115,7 +115,7 @@ func (l *ledger) update(rec *record, w request, live *unstructured.Unstructured)
 	}
 	if !slices.Contains(rec.uids, live.GetUID()) {
 		rec.uids = append(slices.Clip(rec.uids), live.GetUID())
-		rec.played, rec.byTest, rec.found = false, true, true // until a write turns out to have created it
+		rec.statusByTest, rec.byTest, rec.found = false, true, true // until a write turns out to have created it
 	}
 	switch w.by {
 	case theController:
@@ -130,7 +130,7 @@ func (l *ledger) update(rec *record, w request, live *unstructured.Unstructured)
 		if w.created && w.desired != nil {
 			rec.original = w.desired
 		}
-		rec.played = rec.played || w.Subresource == "status" && !rec.byTest
+		rec.statusByTest = rec.statusByTest || w.Subresource == "status" && !rec.byTest
 	}
 	return l.change(rec, w.by, fieldsOf(live), w.created)
 }

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"fmt"
 	"maps"
 	"sync"
 
@@ -19,6 +20,7 @@ type System struct {
 	resources map[string]string
 	// source, if set, has the resources instead.
 	source func() map[string]string
+	called bool
 }
 
 // NewSystem returns a system that belongs to no run, and so is never disturbed.
@@ -37,6 +39,19 @@ func (s *System) Observe(source func() map[string]string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.source = source
+	_ = s.checkUse() // the run has it, and so will the next call
+}
+
+// checkUse fails a system that is both called and observed: each way would record the other's resources as gone. It is locked.
+func (s *System) checkUse() error {
+	if !s.called || s.source == nil {
+		return nil
+	}
+	err := fmt.Errorf("the outside system %q is used with Observe, and also with Read or Write: give it two names", s.kind.Resource)
+	if s.run != nil {
+		s.run.locked(func() { s.run.fail(err) })
+	}
+	return err
 }
 
 // Call runs do, unless a fault comes first. What do changes is kept only if the call writes.
@@ -58,6 +73,10 @@ func (s *System) Call(name string, writes bool, do func(map[string]string) error
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.called = true
+	if err := s.checkUse(); err != nil {
+		return err
+	}
 	if !writes {
 		return do(maps.Clone(s.resources))
 	}

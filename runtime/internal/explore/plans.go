@@ -10,8 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// maxRepeats is how many calls with the same label in one step are disturbed.
-const maxRepeats = 3
+// So many calls with the same label in one step are disturbed. Where the label names no object, each may be for another.
+const (
+	maxRepeats        = 3
+	maxUnnamedRepeats = 9
+)
 
 // Plan is one disturbance. The zero value is none.
 type Plan struct {
@@ -83,8 +86,11 @@ func (p *planner) planFaults(step int) {
 		if !inEveryRun(point{at.label, 1}) {
 			at = c.unnamed // the name is random
 		}
-		// An outside call has no name, and each of several may be for another resource.
-		if !inEveryRun(at) || at.nth > maxRepeats && c.named != c.unnamed && at == c.named || at.nth > maxRepeats*maxRepeats {
+		limit := maxRepeats
+		if at == c.unnamed {
+			limit = maxUnnamedRepeats
+		}
+		if !inEveryRun(at) || at.nth > limit {
 			continue
 		}
 		name, which := at.label, fmt.Sprintf("%q", at.label)
@@ -132,7 +138,7 @@ func (p *planner) planSkips(step int) {
 	var earlier []int
 	for before := range step {
 		t := ref.traces[before]
-		if !p.waits(before) || len(t.outside) > 0 || slices.ContainsFunc(t.byTest, func(w testWrite) bool { return !w.played }) {
+		if !p.waits(before) || len(t.outside) > 0 || slices.ContainsFunc(t.byTest, func(w testWrite) bool { return !w.statusByTest }) {
 			earlier = append(earlier, before)
 		}
 	}

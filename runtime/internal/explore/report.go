@@ -90,7 +90,8 @@ func summary(paths []string) string {
 		}
 		names = append(names, path)
 	}
-	switch names = slices.Compact(names); {
+	names = slices.Compact(names)
+	switch {
 	case len(names) == 0:
 		return "no change"
 	case len(names) > shownPaths:

@@ -71,10 +71,12 @@ type trace struct {
 	byTest  []testWrite
 	// outside holds the test's changes to outside systems.
 	outside []testWrite
-	// waitsFirst is set if the step needed the controller before it wrote anything, and peeked if it went on without.
-	waitsFirst, peeked bool
-	// read is set if it has read or waited at all, peeking if it has not waited since it peeked, and done if it came to its end.
-	read, peeking, done bool
+	// read is set if the step has read or waited at all, and waitsFirst if it needed the controller before it wrote anything.
+	read, waitsFirst bool
+	// A peek is a read while a disturbance still holds the controller back. peeking is set if the step has not waited since.
+	peeked, peeking bool
+	// done is set if it came to its end.
+	done bool
 }
 
 func (t trace) wrote() bool { return len(t.byTest)+len(t.outside) > 0 }
@@ -85,9 +87,9 @@ type testWrite struct {
 	// what is the verb and the resource. sets has the name, and the new value of each field that it changed.
 	what string
 	sets fields
-	// played is set for the status of one of the controller's objects: a cluster's part.
-	played  bool
-	deletes bool
+	// statusByTest is set for the status of one of the controller's objects: a cluster's part.
+	statusByTest bool
+	deletes      bool
 }
 
 // checkpoint is the state after a step, once all is at rest.
@@ -192,7 +194,7 @@ func (r *Run) do() error {
 	// One at a time and the newest first, since a finalizer may need what was there before its object.
 	deleted := false
 	for _, rec := range slices.Backward(r.liveRecords()) {
-		if !rec.byTest || !r.reconciled[rec.groupResource()] {
+		if !rec.byTest || rec.found || !r.reconciled[rec.groupResource()] {
 			continue
 		}
 		if deleted {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/probe"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/wire"
 )
 
 // idleRetries is how many rounds of retries in a row must change nothing. The runtime
@@ -120,7 +121,7 @@ func (r *Run) caughtUp(ctx context.Context, process *probe.Group) bool {
 		if !behind[resource] {
 			continue
 		}
-		if ok, _ := c.CaughtUp(ctx); !ok { // a list that fails is tried again
+		if ok, _ := c.CaughtUp(wire.ForHarness(ctx)); !ok { // a list that fails is tried again
 			r.locked(func() { r.behind[resource] = true })
 			all = false
 		}

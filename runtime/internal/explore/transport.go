@@ -1,15 +1,12 @@
 package explore
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"path"
-	"strconv"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,12 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
-	"github.com/ctrlgen/ctrlgen/runtime/internal/memserver"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/wire"
 )
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
 
 // request is a write.
 type request struct {
@@ -40,7 +33,7 @@ func (w request) what() string { return w.verb + " " + path.Join(w.Resource.Reso
 
 // WrapTest notes the writes of the test.
 func (r *Run) WrapTest(next http.RoundTripper) http.RoundTripper {
-	return roundTripper(func(req *http.Request) (*http.Response, error) {
+	return wire.RoundTripper(func(req *http.Request) (*http.Response, error) {
 		target, ok := kube.ParsePath(req.URL.Path)
 		r.locked(func() { ok = ok && !r.ended })
 		if !ok || !writes(req, target) {
@@ -64,20 +57,19 @@ func (r *Run) WrapTest(next http.RoundTripper) http.RoundTripper {
 
 // WrapController notes the requests of the controller, and disturbs them.
 func (r *Run) WrapController(next http.RoundTripper) http.RoundTripper {
-	return roundTripper(func(req *http.Request) (*http.Response, error) {
+	return wire.RoundTripper(func(req *http.Request) (*http.Response, error) {
 		target, ok := kube.ParsePath(req.URL.Path)
-		watches, _ := strconv.ParseBool(req.URL.Query().Get("watch"))
-		switch {
-		case ok && watches:
+		if !ok {
+			return next.RoundTrip(req)
+		}
+		switch verb := kube.VerbOf(req, target); {
+		case verb == "watch":
 			return r.watch(next, req, target.Resource.GroupResource())
-		case ok && writes(req, target):
+		case writes(req, target):
 			return r.disturbWrite(next, req, target)
-		case ok && req.Method == http.MethodGet && req.Context().Value(inReconcile{}) != nil:
-			verb := "get "
-			if target.Name == "" {
-				verb = "list "
-			}
-			if f := r.meet(verb+path.Join(target.Resource.Resource, target.Subresource), target.Name, call{faults: readFaults}); f != none {
+		case req.Method == http.MethodGet && req.Context().Value(inReconcile{}) != nil:
+			what := verb + " " + path.Join(target.Resource.Resource, target.Subresource)
+			if f := r.meet(what, target.Name, call{faults: readFaults}); f != none {
 				return refuse(req, target, f)
 			}
 		}
@@ -124,18 +116,11 @@ func parseWrite(req *http.Request, target kube.Target, by actor) (*http.Request,
 	if req.Body == nil || !whole || target.Subresource != "" {
 		return req, w, nil
 	}
-	body, err := readAll(req.Body)
-	req = req.Clone(req.Context())
-	req.Body = io.NopCloser(bytes.NewReader(body))
-	if desired, err := memserver.Decode(contentType, body); err == nil {
+	req, body, err := wire.ReadRequest(req)
+	if desired, err := wire.Decode(contentType, body); err == nil {
 		w.desired, w.Name = desired, cmp.Or(w.Name, desired.GetName())
 	}
 	return req, w, err
-}
-
-func readAll(body io.ReadCloser) ([]byte, error) {
-	data, err := io.ReadAll(body)
-	return data, errors.Join(err, body.Close())
 }
 
 func refuse(req *http.Request, target kube.Target, f fault) (*http.Response, error) {
@@ -145,9 +130,9 @@ func refuse(req *http.Request, target kube.Target, f fault) (*http.Response, err
 	switch f {
 	case conflict:
 		cause := errors.New("explore: the object has been modified")
-		return memserver.StatusReply(req, apierrors.NewConflict(target.Resource.GroupResource(), target.Name, cause).Status())
+		return wire.StatusReply(req, apierrors.NewConflict(target.Resource.GroupResource(), target.Name, cause).Status())
 	case failure:
-		return memserver.StatusReply(req, apierrors.NewInternalError(errFailure).Status())
+		return wire.StatusReply(req, apierrors.NewInternalError(errFailure).Status())
 	default:
 		return nil, errCrashed
 	}
@@ -159,11 +144,10 @@ func (r *Run) write(next http.RoundTripper, req *http.Request, w request) (*http
 	if err != nil {
 		return nil, err
 	}
-	body, err := readAll(reply.Body)
+	body, err := wire.ReadReply(reply)
 	if err != nil {
 		return nil, err
 	}
-	reply.Body = io.NopCloser(bytes.NewReader(body))
 	if reply.StatusCode >= http.StatusMultipleChoices {
 		if w.by == theController {
 			r.locked(func() {
@@ -174,9 +158,7 @@ func (r *Run) write(next http.RoundTripper, req *http.Request, w request) (*http
 	}
 	w.created = reply.StatusCode == http.StatusCreated && w.Subresource == ""
 	if w.Name == "" && req.Method == http.MethodPost {
-		if created, err := memserver.Decode(reply.Header.Get("Content-Type"), body); err == nil {
-			w.Name = created.GetName()
-		}
+		w.Name = wire.NameIn(reply.Header, body)
 	}
 	if err := r.readBack(w); err != nil {
 		r.locked(func() { r.fail(fmt.Errorf("reading what %q has written: %w", w.what(), err)) })

@@ -18,6 +18,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/compat"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/wire"
 )
 
 // The limits of a server with its default flags.
@@ -38,7 +39,7 @@ func (r request) invalid(faults ...*field.Error) error {
 
 // decode reads an object as a server does: what its kind lacks is dropped, and a CRD's defaults are set.
 func (r request) decode(body []byte) (*object, error) {
-	o, err := Decode(r.contentType(), body)
+	o, err := wire.Decode(r.contentType(), body)
 	if err != nil {
 		return nil, err
 	}

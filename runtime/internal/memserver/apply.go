@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/applyconfigurations"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/ctrlgen/ctrlgen/runtime/internal/wire"
 )
 
 var builtInTypes = sync.OnceValue(func() managedfields.TypeConverter {
@@ -50,7 +52,7 @@ func (r request) track(live, o *object) (*object, error) {
 }
 
 func (s *Server) apply(r request, live *object) (*object, error) {
-	config, err := Decode(r.contentType(), r.body)
+	config, err := wire.Decode(r.contentType(), r.body)
 	if err != nil {
 		return nil, err
 	}

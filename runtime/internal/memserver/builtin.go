@@ -23,6 +23,9 @@ const (
 	StorageVersionMigration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration
 	VolumeAttachment VolumeAttributesClass`
 
+	// reviews are questions to a server's authentication and authorization.
+	reviews = `LocalSubjectAccessReview SelfSubjectAccessReview SelfSubjectReview SelfSubjectRulesReview SubjectAccessReview TokenReview`
+
 	// withGeneration count their generations. The others stay at 0.
 	withGeneration = `CronJob DaemonSet Deployment DeviceClass DeviceTaintRule EndpointSlice FlowSchema Ingress IngressClass
 	Job MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration NetworkPolicy Pod

@@ -1,19 +1,12 @@
 package memserver
 
 import (
-	"strings"
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/client-go/kubernetes/scheme"
-	"sigs.k8s.io/yaml"
 
 	"github.com/ctrlgen/ctrlgen/internal/shared/manifest"
-
 	"github.com/ctrlgen/ctrlgen/runtime/internal/crschema"
 )
 
@@ -54,24 +47,4 @@ func KindsOf(crd *apiextensionsv1.CustomResourceDefinition) []Kind {
 		}
 	}
 	return kinds
-}
-
-// Decode reads an object in JSON or YAML, or a built-in one in protobuf.
-func Decode(contentType string, body []byte) (*unstructured.Unstructured, error) {
-	u := new(unstructured.Unstructured)
-	if strings.HasPrefix(contentType, runtime.ContentTypeProtobuf) {
-		typed, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
-		if err == nil {
-			u.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
-		}
-		return u, err
-	}
-	if json.Unmarshal(body, &u.Object) == nil {
-		return u, nil
-	}
-	body, err := yaml.YAMLToJSON(body)
-	if err == nil {
-		err = json.Unmarshal(body, &u.Object)
-	}
-	return u, err
 }

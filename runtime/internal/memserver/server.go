@@ -6,10 +6,8 @@
 package memserver
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -20,12 +18,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/ctrlgen/ctrlgen/runtime/internal/kube"
+	"github.com/ctrlgen/ctrlgen/runtime/internal/wire"
 )
 
 type object = unstructured.Unstructured
@@ -82,36 +79,21 @@ func (r request) key() key { return key{r.Resource.GroupResource(), r.Namespace,
 
 // RoundTrip answers in JSON.
 func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
-	var body []byte
-	if r.Body != nil {
-		defer r.Body.Close()
-		var err error
-		body, err = io.ReadAll(r.Body)
-		if err != nil {
-			return nil, err
-		}
+	r, body, err := wire.ReadRequest(r)
+	if err != nil {
+		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	code, reply, err := s.serve(r, body)
-	if err != nil {
-		var failure *apierrors.StatusError
-		if !errors.As(err, &failure) {
-			failure = apierrors.NewBadRequest(err.Error())
-		}
-		status := failure.Status()
-		status.APIVersion, status.Kind = "v1", "Status"
-		code, reply = int(status.Code), status
+	if err == nil {
+		return wire.Reply(r, code, reply)
 	}
-	data, err := json.Marshal(reply)
-	if err != nil {
-		return nil, err
+	var failure *apierrors.StatusError
+	if !errors.As(err, &failure) {
+		failure = apierrors.NewBadRequest(err.Error())
 	}
-	return &http.Response{
-		StatusCode: code, Status: strconv.Itoa(code) + " " + http.StatusText(code), Request: r,
-		Header: http.Header{"Content-Type": {runtime.ContentTypeJSON}},
-		Body:   io.NopCloser(bytes.NewReader(data)), ContentLength: int64(len(data)),
-	}, nil
+	return wire.StatusReply(r, failure.Status())
 }
 
 func (s *Server) serve(raw *http.Request, body []byte) (code int, reply any, err error) {
@@ -128,6 +110,8 @@ func (s *Server) serve(raw *http.Request, body []byte) (code int, reply any, err
 	switch {
 	case len(body) > maxRequestBytes:
 		return 0, nil, apierrors.NewRequestEntityTooLargeError("limit is " + strconv.Itoa(maxRequestBytes))
+	case r.kind.is(reviews):
+		return 0, nil, errors.New("offline, nobody answers a " + r.kind.GVK.Kind + ": use ctrltest.Start, or give the reconciler a fake")
 	case collection && r.Method == http.MethodGet && !r.URL.Query().Has("watch"):
 		reply, err = s.list(r)
 		return http.StatusOK, reply, err

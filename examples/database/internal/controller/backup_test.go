@@ -31,7 +31,7 @@ func (w world) mustNotRunAgain(job *batchv1.Job) {
 func TestABackupRunsItsJobOnceAndTellsTheDatabase(t *testing.T) {
 	w := start(t)
 	backup, job := w.newBackup("first")
-	w.waitForReason(backup, "NoDatabase")
+	w.waitForReason(backup, "NotFound")
 	db := w.newDatabase(dbv1.DatabaseSpec{})
 	w.rollOut(db)
 	w.waitForReason(backup, "Running")
@@ -49,6 +49,13 @@ func TestABackupRunsItsJobOnceAndTellsTheDatabase(t *testing.T) {
 	w.WaitForIdle()
 	w.Get(backup)
 	w.equal("the verdict once the Database has gone", w.verdict(backup), kstatus.CurrentStatus)
+
+	// Times count in seconds, and the successor may come within this one.
+	w.UpdateStatus(backup, func() { backup.Status.StartTime.Time = backup.Status.StartTime.Add(-time.Minute) })
+	successor := w.newDatabase(dbv1.DatabaseSpec{})
+	w.WaitForIdle()
+	w.Get(successor)
+	w.equal("a successor has a lastBackup", successor.Status.LastBackup != nil, false)
 }
 
 func TestABackupTakesNoClaimOfADatabase(t *testing.T) {

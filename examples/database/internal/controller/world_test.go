@@ -1,12 +1,11 @@
 package controller_test
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/ctrlgen/ctrlgen/runtime/ctrltest"
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"github.com/ctrlgen/ctrlgen/runtime/ctrltest"
 
 	dbv1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1"
 	"github.com/ctrlgen/ctrlgen/examples/database/internal/controller"
@@ -124,10 +125,14 @@ func (w world) mustBeRestricted(template corev1.PodTemplateSpec) {
 	}
 	w.Eventually(func() error {
 		err := admit(corev1.PodSpec{Containers: []corev1.Container{{Name: "plain", Image: "plain"}}})
-		if err == nil || !strings.Contains(err.Error(), "restricted") {
-			return fmt.Errorf("the level is not enforced yet: %w", err)
+		switch {
+		case err == nil:
+			return errors.New("the level is not enforced yet")
+		case strings.Contains(err.Error(), "restricted"):
+			return nil
+		default:
+			return err
 		}
-		return nil
 	})
 	w.must(admit(template.Spec))
 }

@@ -4,10 +4,11 @@ package backup
 import (
 	"context"
 
-	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 
 	dbv1 "github.com/ctrlgen/ctrlgen/examples/database/api/db/v1"
 )
@@ -28,7 +29,7 @@ type Reconciler struct {
 func (r *Reconciler) Reconcile(ctx context.Context, backup *dbv1.Backup) (ctrl.Result, error) {
 	if backup.Status.StartTime == nil {
 		if err := r.start(ctx, backup); apierrors.IsNotFound(err) {
-			return ctrl.Waiting("NoDatabase", err.Error()), nil
+			return ctrl.Waiting("NotFound", err.Error()), nil
 		} else if err != nil {
 			return ctrl.Result{}, err
 		}
@@ -98,6 +99,9 @@ func (r *Reconciler) announce(ctx context.Context, backup *dbv1.Backup) error {
 		return nil
 	} else if err != nil {
 		return err
+	}
+	if backup.Status.StartTime.Before(&db.CreationTimestamp) {
+		return nil // the dump is of an earlier Database of that name
 	}
 	completed := backup.Status.CompletionTime
 	return r.DatabaseClient.PatchStatus(ctx, db, func(db *dbv1.Database) {

@@ -13,7 +13,8 @@ import (
 type Hooks interface {
 	// Sync is called for a new or changed volume, and at each resync. What it sets in the status is saved.
 	Sync(context.Context, *v1alpha1.PeerpodVolume) error
-	// Delete gets the last state of a deleted volume. It misses one that is deleted while the program does not run.
+	// Delete gets the last state of a deleted volume. It misses one that is deleted while the program does not run,
+	// or after its volumeID was cleared.
 	Delete(context.Context, *v1alpha1.PeerpodVolume) error
 }
 

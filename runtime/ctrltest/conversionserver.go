@@ -1,6 +1,7 @@
 package ctrltest
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -78,10 +79,13 @@ func relabel(w http.ResponseWriter, r *http.Request) error {
 	if err == nil {
 		err = json.Unmarshal(body, &review)
 	}
-	if err != nil || review.Request == nil {
-		return fmt.Errorf("the body is no ConversionReview with a request: %w", err)
+	if err != nil {
+		return fmt.Errorf("the body is no ConversionReview: %w", err)
 	}
 	request := review.Request
+	if request == nil {
+		return errors.New("the ConversionReview has no request")
+	}
 	for i, raw := range request.Objects {
 		obj := new(unstructured.Unstructured)
 		if err := obj.UnmarshalJSON(raw.Raw); err != nil {
