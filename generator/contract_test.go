@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/compat"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/internal/contract"
 	"github.com/ctrlgen/ctrlgen/internal/shared/config"
@@ -48,6 +49,11 @@ func TestConfigurationKeepsItsPromise(t *testing.T) {
 		}
 	}
 	contract.Check(t, "config", features)
+}
+
+// Users write these names into ctrlgen.yaml.
+func TestFindingsKeepTheirPromise(t *testing.T) {
+	contract.Check(t, "findings", compat.Names())
 }
 
 func keysOf(path string, t reflect.Type) []string {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -40,6 +41,11 @@ func TestCommandsKeepTheirPromise(t *testing.T) {
 				features = append(features, fmt.Sprintf("%s -%s is --%s", cmd.CommandPath(), f.Shorthand, f.Name))
 			}
 		})
+	}
+	for _, output := range []reflect.Type{reflect.TypeFor[comparisonJSON](), reflect.TypeFor[findingJSON]()} {
+		for field := range output.Fields() {
+			features = append(features, fmt.Sprintf("ctrlgen compat --format json prints %s, %s", field.Tag.Get("json"), field.Type.Kind()))
+		}
 	}
 	contract.Check(t, "commands", features)
 }

@@ -211,9 +211,9 @@ func descriptionSettings(s scripts, candidates []candidate) config.CRD {
 		return config.CRD{Descriptions: config.Text{Value: config.DescribeNone}}
 	}
 	for _, r := range s.runs {
-		longest, err := strconv.ParseUint(r.options["crd"]["maxDescLen"], 10, 16)
-		if err == nil && slices.ContainsFunc(candidates, func(c candidate) bool { return r.writes("crd", c.Path) }) {
-			return config.CRD{MaxDescriptionLength: uint16(longest)}
+		longest, err := strconv.Atoi(r.options["crd"]["maxDescLen"])
+		if err == nil && longest > 0 && slices.ContainsFunc(candidates, func(c candidate) bool { return r.writes("crd", c.Path) }) {
+			return config.CRD{MaxDescriptionLength: longest}
 		}
 	}
 	return config.CRD{}

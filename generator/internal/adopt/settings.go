@@ -38,7 +38,7 @@ type clientSettings struct {
 
 type crdSettings struct {
 	Descriptions         string          `yaml:"descriptions,omitempty"`
-	MaxDescriptionLength uint16          `yaml:"maxDescriptionLength,omitempty"`
+	MaxDescriptionLength int             `yaml:"maxDescriptionLength,omitempty"`
 	Compatible           []string        `yaml:"compatible,omitempty,flow"`
 	Places               []placeSettings `yaml:"places,omitempty"`
 	Skip                 []string        `yaml:"skip,omitempty"`

@@ -201,7 +201,7 @@ func (b *builder) build(kinds []*model.Kind, descriptions string) (definition, b
 	if b.service != nil {
 		b.addConversion(&def, descriptions)
 	}
-	if longest := int(b.settings.MaxDescriptionLength); longest > 0 {
+	if longest := b.settings.MaxDescriptionLength; longest > 0 {
 		for _, version := range def.Spec.Versions {
 			crd.TruncateDescription(version.Schema.OpenAPIV3Schema, longest)
 		}

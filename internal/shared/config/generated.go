@@ -13,7 +13,7 @@ type CRD struct {
 	// Descriptions says which comments become descriptions. Default: DescribeAll.
 	Descriptions Text `yaml:"descriptions"`
 	// MaxDescriptionLength cuts longer descriptions. Default: 0, which cuts none and may not be written.
-	MaxDescriptionLength uint16 `yaml:"maxDescriptionLength"`
+	MaxDescriptionLength int `yaml:"maxDescriptionLength"`
 	// Compatible names the points in which schemas are controller-gen's, where ctrlgen's would differ.
 	Compatible []Text `yaml:"compatible"`
 	// Skip names the kinds that get no CRD.
