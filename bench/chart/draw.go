@@ -3,7 +3,7 @@ package main
 import (
 	"bytes"
 	_ "embed"
-	"strconv"
+	"fmt"
 	"strings"
 	"text/template"
 
@@ -23,30 +23,34 @@ type panel struct {
 type row struct {
 	Y           int
 	Text, Label string
-	Width       float64
-	// Shortfall is the verdict on a target that is not met.
-	Shortfall string
+	// Width is that of the bar. Its interval reaches from Low to High.
+	Width, Low, High float64
+	// Missed is true if the whole interval lies beyond a target.
+	Missed bool
 }
 
 const (
 	rowHeight = 24
-	peerWidth = 320
+	peerWidth = 150
 	// A longer bar would leave the picture. Its label still tells the truth.
-	longest = 1.25
+	longest = 3.2
 )
 
-// barOf returns the bar for a row of a table, and false if that has no ratio.
+// barOf returns the bar for a row of a table, and false if that has no ratio with an interval.
 func barOf(cells map[string]string) (row, bool) {
-	mean, _, _ := strings.Cut(cells["ratio"], " ")
-	share, err := strconv.ParseFloat(mean, 64)
-	bar := row{Text: cells[""], Label: report.Format(100*share, "%"), Width: peerWidth * min(share, longest)}
-	if _, verdict, _ := strings.Cut(cells["target"], ": "); verdict != "met" {
-		bar.Shortfall = strings.ToLower(verdict)
+	var mean, low, high float64
+	if _, err := fmt.Sscanf(cells["ratio"], "%g (%g to %g)", &mean, &low, &high); err != nil {
+		return row{}, false
 	}
-	return bar, err == nil
+	width := func(share float64) float64 { return peerWidth * min(share, longest) }
+	return row{
+		Text: cells[""], Label: report.Format(100*mean, "%"),
+		Width: width(mean), Low: width(low), High: width(high),
+		Missed: strings.HasSuffix(cells["target"], ": MISSED"),
+	}, true
 }
 
-// draw shows each figure of the page as a share of its peer's, which puts all units on one scale.
+// draw shows each figure that has an interval as a share of its peer's, which puts all units on one scale.
 func draw(from page, panels []panel) ([]byte, error) {
 	var rows []row
 	y := rowHeight

@@ -37,8 +37,8 @@ func run(results, docs string) error {
 	}
 	svg, err := draw(p, []panel{
 		{"The generator, against upstream's tools", []string{"generator"}},
-		{"The runtime, against controller-runtime, tuned", []string{"converge", "backlog", "settled", "memory", "operating", "build"}},
-		{"The runtime, against itself on a tenth of the objects", []string{"scale"}},
+		{"The runtime, against controller-runtime, tuned", []string{"converge", "settled", "memory", "build"}},
+		{"Webhooks, against controller-runtime", []string{"webhook"}},
 	})
 	if err != nil {
 		return err
@@ -69,6 +69,7 @@ func publish(p *page, results string) error {
 		if err != nil {
 			return err
 		}
+		log.Printf("the table %s comes from %s", name, results)
 		machines = append(machines, "Measured on "+r.Machine+".\n")
 		if err := p.fill(name, markdown(r.Table())); err != nil {
 			return err

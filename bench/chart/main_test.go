@@ -59,12 +59,14 @@ func TestOnePartReplacesItsTableAlone(t *testing.T) {
 	if want := before + markdown(r.Table()) + after; string(p) != want {
 		t.Errorf("the page is\n%s", p)
 	}
-	table, err := p.table("build")
-	if err != nil {
-		t.Fatal(err)
-	}
-	want := row{Text: "size", Label: "50 %", Width: peerWidth / 2, Shortfall: "missed"}
-	if bar, ok := barOf(table[0]); !ok || bar != want {
+}
+
+func TestOnlyARatioWithAnIntervalGetsABar(t *testing.T) {
+	want := row{Text: "time", Label: "50 %", Width: peerWidth * 0.5, Low: peerWidth * 0.25, High: peerWidth * longest, Missed: true}
+	if bar, ok := barOf(map[string]string{"": "time", "ratio": "0.5 (0.25 to 9)", "target": "at most 0.2: MISSED"}); !ok || bar != want {
 		t.Errorf("the bar is %+v, and should be %+v", bar, want)
+	}
+	if bar, ok := barOf(map[string]string{"": "time", "ratio": "0.5"}); ok {
+		t.Errorf("one run has the bar %+v", bar)
 	}
 }
