@@ -103,8 +103,8 @@ func TestWrongWritesAreReported(t *testing.T) {
 	}
 }
 
-// countPasses declares a controller of ConfigMaps that raises a count in the status of the Widget of the same name.
-func (p *process) countPasses(opts controller.Options) {
+// countReconciles declares a controller of ConfigMaps that raises a count in the status of the Widget of the same name.
+func (p *process) countReconciles(opts controller.Options) {
 	var view *controller.View[*Widget, *Widget]
 	var client *controller.Client[*Widget]
 	c := controller.New(p.Group, "counter", cache.Whole(configMaps, cache.Options{}), controller.Spec[*corev1.ConfigMap]{
@@ -133,7 +133,7 @@ func TestG4AWriteToAWatchedKindIsNoEcho(t *testing.T) {
 		create(e, widgets, "a", `{}`)
 		create(e, configMaps, "a", `{}`)
 		p := e.process()
-		p.countPasses(noRetry)
+		p.countReconciles(noRetry)
 		e.equal("verbs", []string{p.verbsOn("widgets"), p.verbsOn("widgets/status")}, []string{"get list watch", "patch"})
 		p.start()
 		e.equal("passes and reads", []int{get(e, widgets, "a").Status.Passes, e.proxy.Count(match{Verb: "get"})}, []int{1, 0})
@@ -147,7 +147,7 @@ func TestG3AWriteToAWatchedKindIsSeen(t *testing.T) {
 	onBothPaths(t, func(e *env) {
 		create(e, widgets, "a", `{}`)
 		p := e.process()
-		p.countPasses(controller.Options{})
+		p.countReconciles(controller.Options{})
 		p.start()
 		release := e.proxy.HoldWatches(match{Verb: "watch", Resource: "widgets"})
 		defer release()
@@ -162,7 +162,7 @@ func TestG6TwoControllersShareAStatus(t *testing.T) {
 	onBothPaths(t, func(e *env) {
 		create(e, widgets, "a", `{}`)
 		p, g := e.process(), e.gate()
-		p.countPasses(noRetry)
+		p.countReconciles(noRetry)
 		var sawPasses journal[int]
 		p.widgets(widgetSpec{Status: true, Reconcile: func(_ context.Context, w *Widget) (ctrl.Result, error) {
 			sawPasses.add(w.Status.Passes)

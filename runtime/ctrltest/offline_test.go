@@ -22,7 +22,7 @@ import (
 	"github.com/ctrlgen/ctrlgen/runtime/ctrltest"
 )
 
-func TestOfflineRunsOnePassAtATime(t *testing.T) {
+func TestOfflineRunsOneReconcileAtATime(t *testing.T) {
 	var failure error
 	env := ctrltest.Offline(t, sample.Setup, &sample.Reconciler{Hook: func(context.Context, *sample.Widget) (ctrl.Result, error) {
 		return ctrl.Done(), failure

@@ -108,7 +108,7 @@ func TestG12ACutOffLeaderCancelsItsWorkFirst(t *testing.T) {
 	a.waitForLog("lost the lease")
 }
 
-func TestG12AStuckPassKeepsTheLeaseFromBeingReleased(t *testing.T) {
+func TestG12AStuckReconcileKeepsTheLeaseFromBeingReleased(t *testing.T) {
 	w := newWorld(t)
 	a, _ := w.startPair(endlessLease, "--shutdown-grace=0")
 	holder := w.leaseHolder(lease)

@@ -68,7 +68,7 @@ func writes(proxy *faultproxy.Proxy) int {
 	}})
 }
 
-func TestManyTemplatesTakeOnePassAndTwoWritesEach(t *testing.T) {
+func TestManyTemplatesTakeOneReconcileAndTwoWritesEach(t *testing.T) {
 	const n, workers = 500, 6
 	env := ctrltest.StartServer(t, ctrltest.WithOwnServer()) // stopping it is quicker than deleting them
 	proxy := exampletest.Proxy(t, env)

@@ -72,7 +72,7 @@ func TestPasswordOutlivesChangesAndRestarts(t *testing.T) {
 	}
 }
 
-func TestEachPassSaysWhatItWaitsFor(t *testing.T) {
+func TestEachReconcileSaysWhatItWaitsFor(t *testing.T) {
 	env := ctrltest.Offline(t, Setup, &Reconciler{DNS: dns.Dir(t.TempDir())})
 	site, pages := newBlog()
 	reconcile := func(reason string) {
