@@ -13,12 +13,18 @@ SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ctrlgen/matrix
 # The versions of client-go that `make matrix` tests with, each on the Go that it asks for, and the tests that it runs.
 CLIENT_GO ?= 0.34.0 0.35.0 0.36.0 0.37.2
 CLIENT_GO_TESTS ?= TestMatrix
-# The commit that `make bench` measures beside this checkout.
+# The commit that `make bench` measures beside this checkout, and that `make matrix` upgrades from.
 FIRST_RELEASE = 9893f58
 # How often `make explore` runs each test.
 COUNT ?= 1
 
 .PHONY: build dist demo test explore matrix race lint generate bench soak corpus
+
+# The tests build projects in temporary folders. Under -trimpath these share compiled packages with each other and with
+# this checkout. A lazier garbage collector speeds up the compiler. The benchmarks get neither.
+SHARED_BUILD = demo test explore race lint generate
+$(SHARED_BUILD): export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+$(SHARED_BUILD): export GOGC = 400
 
 build:
 	go build -o bin/ ./cmd/ctrlgen

@@ -48,7 +48,8 @@ func startDev(c terminal, args ...string) *devRun {
 	log, err := os.CreateTemp(c.t.TempDir(), "log")
 	c.check(err)
 	defer log.Close()
-	d.cmd, d.log = c.with("TMPDIR="+d.temp).command("ctrlgen", append([]string{"dev"}, args...)...), log.Name()
+	d.log = log.Name()
+	d.cmd = c.with("TMPDIR="+d.temp, "GOFLAGS="+compileFlags).command("ctrlgen", append([]string{"dev"}, args...)...)
 	d.cmd.Stdout, d.cmd.Stderr, d.cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
 	c.check(d.cmd.Start())
 	go func() {

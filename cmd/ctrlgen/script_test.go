@@ -67,6 +67,9 @@ func TestScripts(t *testing.T) {
 	}
 }
 
+// compileFlags let the build cache know a project's packages again in another temporary folder.
+const compileFlags = "-buildvcs=false -trimpath"
+
 // goEnvironment lets the cases share this machine's caches and its way to the network.
 func goEnvironment(t *testing.T) []string {
 	out, err := exec.Command("go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPROXY", "GOSUMDB", "GOTOOLCHAIN", "GOPATH").Output()
@@ -77,12 +80,12 @@ func goEnvironment(t *testing.T) []string {
 	if err := json.Unmarshal(out, &values); err != nil {
 		t.Fatal(err)
 	}
-	vars := []string{"GOFLAGS=-buildvcs=false"}
+	vars := []string{"GOFLAGS=" + compileFlags + " -ldflags=-s"} // the debugger's tables take much of the linker's time
 	for name, value := range values {
 		vars = append(vars, name+"="+value)
 	}
 	for _, name := range []string{
-		"HOME", "XDG_CACHE_HOME", "KUBEBUILDER_ASSETS", "SSL_CERT_FILE", "SSL_CERT_DIR",
+		"GOGC", "HOME", "XDG_CACHE_HOME", "KUBEBUILDER_ASSETS", "SSL_CERT_FILE", "SSL_CERT_DIR",
 		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
 	} {
 		if value, ok := os.LookupEnv(name); ok {

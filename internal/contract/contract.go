@@ -6,11 +6,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ctrlgen/ctrlgen/internal/checkout"
 )
 
 // updateVariable, when set in the environment, makes Check add new features to the record. It never removes one.
@@ -20,8 +20,7 @@ const updateVariable = "UPDATE_CONTRACT"
 // incompatible change. A new one must be recorded, so that the next release is held to it.
 func Check(t *testing.T, name string, features []string) {
 	t.Helper()
-	_, self, _, _ := runtime.Caller(0)
-	file := filepath.Join(filepath.Dir(self), "..", "..", "testdata", "contract", name+".txt")
+	file := checkout.Path("testdata/contract/" + name + ".txt")
 	content, err := os.ReadFile(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		t.Fatal(err)

@@ -5,8 +5,6 @@ package sample
 import (
 	"cmp"
 	"context"
-	"path/filepath"
-	goruntime "runtime"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 
+	"github.com/ctrlgen/ctrlgen/internal/checkout"
 	ctrl "github.com/ctrlgen/ctrlgen/runtime"
 	"github.com/ctrlgen/ctrlgen/runtime/cache"
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
@@ -26,10 +25,7 @@ const (
 )
 
 // Dir returns the folder that holds the project's config/.
-func Dir() string {
-	_, file, _, _ := goruntime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "testdata")
-}
+func Dir() string { return checkout.Path("internal/sample/testdata") }
 
 // Widget is the reconciled kind.
 type Widget struct {
