@@ -18,11 +18,11 @@ FIRST_RELEASE = 9893f58
 # How often `make explore` runs each test.
 COUNT ?= 1
 
-.PHONY: build dist demo test explore matrix race lint generate bench soak corpus
+.PHONY: build dist demo test explore matrix matrix-upgrade race lint generate bench soak corpus
 
 # The tests build projects in temporary folders. Under -trimpath these share compiled packages with each other and with
 # this checkout. A lazier garbage collector speeds up the compiler. The benchmarks get neither.
-SHARED_BUILD = demo test explore race lint generate
+SHARED_BUILD = demo test explore matrix-upgrade race lint generate
 $(SHARED_BUILD): export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 $(SHARED_BUILD): export GOGC = 400
 
@@ -49,7 +49,10 @@ explore:
 	go test -count $(COUNT) -timeout 0 -run '^TestExplorePassesTheirFixes$$' ./runtime/ctrltest -explore-every-plan
 
 # Each cell is a target, so `make -k matrix` goes on after a failure and `make matrix-kubernetes-1.30` runs one.
-matrix: $(KUBERNETES:%=matrix-kubernetes-%) $(CLIENT_GO:%=matrix-client-go-%)
+matrix: $(KUBERNETES:%=matrix-kubernetes-%) $(CLIENT_GO:%=matrix-client-go-%) matrix-upgrade
+
+matrix-upgrade: bin/first-release
+	go test -tags matrix -count 1 -timeout 60m ./cmd/ctrlgen -run TestUpgrade -first-release "$(CURDIR)/bin/first-release"
 
 matrix-client-go-%:
 	go test -tags matrix -count 1 -timeout 60m ./cmd/ctrlgen -run '$(CLIENT_GO_TESTS)' -client-go v$*
