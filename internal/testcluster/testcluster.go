@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -23,6 +22,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/ctrlgen/ctrlgen/internal/checkout"
 	"github.com/ctrlgen/ctrlgen/internal/faultproxy"
 	"github.com/ctrlgen/ctrlgen/runtime/controlplane"
 )
@@ -169,12 +169,8 @@ func (c *Cluster) streams() bool {
 
 // streamingEtcd builds the etcd that hack/go.mod pins, unless Go has it cached.
 func streamingEtcd() (string, error) {
-	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/ctrlgen/ctrlgen").Output()
-	if err != nil {
-		return "", fmt.Errorf("finding the repository with go list: %w", err)
-	}
 	cmd := exec.Command("go", "tool", "-n", "go.etcd.io/etcd/server/v3")
-	cmd.Dir = filepath.Join(strings.TrimSpace(string(root)), "hack")
+	cmd.Dir = checkout.Path("hack")
 	cmd.Stderr = os.Stderr
 	// The run that builds the tool may print a temporary path; the next prints the cache's.
 	if _, err := cmd.Output(); err != nil {
