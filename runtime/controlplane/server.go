@@ -104,7 +104,10 @@ func (s *Server) start(ctx context.Context, apiServer string, o Options) (err er
 	if err := s.connect(); err != nil {
 		return err
 	}
-	return s.startAPIServer(ctx)
+	if err := s.startAPIServer(ctx); err != nil {
+		return err
+	}
+	return s.aggregateRoles(ctx)
 }
 
 // connect makes the administrator's configuration, client and kubeconfig. It sends no request.

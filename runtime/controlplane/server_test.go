@@ -120,6 +120,27 @@ func TestServer(t *testing.T) {
 		}
 	})
 
+	t.Run("binding a built-in role takes the verb bind", func(t *testing.T) {
+		rbacRule := func(resource, verb string) rbacv1.PolicyRule {
+			return rbacv1.PolicyRule{APIGroups: []string{rbacv1.GroupName}, Resources: []string{resource}, Verbs: []string{verb}}
+		}
+		user, err := s.User(ctx, "binder", rbacRule("rolebindings", "create"))
+		must(t, err)
+		bind := func(role string) error {
+			binding := &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Name: role}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role}}
+			_, err := kubernetes.NewForConfigOrDie(user).RbacV1().RoleBindings("default").Create(ctx, binding, metav1.CreateOptions{})
+			return err
+		}
+		// Each role has this rule from the one before.
+		for _, role := range []string{"view", "edit", "admin"} {
+			if err := bind(role); !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), `"pods/log"`) {
+				t.Errorf("binding %s gave %v", role, err)
+			}
+		}
+		must(t, s.Grant(ctx, "binder", "default", rbacRule("clusterroles", "bind")))
+		must(t, bind("admin"))
+	})
+
 	t.Run("service accounts get tokens that the server accepts", func(t *testing.T) {
 		accounts := s.client.CoreV1().ServiceAccounts("default")
 		_, err := accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "robot"}}, metav1.CreateOptions{})
