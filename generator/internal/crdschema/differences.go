@@ -72,6 +72,8 @@ type comparison struct {
 	paired map[string]node
 	whole  map[string]bool
 	found  []model.Difference
+	// unpaired holds the spoke's fields that the hub lacks, by the path of their parent in the hub.
+	unpaired map[string][]node
 }
 
 func (b *builder) compare(spoke, hub *model.Kind, spokeSchema, hubSchema *props) []model.Difference {
@@ -79,7 +81,7 @@ func (b *builder) compare(spoke, hub *model.Kind, spokeSchema, hubSchema *props)
 }
 
 func (b *builder) compareScope(own, hub node) []model.Difference {
-	c := &comparison{builder: b, hub: hub, paired: map[string]node{}, whole: map[string]bool{}}
+	c := &comparison{builder: b, hub: hub, paired: map[string]node{}, whole: map[string]bool{}, unpaired: map[string][]node{}}
 	c.pair(own, hub, goField{}, false)
 	c.addHubOnlyFields(hub)
 	return c.found
@@ -137,6 +139,7 @@ func (c *comparison) follow(own, parent node) {
 		c.refuseFunctionsAlone(own, f)
 		place := c.placeOfUnpaired(own, parent, c.pairIfMoved)
 		c.found = append(c.found, model.Difference{Own: place})
+		c.unpaired[parent.String()] = append(c.unpaired[parent.String()], own)
 	}
 }
 
@@ -168,8 +171,31 @@ func (c *comparison) addHubOnlyFields(hub node) {
 		} else if !c.visitIfPaired(member) {
 			place := c.placeOfUnpaired(member, own, c.visitIfPaired)
 			c.found = append(c.found, model.Difference{Hub: place})
+			c.warnOfRename(member, c.unpaired[hub.String()])
 		}
 	}
+}
+
+// warnOfRename is for a field that only the hub has. If the spoke has an equal one under another key beside it, the marker that
+// joins the two has likely been forgotten, and each version would go without the other's value.
+func (c *comparison) warnOfRename(hub node, unpaired []node) {
+	for _, own := range unpaired {
+		if c.holdsPaired(hub) || encodeSchema(own.schema) != encodeSchema(hub.schema) {
+			continue
+		}
+		c.warnf(c.positionOf(own), "only %s has %s, and only %s has %s of the same schema, so neither gets the other's value",
+			own.version(), own, hub.version(), hub).
+			Fix("if it is renamed, put `// +%s:hub=%s` on this field; if not, `// +ctrlgen:ignore`",
+				marker.ConvertName, hub.key())
+	}
+}
+
+// holdsPaired reports whether a field has moved into a node of the hub.
+func (c *comparison) holdsPaired(hub node) bool {
+	return slices.ContainsFunc(hub.members(), func(member node) bool {
+		_, isPaired := c.paired[member.String()]
+		return isPaired || c.holdsPaired(member)
+	})
 }
 
 // warnOfDefault is for a field that only one version has. A read fills in the defaults of the stored version alone. The

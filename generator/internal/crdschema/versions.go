@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 
+	kubeversion "k8s.io/apimachinery/pkg/version"
+
 	"github.com/ctrlgen/ctrlgen/generator/internal/crddiff"
 	"github.com/ctrlgen/ctrlgen/generator/internal/marker"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
@@ -30,10 +32,14 @@ func (b *builder) warnOfVersions(def definition) {
 		}
 		other := def.Spec.Versions[stored]
 		if how := difference(version, other); how != "" {
+			hub := def.Kinds[stored]
+			if kubeversion.CompareKubeAwareVersionStrings(version.Name, other.Name) > 0 {
+				hub = def.Kinds[i] // the newer one, which will outlast the other
+			}
 			b.warnf(def.Kinds[i].Pos(), "the versions %s and %s of %s differ, and there is no conversion: %s",
 				version.Name, other.Name, def.Spec.Names.Kind, how).
-				Fix("put `// +%s` on %s at %s, or give it the same fields,\nor stop serving this one with `// +kubebuilder:unservedversion`",
-					marker.ConversionName, other.Name, b.show(def.Kinds[stored].Pos()))
+				Fix("put `// +%s` on %s at %s, or give both the same fields,\nor stop serving this one with `// +kubebuilder:unservedversion`",
+					marker.ConversionName, hub.Package.Version, b.show(hub.Pos()))
 		}
 	}
 }

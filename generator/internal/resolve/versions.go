@@ -27,22 +27,27 @@ func (r *Resolver) chooseVersion(versions []*model.Kind, pos diag.Position) []*m
 	return versions
 }
 
-// checkMarkedVersion warns of a reconciler whose code has moved to another version, while its bare name stays with the marked one.
+// checkMarkedVersion warns of a reconciler whose code has moved to another version than its marker means.
 func (r *Resolver) checkMarkedVersion(b *model.Binding) {
-	if !b.Of.Controller.IsValid() || !b.Whole() {
+	if !b.Whole() {
 		return
 	}
 	imports := r.importsAround(b.Pos)
-	imported := slices.DeleteFunc(r.candidates(parseKindName(b.Kind)), func(k *model.Kind) bool {
-		return !slices.Contains(imports, k.Package.PkgPath)
+	imported := slices.DeleteFunc(r.candidates(kindName{kind: b.Of.Name}), func(k *model.Kind) bool {
+		return k.Package.Group != b.Of.Package.Group || !slices.Contains(imports, k.Package.PkgPath)
 	})
 	if len(imported) == 0 || slices.Contains(imported, b.Of) {
 		return
 	}
 	marked, other := b.Of.Package.Version, imported[0]
-	r.diags.Warnf(b.At("kind"), "%s means %s, which has +ctrlgen:controller, but this package imports %s",
-		b.Kind, marked, other.Package.Version).
-		Fix("move that marker, or write kind=%s", r.spell(other))
+	if parseKindName(b.Kind).version == "" && b.Of.Controller.IsValid() {
+		r.diags.Warnf(b.At("kind"), "%s means %s, which has +ctrlgen:controller, but this package imports %s",
+			b.Kind, marked, other.Package.Version).
+			Fix("move that marker, or write kind=%s", r.spell(other))
+		return
+	}
+	r.diags.Warnf(b.At("kind"), "the marker means %s of %s, but this package imports %s", marked, b.Of.Name, other.Package.Version).
+		Fix("write kind=%s", r.spell(other))
 }
 
 // importsAround returns what the user's files import in the package of a position, which may be none.
