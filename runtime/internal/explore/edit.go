@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -79,12 +80,21 @@ func alterField(u *unstructured.Unstructured, wanted string) {
 		case float64:
 			holder[key] = value + 1
 		case string:
-			holder[key] = value + "x"
-			if encoded {
-				holder[key] = base64.StdEncoding.EncodeToString([]byte("edited"))
-			}
+			holder[key] = alterText(value, encoded)
 		}
 	})
+}
+
+// alterText returns another value that the field is likely to take.
+func alterText(value string, encoded bool) string {
+	if encoded {
+		return base64.StdEncoding.EncodeToString([]byte("edited"))
+	}
+	if quantity, err := resource.ParseQuantity(value); err == nil {
+		quantity.Add(*resource.NewQuantity(1, quantity.Format))
+		return quantity.String()
+	}
+	return value + "x"
 }
 
 func eachEditable(value any, path string, inList bool, visit func(path string, holder map[string]any, key string)) {
