@@ -38,6 +38,7 @@ var signatureSections = []struct{ title, dir, names string }{
 	{"Views: `metadataOnly` and `project`", "runtime/controller", "View"},
 	{"The readers in a view, and indexes", "runtime/cache", "Reader NamespaceReader Index"},
 	{"The rest of `Deps`", "runtime/controller", "Handle Recorder"},
+	{"Admission: `webhook`", "runtime/webhook", "NewRequest WithRequest Reader"},
 	{"main.go: `manager`", "runtime/manager", "Main NewManager Manager"},
 	{"Tests: `ctrltest`", "runtime/ctrltest", "NewEnv Explore NewOption Env Outside"},
 }

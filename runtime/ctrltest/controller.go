@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/klog/v2"
 
 	"github.com/ctrlgen/ctrlgen/runtime/controller"
@@ -38,14 +39,33 @@ func (e *Env) Restart() {
 	if e.exploring != nil {
 		e.exploring.Attach(probe.Of(group))
 	}
+	migrations := e.migrationsOf(group)
 	ctx, cancel := context.WithCancel(klog.NewContext(context.Background(), e.log.logger()))
 	r := &run{cancel: cancel, abort: make(chan struct{}), ended: make(chan struct{})}
 	e.running = r
 	go func() {
 		defer close(r.ended)
-		r.err = group.Run(ctx, controller.RunOptions{Grace: stopGrace, Abort: r.abort})
+		var migrating errgroup.Group
+		for _, task := range migrations {
+			migrating.Go(func() error { return task.Run(ctx) })
+		}
+		err := group.Run(ctx, controller.RunOptions{Grace: stopGrace, Abort: r.abort})
+		cancel()
+		r.err = errors.Join(err, migrating.Wait())
 	}()
 	e.poll("the caches to sync", nil, func(context.Context) error { return synced(group) })
+}
+
+func (e *Env) migrationsOf(group *controller.Group) []serving.Task {
+	e.t.Helper()
+	if !e.options.migration {
+		return nil
+	}
+	tasks := serving.Of(group).LeaderTasks
+	if len(tasks) == 0 {
+		e.t.Fatal("ctrltest: WithMigration: this Setup declares none: pass that of all controllers, and mark a kind +ctrlgen:conversion:migrate=true")
+	}
+	return tasks
 }
 
 // synced also waits for the controllers to notice their caches, as they ignore

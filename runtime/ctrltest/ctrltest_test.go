@@ -251,11 +251,12 @@ func TestAFailureShowsTheObjectItsEventsAndTheLog(t *testing.T) {
 		env := ctrltest.Start(t, sample.Setup, &sample.Reconciler{Hook: func(ctx context.Context, _ *sample.Widget) (ctrl.Result, error) {
 			klog.FromContext(ctx).Info("a line of the reconciler")
 			return ctrl.Done(), ctrl.TerminalError(errors.New("out of paint"))
-		}}, project, ctrltest.WithTimeout(20*time.Second))
+		}}, project, ctrltest.WithTimeout(10*time.Second))
 		w := sample.NewWidget("a", "the spec")
 		env.Create(w)
 		env.WaitForCondition(w, "Ready", metav1.ConditionTrue)
-	}, "to have Ready=True (for 20s): it is False", "note: the spec", "its events:\nWarning", "out of paint", "a line of the reconciler")
+	}, "to have Ready=True (for 10s): it is False", "the controller's last error:\ntime=",
+		"note: the spec", "its events:\nWarning", "out of paint", "a line of the reconciler")
 }
 
 func TestARefusedRequestFailsTheTestWithTheRemedy(t *testing.T) {
@@ -303,6 +304,9 @@ func TestMistakesAreExplained(t *testing.T) {
 	for _, option := range []ctrltest.Option{ctrltest.WithIgnored("secrets"), ctrltest.WithoutPlans("restart")} {
 		wantFailure(t, func(t testing.TB) { ctrltest.StartServer(t, project, option) }, "only for Explore")
 	}
+	wantFailure(t, func(t testing.TB) {
+		ctrltest.Start(t, sample.Setup, &sample.Reconciler{}, project, ctrltest.WithMigration())
+	}, "this Setup declares none", "migrate=true")
 	wantFailure(t, func(t testing.TB) {
 		ctrltest.Offline(t, sample.Setup, &sample.Reconciler{}, project).Create(&authenticationv1.TokenReview{})
 	}, "nobody answers a TokenReview", "ctrltest.Start")

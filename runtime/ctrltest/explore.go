@@ -52,7 +52,8 @@ func Explore[R any](t *testing.T, setup func(*controller.Group, R) error, newRec
 			case err != nil:
 				t.Errorf("%v\nTo replay it: %s", err, replayCommand(t.Name()))
 			case !disturbed:
-				t.Log("ctrltest: this run offered no chance for the disturbance, or a step needed the controller")
+				t.Log("ctrltest: this run was not disturbed: its request did not come, the server took no edit of the child, " +
+					"or a step needed the controller")
 			}
 		})
 	})
@@ -160,6 +161,9 @@ func exploreConfig(steps []Step, o options) (explore.Config, error) {
 	}
 	if len(o.withoutCRDs) > 0 {
 		return config, errors.New("the runs of Explore share a server, so none can do without a CRD: remove WithoutCRDs")
+	}
+	if o.migration {
+		return config, errors.New("the runs of Explore share a server, so none can migrate a CRD: remove WithMigration")
 	}
 	return config, nil
 }

@@ -153,6 +153,7 @@ func TestExploreSaysWhatIsWrongWithATest(t *testing.T) {
 		"WithoutPlans: error parsing":    {steps: create, option: ctrltest.WithoutPlans("(")},
 		`"earthquake" matches no plan`:   {steps: create, option: ctrltest.WithoutPlans("earthquake")},
 		"remove WithoutCRDs":             {steps: create, option: ctrltest.WithoutCRDs("widgets." + sample.Group)},
+		"remove WithMigration":           {steps: create, option: ctrltest.WithMigration()},
 		`the step "note two" fails`:      {steps: []ctrltest.Step{noting("two")}},
 		"panic: oops":                    {steps: []ctrltest.Step{{Name: "panic", Do: func(*ctrltest.Env) { panic("oops") }}}},
 		"second run with no disturbance": {steps: doing(onlyOnce(func(env *ctrltest.Env) { env.Create(configMap("once")) }))},

@@ -16,6 +16,7 @@ type options struct {
 	schemes           runtime.SchemeBuilder
 	garbageCollection bool
 	ownServer         bool
+	migration         bool
 	allNamespaces     bool
 	selector          string
 	resync            time.Duration
@@ -42,6 +43,10 @@ func WithGarbageCollection() Option { return func(o *options) { o.garbageCollect
 // WithOwnServer starts a server for this test alone, which takes some seconds. It is
 // for a test that restarts the server or changes CRDs. Default: a shared one.
 func WithOwnServer() Option { return func(o *options) { o.ownServer = true } }
+
+// WithMigration runs the migrations that Setup declares, as a manager's leader does. They change CRDs, so it
+// implies WithOwnServer. Default: none runs.
+func WithMigration() Option { return func(o *options) { o.migration, o.ownServer = true, true } }
 
 // WithAllNamespaces lets the controller see every namespace, so the test must not be
 // parallel. Default: only the test's.

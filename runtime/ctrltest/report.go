@@ -86,6 +86,16 @@ func (l *logBuffer) String() string {
 	return l.text.String()
 }
 
+// lastError returns the last line of that level, or "".
+func (l *logBuffer) lastError() (last string) {
+	for line := range strings.Lines(l.String()) {
+		if fields := strings.Fields(line); len(fields) > 1 && fields[1] == "level=ERROR" {
+			last = strings.TrimSpace(line)
+		}
+	}
+	return last
+}
+
 func (l *logBuffer) logger() logr.Logger {
 	const debug = slog.Level(-1) // logr's V(1)
 	return logr.FromSlogHandler(slog.NewTextHandler(l, &slog.HandlerOptions{
