@@ -17,6 +17,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/tools/txtar"
+
+	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 )
 
 func TestMain(m *testing.M) {
@@ -28,6 +30,7 @@ func TestMain(m *testing.M) {
 //	module PATH       make the current folder a module with this repository's requirements, and a replace to it
 //	fixture NAME      unpack testdata/fixtures/NAME.txtar into the current folder
 //	exit CODE CMD...  run a program that must exit with CODE
+//	helm ARG...       run Helm 4
 //	replace FILE OLD NEW   replace the first OLD, in which \n and \t are escapes
 //	snapshot          remember the names, content and times of everything below the current folder
 //	unchanged         fail if any of that differs
@@ -60,7 +63,7 @@ func TestScripts(t *testing.T) {
 				},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"module": cmdModule, "fixture": cmdFixture, "exit": cmdExit, "replace": cmdReplace,
-					"snapshot": cmdSnapshot, "unchanged": cmdUnchanged,
+					"snapshot": cmdSnapshot, "unchanged": cmdUnchanged, "helm": helmCommand(t),
 				},
 			})
 		})
@@ -131,6 +134,13 @@ func cmdExit(ts *testscript.TestScript, neg bool, args []string) {
 	}
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit code %d, want %s", got, args[0])
+	}
+}
+
+func helmCommand(t *testing.T) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, neg bool, args []string) {
+		usage(ts, neg, len(args) == 0, "helm ARG...")
+		ts.Check(ts.Exec(testcluster.Tool(t, "kubernetes-helm=4", "helm"), args...))
 	}
 }
 
