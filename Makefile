@@ -18,13 +18,16 @@ FIRST_RELEASE = 9893f58
 # How often `make explore` runs each test.
 COUNT ?= 1
 
-.PHONY: build dist demo test explore matrix matrix-upgrade race lint generate bench soak corpus
+.PHONY: build dist demo test explore matrix matrix-upgrade matrix-install matrix-helm-3 race lint generate bench soak corpus
 
 # The tests build projects in temporary folders. Under -trimpath these share compiled packages with each other and with
-# this checkout. A lazier garbage collector speeds up the compiler. The benchmarks get neither.
-SHARED_BUILD = demo test explore matrix-upgrade race lint generate
-$(SHARED_BUILD): export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+# this checkout. The rest saves the linker the debugger's tables, and the compiler and the API servers most of their garbage
+# collections. The benchmarks get none of this.
+SHARED_BUILD = demo test explore matrix-upgrade matrix-install matrix-helm-3 race lint generate
+$(SHARED_BUILD): export GOFLAGS := $(shell go env GOFLAGS) -trimpath -ldflags=-s
 $(SHARED_BUILD): export GOGC = 400
+test: export GOGC = 1000
+test: export GOMEMLIMIT = 1GiB
 
 build:
 	go build -o bin/ ./cmd/ctrlgen
@@ -39,9 +42,9 @@ demo:
 	go generate ./examples/template/...
 	go run ./internal/cmd/demo
 
-# One package at a time: most start an API server or the compiler, and keep two cores busy by themselves.
+# Three packages at a time, so that two cores are busy while the runtime's tests wait.
 test:
-	go test -p 1 -timeout 60m $(PKGS)
+	go test -p 3 -timeout 60m $(PKGS)
 
 # The examples under every disturbance, and so the fixes of the planted bugs. COUNT=20 looks for false alarms.
 explore:
@@ -49,7 +52,13 @@ explore:
 	go test -count $(COUNT) -timeout 0 -run '^TestExplorePassesTheirFixes$$' ./runtime/ctrltest -explore-every-plan
 
 # Each cell is a target, so `make -k matrix` goes on after a failure and `make matrix-kubernetes-1.30` runs one.
-matrix: $(KUBERNETES:%=matrix-kubernetes-%) $(CLIENT_GO:%=matrix-client-go-%) matrix-upgrade
+matrix: $(KUBERNETES:%=matrix-kubernetes-%) $(CLIENT_GO:%=matrix-client-go-%) matrix-helm-3 matrix-install matrix-upgrade
+
+matrix-helm-3:
+	go test -count 1 -timeout 60m ./examples -run 'Chart' -helm 3
+
+matrix-install:
+	go test -tags matrix -count 1 -timeout 60m ./cmd/ctrlgen -run TestInstallingByVersion
 
 matrix-upgrade: bin/first-release
 	go test -tags matrix -count 1 -timeout 60m ./cmd/ctrlgen -run TestUpgrade -first-release "$(CURDIR)/bin/first-release"

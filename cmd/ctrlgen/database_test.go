@@ -14,6 +14,7 @@ import (
 
 // The test does what the example's README says, in the example's own folder.
 func TestTheDatabaseExampleRunsUnderDev(t *testing.T) {
+	t.Parallel()
 	kubectl, err := controlplane.Kubectl(t.Context(), io.Discard)
 	c := newTerminal(t)
 	c.check(err)

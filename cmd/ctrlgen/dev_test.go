@@ -153,6 +153,7 @@ func (d *devRun) interrupt() {
 }
 
 func TestDev(t *testing.T) {
+	t.Parallel()
 	c := newTerminal(t)
 	c.run("ctrlgen", "init", "example.com/shop", "shop", "--kind", "Widget", "--group", "shop.example.com")
 

@@ -2,8 +2,6 @@ package main
 
 import (
 	"bytes"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -34,102 +32,40 @@ func (c terminal) commit() string {
 	return strings.TrimSpace(c.run("git", "rev-parse", "HEAD"))
 }
 
-// forgetDownloads removes from the module cache, after the test, the versions of ctrlgen that name a commit.
-func (c terminal) forgetDownloads(commit string) {
-	cache := strings.TrimSpace(c.run("go", "env", "GOMODCACHE"))
-	c.t.Cleanup(func() {
-		unpacked, _ := filepath.Glob(filepath.Join(cache, release.Module+"@*-"+commit[:12]))
-		archives, _ := filepath.Glob(filepath.Join(cache, "cache", "download", release.Module, "@v", "*-"+commit[:12]+".*"))
-		for _, name := range slices.Concat(unpacked, archives) {
-			err := filepath.WalkDir(name, func(name string, _ fs.DirEntry, err error) error { return errors.Join(err, os.Chmod(name, 0o700)) })
-			c.check(errors.Join(err, os.RemoveAll(name)))
-		}
-	})
-}
-
-// TestInstalling takes both ways of installing from nothing to a project with several controllers.
-func TestInstalling(t *testing.T) {
-	home := newTerminal(t)
+// install publishes ctrlgen to the folder origin, and installs it from a clone into the folder built.
+func install(t *testing.T) (home terminal, commit string) {
+	home = newTerminal(t)
 	// git knows ctrlgen's URL as a folder, and may speak no other protocol.
 	home.write("gitconfig", "[user]\nname = test\nemail = test@example.com\n"+
 		"[url \"file://"+filepath.ToSlash(home.path("origin"))+"\"]\ninsteadOf = https://"+release.Module+"\n")
 	home = home.with("GIT_CONFIG_GLOBAL="+home.path("gitconfig"), "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file", "GOPRIVATE="+release.Module)
-	commit := home.in("origin").publish()
-	home.forgetDownloads(commit)
+	commit = home.in("origin").publish()
 
 	home.run("git", "clone", "--quiet", "origin", "clone")
 	home.in("clone").with("GOBIN="+home.path("built")).run("go", "install", "-buildvcs=true", "./cmd/ctrlgen")
 	home.check(os.RemoveAll(home.path("clone")))
-	built := filepath.Join(home.path("built"), "ctrlgen")
-	home.with("GOBIN="+home.path("fetched")).run("go", "install", release.Module+"/cmd/ctrlgen@"+commit)
-	fetched := filepath.Join(home.path("fetched"), "ctrlgen")
-	withBuilt := home.with("PATH=" + home.path("built") + string(filepath.ListSeparator) + os.Getenv("PATH"))
+	return home, commit
+}
 
-	t.Run("from a clone", func(t *testing.T) {
-		c := withBuilt
-		c.t = t
-		c.expect(c.run(built, "version"), `ctrlgen v0.0.0-\d+-`+commit[:12]+`.*\nbuilt from source`)
-		const carried = `(?m)^replace github.com/ctrlgen/ctrlgen => ./third_party/ctrlgen$`
-		shop := checkNewProject(c.in("first way"), built)
-		shop.expect(shop.read("go.mod"), carried)
-		for name, content := range shop.in("third_party/ctrlgen").files() {
-			ofRuntime := name == "go.mod" || strings.HasPrefix(name, "runtime/") || strings.HasPrefix(name, "internal/shared/")
-			if strings.HasSuffix(name, "_test.go") || !ofRuntime || strings.Contains(content, "controller-tools v") {
-				t.Errorf("the runtime's copy has %s, which holds more than the runtime needs", name)
-			}
+// TestInstallingFromAClone goes from nothing to a project with several controllers.
+func TestInstallingFromAClone(t *testing.T) {
+	t.Parallel()
+	home, commit := install(t)
+	built := home.path("built/ctrlgen")
+	c := home.with("PATH=" + home.path("built") + string(filepath.ListSeparator) + os.Getenv("PATH"))
+	c.expect(c.run(built, "version"), `ctrlgen v0.0.0-\d+-`+commit[:12]+`.*\nbuilt from source`)
+	const carried = `(?m)^replace github.com/ctrlgen/ctrlgen => ./third_party/ctrlgen$`
+	shop := checkNewProject(c.in("first way"), built)
+	shop.expect(shop.read("go.mod"), carried)
+	for name, content := range shop.in("third_party/ctrlgen").files() {
+		ofRuntime := name == "go.mod" || strings.HasPrefix(name, "runtime/") || strings.HasPrefix(name, "internal/shared/")
+		if strings.HasSuffix(name, "_test.go") || !ofRuntime || strings.Contains(content, "controller-tools v") {
+			t.Errorf("the runtime's copy has %s, which holds more than the runtime needs", name)
 		}
-		shop.run("go", "vet", "./...")
-		checkAdding(shop, built)
-		c.expect(checkExistingModule(c.in("first way/existing"), built).read("go.mod"), carried)
-	})
-
-	t.Run("by version", func(t *testing.T) {
-		c := home.with("GOPRIVATE=") // the module cache has ctrlgen now, and the binary knows its checksum
-		c.t = t
-		c.expect(c.run(fetched, "version"), `ctrlgen v0.0.0-\d+-`+commit[:12]+`.*\ninstalled by version`)
-
-		shop := checkNewProject(c.in("second way"), fetched)
-		checkPinned(shop, commit)
-		checkAdding(shop, fetched)
-		checkPinned(checkExistingModule(c.in("second way/existing"), fetched), commit)
-
-		// Another ctrlgen leaves the pin alone.
-		before := shop.files()
-		shop.run(built, "generate")
-		checkSame(shop, before)
-	})
-
-	t.Run("by version, in an older module", func(t *testing.T) {
-		c := home.with("GOPRIVATE=")
-		c.t = t
-		checkOlderModule(c.in("older"), fetched, commit)
-	})
-
-	t.Run("from a copy to a version", func(t *testing.T) {
-		c := home
-		c.t = t
-		c.run(built, "init", "example.com/moving", "moving", "--kind", "Widget", "--group", "shop.example.com")
-		c = c.in("moving")
-		c.run("go", "mod", "edit", "-dropreplace="+release.Module, "-droprequire="+release.Module)
-		c.run("go", "get", "-tool", release.Module+"/cmd/ctrlgen@"+commit)
-		c.run("go", "tool", "ctrlgen", "generate")
-		c.run("go", "mod", "tidy")
-		checkPinned(c, commit)
-
-		// An upgrade.
-		origin := c.in("../origin")
-		origin.write("NOTE", "a later commit\n")
-		later := origin.commit()
-		origin.forgetDownloads(later)
-		c.run("go", "get", "-tool", release.Module+"/cmd/ctrlgen@"+later)
-		checkPinned(c, later)
-		c.expect(c.run(fetched, "generate"), `warning: this is ctrlgen \S+`+commit[:12]+`, but the module uses the runtime of \S+`+later[:12])
-		checkPinned(c, later)
-
-		// An image build has no access to ctrlgen's repository, and no module cache.
-		c.run("go", "mod", "vendor")
-		c.with("GOPROXY=off", "GOMODCACHE="+t.TempDir()).run("go", "list", "-deps", "./cmd/manager", "tool")
-	})
+	}
+	shop.run("go", "vet", "./...")
+	checkAdding(shop, built)
+	c.expect(checkExistingModule(c.in("first way/existing"), built).read("go.mod"), carried)
 }
 
 func checkNewProject(c terminal, ctrlgen string) terminal {
@@ -201,31 +137,6 @@ func checkExistingModule(c terminal, ctrlgen string) terminal {
 	}
 	added.run("go", "list", "-deps", "-test", "./...")
 	return marked
-}
-
-// checkOlderModule gives a controller to a module whose versions ctrlgen's own would raise.
-func checkOlderModule(c terminal, ctrlgen, commit string) {
-	c.write("go.mod", "module example.com/shop\n\ngo 1.24.0\n\nrequire k8s.io/client-go v0.34.0\n")
-	c.unpack("widget")
-	c.expect(c.run(ctrlgen, "add", "controller", "Widget"), `created tools/ctrlgen/go.mod(?s:.*)go -C tools/ctrlgen tool -n ctrlgen`)
-	c.expect(c.read("go.mod"), `(?s)\ngo 1.24.0\n.*k8s.io/client-go v0.34.0\n.*=> ./third_party/ctrlgen\n`)
-
-	pinned := strings.TrimSpace(c.in("tools/ctrlgen").run("go", "tool", "-n", "ctrlgen"))
-	c.expect(c.run(pinned, "version"), `ctrlgen v0.0.0-\d+-`+commit[:12]+`.*\ninstalled by version`)
-	c.run(pinned, "generate", "--check", "--strict")
-
-	c.edit("tools/ctrlgen/go.mod", commit[:12], "0123456789ab")
-	c.expect(c.run(ctrlgen, "generate"), `warning: this is ctrlgen \S+`+commit[:12]+`, but the project pins \S+0123456789ab`)
-}
-
-func checkPinned(c terminal, commit string) {
-	c.t.Helper()
-	gomod := c.read("go.mod")
-	c.expect(gomod, `(?m)^tool github.com/ctrlgen/ctrlgen/cmd/ctrlgen$`)
-	c.expect(gomod, `github.com/ctrlgen/ctrlgen v0.0.0-\d+-`+commit[:12])
-	if _, err := os.Stat(c.path("third_party")); err == nil || strings.Contains(gomod, "replace") {
-		c.t.Errorf("a module that pins ctrlgen has a replace line, or a copy of the runtime:\n%s", gomod)
-	}
 }
 
 // checkVersions compares a module's requirements with those that ctrlgen is tested with.

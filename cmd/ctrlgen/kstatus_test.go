@@ -26,6 +26,7 @@ const endByMessage = `
 
 // Flux and helm --wait go by kstatus. init and add have templates of their own.
 func TestKstatusReadsScaffoldedKinds(t *testing.T) {
+	t.Parallel()
 	c := newTerminal(t)
 	c.run("ctrlgen", "init", "example.com/shop", "shop", "--kind", "Widget", "--group", "shop.example.com")
 	c = c.in("shop")

@@ -42,6 +42,7 @@ func (c terminal) withOwnRequirements() terminal {
 }
 
 func TestPortingAControllerOfARunningOperator(t *testing.T) {
+	t.Parallel()
 	testPorting(newTerminal(t).withOwnRequirements())
 }
 
@@ -167,6 +168,7 @@ func testPorting(c terminal) {
 
 // Each program gets lines that compile as they are printed, and so do those of the manual.
 func TestThePrintedLinesCompile(t *testing.T) {
+	t.Parallel()
 	c := newTerminal(t).withOwnRequirements()
 	c.write("go.mod", c.read("go.mod")+fmt.Sprintf("require github.com/ctrlgen/ctrlgen v0.0.0\nreplace github.com/ctrlgen/ctrlgen => %q\n", checkout(t)))
 	c.unpack("programs")

@@ -35,6 +35,7 @@ func TestMain(m *testing.M) {
 //	snapshot          remember the names, content and times of everything below the current folder
 //	unchanged         fail if any of that differs
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	checkout, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
@@ -88,7 +89,7 @@ func goEnvironment(t *testing.T) []string {
 		vars = append(vars, name+"="+value)
 	}
 	for _, name := range []string{
-		"GOGC", "HOME", "XDG_CACHE_HOME", "KUBEBUILDER_ASSETS", "SSL_CERT_FILE", "SSL_CERT_DIR",
+		"GOGC", "GOMEMLIMIT", "HOME", "XDG_CACHE_HOME", "KUBEBUILDER_ASSETS", "SSL_CERT_FILE", "SSL_CERT_DIR",
 		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
 	} {
 		if value, ok := os.LookupEnv(name); ok {

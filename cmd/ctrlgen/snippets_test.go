@@ -25,6 +25,7 @@ func quotes(t *testing.T, example, code string) bool {
 
 // The manual's Go is compiled and run in the project that the README starts.
 func TestSnippetsRun(t *testing.T) {
+	t.Parallel()
 	c := newTerminal(t)
 	frames, err := txtar.ParseFile("../../testdata/fixtures/snippets.txtar")
 	c.check(err)

@@ -39,6 +39,7 @@ func TestTutorialQuotesTheExample(t *testing.T) {
 
 // The test does what the page's text says, with each of its blocks in turn. It builds no image.
 func TestTutorialCanBeFollowed(t *testing.T) {
+	t.Parallel()
 	blocks, example := blocksOf(t, tutorialPage), websiteFiles(t)
 	next := func(language string) (code string) {
 		t.Helper()
