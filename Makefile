@@ -13,17 +13,19 @@ SERVERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ctrlgen/matrix
 # The versions of client-go that `make matrix` tests with, each on the Go that it asks for, and the tests that it runs.
 CLIENT_GO ?= 0.34.0 0.35.0 0.36.0 0.37.2
 CLIENT_GO_TESTS ?= TestMatrix
+# The tests that follow the manual from an empty folder. `make matrix` runs them, and `make test` does not.
+MANUAL = ^Test(Installing|TutorialCanBeFollowed|SnippetsRun)
 # The commit that `make bench` measures beside this checkout, and that `make matrix` upgrades from.
 FIRST_RELEASE = 9893f58
 # How often `make explore` runs each test.
 COUNT ?= 1
 
-.PHONY: build dist demo test explore matrix matrix-upgrade matrix-install matrix-helm-3 race lint generate bench soak corpus
+.PHONY: build dist demo test explore matrix matrix-upgrade matrix-manual matrix-helm-3 race lint generate bench soak corpus
 
 # The tests build projects in temporary folders. Under -trimpath these share compiled packages with each other and with
 # this checkout. The rest saves the linker the debugger's tables, and the compiler and the API servers most of their garbage
 # collections. The benchmarks get none of this.
-SHARED_BUILD = demo test explore matrix-upgrade matrix-install matrix-helm-3 race lint generate
+SHARED_BUILD = demo test explore matrix-upgrade matrix-manual matrix-helm-3 race lint generate
 $(SHARED_BUILD): export GOFLAGS := $(shell go env GOFLAGS) -trimpath -ldflags=-s
 $(SHARED_BUILD): export GOGC = 400
 test: export GOGC = 1000
@@ -44,7 +46,7 @@ demo:
 
 # Three packages at a time, so that two cores are busy while the runtime's tests wait.
 test:
-	go test -p 3 -timeout 60m $(PKGS)
+	go test -p 3 -timeout 60m -skip '$(MANUAL)' $(PKGS)
 
 # The examples under every disturbance, and so the fixes of the planted bugs. COUNT=20 looks for false alarms.
 explore:
@@ -52,13 +54,13 @@ explore:
 	go test -count $(COUNT) -timeout 0 -run '^TestExplorePassesTheirFixes$$' ./runtime/ctrltest -explore-every-plan
 
 # Each cell is a target, so `make -k matrix` goes on after a failure and `make matrix-kubernetes-1.30` runs one.
-matrix: $(KUBERNETES:%=matrix-kubernetes-%) $(CLIENT_GO:%=matrix-client-go-%) matrix-helm-3 matrix-install matrix-upgrade
+matrix: $(KUBERNETES:%=matrix-kubernetes-%) $(CLIENT_GO:%=matrix-client-go-%) matrix-helm-3 matrix-manual matrix-upgrade
 
 matrix-helm-3:
 	go test -count 1 -timeout 60m ./examples -run 'Chart' -helm 3
 
-matrix-install:
-	go test -tags matrix -count 1 -timeout 60m ./cmd/ctrlgen -run TestInstallingByVersion
+matrix-manual:
+	go test -count 1 -timeout 60m ./cmd/ctrlgen -run '$(MANUAL)'
 
 matrix-upgrade: bin/first-release
 	go test -tags matrix -count 1 -timeout 60m ./cmd/ctrlgen -run TestUpgrade -first-release "$(CURDIR)/bin/first-release"

@@ -12,12 +12,13 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/ctrlgen/ctrlgen/generator"
+	"github.com/ctrlgen/ctrlgen/internal/checkout"
 	"github.com/ctrlgen/ctrlgen/internal/reference"
 )
 
 func TestClientsAreUpstreamsByteForByte(t *testing.T) {
-	bin := t.TempDir()
-	mustRun(t, ".", "go", slices.Concat([]string{"build", "-o", bin}, reference.Tools())...)
+	bin := checkout.Path("bin/upstream") // kept, so that they are linked only once
+	mustRun(t, ".", "go", slices.Concat([]string{"build", "-o", bin + "/"}, reference.Tools())...)
 
 	t.Run("every tag", func(t *testing.T) {
 		upstream, ours := generateBothWays(t, bin, "every_client_tag",

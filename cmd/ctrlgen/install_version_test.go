@@ -1,5 +1,3 @@
-//go:build matrix
-
 package main
 
 import (
@@ -16,6 +14,7 @@ import (
 
 // TestInstallingByVersion makes a new commit each time, of which the build cache knows nothing.
 func TestInstallingByVersion(t *testing.T) {
+	t.Parallel()
 	home, commit := install(t)
 	home.forgetDownloads(commit)
 	home.with("GOBIN="+home.path("fetched")).run("go", "install", release.Module+"/cmd/ctrlgen@"+commit)
