@@ -54,7 +54,7 @@ type GroupOptions struct {
 // Group is the controllers of one process, and the caches that they share.
 // Declare them all, from one goroutine, and then call Run.
 type Group struct {
-	servingHolder
+	servingHolder //nolint:unused // serving.Of calls its method.
 	probeHolder
 
 	opts    GroupOptions
@@ -76,7 +76,7 @@ type Group struct {
 
 // These let the runtime's other packages at a group. The aliases keep the fields unexported.
 type (
-	servingHolder = serving.Holder
+	servingHolder = serving.Holder //nolint:unused // as its field
 	probeHolder   = probe.Holder
 )
 
