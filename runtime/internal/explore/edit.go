@@ -3,6 +3,7 @@ package explore
 import (
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,9 @@ const maxEdits = 4
 // editableInLists are the fields of a list's item that are known not to be its key. With
 // another key it would be somebody else's item, which server-side apply leaves alone.
 var editableInLists = []string{"image", "value"}
+
+// plainQuantity has no exponent: a hash such as 12e3456789 would be a number too large to add to.
+var plainQuantity = regexp.MustCompile(`^\d{1,15}(\.\d{1,9})?([numkMGT]|[KMGT]i)?$`)
 
 // editChild changes the fields that the controller has asked for. Each must be repaired.
 func (r *Run) editChild(b *baseline, i id) error {
@@ -90,7 +94,8 @@ func alterText(value string, encoded bool) string {
 	if encoded {
 		return base64.StdEncoding.EncodeToString([]byte("edited"))
 	}
-	if quantity, err := resource.ParseQuantity(value); err == nil {
+	if plainQuantity.MatchString(value) {
+		quantity := resource.MustParse(value)
 		quantity.Add(*resource.NewQuantity(1, quantity.Format))
 		return quantity.String()
 	}
