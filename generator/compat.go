@@ -37,16 +37,16 @@ type CompatOptions struct {
 
 // Comparison is what [Compat] has found.
 type Comparison struct {
-	// Changes are sorted by CRD, version and path.
-	Changes []APIChange
+	// Findings are sorted by CRD, version and path.
+	Findings []Finding
 	// New are the names of the CRDs that the earlier state lacks, and that were not compared. They are sorted.
 	New []string
 	// Warnings are about the present CRDs, and about accepted changes that were not found. They are sorted by position.
 	Warnings []Diagnostic
 }
 
-// APIChange is a change of a CRD that breaks its clients, or may surprise them.
-type APIChange struct {
+// Finding is a change of a CRD that breaks its clients, or may surprise them.
+type Finding struct {
 	// ID tells it from all others, and is what ctrlgen.yaml accepts it by. Name is its first word, such as field-removed.
 	ID, Name string
 	// Breaking is true if an object or a request that was valid may be refused, lost or read otherwise.
@@ -104,9 +104,9 @@ func compareStates(ctx context.Context, opts Options, options CompatOptions, dia
 	opts.Progress("comparing")
 	result := &Comparison{New: compat.New(before, now.crds)}
 	for _, finding := range compat.Compare(before, now.crds) {
-		result.Changes = append(result.Changes, apiChange(finding, now.accepted, diags))
+		result.Findings = append(result.Findings, exportFinding(finding, now.accepted, diags))
 	}
-	warnOfUnusedAccepts(now.accepted, result.Changes, before, diags)
+	warnOfUnusedAccepts(now.accepted, result.Findings, before, diags)
 	if now.ws != nil {
 		silence(*now.ws, diags)
 	}
@@ -114,11 +114,11 @@ func compareStates(ctx context.Context, opts Options, options CompatOptions, dia
 }
 
 // warnOfUnusedAccepts passes over the entries for CRDs that were not compared, which another run may need.
-func warnOfUnusedAccepts(accepted []config.Accepted, changes []APIChange, before []compat.CRD, diags *diag.List) {
+func warnOfUnusedAccepts(accepted []config.Accepted, findings []Finding, before []compat.CRD, diags *diag.List) {
 	for _, entry := range accepted {
 		id := entry.Finding.Value
 		isCompared := slices.ContainsFunc(before, func(old compat.CRD) bool { return old.Name == compat.CRDOf(id) })
-		isUsed := slices.ContainsFunc(changes, func(change APIChange) bool { return change.ID == id })
+		isUsed := slices.ContainsFunc(findings, func(f Finding) bool { return f.ID == id })
 		if isCompared && !isUsed {
 			diags.Warnf(entry.Finding.Pos, "there is no finding %s to accept", id).
 				Fix("remove the entry if its change is released, or it will hide the next such change")
@@ -126,18 +126,18 @@ func warnOfUnusedAccepts(accepted []config.Accepted, changes []APIChange, before
 	}
 }
 
-func apiChange(f compat.Finding, accepted []config.Accepted, diags *diag.List) APIChange {
-	change := APIChange{
+func exportFinding(f compat.Finding, accepted []config.Accepted, diags *diag.List) Finding {
+	finding := Finding{
 		ID: f.ID(), Name: f.Name, Breaking: f.Breaking, CRD: f.CRD, Version: f.Version, Path: f.Path,
 		Pos: diags.Relative(f.Pos), Message: f.Message, Remedy: f.Remedy,
 	}
 	if f.Example != nil {
-		change.Example, change.Refusal = f.Example.JSON, f.Example.Refusal
+		finding.Example, finding.Refusal = f.Example.JSON, f.Example.Refusal
 	}
-	if i := slices.IndexFunc(accepted, func(a config.Accepted) bool { return a.Finding.Value == change.ID }); i >= 0 {
-		change.AcceptedReason = strings.TrimSpace(accepted[i].Reason.Value)
+	if i := slices.IndexFunc(accepted, func(a config.Accepted) bool { return a.Finding.Value == finding.ID }); i >= 0 {
+		finding.AcceptedReason = strings.TrimSpace(accepted[i].Reason.Value)
 	}
-	return change
+	return finding
 }
 
 // currentState is the CRDs as they are now, with what is needed to find them in an earlier commit.

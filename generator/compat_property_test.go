@@ -50,7 +50,7 @@ func TestCompatPassesNoChangeThatRefusesAnObject(t *testing.T) {
 			t.Fatalf("change %d: %s\nbefore: %s\nafter: %s", i, fmt.Sprintf(format, args...), before, after)
 		}
 
-		for _, change := range result.Changes {
+		for _, change := range result.Findings {
 			if !slices.Contains(compat.Names(), change.Name) {
 				fail("%s is not among the names of findings", change.Name)
 			}
@@ -66,7 +66,7 @@ func TestCompatPassesNoChangeThatRefusesAnObject(t *testing.T) {
 				fail("the example %s is still valid", change.Example)
 			}
 		}
-		if !slices.ContainsFunc(result.Changes, func(c generator.APIChange) bool { return c.Breaking }) {
+		if !slices.ContainsFunc(result.Findings, func(c generator.Finding) bool { return c.Breaking }) {
 			passed++
 			for _, object := range draw.objectsOf(t, old) {
 				if err := objection(t, current, object); err != nil {

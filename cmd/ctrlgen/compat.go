@@ -37,7 +37,7 @@ The exit code is 0 if the API is compatible, 1 if it is not, and 2 on any error.
   ctrlgen compat --against released/crds.yaml config/crd`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			show, known := map[string]func(io.Writer, *generator.Comparison) error{"text": showChanges, "json": showChangesAsJSON}[format]
+			show, known := map[string]func(io.Writer, *generator.Comparison) error{"text": showFindings, "json": showFindingsAsJSON}[format]
 			switch {
 			case !known:
 				return fmt.Errorf("unknown format %q\n\tuse text or json", format)
@@ -59,7 +59,7 @@ The exit code is 0 if the API is compatible, 1 if it is not, and 2 on any error.
 			if err := show(cmd.OutOrStdout(), result); err != nil {
 				return err
 			}
-			for _, change := range result.Changes {
+			for _, change := range result.Findings {
 				if change.AcceptedReason == "" && (change.Breaking || strict) {
 					return errIncompatible
 				}
@@ -76,16 +76,16 @@ The exit code is 0 if the API is compatible, 1 if it is not, and 2 on any error.
 	return cmd
 }
 
-func severity(change generator.APIChange) string {
+func severity(change generator.Finding) string {
 	if change.Breaking {
 		return "breaking"
 	}
 	return "caution"
 }
 
-func showChanges(w io.Writer, result *generator.Comparison) error {
+func showFindings(w io.Writer, result *generator.Comparison) error {
 	counts := map[string]int{}
-	for _, change := range result.Changes {
+	for _, change := range result.Findings {
 		if change.AcceptedReason != "" {
 			counts["accepted"]++
 			fmt.Fprintf(w, "%s: accepted: %s\n\treason: %s\n", change.Pos, change.Message, change.AcceptedReason)
@@ -135,9 +135,9 @@ type findingJSON struct {
 	Accepted string          `json:"accepted,omitempty"`
 }
 
-func showChangesAsJSON(w io.Writer, result *generator.Comparison) error {
-	findings := make([]findingJSON, len(result.Changes))
-	for i, c := range result.Changes {
+func showFindingsAsJSON(w io.Writer, result *generator.Comparison) error {
+	findings := make([]findingJSON, len(result.Findings))
+	for i, c := range result.Findings {
 		findings[i] = findingJSON{
 			ID: c.ID, Name: c.Name, Severity: severity(c), CRD: c.CRD, Version: c.Version, Path: c.Path,
 			File: c.Pos.Filename, Line: c.Pos.Line, Message: c.Message, Remedy: c.Remedy,

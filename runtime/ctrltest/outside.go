@@ -5,7 +5,11 @@ import "github.com/ctrlgen/ctrlgen/runtime/internal/explore"
 // Outside is the state of a fake of an outside system, such as a DNS provider: a value for each resource, by
 // its ID. It outlasts the controller's restarts. [Explore] disturbs its calls, and compares its resources.
 // Its methods may be called from any goroutine.
-type Outside struct{ system *explore.System }
+type Outside struct {
+	system *explore.System
+
+	_ [0]func() // not comparable, so that a later field can be of any type
+}
 
 // Outside returns the system of that name, which is empty at first. Each run of [Explore] has its own.
 func (e *Env) Outside(name string) *Outside {
@@ -19,7 +23,7 @@ func (e *Env) Outside(name string) *Outside {
 		if e.outside == nil {
 			e.outside = map[string]*Outside{}
 		}
-		e.outside[name] = &Outside{system}
+		e.outside[name] = &Outside{system: system}
 	}
 	return e.outside[name]
 }

@@ -21,6 +21,8 @@ var errLookup = errors.New("a lookup failed")
 type Reader[K cache.Object] struct {
 	client   *kube.Client
 	resource kube.Resource
+
+	_ [0]func() // not comparable, so that a later field can be of any type
 }
 
 // Reads returns a reader of a kind. It needs the verbs get and list.

@@ -27,7 +27,11 @@ import (
 )
 
 // Server is the webhooks of one process.
-type Server struct{ inner *server }
+type Server struct {
+	inner *server
+
+	_ [0]func() // not comparable, so that a later field can be of any type
+}
 
 // New returns the server of a group, which the group's manager runs. name is that of the MutatingWebhookConfiguration,
 // of the ValidatingWebhookConfiguration, and of the Secret with the certificate. Each call for a group gives the same name.
@@ -37,7 +41,7 @@ func New(g *controller.Group, name string) (*Server, error) {
 		if existing.name != name {
 			return nil, fmt.Errorf("the webhooks are named %s and %s, but a manager has one name for all", existing.name, name)
 		}
-		return &Server{existing}, nil
+		return &Server{inner: existing}, nil
 	}
 	if validation.IsDNS1123Subdomain(name) != nil {
 		return nil, fmt.Errorf("webhooks %q: the name must be lower-case letters, digits, '-' and '.'", name)
@@ -49,7 +53,7 @@ func New(g *controller.Group, name string) (*Server, error) {
 	}
 	s := &server{name: name, slot: slot, client: client, names: map[string]bool{}, hooks: map[string]hook{}, timing: certs.DefaultTiming()}
 	slot.Webhooks = s
-	return &Server{s}, nil
+	return &Server{inner: s}, nil
 }
 
 // server is the side that the manager sees.
