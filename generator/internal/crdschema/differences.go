@@ -139,7 +139,9 @@ func (c *comparison) follow(own, parent node) {
 		c.refuseFunctionsAlone(own, f)
 		place := c.placeOfUnpaired(own, parent, c.pairIfMoved)
 		c.found = append(c.found, model.Difference{Own: place})
-		c.unpaired[parent.String()] = append(c.unpaired[parent.String()], own)
+		if f.field != nil && f.marker == nil { // a dependency's field can take no marker
+			c.unpaired[parent.String()] = append(c.unpaired[parent.String()], own)
+		}
 	}
 }
 
@@ -165,37 +167,17 @@ func (c *comparison) pairIfMoved(own node) bool {
 // addHubOnlyFields adds the fields below a paired node that only the hub has.
 func (c *comparison) addHubOnlyFields(hub node) {
 	own := c.paired[hub.String()]
+	var hubOnly []node
 	for _, member := range hub.members() {
 		if c.whole[hub.String()] {
 			c.refuseMovesInto(hub, member)
 		} else if !c.visitIfPaired(member) {
 			place := c.placeOfUnpaired(member, own, c.visitIfPaired)
 			c.found = append(c.found, model.Difference{Hub: place})
-			c.warnOfRename(member, c.unpaired[hub.String()])
+			hubOnly = append(hubOnly, member)
 		}
 	}
-}
-
-// warnOfRename is for a field that only the hub has. If the spoke has an equal one under another key beside it, the marker that
-// joins the two has likely been forgotten, and each version would go without the other's value.
-func (c *comparison) warnOfRename(hub node, unpaired []node) {
-	for _, own := range unpaired {
-		if c.holdsPaired(hub) || encodeSchema(own.schema) != encodeSchema(hub.schema) {
-			continue
-		}
-		c.warnf(c.positionOf(own), "only %s has %s, and only %s has %s of the same schema, so neither gets the other's value",
-			own.version(), own, hub.version(), hub).
-			Fix("if it is renamed, put `// +%s:hub=%s` on this field; if not, `// +ctrlgen:ignore`",
-				marker.ConvertName, hub.key())
-	}
-}
-
-// holdsPaired reports whether a field has moved into a node of the hub.
-func (c *comparison) holdsPaired(hub node) bool {
-	return slices.ContainsFunc(hub.members(), func(member node) bool {
-		_, isPaired := c.paired[member.String()]
-		return isPaired || c.holdsPaired(member)
-	})
+	c.warnOfRenames(c.unpaired[hub.String()], hubOnly)
 }
 
 // warnOfDefault is for a field that only one version has. A read fills in the defaults of the stored version alone. The

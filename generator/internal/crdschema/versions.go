@@ -26,16 +26,16 @@ func (b *builder) warnOfVersions(def definition) {
 			stored = i
 		}
 	}
+	// The newest version will outlast the others.
+	hub := slices.MaxFunc(def.Kinds, func(a, b *model.Kind) int {
+		return kubeversion.CompareKubeAwareVersionStrings(a.Package.Version, b.Package.Version)
+	})
 	for i, version := range def.Spec.Versions {
 		if i == stored || !version.Served {
 			continue
 		}
 		other := def.Spec.Versions[stored]
 		if how := difference(version, other); how != "" {
-			hub := def.Kinds[stored]
-			if kubeversion.CompareKubeAwareVersionStrings(version.Name, other.Name) > 0 {
-				hub = def.Kinds[i] // the newer one, which will outlast the other
-			}
 			b.warnf(def.Kinds[i].Pos(), "the versions %s and %s of %s differ, and there is no conversion: %s",
 				version.Name, other.Name, def.Spec.Names.Kind, how).
 				Fix("put `// +%s` on %s at %s, or give both the same fields,\nor stop serving this one with `// +kubebuilder:unservedversion`",

@@ -81,7 +81,9 @@ func (r *Resolver) check(c *model.Controller, b *model.Binding) {
 	case b.Role == marker.RoleReconciles:
 		r.checkStatus(b)
 		r.checkReconcilerHooks(c, b)
-		r.checkMarkedVersion(b)
+		if b.Whole() {
+			r.checkMarkedVersion(b.Kind, b.Of, b.Place)
+		}
 		r.checkStalled(c, b)
 	case owner.Of == nil:
 	case b.Role == marker.RoleWatches:

@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/ctrlgen/ctrlgen/generator/internal/declare"
 	"github.com/ctrlgen/ctrlgen/generator/internal/diag"
 	"github.com/ctrlgen/ctrlgen/generator/internal/model"
 	"github.com/ctrlgen/ctrlgen/generator/internal/project"
@@ -27,27 +28,24 @@ func (r *Resolver) chooseVersion(versions []*model.Kind, pos diag.Position) []*m
 	return versions
 }
 
-// checkMarkedVersion warns of a reconciler whose code has moved to another version than its marker means.
-func (r *Resolver) checkMarkedVersion(b *model.Binding) {
-	if !b.Whole() {
-		return
-	}
-	imports := r.importsAround(b.Pos)
-	imported := slices.DeleteFunc(r.candidates(kindName{kind: b.Of.Name}), func(k *model.Kind) bool {
-		return k.Package.Group != b.Of.Package.Group || !slices.Contains(imports, k.Package.PkgPath)
+// checkMarkedVersion warns of a reconciler or a webhook whose code has moved to another version than its marker means.
+func (r *Resolver) checkMarkedVersion(name string, meant *model.Kind, place declare.Place) {
+	imports := r.importsAround(place.Pos)
+	imported := slices.DeleteFunc(r.candidates(kindName{kind: meant.Name}), func(k *model.Kind) bool {
+		return k.Package.Group != meant.Package.Group || !slices.Contains(imports, k.Package.PkgPath)
 	})
-	if len(imported) == 0 || slices.Contains(imported, b.Of) {
+	if len(imported) == 0 || slices.Contains(imported, meant) {
 		return
 	}
-	marked, other := b.Of.Package.Version, imported[0]
-	if parseKindName(b.Kind).version == "" && b.Of.Controller.IsValid() {
-		r.diags.Warnf(b.At("kind"), "%s means %s, which has +ctrlgen:controller, but this package imports %s",
-			b.Kind, marked, other.Package.Version).
+	marked, other := meant.Package.Version, imported[0]
+	if parseKindName(name).version == "" && meant.Controller.IsValid() {
+		r.diags.Warnf(place.At("kind"), "%s means %s, which has +ctrlgen:controller, but this package imports %s",
+			name, marked, other.Package.Version).
 			Fix("move that marker, or write kind=%s", r.spell(other))
 		return
 	}
-	r.diags.Warnf(b.At("kind"), "the marker means %s of %s, but this package imports %s", marked, b.Of.Name, other.Package.Version).
-		Fix("write kind=%s", r.spell(other))
+	r.diags.Warnf(place.At("kind"), "the marker means %s of %s, but this package imports %s", marked, meant.Name, other.Package.Version).
+		Fix("write kind=%s; or add `// +ctrlgen:ignore` if the methods take %s through an alias", r.spell(other), marked)
 }
 
 // importsAround returns what the user's files import in the package of a position, which may be none.

@@ -21,6 +21,7 @@ func (r *Resolver) Webhook(declared *declare.Webhook) *model.Webhook {
 	}
 	if w.Of != nil {
 		r.checkWebhookHooks(w)
+		r.checkMarkedVersion(args.Kind, w.Of, declared.Admits.Place)
 		isNamespace := w.Of.Package.Group == "" && w.Of.Kind == "Namespace"
 		if args.NamespaceSelector != "" && !w.Of.Namespaced && !isNamespace {
 			r.diags.Errorf(declared.Admits.At("namespaceSelector"), "%s is cluster-scoped, so it has no namespace", w.Of.Name).
