@@ -277,6 +277,30 @@ func TestARefusedRequestFailsTheTestWithTheRemedy(t *testing.T) {
 	}, `cannot get resource "secrets"`, "+kubebuilder:rbac")
 }
 
+func TestAWaitNamesTheVerbThatABindingNeeds(t *testing.T) {
+	t.Parallel()
+	setup := func(g *controller.Group, r *sample.Reconciler) error {
+		client, err := kubernetes.NewForConfigAndClient(g.Config(), g.HTTPClient())
+		r.Hook = func(ctx context.Context, w *sample.Widget) (ctrl.Result, error) {
+			binding := &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Name: w.Name}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "view"}}
+			_, err := client.RbacV1().RoleBindings(w.Namespace).Create(ctx, binding, metav1.CreateOptions{})
+			return ctrl.Done(), err
+		}
+		return errors.Join(err, sample.Setup(g, r))
+	}
+	wantFailure(t, func(t testing.TB) {
+		env := ctrltest.Start(t, setup, &sample.Reconciler{}, project, ctrltest.WithTimeout(10*time.Second))
+		rule := rbacv1.PolicyRule{APIGroups: []string{rbacv1.GroupName}, Resources: []string{"rolebindings"}, Verbs: []string{"create"}}
+		if err := env.Server().Grant(t.Context(), "controller", env.Namespace, rule); err != nil {
+			t.Fatal(err)
+		}
+		w := sample.NewWidget("a", "")
+		env.Create(w)
+		env.WaitForCondition(w, "Ready", metav1.ConditionFalse) // a test may expect this
+		env.WaitForCondition(w, "Ready", metav1.ConditionTrue)
+	}, "to have Ready=True", "verbs=bind", "attempting to grant")
+}
+
 func TestAProjectForChosenNamespacesCanBeTestedInAll(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -307,6 +331,10 @@ func TestMistakesAreExplained(t *testing.T) {
 	wantFailure(t, func(t testing.TB) {
 		ctrltest.Start(t, sample.Setup, &sample.Reconciler{}, project, ctrltest.WithMigration())
 	}, "this Setup declares none", "migrate=true")
+	wantFailure(t, func(t testing.TB) { ctrltest.StartServer(t, project, ctrltest.WithMigration()) }, "only for Start")
+	wantFailure(t, func(t testing.TB) {
+		ctrltest.Offline(t, sample.Setup, &sample.Reconciler{}, project, ctrltest.WithMigration())
+	}, "only for Start")
 	wantFailure(t, func(t testing.TB) {
 		ctrltest.Offline(t, sample.Setup, &sample.Reconciler{}, project).Create(&authenticationv1.TokenReview{})
 	}, "nobody answers a TokenReview", "ctrltest.Start")

@@ -3,6 +3,7 @@ package ctrltest
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -69,7 +70,7 @@ type state struct {
 // that use them must not be parallel.
 func Start[R any](t testing.TB, setup func(*controller.Group, R) error, r R, options ...Option) *Env {
 	t.Helper()
-	e := StartServer(t, options...)
+	e := StartServer(t, append(slices.Clone(options), forStart)...)
 	e.setup = func(g *controller.Group) error { return setup(g, r) }
 	e.Restart()
 	return e
@@ -125,6 +126,9 @@ func newEnv(t testing.TB, list []Option) *Env {
 	}
 	if o := e.options; !o.forExplore && len(o.ignored)+len(o.withoutPlans) > 0 {
 		t.Fatal("ctrltest: WithIgnored and WithoutPlans are only for Explore: remove them")
+	}
+	if o := e.options; !o.forStart && o.migration {
+		t.Fatal("ctrltest: WithMigration is only for Start: remove it")
 	}
 	var err error
 	e.project, err = loadProject(e.options.project)

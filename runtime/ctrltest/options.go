@@ -26,7 +26,10 @@ type options struct {
 	// stepTimeout bounds a step's wait for what a controller at rest has not done. Only real time can still bring that about.
 	stepTimeout time.Duration
 	forExplore  bool
+	forStart    bool
 }
+
+func forStart(o *options) { o.forStart = true }
 
 func newOptions(list []Option) options {
 	o := options{timeout: time.Minute, stepTimeout: 10 * time.Second}
@@ -45,7 +48,7 @@ func WithGarbageCollection() Option { return func(o *options) { o.garbageCollect
 func WithOwnServer() Option { return func(o *options) { o.ownServer = true } }
 
 // WithMigration runs the migrations that Setup declares, as a manager's leader does. They change CRDs, so it
-// implies WithOwnServer. Default: none runs.
+// implies WithOwnServer. Only Start takes it. Default: none runs.
 func WithMigration() Option { return func(o *options) { o.migration, o.ownServer = true, true } }
 
 // WithAllNamespaces lets the controller see every namespace, so the test must not be

@@ -24,6 +24,8 @@ type traffic struct {
 	written []string
 	created []ref
 	refused string
+	// escalated is true once a role or a binding has been refused for what it grants.
+	escalated bool
 }
 
 func (t *traffic) record(next http.RoundTripper) http.RoundTripper {
@@ -49,6 +51,9 @@ func (t *traffic) note(r *http.Request, reply *http.Response, body []byte) {
 	defer t.mu.Unlock()
 	if reply.StatusCode == http.StatusForbidden && t.refused == "" {
 		t.refused = rbacRefusal.FindString(strings.ReplaceAll(string(body), `\"`, `"`))
+	}
+	if reply.StatusCode == http.StatusForbidden && strings.Contains(string(body), "attempting to grant RBAC permissions") {
+		t.escalated = true
 	}
 	target, ok := kube.ParsePath(r.URL.Path)
 	verb := kube.WriteVerb(r.Method)
@@ -87,4 +92,16 @@ func (t *traffic) refusal() error {
 	}
 	return fmt.Errorf("under the rules of config/rbac the controller %s:\n"+
 		"declare it on the reconciler or add a +kubebuilder:rbac marker, and run ctrlgen generate", t.refused)
+}
+
+// escalationRemedy returns "" unless the controller has tried to grant more than it holds. That is no [traffic.refusal]: the
+// objects under test may ask for it, and the test may expect the failure.
+func (t *traffic) escalationRemedy() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.escalated {
+		return ""
+	}
+	return "the controller may not grant rights that it lacks: give it those, or the verb bind or escalate, with a marker such as\n" +
+		"+kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles,resourceNames=view,verbs=bind"
 }

@@ -238,6 +238,9 @@ func (e *Env) pollFor(limit time.Duration, what string, about *ref, try func(con
 			err = fmt.Errorf("%w (offline, only Reconcile runs the controller)", err)
 		case time.Now().After(deadline):
 			what += fmt.Sprintf(" (for %v)", limit)
+			if remedy := e.traffic.escalationRemedy(); remedy != "" {
+				err = fmt.Errorf("%w\n%s", err, remedy)
+			}
 			if line := e.log.lastError(); line != "" {
 				err = fmt.Errorf("%w\n--- the controller's last error:\n%s", err, line)
 			}
