@@ -24,7 +24,7 @@ COUNT ?= 1
 
 # The tests build projects in temporary folders. Under -trimpath these share compiled packages with each other and with
 # this checkout. The rest saves the linker the debugger's tables, and the compiler and the API servers most of their garbage
-# collections. The benchmarks get none of this.
+# collections. `make bench` gets none of this.
 SHARED_BUILD = demo test explore matrix-upgrade matrix-manual matrix-helm-3 race lint generate
 $(SHARED_BUILD): export GOFLAGS := $(shell go env GOFLAGS) -trimpath -ldflags=-s
 $(SHARED_BUILD): export GOGC = 400
