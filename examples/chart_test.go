@@ -33,14 +33,14 @@ const databaseChart = "database/charts/database"
 
 // helm is one major version of it, with no configuration and no cluster but the one that a test names.
 type helm struct {
-	t                          *testing.T
-	major, program, kubeconfig string
+	t                   *testing.T
+	program, kubeconfig string
 }
 
 var helmMajor = flag.String("helm", "4", "the major `version` of Helm that the chart is tested with")
 
 func newHelm(t *testing.T) helm {
-	return helm{t: t, major: *helmMajor, program: testcluster.Tool(t, "kubernetes-helm="+*helmMajor, "helm")}
+	return helm{t: t, program: testcluster.Tool(t, "kubernetes-helm="+*helmMajor, "helm")}
 }
 
 func (h helm) try(args ...string) (string, error) {
@@ -130,7 +130,7 @@ func TestTheChartIsInstalledUpgradedAndUninstalled(t *testing.T) {
 	in.kubectl("delete", "-k", "database/config/rbac")
 	in.kubectl("delete", "deployment,serviceaccount", "database-manager", "-n", "database-system")
 	install := []string{"install", "db", chart, "-n", "database-system", "--take-ownership"}
-	if h.major == "4" {
+	if *helmMajor == "4" {
 		install = append(install, "--force-conflicts")
 	}
 	h.run(install...)

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/ctrlgen/ctrlgen/internal/checkout"
 )
 
 // controllerRuntimes holds the release of controller-runtime for each minor version of client-go.
@@ -170,7 +172,7 @@ func testPorting(c terminal) {
 func TestThePrintedLinesCompile(t *testing.T) {
 	t.Parallel()
 	c := newTerminal(t).withOwnRequirements()
-	c.write("go.mod", c.read("go.mod")+fmt.Sprintf("require github.com/ctrlgen/ctrlgen v0.0.0\nreplace github.com/ctrlgen/ctrlgen => %q\n", checkout(t)))
+	c.write("go.mod", c.read("go.mod")+fmt.Sprintf("require github.com/ctrlgen/ctrlgen v0.0.0\nreplace github.com/ctrlgen/ctrlgen => %q\n", checkout.Path(".")))
 	c.unpack("programs")
 	c.run("go", "list", "-mod=mod", "-deps", "./returns/...", "./clashes")
 	for project, file := range map[string]string{

@@ -18,6 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/tools/txtar"
 
+	"github.com/ctrlgen/ctrlgen/internal/checkout"
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 )
 
@@ -36,17 +37,13 @@ func TestMain(m *testing.M) {
 //	unchanged         fail if any of that differs
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	checkout, err := filepath.Abs("../..")
-	if err != nil {
-		t.Fatal(err)
-	}
 	environment := goEnvironment(t)
-	areas, err := os.ReadDir(filepath.Join(checkout, "testdata"))
+	areas, err := os.ReadDir(checkout.Path("testdata"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, area := range areas {
-		dir := filepath.Join(checkout, "testdata", area.Name())
+		dir := checkout.Path("testdata/" + area.Name())
 		if cases, _ := filepath.Glob(filepath.Join(dir, "*.txtar")); len(cases) == 0 || area.Name() == "fixtures" {
 			continue
 		}
@@ -58,7 +55,7 @@ func TestScripts(t *testing.T) {
 				RequireUniqueNames:  true,
 				UpdateScripts:       os.Getenv("UPDATE_SCRIPTS") != "",
 				Setup: func(env *testscript.Env) error {
-					env.Vars = append(append(env.Vars, environment...), "CHECKOUT="+checkout)
+					env.Vars = append(append(env.Vars, environment...), "CHECKOUT="+checkout.Path("."))
 					env.Values[snapshotKey{}] = new(map[string]string)
 					return nil
 				},
@@ -108,16 +105,15 @@ func usage(ts *testscript.TestScript, negated, wrongArguments bool, synopsis str
 func cmdModule(ts *testscript.TestScript, neg bool, args []string) {
 	usage(ts, neg, len(args) != 1, "module PATH")
 	const self = "github.com/ctrlgen/ctrlgen"
-	checkout := ts.Getenv("CHECKOUT")
-	gomod := strings.Replace(ts.ReadFile(filepath.Join(checkout, "go.mod")), "module "+self, "module "+args[0], 1)
-	gomod += fmt.Sprintf("\nrequire %s v0.0.0\n\nreplace %[1]s => %q\n", self, checkout)
+	gomod := strings.Replace(ts.ReadFile(checkout.Path("go.mod")), "module "+self, "module "+args[0], 1)
+	gomod += fmt.Sprintf("\nrequire %s v0.0.0\n\nreplace %[1]s => %q\n", self, checkout.Path("."))
 	ts.Check(os.WriteFile(ts.MkAbs("go.mod"), []byte(gomod), 0o666))
-	ts.Check(os.WriteFile(ts.MkAbs("go.sum"), []byte(ts.ReadFile(filepath.Join(checkout, "go.sum"))), 0o666))
+	ts.Check(os.WriteFile(ts.MkAbs("go.sum"), []byte(ts.ReadFile(checkout.Path("go.sum"))), 0o666))
 }
 
 func cmdFixture(ts *testscript.TestScript, neg bool, args []string) {
 	usage(ts, neg, len(args) != 1, "fixture NAME")
-	archive, err := txtar.ParseFile(filepath.Join(ts.Getenv("CHECKOUT"), "testdata", "fixtures", args[0]+".txtar"))
+	archive, err := txtar.ParseFile(checkout.Path("testdata/fixtures/" + args[0] + ".txtar"))
 	ts.Check(err)
 	for _, file := range archive.Files {
 		ts.Check(os.MkdirAll(filepath.Dir(ts.MkAbs(file.Name)), 0o777))

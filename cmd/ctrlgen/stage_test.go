@@ -11,11 +11,9 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
-	"testing"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -29,14 +27,6 @@ import (
 	"github.com/ctrlgen/ctrlgen/internal/testcluster"
 	"github.com/ctrlgen/ctrlgen/runtime/controlplane"
 )
-
-func checkout(t *testing.T) string {
-	dir, err := filepath.Abs("../..")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return dir
-}
 
 // A stage is the server on which the operator of testdata/fixtures/operator.txtar runs.
 type stage struct {
